@@ -8,7 +8,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/status"
 )
 
 // CheckOptions says what Check judges, and against what.
@@ -39,7 +38,7 @@ func Check(ctx context.Context, options CheckOptions) (*v1alpha1.Report, error) 
 	checker, invalid, err := check.New(ctx, check.Options{
 		Expect:  loadSources(options.Expect),
 		Model:   (*load.Source)(options.Model),
-		Request: status.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules},
+		Request: check.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules},
 	})
 	if checker == nil {
 		return invalid, err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/overlay"
-	"github.com/krm-harness/krm-harness/internal/scaffold"
+	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/render/scaffold"
 )
 
 // InitOptions are the inputs of Init.
@@ -39,7 +39,7 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := overlay.NewSurvey(items, inv)
+	survey := render.NewSurvey(items, inv)
 	later := finding.Overrides{finding.QuotaUnbounded.ID: v1alpha1.SeverityIgnore}
 	for _, f := range survey.Findings {
 		if f.Severity == v1alpha1.SeverityError {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/placement"
+	"github.com/krm-harness/krm-harness/internal/prove"
 )
 
 // ProveOptions are the inputs of Prove.
@@ -43,9 +43,9 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	proof := placement.Unproven("the input has errors")
+	proof := prove.Unproven("the input has errors")
 	if findings = append(findings, notes...); !finding.HasError(findings) {
-		proof, notes = placement.Prove(inv, objects, placement.Options{Namespace: options.Namespace})
+		proof, notes = prove.Prove(inv, objects, prove.Options{Namespace: options.Namespace})
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(finding.Overrides(options.Rules).Apply(findings))

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/export"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/overlay"
-	"github.com/krm-harness/krm-harness/internal/placement"
+	"github.com/krm-harness/krm-harness/internal/prove"
+	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // RenderOptions are the inputs of Render.
@@ -81,7 +81,7 @@ var limitations = []string{
 
 // renderItems is the one path of the command line and the function. It edits
 // the items in place. The run is nil when the config is of another kind.
-func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, exports []load.Source, notes []finding.Finding) (*overlay.Result, *v1alpha1.Report, error) {
+func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, exports []load.Source, notes []finding.Finding) (*render.Result, *v1alpha1.Report, error) {
 	if !q.decoded() {
 		return nil, finding.NewReport(q.problems), nil
 	}
@@ -89,7 +89,7 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	if err != nil {
 		return nil, nil, err
 	}
-	run := overlay.Render(overlay.Input{
+	run := render.Render(render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
 		Items: items, Inventory: inv,
 	})
@@ -97,7 +97,7 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {
-		proof, notes = placement.Prove(inv, run.Objects, placement.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled})
+		proof, notes = prove.Prove(inv, run.Objects, prove.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled})
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(q.grade(findings))
@@ -107,5 +107,5 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 
 // loadInventory reads the exports, and the inventory that is among the items.
 func loadInventory(ctx context.Context, exports []load.Source, items []*manifest.Object) (*inventory.Inventory, []finding.Finding, error) {
-	return export.Inventory(ctx, exports, slices.DeleteFunc(slices.Clone(items), func(o *manifest.Object) bool { return !inventory.IsItem(o) }))
+	return snapshot.Inventory(ctx, exports, slices.DeleteFunc(slices.Clone(items), func(o *manifest.Object) bool { return !inventory.IsItem(o) }))
 }

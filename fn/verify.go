@@ -9,7 +9,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/overlay"
+	"github.com/krm-harness/krm-harness/internal/render"
 )
 
 // VerifyOptions are the inputs of Verify.
@@ -46,6 +46,6 @@ func Verify(ctx context.Context, options VerifyOptions) (*v1alpha1.Report, error
 		q.Spec.Rules = finding.Overrides{}
 	}
 	maps.Copy(q.Spec.Rules, options.Rules)
-	findings := overlay.Verify(overlay.Input{Config: &q.Qualification, ConfigObject: q.object, PreferredImages: q.preferredImages, Items: items})
+	findings := render.Verify(render.Input{Config: &q.Qualification, ConfigObject: q.object, PreferredImages: q.preferredImages, Items: items})
 	return finding.NewReport(q.grade(append(notes, findings...))), nil
 }

@@ -14,9 +14,8 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check"
-	"github.com/krm-harness/krm-harness/internal/cluster"
+	"github.com/krm-harness/krm-harness/internal/live"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/status"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -50,8 +49,8 @@ func (f *expectationFlags) options(in *inputs) (fn.CheckOptions, error) {
 }
 
 // newChecker reads the expectations once, for a cluster that may be read many times.
-func newChecker(ctx context.Context, options fn.CheckOptions, conn *cluster.Connection) (*check.Checker, *v1alpha1.Report, error) {
-	read := check.Options{Model: (*load.Source)(options.Model), Request: status.Request{
+func newChecker(ctx context.Context, options fn.CheckOptions, conn *live.Connection) (*check.Checker, *v1alpha1.Report, error) {
+	read := check.Options{Model: (*load.Source)(options.Model), Request: check.Request{
 		Namespace: options.Namespace, DefaultNamespace: conn.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules,
 	}}
 	for _, source := range options.Expect {
@@ -170,7 +169,7 @@ func (c *checkCommand) checkLive(cmd *cobra.Command, options fn.CheckOptions) (*
 		return once()
 	}
 	var shown string
-	return cluster.Wait(cmd.Context(), c.wait, once, func(r *v1alpha1.Report) {
+	return live.Wait(cmd.Context(), c.wait, once, func(r *v1alpha1.Report) {
 		if line := awaited(r); line != shown {
 			shown = line
 			cmd.PrintErrln("waiting:", text.Printable(line))

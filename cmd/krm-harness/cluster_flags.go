@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/krm-harness/krm-harness/internal/cluster"
+	"github.com/krm-harness/krm-harness/internal/live"
 )
 
 // clusterFlags are the flags of the commands that open a connection.
 type clusterFlags struct {
-	options cluster.Options
+	options live.Options
 }
 
 // register adds the flags to a command and its subcommands.
@@ -16,7 +16,7 @@ func (f *clusterFlags) register(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.options.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default: $KUBECONFIG, else ~/.kube/config)")
 	flags.StringVar(&f.options.Context, "context", "", "`NAME` of the kubeconfig's context (default: its current one)")
-	flags.StringVar(&f.options.RequestTimeout, "request-timeout", cluster.DefaultTimeout.String(), "longest `DURATION` of one request; 0 for no limit")
+	flags.StringVar(&f.options.RequestTimeout, "request-timeout", live.DefaultTimeout.String(), "longest `DURATION` of one request; 0 for no limit")
 }
 
-func (f *clusterFlags) connect() (*cluster.Connection, error) { return cluster.Connect(f.options) }
+func (f *clusterFlags) connect() (*live.Connection, error) { return live.Connect(f.options) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
-	"github.com/krm-harness/krm-harness/internal/cluster"
+	"github.com/krm-harness/krm-harness/internal/live"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -76,7 +76,7 @@ func (c *exportCommand) run(cmd *cobra.Command, _ []string) error {
 		diagnose(cmd, invalid.Findings)
 		return exitFor(invalid)
 	}
-	result, err := conn.Export(cmd.Context(), c.output, cluster.ExportOptions{ForProof: c.purpose == "prove", Needs: checker.Needs(), Env: c.env})
+	result, err := conn.Export(cmd.Context(), c.output, live.ExportOptions{ForProof: c.purpose == "prove", Needs: checker.Needs(), Env: c.env})
 	if err != nil {
 		return err
 	}

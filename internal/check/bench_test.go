@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/krm-harness/krm-harness/internal/status"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -25,7 +24,7 @@ func BenchmarkScope(b *testing.B) {
 			b.SetBytes(int64(whole.Len()))
 			b.ReportAllocs()
 			for b.Loop() {
-				if r, err := checkSources(b, Options{Request: status.Request{Namespace: namespace}}, stream("state.json", whole.String())); err != nil || !r.OK {
+				if r, err := checkSources(b, Options{Request: Request{Namespace: namespace}}, stream("state.json", whole.String())); err != nil || !r.OK {
 					b.Fatal(r, err)
 				}
 			}

@@ -1,116 +1,214 @@
-// Package check reads what a check needs, and hands it to the engine. Files, a
-// live cluster and the KRM function all come through here.
 package check
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/export"
+	"github.com/krm-harness/krm-harness/internal/check/graph"
+	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/status"
-	"github.com/krm-harness/krm-harness/internal/status/evidence"
+	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// Options names the inputs of a check, other than the state.
-type Options struct {
-	Expect []load.Source
-	// Model is nil without a StatusModel.
-	Model *load.Source
-	// Request has the rest. Its objects are read from the above.
-	status.Request
+// checker is one check of one state.
+type checker struct {
+	*Plan
+	state  *snapshot.State
+	graph  *graph.Graph
+	health *health.Judge
+	// namespaces is the scope or, without one, every namespace that the state has objects in.
+	namespaces []string
+	// defaultNamespace is the plan's home, or the state's.
+	defaultNamespace string
+	// expectations are the plan's, each in its namespace and with its live object.
+	expectations []expectation
+	// judged is the live objects in scope and the expected ones.
+	judged []*manifest.Object
+	// lacking has the kinds for want of which a claim was unknown.
+	lacking  []snapshot.Kind
+	secret   redact.Secrets
+	findings []finding.Finding
 }
 
-// Checker checks states against one set of expectations.
-type Checker struct {
-	*status.Plan
-	// notes are findings from reading the expectations.
-	notes []finding.Finding
+// The order matters only to reportGaps, which needs to know what the others lacked.
+var steps = []func(*checker){
+	(*checker).checkCluster, (*checker).checkNamespace,
+	(*checker).checkExpected, (*checker).checkHealth, (*checker).checkPods, (*checker).checkStrays,
+	(*checker).checkInputs, (*checker).checkCredentials,
+	(*checker).checkKinds, (*checker).checkAbsent, (*checker).checkAnyOf, (*checker).checkSecrets, (*checker).checkEnv,
+	(*checker).checkForbidden, (*checker).checkRestarts, (*checker).checkAssertions,
+	(*checker).reportGaps,
 }
 
-// New reads the expectations. If they are invalid it returns the report that says so, and no checker.
-func New(ctx context.Context, options Options) (*Checker, *v1alpha1.Report, error) {
-	request := options.Request
-	if err := validate(options); err != nil {
-		return nil, nil, err
+// Check judges a state. The notes are findings from reading it.
+func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.Report {
+	state.Complete = p.complete
+	c := &checker{Plan: p, state: state, graph: graph.New(state), findings: slices.Concat(p.notes, notes)}
+	c.health = health.New(c.graph)
+	c.survey()
+	for _, step := range steps {
+		step(c)
 	}
-	var notes []finding.Finding
-	var err error
-	if len(options.Expect) > 0 {
-		if request.Expected, notes, err = load.Manifests(ctx, options.Expect); err != nil {
-			return nil, nil, err
+	result := &v1alpha1.CheckResult{Status: p.status, Modes: p.modes, Objects: c.objectHealths(), Summary: c.summarize()}
+	c.requireSubject(result)
+	for i := range c.findings {
+		f := &c.findings[i]
+		f.Message, f.Fix = c.secret.Hide(f.Message), c.secret.Hide(f.Fix)
+	}
+	return NewReport(p.rules.Apply(c.findings), result)
+}
+
+// NewReport returns the report of a check. The result is nil if none could run.
+func NewReport(findings []finding.Finding, result *v1alpha1.CheckResult) *v1alpha1.Report {
+	report := finding.NewReport(findings)
+	report.CheckResult = cmp.Or(result, &v1alpha1.CheckResult{Objects: []v1alpha1.ObjectHealth{}, Summary: emptySummary()})
+	switch {
+	case finding.HasError(findings):
+		report.Verdict = v1alpha1.CheckFail
+	case finding.Has(findings, v1alpha1.SeverityUnknown):
+		report.Verdict = v1alpha1.CheckUnknown
+	case finding.Has(findings, v1alpha1.SeverityProgressing):
+		report.Verdict = v1alpha1.CheckProgressing
+	default:
+		report.Verdict = v1alpha1.CheckPass
+	}
+	return report
+}
+
+// survey works out what the steps share.
+func (c *checker) survey() {
+	all := c.state.All()
+	if c.namespaces = c.scope; c.namespaces == nil {
+		for _, o := range all {
+			if o.Namespace() != "" {
+				c.namespaces = append(c.namespaces, o.Namespace())
+			}
 		}
-		// A render that failed leaves an empty file, against which anything would pass.
-		if !slices.ContainsFunc(request.Expected, func(o *manifest.Object) bool { return !status.IsHostItem(o) }) {
-			return nil, nil, fmt.Errorf("%s: holds no object to expect: name the rendered manifests", options.Expect[0].Path)
-		}
+		c.namespaces = slices.Compact(c.namespaces)
 	}
-	if options.Model != nil {
-		if request.Model, err = load.Config(ctx, *options.Model); err != nil {
-			return nil, nil, err
-		}
+	c.defaultNamespace = cmp.Or(c.home, metav1.NamespaceDefault)
+	if c.home == "" && len(c.namespaces) == 1 {
+		c.defaultNamespace = c.namespaces[0]
+	} else if len(c.namespaces) == 0 {
+		c.namespaces = []string{""}
 	}
-	plan, invalid := status.NewPlan(request)
-	if plan == nil {
-		return nil, status.NewReport(invalid, nil), nil
-	}
-	return &Checker{Plan: plan, notes: notes}, nil, nil
+	c.matchExpected()
+	expected := c.expectedLive()
+	c.judged = slices.DeleteFunc(slices.Clone(all), func(o *manifest.Object) bool { return !c.selects(o) && !expected[o] })
+	c.learnSecrets(slices.Concat(all, c.expectedObjects()))
 }
 
-func validate(options Options) error {
-	var errs []error
-	if len(options.Modes) > 0 && options.Model == nil {
-		errs = append(errs, errors.New("a mode is part of a StatusModel: name the model too"))
+// learnSecrets remembers the values of Secrets, but not one that is also the
+// name of an object: reports could not do without it, and it hides nothing.
+func (c *checker) learnSecrets(objects []*manifest.Object) {
+	public := map[string]bool{}
+	for _, o := range objects {
+		public[o.Name()], public[o.Namespace()] = true, true
 	}
-	if options.Namespace != "" && len(validation.IsDNS1123Label(options.Namespace)) > 0 {
-		errs = append(errs, fmt.Errorf("%q is not a namespace's name: use lower-case letters, digits and hyphens", options.Namespace))
-	}
-	for _, problem := range options.Rules.Problems("") {
-		errs = append(errs, fmt.Errorf("%s: %s", problem.Message, problem.Fix))
-	}
-	return errors.Join(errs...)
-}
-
-// Run reads an export and judges it.
-func (c *Checker) Run(ctx context.Context, state []load.Source) (*v1alpha1.Report, error) {
-	read, notes, err := export.Read(ctx, state, c.Plan)
-	if err != nil {
-		return nil, err
-	}
-	return c.Check(read, slices.Concat(c.notes, notes)), nil
-}
-
-// Items judges a function's items. Each is evidence only of itself, unless the model says that they are complete.
-func Items(model *manifest.Object, items []*manifest.Object) *v1alpha1.Report {
-	plan, invalid := status.NewPlan(status.Request{Model: model})
-	if plan == nil {
-		return status.NewReport(invalid, nil)
-	}
-	state := &evidence.State{}
-	var notes []finding.Finding
-	for _, item := range items {
-		if status.IsHostItem(item) {
+	for _, o := range objects {
+		if !o.Is("Secret") {
 			continue
 		}
-		if earlier := state.Add(item); earlier != nil && !sameContent(earlier, item) {
-			notes = append(notes, finding.StateConflict.At(item.Get().Place(), "two different items have this identity", "keep only one of them"))
+		for _, value := range snapshot.Entries(o) {
+			if !public[value] {
+				c.secret.Add(value)
+			}
 		}
 	}
-	return plan.Check(state, notes)
 }
 
-// sameContent leaves out annotations, in which the host records where each item came from.
-func sameContent(a, b *manifest.Object) bool {
-	a, b = a.Copy(), b.Copy()
-	a.Get("metadata", "annotations").Delete()
-	b.Get("metadata", "annotations").Delete()
-	return reflect.DeepEqual(a.Get().Value(), b.Get().Value())
+// selects reports whether an object is in scope and has the selector's labels.
+// A workload has those of its pods too, and they have its.
+func (c *checker) selects(o *manifest.Object) bool {
+	if !c.inScope(o.Namespace()) {
+		return false
+	}
+	if pod := c.graph.Pod(o); pod != nil && pod.Owner != nil {
+		return c.labelled(o.Get()) || c.labelled(pod.Owner.Top().Get())
+	}
+	if w := c.graph.Workload(o); w != nil && !c.labelled(o.Get()) {
+		return c.labelled(w.Template()) || slices.ContainsFunc(w.Pods, func(pod *graph.Pod) bool { return c.labelled(pod.Object.Get()) })
+	}
+	return c.labelled(o.Get())
+}
+
+func (c *checker) labelled(holder *manifest.Field) bool {
+	for key, value := range c.selector {
+		if label := holder.Get("metadata", "labels", key); !label.Exists() || label.String() != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *checker) report(rule *finding.Rule, at *manifest.Field, format string, args ...any) {
+	c.findings = append(c.findings, rule.At(at.Place(), fmt.Sprintf(format, args...), ""))
+}
+
+func (c *checker) reportFix(rule *finding.Rule, place finding.Place, message, fix string) {
+	c.findings = append(c.findings, rule.At(place, message, fix))
+}
+
+// cannotTell reports a claim that has no evidence, for want of a kind in a namespace.
+func (c *checker) cannotTell(place finding.Place, claim string, kind snapshot.Kind, namespace string) {
+	reason, fix := c.state.Gap(kind, namespace)
+	c.reportFix(finding.EvidenceMissing, place, fmt.Sprintf("cannot tell %s: %s", claim, reason), fix)
+	c.lacking = append(c.lacking, kind)
+}
+
+// requireLists reports a claim about every object of some kinds, if one of them is not listed.
+func (c *checker) requireLists(place finding.Place, claim string, kinds ...snapshot.Kind) {
+	for _, kind := range kinds {
+		if namespace, ok := c.unsettled(kind, ""); ok {
+			c.cannotTell(place, claim, kind, namespace)
+		}
+	}
+}
+
+// unsettled returns a namespace in scope that may hold such an object unseen.
+func (c *checker) unsettled(kind snapshot.Kind, name string) (namespace string, found bool) {
+	i := slices.IndexFunc(c.namespaces, func(namespace string) bool { return !c.state.Settled(kind, namespace, name) })
+	if i < 0 {
+		return "", false
+	}
+	return c.namespaces[i], true
+}
+
+func (c *checker) checkHealth() {
+	for _, o := range c.judged {
+		c.findings = append(c.findings, c.health.Of(o).Findings...)
+		if pod := c.graph.Pod(o); pod != nil {
+			c.findings = append(c.findings, pod.Invalid...)
+		} else if health.Matters(snapshot.KindOf(o)) {
+			// Health reads a mistyped count or condition as none, which could pass.
+			c.findings = append(c.findings, o.Get().Decode(reflect.New(o.GoType()).Interface())...)
+		}
+	}
+}
+
+// objectHealths lists what has a health of its own, and what was expected.
+func (c *checker) objectHealths() []v1alpha1.ObjectHealth {
+	objects, expected := []v1alpha1.ObjectHealth{}, c.expectedLive()
+	for _, o := range c.judged {
+		verdict := c.health.Of(o).Health
+		if pod := c.graph.Pod(o); pod != nil && pod.Owner != nil {
+			verdict = c.health.Of(pod.Owner.Top().Object).Pods[pod]
+		}
+		if verdict != "" || expected[o] {
+			objects = append(objects, v1alpha1.ObjectHealth{ResourceRef: o.Ref(), Health: cmp.Or(verdict, v1alpha1.HealthHealthy)})
+		}
+	}
+	for _, e := range c.expectations {
+		if e.live == nil && e.absence != "" {
+			objects = append(objects, v1alpha1.ObjectHealth{ResourceRef: e.Ref(), Health: e.absence})
+		}
+	}
+	return slices.Compact(objects)
 }

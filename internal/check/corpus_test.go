@@ -10,7 +10,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/status"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -41,7 +40,7 @@ func TestEachModeOfTheGatewayPassesOnlyOnItsOwnExport(t *testing.T) {
 	example := testutil.Root("examples", "overlays", "gateway-status")
 	statuses := map[string]string{"local": "active-local-db", "external": "active-external-db", "standby": "pending-external-db"}
 	for mode, want := range statuses {
-		options := Options{Model: &load.Source{Path: filepath.Join(example, "model.yaml")}, Request: status.Request{Modes: []string{mode}}}
+		options := Options{Model: &load.Source{Path: filepath.Join(example, "model.yaml")}, Request: Request{Modes: []string{mode}}}
 		for exported := range statuses {
 			r := mustCheck(t, options, load.Source{Path: filepath.Join(example, "exports", exported)})
 			if exported == mode {

@@ -15,7 +15,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/report"
-	"github.com/krm-harness/krm-harness/internal/status"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -27,7 +26,7 @@ type fixture struct {
 	files   map[string]string
 	expect  string
 	model   string
-	request status.Request
+	request Request
 }
 
 // A change alters a fixture.

@@ -21,7 +21,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/placement/casegen"
+	"github.com/krm-harness/krm-harness/internal/prove/casegen"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 

@@ -21,16 +21,15 @@ import (
 
 const module = "github.com/krm-harness/krm-harness/"
 
-var engines = []string{"internal/overlay", "internal/placement", "internal/status"}
+var engines = []string{"internal/render", "internal/prove", "internal/check"}
 
 // layers lists the program's packages from the top down. A package may import
 // its own subpackages and those of lower layers, so none of its neighbours.
 var layers = [][]string{
 	{"cmd/krm-harness"},
-	{"fn", "internal/cluster", "internal/credential", "internal/report"},
-	{"internal/check"},
-	{"internal/export", "internal/scaffold"},
+	{"fn", "internal/live", "internal/credential", "internal/report"},
 	engines,
+	{"internal/snapshot"},
 	{"internal/workload"},
 	{"internal/inventory", "internal/config", "internal/embedded", "internal/undo"},
 	{"internal/load"},
@@ -133,7 +132,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestTheLibraryCannotReachACluster(t *testing.T) {
 	library := program(t)["fn"]
-	library.mustNotHave(t, library.Deps, module+"internal/cluster", module+"internal/credential", "k8s.io/client-go")
+	library.mustNotHave(t, library.Deps, module+"internal/live", module+"internal/credential", "k8s.io/client-go")
 }
 
 func TestTheProgramLinksNoTypedClientset(t *testing.T) {
@@ -141,10 +140,10 @@ func TestTheProgramLinksNoTypedClientset(t *testing.T) {
 	command.mustNotHave(t, command.Deps, "k8s.io/client-go/kubernetes", "k8s.io/client-go/discovery", "sigs.k8s.io/controller-runtime")
 }
 
-func TestOnlyTheClusterPackageOpensAConnection(t *testing.T) {
+func TestOnlyTheLivePackageOpensAConnection(t *testing.T) {
 	for name, p := range program(t) {
 		switch name {
-		case "internal/cluster":
+		case "internal/live":
 		case "internal/credential":
 			// It is handed a client, and looks at its errors.
 			p.mustNotHave(t, p.Imports, "k8s.io/client-go/rest", "k8s.io/client-go/tools", "k8s.io/client-go/transport")

@@ -1,0 +1,116 @@
+package check
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/krm-harness/krm-harness/internal/check/drift"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// describe says what a field should hold and what it does.
+func (c *checker) describe(d drift.Difference) string {
+	name := fieldName(d.Want)
+	if d.Want.Object().Is("Secret") && strings.HasPrefix(d.Want.Path(), "metadata.annotations") {
+		return name + " differs" // tools keep copies of the data there
+	}
+	// Secrets are hidden first, since a value that is cut or escaped would no longer be recognised.
+	want, got := c.secret.HideAll(d.Want.Value()), c.secret.HideAll(d.Got.Value())
+	wantText, _ := want.(string)
+	gotText, _ := got.(string)
+	switch {
+	case reflect.DeepEqual(want, got):
+		return name + " differs in a password or a Secret's value"
+	case strings.Contains(wantText, "\n") && strings.Contains(gotText, "\n"):
+		var lines firstChange
+		gocmp.Equal(strings.Split(wantText, "\n"), strings.Split(gotText, "\n"), gocmp.Reporter(&lines))
+		name, want, got = fmt.Sprintf("%s, line %d", name, lines.number), lines.want, lines.got
+	}
+	shownWant, shownGot := clip(show(want), show(got))
+	return fmt.Sprintf("%s: expected %s, found %s", name, shownWant, shownGot)
+}
+
+// fieldName is a field's path with the names of list elements, and without the
+// way down to a pod's spec: containers[app].image.
+func fieldName(f *manifest.Field) string {
+	var name string
+	for ; f.Path() != ""; f = f.Up(1) {
+		if f.Key() != "" {
+			name = "." + f.Key() + name
+		} else if own := f.Get("name"); own.IsScalar() {
+			name = "[" + own.String() + "]" + name
+		} else {
+			name = f.Path()[len(f.Up(1).Path()):] + name
+		}
+	}
+	if _, below, ok := strings.Cut(name, ".template.spec."); ok {
+		return below
+	}
+	return strings.TrimPrefix(name, ".")
+}
+
+func show(value any) string {
+	if value == nil {
+		return "nothing"
+	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(value) != nil {
+		return fmt.Sprint(value) // an infinite number
+	}
+	return strings.TrimSpace(out.String())
+}
+
+// clip shortens two long texts to the part where they begin to differ.
+func clip(a, b string) (string, string) {
+	const longest, context = 240, 40
+	x, y := []rune(a), []rune(b)
+	common := 0
+	for common < min(len(x), len(y)) && x[common] == y[common] {
+		common++
+	}
+	window := func(runes []rune) string {
+		var before, after string
+		if max(len(x), len(y)) > longest && common > context {
+			before, runes = "…", runes[common-context:]
+		}
+		if len(runes) > longest {
+			runes, after = runes[:longest], "…"
+		}
+		return before + string(runes) + after
+	}
+	return window(x), window(y)
+}
+
+// firstChange is a go-cmp reporter that keeps the first line to differ between
+// two texts. A side on which that line does not exist stays nil.
+type firstChange struct {
+	path      gocmp.Path
+	number    int
+	want, got any
+}
+
+func (r *firstChange) PushStep(step gocmp.PathStep) { r.path = append(r.path, step) }
+
+func (r *firstChange) PopStep() { r.path = r.path[:len(r.path)-1] }
+
+func (r *firstChange) Report(result gocmp.Result) {
+	line, ok := r.path.Last().(gocmp.SliceIndex)
+	if !ok || result.Equal() || r.number != 0 {
+		return
+	}
+	inWant, inGot := line.SplitKeys()
+	r.number = max(inWant, inGot) + 1
+	want, got := line.Values()
+	if want.IsValid() {
+		r.want = want.String()
+	}
+	if got.IsValid() {
+		r.got = got.String()
+	}
+}

@@ -1,0 +1,190 @@
+// Package check checks the exported state of a cluster: its health, how it
+// differs from the expected manifests, and the claims of a StatusModel.
+package check
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+)
+
+// Request says what to check.
+type Request struct {
+	// Namespace overrides the model's.
+	Namespace string
+	// DefaultNamespace is for objects that name none, when nothing else gives one.
+	DefaultNamespace string
+	Expected         []*manifest.Object
+	// Model is a StatusModel, or nil. Modes override its own choice of mode.
+	Model    *manifest.Object
+	Modes    []string
+	Complete bool
+	// Rules win over the model's.
+	Rules finding.Overrides
+}
+
+// Plan is a Request that has been understood. It can check any number of states.
+type Plan struct {
+	claims
+	manifests []*manifest.Object
+	// scope is the namespaces whose objects are judged. Nil means all.
+	scope []string
+	// elsewhere is the other namespaces that hold an expected object.
+	elsewhere []string
+	// home is the namespace of what names none. If empty, the state decides.
+	home string
+	// runs holds the values of the run label in the expected manifests.
+	runs []string
+	// named holds the kind and name of each expected object.
+	named map[identity]bool
+	// notes are findings about the request that do not prevent a check.
+	notes []finding.Finding
+}
+
+type identity struct {
+	kind            snapshot.Kind
+	namespace, name string
+}
+
+func identityOf(o *manifest.Object) identity {
+	return identity{snapshot.KindOf(o), o.Namespace(), o.Name()}
+}
+
+// runLabelSuffix ends the key of the run label, whatever its prefix.
+const runLabelSuffix = "/qualification-run"
+
+// NewPlan returns the plan for a request, or the findings that make it invalid.
+func NewPlan(request Request) (*Plan, []finding.Finding) {
+	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}}
+	if request.Model != nil {
+		p.claims, p.notes = readModel(request.Model, request.Modes, request.Namespace)
+	}
+	for _, o := range request.Expected {
+		if !IsHostItem(o) {
+			p.manifests = append(p.manifests, o)
+			p.notes = append(p.notes, o.Copy().Normalize()...)
+			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)
+		}
+	}
+	if finding.HasError(p.notes) {
+		return nil, p.notes
+	}
+	p.runs = sortedSet(p.runs)
+	p.namespace, p.complete = cmp.Or(request.Namespace, p.namespace), p.complete || request.Complete
+	maps.Copy(p.rules, request.Rules)
+	p.chooseScope(request.DefaultNamespace)
+	for _, o := range p.expectedObjects() {
+		p.named[identity{kind: snapshot.KindOf(o), name: o.Name()}] = true
+	}
+	p.elsewhere = slices.Collect(maps.Keys(p.Needs().Elsewhere))
+	return p, nil
+}
+
+// IsHostItem reports whether an object belongs to the tools around a package,
+// and is never part of a cluster.
+func IsHostItem(o *manifest.Object) bool {
+	return o.Kind() == "" || o.Name() == "" || o.IsLocalConfig() ||
+		slices.Contains([]string{v1alpha1.Group, "kpt.dev", "kustomize.config.k8s.io"}, o.Group())
+}
+
+func runsOf(objectLabels map[string]string) []string {
+	var runs []string
+	for key, value := range objectLabels {
+		if strings.HasSuffix(key, runLabelSuffix) {
+			runs = append(runs, value)
+		}
+	}
+	return sortedSet(runs)
+}
+
+func sortedSet(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func (p *Plan) expectedObjects() []*manifest.Object { return slices.Concat(p.manifests, p.objects) }
+
+// chooseScope takes the namespaces in which the manifests run something. An
+// object that they keep elsewhere, in kube-system say, is checked alone.
+func (p *Plan) chooseScope(fallback string) {
+	if p.namespace != "" {
+		p.scope, p.home = []string{p.namespace}, p.namespace
+		return
+	}
+	var running, mentioned []string
+	homeless := len(p.secrets) > 0
+	for _, o := range p.expectedObjects() {
+		switch {
+		case o.Is("Namespace"):
+			mentioned = append(mentioned, o.Name())
+		case snapshot.KindOf(o).ClusterScoped():
+		case o.Namespace() == "":
+			homeless = homeless || snapshot.KindOf(o).Builtin() || !strings.HasPrefix(o.Kind(), "Cluster")
+		case o.Template() != nil:
+			running = append(running, o.Namespace())
+		default:
+			mentioned = append(mentioned, o.Namespace())
+		}
+	}
+	if p.scope = sortedSet(running); p.scope == nil {
+		p.scope = sortedSet(mentioned)
+	}
+	if len(p.scope) == 1 {
+		p.home = p.scope[0]
+	} else if homeless && (fallback != "" || p.scope != nil) {
+		p.home = cmp.Or(fallback, metav1.NamespaceDefault)
+		p.scope = sortedSet(append(p.scope, p.home))
+	}
+}
+
+func (p *Plan) inScope(namespace string) bool {
+	return p.scope == nil || slices.Contains(p.scope, namespace)
+}
+
+// Wants reports whether a check reads an object. It is safe for concurrent use.
+func (p *Plan) Wants(kind snapshot.Kind, namespace, name string) bool {
+	switch {
+	case kind.Name == "Event" && kind.Builtin():
+		return p.claimsKind(kind) && p.inScope(namespace)
+	case namespace != "":
+		return p.inScope(namespace) || slices.Contains(p.elsewhere, namespace)
+	}
+	return p.scope == nil || p.named[identity{kind: kind, name: name}] || p.claimsKind(kind) ||
+		kind == snapshot.Namespace || kind == snapshot.StorageClass
+}
+
+// SeeksStrays reports whether objects out of scope matter if they are OfRun.
+func (p *Plan) SeeksStrays() bool { return len(p.runs) > 0 }
+
+// OfRun reports whether labels mark an object as part of the expected run.
+func (p *Plan) OfRun(objectLabels map[string]string) bool {
+	return slices.ContainsFunc(runsOf(objectLabels), func(run string) bool { return slices.Contains(p.runs, run) })
+}
+
+// Needs returns what must be exported for this check, beyond the usual kinds.
+func (p *Plan) Needs() snapshot.Needs {
+	needs := snapshot.Needs{Namespaces: p.scope, Elsewhere: map[string][]snapshot.Kind{}, Versions: map[snapshot.Kind]string{}}
+	for _, t := range p.targets() {
+		needs.Kinds = append(needs.Kinds, t.kind)
+	}
+	for _, o := range p.expectedObjects() {
+		kind := snapshot.KindOf(o)
+		needs.Versions[kind] = o.APIVersion()
+		if namespace := o.Namespace(); namespace == "" || kind.ClusterScoped() || p.inScope(namespace) {
+			needs.Kinds = append(needs.Kinds, kind)
+		} else if o.Template() == nil {
+			needs.Elsewhere[namespace] = append(needs.Elsewhere[namespace], kind)
+		} else {
+			needs.Elsewhere[namespace] = append(needs.Elsewhere[namespace], kind, snapshot.Pod, snapshot.ConfigMap, snapshot.Secret)
+		}
+	}
+	return needs
+}

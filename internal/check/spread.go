@@ -1,0 +1,107 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/krm-harness/krm-harness/internal/check/graph"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// holdSpread counts where a workload's pods ended up. The scheduler honours a
+// hard constraint pod by pod, and a rollout can still leave it broken.
+func (c *checker) holdSpread(e expectation, w *graph.Workload) {
+	pods := slices.DeleteFunc(w.ActivePods(), func(pod *graph.Pod) bool { return pod.Spec.NodeName == "" })
+	spec := e.Template().Get("spec")
+	for i, constraint := range placementOf(spec, true).Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule || constraint.MaxSkew < 1 || len(pods) == 0 {
+			continue
+		}
+		at := spec.Get("topologySpreadConstraints").Index(i)
+		counts, known := c.countDomains(constraint, pods[0])
+		if !known {
+			c.cannotTell(at.Place(), "how its pods are spread over "+constraint.TopologyKey, snapshot.Node, "")
+			continue
+		}
+		for _, domain := range c.openDomains(spec, constraint.TopologyKey, pods) {
+			counts[domain] += 0
+		}
+		if skew(counts, constraint.MinDomains) > int(constraint.MaxSkew) {
+			var layout []string
+			for _, domain := range slices.Sorted(maps.Keys(counts)) {
+				layout = append(layout, fmt.Sprintf("%d on %s", counts[domain], domain))
+			}
+			c.report(finding.SpreadViolated, at, "expected a skew of at most %d over %s, found pods placed %s", constraint.MaxSkew, constraint.TopologyKey, text.List(layout))
+		}
+	}
+}
+
+func skew(counts map[string]int, minDomains *int32) int {
+	values := slices.Sorted(maps.Values(counts))
+	switch {
+	case len(values) == 0:
+		return 0
+	case minDomains != nil && len(values) < int(*minDomains):
+		return values[len(values)-1]
+	}
+	return values[len(values)-1] - values[0]
+}
+
+// countDomains counts the pods that a constraint selects, as seen from one of them.
+func (c *checker) countDomains(constraint corev1.TopologySpreadConstraint, member *graph.Pod) (counts map[string]int, known bool) {
+	counts = map[string]int{}
+	selector, err := metav1.LabelSelectorAsSelector(constraint.LabelSelector)
+	if err != nil {
+		return counts, true // the server refuses such a template
+	}
+	for _, pod := range c.graph.PodsIn(member.Namespace) {
+		apart := slices.ContainsFunc(constraint.MatchLabelKeys, func(key string) bool { return pod.Labels[key] != member.Labels[key] })
+		if apart || !pod.Active() || pod.Spec.NodeName == "" || !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		domain := domainOf(c.node(pod.Spec.NodeName), constraint.TopologyKey)
+		if domain == "" {
+			return nil, false
+		}
+		counts[domain]++
+	}
+	return counts, true
+}
+
+// domainOf returns a node's topology domain, or "". Each node has a hostname of
+// its own, so its name can stand in for that.
+func domainOf(node *corev1.Node, key string) string {
+	if key == corev1.LabelHostname {
+		return cmp.Or(node.Labels[key], node.Name)
+	}
+	return node.Labels[key]
+}
+
+// openDomains returns the domains that could have taken one of the pods. A node
+// that is newer than the oldest of them, cordoned or tainted proves no fault.
+func (c *checker) openDomains(spec *manifest.Field, key string, pods []*graph.Pod) []string {
+	demands := placementOf(spec, true)
+	affinity := nodeaffinity.GetRequiredNodeAffinity(demands)
+	oldest := slices.MinFunc(pods, func(a, b *graph.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	var domains []string
+	for _, o := range c.state.Of(snapshot.Node, "") {
+		var created metav1.Time
+		o.Get("metadata", "creationTimestamp").Decode(&created)
+		closed := o.Get("spec", "unschedulable").Bool() || len(o.Get("spec", "taints").Items()) > 0 || created.After(oldest.CreationTimestamp.Time)
+		node := c.node(o.Name())
+		if allowed, _ := affinity.Match(node); allowed && !closed && domainOf(node, key) != "" {
+			domains = append(domains, domainOf(node, key))
+		}
+	}
+	return domains
+}

@@ -1,0 +1,119 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+)
+
+// served is a kind as one server offers it.
+type served struct {
+	resource   schema.GroupVersionResource
+	kind       string
+	namespaced bool
+}
+
+// discovery asks a server for its kinds, one group version at a time and only
+// as needed. client-go's discovery client would link in every typed API.
+type discovery struct {
+	client    rest.Interface
+	groups    []metav1.APIGroup
+	resources map[string][]metav1.APIResource
+}
+
+func discover(ctx context.Context, client rest.Interface) (*discovery, error) {
+	d := &discovery{client: client, resources: map[string][]metav1.APIResource{}}
+	var list metav1.APIGroupList
+	if err := d.get(ctx, "/apis", &list); err != nil {
+		return nil, fmt.Errorf("reaching the cluster: %s: check the kubeconfig, its context and its credentials", describeError(err))
+	}
+	core := metav1.GroupVersionForDiscovery{GroupVersion: "v1", Version: "v1"}
+	d.groups = list.Groups
+	d.groups = append(d.groups, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
+	return d, nil
+}
+
+func (d *discovery) get(ctx context.Context, path string, into any) error {
+	body, err := d.client.Get().AbsPath(path).DoRaw(ctx)
+	if err == nil && json.Unmarshal(body, into) != nil {
+		return errors.New("the reply is not a Kubernetes API server's")
+	}
+	return err
+}
+
+// find returns how a kind is served, in the wanted apiVersion if it can be. It
+// returns nil and no error only if the server is known not to have the kind.
+func (d *discovery) find(ctx context.Context, kind snapshot.Kind, wanted string) (*served, error) {
+	var failure error
+	for _, apiVersion := range d.candidates(kind, wanted) {
+		resources, err := d.resourcesOf(ctx, apiVersion)
+		failure = cmp.Or(failure, err)
+		for _, r := range resources {
+			offered := snapshot.NewKind(apiVersion, r.Kind)
+			names := func(word string) bool { return (snapshot.Kind{Group: offered.Group, Name: word}).Matches(kind) }
+			switch {
+			case strings.Contains(r.Name, "/"):
+			case offered.Matches(kind):
+				return &served{schema.FromAPIVersionAndKind(apiVersion, r.Kind).GroupVersion().WithResource(r.Name), r.Kind, r.Namespaced}, nil
+			case slices.ContainsFunc(slices.Concat(r.ShortNames, r.Categories, []string{r.Name, r.SingularName}), names):
+				// An export does not say what else its kinds are called, so a check would find none under this word.
+				failure = fmt.Errorf("%s stands for %s on this server: write that in the model", kind.Name, schema.GroupKind{Group: offered.Group, Kind: r.Kind})
+			}
+		}
+	}
+	return nil, failure
+}
+
+// candidates returns the group versions that may have a kind, the best first.
+func (d *discovery) candidates(kind snapshot.Kind, wanted string) []string {
+	var versions []string
+	for _, group := range d.groups {
+		// The metrics groups hold no objects, and are often down.
+		if group.Name != kind.Group && (kind.Recognized() || strings.HasSuffix(group.Name, "metrics.k8s.io")) {
+			continue
+		}
+		versions = append(versions, group.PreferredVersion.GroupVersion)
+		for _, version := range group.Versions {
+			versions = append(versions, version.GroupVersion)
+		}
+	}
+	if slices.Contains(versions, wanted) {
+		return slices.Insert(versions, 0, wanted)
+	}
+	return versions
+}
+
+func (d *discovery) resourcesOf(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
+	if resources, ok := d.resources[apiVersion]; ok {
+		return resources, nil
+	}
+	location := "/apis/" + apiVersion
+	if apiVersion == "v1" {
+		location = "/api/v1"
+	}
+	var list metav1.APIResourceList
+	if err := d.get(ctx, location, &list); err != nil {
+		return nil, err
+	}
+	d.resources[apiVersion] = list.APIResources
+	return list.APIResources, nil
+}
+
+// describeError words an error as kubectl does, without any object that it quotes.
+func describeError(err error) string {
+	if reason := apierrors.ReasonForError(err); reason != metav1.StatusReasonUnknown {
+		return snapshot.QuoteError(fmt.Sprintf("Error from server (%s): %v", reason, err))
+	}
+	return snapshot.QuoteError("error: " + err.Error())
+}

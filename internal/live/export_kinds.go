@@ -1,0 +1,56 @@
+package live
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+)
+
+// checkKinds are read in this order: controllers before their pods, and pods
+// before what follows from them. The lists are not of one instant, and so a
+// rollout that moves on meanwhile looks less finished, never more.
+func checkKinds() []snapshot.Kind {
+	return slices.Concat(
+		snapshot.ParseKinds("Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service EndpointSlice Ingress"),
+		snapshot.Routes,
+		snapshot.ParseKinds("NetworkPolicy ConfigMap Secret ServiceAccount PersistentVolumeClaim ResourceQuota LimitRange PodDisruptionBudget Role RoleBinding "+
+			"Namespace Node PriorityClass StorageClass"),
+	)
+}
+
+// folder is the part of an export that comes from one namespace, or from all.
+type folder struct {
+	// path is empty for the top of the export, which also has what is cluster-scoped.
+	path, namespace string
+	kinds           []snapshot.Kind
+}
+
+// folders puts the first namespace at the top, and any other in a folder of its name.
+func (o ExportOptions) folders() []folder {
+	if o.ForProof {
+		return []folder{{kinds: snapshot.InventoryKinds()}}
+	}
+	kinds := slices.Concat(checkKinds(), o.Kinds)
+	folders := []folder{{kinds: kinds}}
+	for i, namespace := range o.Namespaces {
+		if i == 0 {
+			folders[0].namespace = namespace
+		} else {
+			folders = append(folders, folder{namespace, namespace, kinds})
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(o.Elsewhere)) {
+		folders = append(folders, folder{namespace, namespace, o.Elsewhere[namespace]})
+	}
+	return folders
+}
+
+// fileStem names a list's files for its kind. A custom kind has its group too,
+// since its name need not be unique.
+func fileStem(kind snapshot.Kind) string {
+	if kind.Builtin() || !kind.Recognized() || slices.Contains(snapshot.Routes, kind) {
+		return kind.Resource()
+	}
+	return kind.Resource() + "." + kind.Group
+}

@@ -1,0 +1,86 @@
+package render
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/undo"
+)
+
+// role is what a render does with an item.
+type role int
+
+const (
+	// ignored items belong to the host, or are local-config already.
+	ignored role = iota
+	// withheld items are marked local-config: inventory, omitted objects and the base's Namespaces.
+	withheld
+	// generated items came from an earlier render, and are brought up to date.
+	generated
+	// kept items are outside the run, and are applied as they are.
+	kept
+	// moved items get the run's namespace.
+	moved
+	// renamed items are ClusterRoles and their bindings, which get the run id as a suffix.
+	renamed
+)
+
+// item is one object of the input.
+type item struct {
+	// Object is what the steps edit.
+	*manifest.Object
+	// rendered is the item as an earlier render left it, when Object is a copy
+	// with that render's edits taken back.
+	rendered *manifest.Object
+	role     role
+	// editedSince are the fields that an earlier render set, and someone has changed.
+	editedSince []*manifest.Field
+	// from is the namespace that the item came with.
+	from string
+	// allowed is set when spec.keep names the item.
+	allowed bool
+	// reach says how the item reaches outside the run, if it does and is not allowed to.
+	reach string
+	// invalid is set when a field has the wrong type.
+	invalid bool
+	// hashed is set on a ConfigMap whose name ends in the hash of its content.
+	hashed bool
+	edits  undo.Log
+}
+
+// out returns the object that the caller passed in.
+func (it *item) out() *manifest.Object { return cmp.Or(it.rendered, it.Object) }
+
+// track returns a field of the item, whose edits a later render can take back.
+func (it *item) track(f *manifest.Field) *manifest.Field { return it.edits.Track(f) }
+
+// kustomizeHash matches the suffix of a generated ConfigMap or Secret.
+var kustomizeHash = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
+
+// stableName is the name less a generator's hash, which kustomize adds only
+// after a function has run.
+func (it *item) stableName() string {
+	if it.Is("ConfigMap", "Secret") {
+		return kustomizeHash.ReplaceAllString(it.Name(), "")
+	}
+	return it.Name()
+}
+
+// runOf returns the id of the run that labelled an object, under any prefix.
+func runOf(o *manifest.Object) string {
+	for _, label := range o.Get("metadata", "labels").Entries() {
+		if strings.HasSuffix(label.Key(), v1alpha1.RunLabelSuffix) {
+			return label.String()
+		}
+	}
+	return ""
+}
+
+// isApplied reports whether the item is part of the output, other than a generated object.
+func (it *item) isApplied() bool { return it.isOwned() || it.role == kept }
+
+// isOwned reports whether the item gets the run label.
+func (it *item) isOwned() bool { return it.role == moved || it.role == renamed }

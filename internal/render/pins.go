@@ -1,0 +1,84 @@
+package render
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+func nodeTerms(template *manifest.Field) *manifest.Field {
+	return template.Get("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+}
+
+// pinNodes confines every pod to the chosen nodes. Terms are alternatives and
+// matchFields takes one value, so each of the base's terms is repeated for each
+// node. The pin is by name, which unlike the hostname label is unique.
+func pinNodes(r *run) {
+	if len(r.result.Nodes) == 0 {
+		return
+	}
+	for _, it := range r.workloads() {
+		terms := it.track(nodeTerms(it.Template()))
+		own := terms.Items()
+		if len(own) == 0 {
+			for _, node := range r.result.Nodes {
+				addPin(terms.Append(), node)
+			}
+			continue
+		}
+		// A term that names one node keeps its meaning, and serves only if that node is chosen.
+		isElsewhere := func(term *manifest.Field) bool {
+			return pinOf(term) != "" && !slices.Contains(r.result.Nodes, pinOf(term))
+		}
+		someServe := slices.ContainsFunc(own, func(term *manifest.Field) bool { return !isElsewhere(term) })
+		for _, term := range own {
+			switch {
+			case isElsewhere(term) && someServe:
+				term.Delete()
+			case isElsewhere(term) || pinOf(term) == "" && !isEmptyTerm(term):
+				combine(terms, term, r.result.Nodes)
+			}
+		}
+	}
+}
+
+// combine replaces a term with one for each node.
+func combine(terms, term *manifest.Field, nodes []string) {
+	copies := make([]*yaml.Node, len(nodes)-1)
+	for i := range copies {
+		copies[i] = manifest.BareCopy(term.Node())
+	}
+	list := terms.Node()
+	at := slices.Index(list.Content, term.Node())
+	list.Content = slices.Insert(list.Content, at+1, copies...)
+	for i, node := range nodes {
+		addPin(terms.Index(at+i), node)
+	}
+}
+
+func addPin(term *manifest.Field, node string) {
+	pin := term.Get("matchFields").Append()
+	pin.Get("key").SetString(metav1.ObjectNameField)
+	pin.Get("operator").SetString(string(corev1.NodeSelectorOpIn))
+	pin.Get("values").Append().SetString(node)
+}
+
+// pinOf returns the one node that a term confines pods to, or "".
+func pinOf(term *manifest.Field) string {
+	for _, pin := range slices.Backward(term.Get("matchFields").Items()) {
+		values := pin.Get("values").Strings()
+		if pin.Get("key").String() == metav1.ObjectNameField && pin.Get("operator").String() == string(corev1.NodeSelectorOpIn) && len(values) == 1 {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// isEmptyTerm recognises a term that matches no node, which a pin would widen.
+func isEmptyTerm(term *manifest.Field) bool {
+	return len(term.Get("matchExpressions").Items())+len(term.Get("matchFields").Items()) == 0
+}

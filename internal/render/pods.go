@@ -1,0 +1,80 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// pod is one workload's pod as the server would store it, before it is pinned.
+type pod struct {
+	*corev1.Pod
+	item     *item
+	workload *workload.Workload
+	filter   *workload.NodeFilter
+}
+
+// usable returns those of the nodes that the pod's own constraints allow.
+func (p pod) usable(nodes []*inventory.Node) []*inventory.Node { return filter(nodes, p.filter.CanUse) }
+
+// readPods takes the typed view that the remaining steps work from.
+func readPods(r *run) {
+	var objects []*manifest.Object
+	items := map[*manifest.Object]*item{}
+	for _, it := range r.items {
+		if it.isApplied() && !it.invalid {
+			objects, items[it.Object] = append(objects, it.Object), it
+		}
+	}
+	workloads, invalid := workload.Collect(objects)
+	defaults, invalidDefaults := workload.NewDefaults(objects, r.Inventory)
+	// An invalid config has written its faults into the pods, and they are reported already.
+	if !r.ConfigInvalid {
+		r.result.Findings = append(append(r.result.Findings, invalid...), invalidDefaults...)
+	}
+	for _, w := range workloads {
+		admitted, refusals := defaults.Pod(w)
+		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
+		if len(refusals) > 0 && !r.ConfigInvalid {
+			r.report(finding.PodInvalid, p.item.Template().Get("spec"), strings.Join(refusals, "; "), "")
+		}
+		r.pods = append(r.pods, p)
+	}
+}
+
+// guardPods refuses pods that would escape the pins, or that the namespace would not admit.
+func guardPods(r *run) {
+	for _, it := range r.workloads() {
+		r.result.Findings = append(r.result.Findings, escapes(it.Template())...)
+	}
+	for _, p := range r.pods {
+		if violations := workload.PodSecurity(r.spec.PodSecurity, p.Pod); len(violations) > 0 && isLevel(r.spec.PodSecurity) {
+			r.report(finding.PodSecurityRefused, p.item.Template().Get("spec"),
+				fmt.Sprintf("the %s level refuses its pods: %s", r.spec.PodSecurity, strings.Join(violations, "; ")), "")
+		}
+	}
+}
+
+func isLevel(name string) bool { return name == "baseline" || name == "restricted" }
+
+func escapes(template *manifest.Field) []finding.Finding {
+	var findings []finding.Finding
+	if name := template.Get("spec", "nodeName"); name.String() != "" {
+		findings = append(findings, finding.NodeNameSet.At(name.Place(), "nodeName binds the pod to "+name.String()+", past the scheduler", ""))
+	}
+	for _, toleration := range template.Get("spec", "tolerations").Items() {
+		switch key := toleration.Get("key").String(); {
+		case key == "" && toleration.Get("operator").String() == string(corev1.TolerationOpExists):
+			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(), "a toleration with no key tolerates every taint", ""))
+		case key == "CriticalAddonsOnly":
+			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(), "it tolerates CriticalAddonsOnly, the taint of system nodes", "remove the toleration"))
+		}
+	}
+	return findings
+}

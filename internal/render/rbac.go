@@ -1,0 +1,121 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// isReferredToAs also takes former names: kustomize renames an object before a
+// function runs, and the references to it only afterwards.
+func (it *item) isReferredToAs(name string) bool {
+	return name == it.Name() || slices.Contains(it.FormerNames, name)
+}
+
+// boundRole returns the base's ClusterRole that a binding refers to, if any.
+func boundRole(binding *item, roles []*item) *item {
+	ref := binding.Get("roleRef")
+	if ref.Get("kind").String() != "ClusterRole" {
+		return nil
+	}
+	if i := slices.IndexFunc(roles, func(role *item) bool { return role.isReferredToAs(ref.Get("name").String()) }); i >= 0 {
+		return roles[i]
+	}
+	return nil
+}
+
+// clusterGrant says what a ClusterRoleBinding grants beyond harmless reads.
+func (r *run) clusterGrant(binding *item) string {
+	role := boundRole(binding, r.ownedOf("ClusterRole"))
+	if role == nil {
+		return fmt.Sprintf("the role %s, whose rules are not in the base", binding.Get("roleRef", "name").String())
+	}
+	if role.Get("aggregationRule").Exists() {
+		return fmt.Sprintf("the role %s, which gathers rules that are not in the base", role.Name())
+	}
+	var grants []string
+	for _, rule := range role.Get("rules").Items() {
+		for _, grant := range riskyGrants(rule) {
+			grants = addSorted(grants, grant)
+		}
+	}
+	return text.List(grants)
+}
+
+// A get on these opens a stream that can run commands or reach any port.
+var streams = []string{"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "nodes/proxy", "services/proxy", "*/exec", "*/attach", "*/portforward", "*/proxy"}
+
+func riskyGrants(rule *manifest.Field) []string {
+	groups := rule.Get("apiGroups").Strings()
+	core := slices.Contains(groups, "") || slices.Contains(groups, "*")
+	var grants []string
+	for _, resource := range append(rule.Get("resources").Strings(), rule.Get("nonResourceURLs").Strings()...) {
+		for _, verb := range rule.Get("verbs").Strings() {
+			switch {
+			case verb != "get" && verb != "list" && verb != "watch" && verb != "head":
+				grants = append(grants, "writes to "+resource)
+			case core && (resource == "secrets" || resource == "*"):
+				grants = append(grants, "reads of Secrets")
+			case core && slices.Contains(streams, resource):
+				grants = append(grants, "access to "+resource)
+			}
+		}
+	}
+	return grants
+}
+
+// renameClusterRoles gives the run its own copies of ClusterRoles and their
+// bindings, which neither replace nor add to the cluster's.
+func renameClusterRoles(r *run) {
+	roles, suffix := r.ownedOf("ClusterRole"), "-"+r.id
+	for _, it := range r.items {
+		if !it.Is("RoleBinding", "ClusterRoleBinding") {
+			continue
+		}
+		switch role, name := boundRole(it, roles), it.Get("roleRef", "name"); {
+		case role == nil:
+		case it.isOwned():
+			// Recording the role's present name lets the next render find it without its former ones.
+			name.SetString(role.Name())
+			it.track(name).SetString(role.Name() + suffix)
+		case it.role == kept:
+			r.report(finding.LeftoverReference, name, fmt.Sprintf("it is kept as it is, so it binds the cluster's role %s and not the run's %s", name.String(), role.Name()+suffix), "")
+		}
+	}
+	gathered := r.aggregationKeys()
+	for _, it := range r.ownedOf("ClusterRole", "ClusterRoleBinding") {
+		it.track(it.Get("metadata", "name")).SetString(it.Name() + suffix)
+		for _, label := range aggregateLabels(it, gathered) {
+			it.track(label).Delete()
+		}
+	}
+}
+
+// aggregationKeys returns the labels by which the base's roles gather others,
+// as their originals in the cluster do.
+func (r *run) aggregationKeys() []string {
+	var keys []string
+	for _, role := range r.ownedOf("ClusterRole") {
+		for _, selector := range role.Get("aggregationRule", "clusterRoleSelectors").Items() {
+			keys = append(keys, selector.Get("matchLabels").Keys()...)
+			for _, expression := range selector.Get("matchExpressions").Items() {
+				if operator := expression.Get("operator").String(); operator == "In" || operator == "Exists" {
+					keys = append(keys, expression.Get("key").String())
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return key == r.Config.RunLabel() })
+}
+
+// aggregateLabels returns the labels by which the cluster's roles would take on a role's rules.
+func aggregateLabels(it *item, gathered []string) []*manifest.Field {
+	return filter(it.Get("metadata", "labels").Entries(), func(label *manifest.Field) bool {
+		return it.role == renamed && (strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") && slices.Contains(gathered, label.Key()))
+	})
+}

@@ -1,0 +1,87 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/quantity"
+)
+
+// setResources applies the entries for named containers, in order, and then
+// lets the others fill what is still unset.
+func setResources(r *run) {
+	for _, fills := range []bool{false, true} {
+		for i, entry := range r.spec.Resources {
+			if fills == (entry.Container == "") {
+				r.applyResources(entry, r.configField("spec.resources[%d]", i))
+			}
+		}
+	}
+}
+
+func (r *run) applyResources(entry v1alpha1.ResourceEntry, field *manifest.Field) {
+	workloads, matched := r.narrowed(entry.Workload, field), entry.Container == ""
+	var known []string
+	for _, it := range workloads {
+		for _, container := range manifest.Containers(it.Template()) {
+			name := container.Get("name").String()
+			known = addSorted(known, name)
+			if entry.Container == "" || entry.Container == name {
+				resources := it.track(container.Get("resources"))
+				setAmounts(resources, "limits", amounts(entry, entry.Limits), entry.Container == "")
+				setAmounts(resources, "requests", amounts(entry, entry.Requests), entry.Container == "")
+				matched = true
+			}
+		}
+	}
+	if !matched && (entry.Workload == "" || len(workloads) > 0) {
+		r.unmatched(field.Get("container"), "container", entry.Container, known)
+	}
+}
+
+// amounts returns one side of an entry, with its short forms.
+func amounts(entry v1alpha1.ResourceEntry, side map[string]v1alpha1.Quantity) map[string]v1alpha1.Quantity {
+	all := map[string]v1alpha1.Quantity{"cpu": entry.CPU, "memory": entry.Memory, "nvidia.com/gpu": entry.GPU}
+	maps.Copy(all, side)
+	return all
+}
+
+func setAmounts(resources *manifest.Field, side string, values map[string]v1alpha1.Quantity, onlyUnset bool) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		amount, err := quantity.Parse(string(values[name]))
+		target := resources.Get(side, name)
+		if err != nil || onlyUnset && target.Exists() {
+			continue
+		}
+		// Left unset, the request becomes the limit. Filled, it would be invalid.
+		if limit, err := quantity.Parse(resources.Get("limits", name).String()); err == nil && onlyUnset && side == "requests" && amount.Cmp(limit) > 0 {
+			continue
+		}
+		target.SetString(string(values[name]))
+	}
+}
+
+func setReplicas(r *run) {
+	scalable := r.ownedOf("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+	for i, entry := range r.spec.Replicas {
+		field := r.configField("spec.replicas[%d].workload", i)
+		found := r.named(scalable, "Deployment, StatefulSet or ReplicaSet", entry.Workload, field)
+		if len(found) > 1 {
+			r.report(finding.EntryAmbiguous, field, fmt.Sprintf("%d workloads are named %s", len(found), entry.Workload), "write it as "+found[0].Kind()+"/"+entry.Workload)
+		}
+		if len(found) != 1 || entry.Count == nil {
+			continue
+		}
+		it := found[0]
+		it.track(it.Get("spec", "replicas")).SetInt(int64(*entry.Count))
+		for _, autoscaler := range r.ownedOf("HorizontalPodAutoscaler") {
+			if target := autoscaler.Get("spec", "scaleTargetRef"); target.Get("kind").String() == it.Kind() && it.isReferredToAs(target.Get("name").String()) {
+				r.report(finding.ReplicasAutoscaled, field, fmt.Sprintf("HorizontalPodAutoscaler %s scales %s, and the run is sized for its maximum", autoscaler.Name(), it.Name()), "")
+			}
+		}
+	}
+}

@@ -1,0 +1,48 @@
+// Package scaffold writes a first, commented Qualification.
+package scaffold
+
+import (
+	"bytes"
+	_ "embed"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+//go:embed qualification.yaml.tmpl
+var qualification string
+
+// Write returns the Qualification for a survey.
+func Write(survey *render.Survey, inventoryFiles []string) ([]byte, error) {
+	page, err := template.New("").Funcs(template.FuncMap{"yaml": scalar, "comment": text.Printable, "list": text.List}).Parse(qualification)
+	if err != nil {
+		return nil, err
+	}
+	has := func(rule *finding.Rule) bool {
+		return slices.ContainsFunc(survey.Findings, func(f finding.Finding) bool { return f.Rule == rule.ID })
+	}
+	var out bytes.Buffer
+	err = page.Execute(&out, struct {
+		*render.Survey
+		InventoryFiles      []string
+		Unbounded, Insecure bool
+	}{survey, inventoryFiles, has(finding.QuotaUnbounded), has(finding.PodSecurityRefused)})
+	return out.Bytes(), err
+}
+
+var plain = regexp.MustCompile(`^[A-Za-z0-9./_][A-Za-z0-9./_@:-]*$`)
+
+// scalar writes text from a base so that it stays one YAML string.
+func scalar(s string) string {
+	if plain.MatchString(s) && !strings.HasSuffix(s, ":") && manifest.StringNode(s).Style == 0 {
+		return s
+	}
+	return strconv.Quote(s)
+}

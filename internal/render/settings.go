@@ -1,0 +1,114 @@
+package render
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/embedded"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// applySettings sets values in ConfigMaps. The old values are not recorded:
+// they may be large, or be what the setting is there to keep out of the run.
+func applySettings(r *run) {
+	for i, setting := range r.spec.Settings {
+		entry := r.configField("spec.settings[%d]", i)
+		if setting.Value == nil {
+			continue
+		}
+		if problem := settingProblem(setting); problem != "" {
+			r.report(finding.SettingFormat, entry.Get("value"), fmt.Sprintf("the value for %s %s", setting.Key+setting.Path, problem), "")
+		}
+		for _, it := range r.named(r.ownedOf("ConfigMap"), "ConfigMap", setting.ConfigMap, entry.Get("configMap")) {
+			r.applySetting(it, setting, entry)
+			if !slices.Contains(r.configured, it) {
+				r.configured = append(r.configured, it)
+			}
+		}
+	}
+}
+
+func (r *run) applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifest.Field) {
+	target, value := configMap.Get("data", setting.Key), *setting.Value
+	if target.Node() == nil {
+		r.unmatched(entry.Get("key"), "key in ConfigMap "+configMap.stableName()+" named", setting.Key, configMap.Get("data").Keys())
+		return
+	}
+	if setting.Path != "" {
+		var err error
+		if value, err = embedded.Set(target.String(), setting.Path, value); err != nil {
+			r.report(finding.SettingPath, entry.Get("path"), fmt.Sprintf("in %s of ConfigMap %s, %v", setting.Key, configMap.stableName(), err), "")
+			return
+		}
+	}
+	target.SetString(value)
+}
+
+var sha256Digest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// settingProblem never quotes the value, which may hold a credential.
+func settingProblem(setting v1alpha1.SettingEntry) string {
+	value := *setting.Value
+	switch length := utf8.RuneCountInString(value); {
+	case setting.MaxLength != nil && length > int(*setting.MaxLength):
+		return fmt.Sprintf("has %d characters, and maxLength is %d", length, *setting.MaxLength)
+	case setting.Format == "sha256-digest" && !sha256Digest.MatchString(value):
+		return "is not sha256: followed by 64 lower-case hex digits"
+	case setting.Format == "dns-label" && validation.IsDNS1123Label(value) != nil:
+		return "is not a DNS label: at most 63 lower-case letters, digits and inner hyphens"
+	case setting.Format == "https-url":
+		return httpsProblem(value)
+	}
+	return ""
+}
+
+func httpsProblem(value string) string {
+	parsed, err := url.Parse(value)
+	switch {
+	case err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || strings.ContainsAny(value, " \t"):
+		return "is not an https:// URL"
+	case parsed.User != nil:
+		return "holds credentials, which belong in a Secret"
+	case strings.ContainsAny(value, "?#"):
+		return "has a query or a fragment"
+	}
+	return ""
+}
+
+// annotateChecksums makes a changed setting change the templates that read it,
+// since only that starts a rollout.
+func annotateChecksums(r *run) {
+	for _, it := range r.workloads() {
+		configMaps := r.configuredInputs(it)
+		if configMaps == nil {
+			continue
+		}
+		sum := sha256.New()
+		for _, configMap := range configMaps {
+			fmt.Fprintf(sum, "%q", configMap.Get("data").StringMap())
+		}
+		it.track(it.Template().Get("metadata", "annotations", r.spec.KeyPrefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x", sum.Sum(nil)))
+	}
+}
+
+const checksumSuffix = "/settings-checksum"
+
+// configuredInputs returns the ConfigMaps with settings that a workload reads.
+func (r *run) configuredInputs(it *item) []*item {
+	if len(r.configured) == 0 {
+		return nil
+	}
+	inputs := manifest.Inputs(it.Template())
+	return filter(r.configured, func(configMap *item) bool {
+		return slices.ContainsFunc(inputs, func(in manifest.Input) bool { return in.Kind == "ConfigMap" && configMap.isReferredToAs(in.Name) })
+	})
+}

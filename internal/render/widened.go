@@ -1,0 +1,50 @@
+package render
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// warnOfWidenedSelectors reports the selectors that only a namespace kept from
+// the pods of another source namespace.
+func warnOfWidenedSelectors(r *run) {
+	if len(r.memory.Sources) < 2 {
+		return
+	}
+	workloads := r.workloads()
+	podLabels := make([]labels.Set, len(workloads))
+	for i, it := range workloads {
+		podLabels[i] = it.Template().Get("metadata", "labels").StringMap()
+	}
+	for _, it := range r.moved {
+		field, selector := podSelector(it)
+		if selector == nil || it.from == "" {
+			continue
+		}
+		for i, other := range workloads {
+			if other.from != "" && other.from != it.from && selector.Matches(podLabels[i]) {
+				r.report(finding.SelectorWidened, field, fmt.Sprintf("in the run it also selects the pods of %s", other), "")
+				break
+			}
+		}
+	}
+}
+
+// podSelector returns a nil selector for an object that selects no pods.
+func podSelector(it *item) (*manifest.Field, labels.Selector) {
+	field := it.Get("spec", "selector")
+	switch {
+	case it.Is("Service") && len(field.Keys()) > 0:
+		return field, labels.SelectorFromValidatedSet(field.StringMap())
+	case it.Is("NetworkPolicy"):
+		field = it.Get("spec", "podSelector")
+		return field, selectorOf(field)
+	case it.Is("PodDisruptionBudget") && field.Exists():
+		return field, selectorOf(field)
+	}
+	return nil, nil
+}

@@ -1,0 +1,248 @@
+package snapshot
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// Filter says which objects to keep. Its methods are called concurrently.
+type Filter interface {
+	Wants(kind Kind, namespace, name string) bool
+	// SeeksStrays reports whether an object that is not wanted is kept if it is OfRun.
+	SeeksStrays() bool
+	OfRun(objectLabels map[string]string) bool
+}
+
+// Read streams an export, and keeps the objects that the filter wants together
+// with what the lists and their side files prove. The findings are notes.
+func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []finding.Finding, error) {
+	r := &reading{
+		side: sideFiles{}, state: &State{}, filled: map[string]bool{}, spanning: map[string]bool{},
+		namespaces: map[string]map[string]bool{}, kinds: map[string][]Kind{},
+	}
+	sources, err := r.side.collect(sources)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, sources = r.side.withoutFailed(ctx, sources)
+	summary, err := load.Scan(ctx, sources, func(raw *load.Raw) (sighting, error) { return sight(raw, filter) }, r.add)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.state.Probes, err = r.side.probes(); err != nil {
+		return nil, nil, err
+	}
+	r.addLists(summary.Lists)
+	r.addOutcomes()
+	r.addBlanks(summary)
+	return r.state, summary.Findings, nil
+}
+
+// sighting is one object of the export. Its object is nil if it is not kept.
+type sighting struct {
+	origin
+	object *manifest.Object
+}
+
+type origin struct {
+	file, namespace string
+	kind            Kind
+}
+
+func sight(raw *load.Raw, filter Filter) (sighting, error) {
+	kind := NewKind(raw.APIVersion, raw.Kind)
+	seen := sighting{origin: origin{raw.File, raw.Namespace, kind}}
+	wanted := kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
+	var err error
+	if !wanted && kind == Node {
+		seen.object, err = slimNode(raw)
+		return seen, err
+	}
+	if !wanted && filter.SeeksStrays() {
+		var labelled struct {
+			Metadata struct {
+				Labels map[string]string `json:"labels"`
+			} `json:"metadata"`
+		}
+		// Somebody else's malformed object is not this check's business.
+		wanted = raw.Decode(&labelled) == nil && filter.OfRun(labelled.Metadata.Labels)
+	}
+	if wanted {
+		if seen.object, err = raw.Object(); err == nil {
+			seen.object.Get("metadata", "managedFields").Delete()
+		}
+	}
+	return seen, err
+}
+
+// slimNode keeps what says where a pod may run. A node's status is most of its size.
+func slimNode(raw *load.Raw) (*manifest.Object, error) {
+	var node struct {
+		v1alpha1.TypeMeta `json:",inline"`
+		Metadata          struct {
+			Name              string            `json:"name"`
+			CreationTimestamp string            `json:"creationTimestamp,omitempty"`
+			Labels            map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Spec struct {
+			Unschedulable bool           `json:"unschedulable,omitempty"`
+			Taints        []corev1.Taint `json:"taints,omitempty"`
+		} `json:"spec"`
+	}
+	if err := raw.Decode(&node); err != nil {
+		return nil, err
+	}
+	content, err := manifest.NodeOf(node)
+	return &manifest.Object{Node: yaml.NewRNode(content), File: raw.File}, err
+}
+
+// reading is the state of one Read.
+type reading struct {
+	side  sideFiles
+	state *State
+	// filled has the stems of the files that gave an object or a list.
+	filled map[string]bool
+	// namespaces has those that objects were seen in, by directory and, under "", in all.
+	namespaces map[string]map[string]bool
+	// spanning has the directories in which some list holds several namespaces.
+	spanning map[string]bool
+	// kinds has those seen in each file. A list knows them only by name, which
+	// does not tell a Service from Knative's.
+	kinds map[string][]Kind
+	// last spares the bookkeeping for a run of like objects.
+	last origin
+}
+
+func (r *reading) add(seen sighting) error {
+	if seen.object == nil {
+		r.state.Skipped++
+	} else {
+		r.state.Add(seen.object)
+	}
+	if seen.origin != r.last {
+		r.last = seen.origin
+		r.note(seen.file, seen.namespace)
+		if !slices.Contains(r.kinds[seen.file], seen.kind) {
+			r.kinds[seen.file] = append(r.kinds[seen.file], seen.kind)
+		}
+	}
+	return nil
+}
+
+func (r *reading) note(file, namespace string) {
+	r.filled[stem(file)] = true
+	if namespace == "" {
+		return
+	}
+	for _, place := range []string{"", filepath.Dir(file)} {
+		if r.namespaces[place] == nil {
+			r.namespaces[place] = map[string]bool{}
+		}
+		r.namespaces[place][namespace] = true
+	}
+}
+
+// reach works out where an export looked, from the namespaces of what it holds.
+// kubectl reads one namespace or all, so a list with two has them all. One with
+// none is taken to come from the same place as the files beside it.
+func (r *reading) reach(file string, held []string) Reach {
+	dir := filepath.Dir(file)
+	switch declared := strings.Fields(r.side[filepath.Join(dir, ScopeFile)]); {
+	case slices.Contains(declared, AllNamespaces), len(held) > 1:
+		return nil
+	case len(held) == 1:
+		return held
+	case len(declared) > 0:
+		return declared
+	case r.spanning[dir]:
+		return nil
+	}
+	if len(r.namespaces[dir]) == 0 {
+		dir = ""
+	}
+	return slices.Sorted(maps.Keys(r.namespaces[dir]))
+}
+
+func (r *reading) addLists(lists []load.List) {
+	for _, list := range lists {
+		r.note(list.File, "")
+		for _, namespace := range list.Namespaces {
+			r.note(list.File, namespace)
+		}
+		r.spanning[filepath.Dir(list.File)] = r.spanning[filepath.Dir(list.File)] || len(list.Namespaces) > 1
+	}
+	for _, list := range lists {
+		// After NotFound, the list holds only the other names that were asked for.
+		if len(r.side.outcomeOf(stem(list.File)).notFound) > 0 {
+			continue
+		}
+		for _, kind := range r.listedKinds(list) {
+			r.state.Listings = append(r.state.Listings, Listing{Kind: kind, Reach: r.reach(list.File, list.Namespaces)})
+		}
+	}
+}
+
+func (r *reading) listedKinds(list load.List) []Kind {
+	switch {
+	case list.ItemKind != "":
+		return []Kind{NewKind(list.APIVersion, list.ItemKind)}
+	case list.Count == 0:
+		return []Kind{namedKind(list.File)}
+	}
+	var kinds []Kind
+	for _, name := range list.Kinds {
+		// The loader passes on an object only from the first file that holds it.
+		kind := ParseKind(name)
+		if i := slices.IndexFunc(r.kinds[list.File], func(seen Kind) bool { return seen.Name == name }); i >= 0 {
+			kind = r.kinds[list.File][i]
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds
+}
+
+func (r *reading) addOutcomes() {
+	for _, exportStem := range r.side.exports() {
+		result, reach := r.side.outcomeOf(exportStem), r.reach(exportStem, nil)
+		for _, listing := range result.notFound {
+			listing.Reach = reach
+			r.state.Listings = append(r.state.Listings, listing)
+		}
+		if result.failure == "" && len(result.notFound) == 0 && !r.filled[exportStem] && r.side.failedKind(exportStem).Recognized() {
+			result.failure = "its file is missing or empty"
+		}
+		if result.failure != "" {
+			r.state.Failures = append(r.state.Failures, Failure{Kind: r.side.failedKind(exportStem), Reach: reach, File: exportStem + CodeSuffix, Reason: result.failure})
+		}
+		r.filled[exportStem] = true
+	}
+}
+
+// addBlanks takes a file that is named for a kind and holds nothing for a
+// failed export, so that --complete cannot turn it into an empty list.
+func (r *reading) addBlanks(summary *load.Summary) {
+	files := slices.Clone(summary.Files)
+	for _, note := range summary.Findings {
+		// Other files, such as a table in events.txt, were never meant to be read.
+		if slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(note.File)) {
+			files = append(files, note.File)
+		}
+	}
+	for _, file := range files {
+		if kind := namedKind(file); kind.Recognized() && !r.filled[stem(file)] {
+			r.state.Failures = append(r.state.Failures, Failure{Kind: kind, Reach: r.reach(file, nil), File: file, Reason: filepath.Base(file) + " holds no list"})
+			r.filled[stem(file)] = true
+		}
+	}
+}
