@@ -4,15 +4,23 @@ package testutil
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
+// root is found before any test changes directory. A source path would not survive -trimpath.
+var root = func() string {
+	dir, _ := filepath.Abs(".")
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
+
 // Root returns a path below the top of the repository.
-func Root(elements ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elements...)...)
-}
+func Root(elements ...string) string { return filepath.Join(append([]string{root}, elements...)...) }
 
 // Corpus returns a path in the folder of third-party manifests and exports that
 // KRM_HARNESS_CORPUS names, and skips the test when that is unset.
