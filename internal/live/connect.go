@@ -65,6 +65,7 @@ func Connect(options Options) (*Connection, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	// The default of five requests a second would make an export crawl.
 	config.QPS, config.Burst = 50, 300
+	config.Wrap(onlyOwnAnswers)
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
