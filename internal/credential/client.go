@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
@@ -55,23 +56,14 @@ func Open(ctx context.Context, api dynamic.Interface, spec v1alpha1.CredentialDe
 
 // retryOnStale repeats an attempt whose write met a newer version. Each attempt
 // reads afresh. Other failures are left to the caller, who can run it all again.
-func retryOnStale(ctx context.Context, attempt func() error) error {
+func retryOnStale(attempt func() error) error {
 	const attempts = 10
-	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.7, Jitter: 1, Steps: attempts}
-	for n := 1; ; n++ {
-		err := attempt()
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		if n == attempts {
-			return fmt.Errorf("another writer came first %d times: %w", attempts, err)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(backoff.Step()):
-		}
+	stale := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err := retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.7, Jitter: 1, Steps: attempts}, stale, attempt)
+	if stale(err) {
+		return fmt.Errorf("another writer came first %d times: %w", attempts, err)
 	}
+	return err
 }
 
 // resource is a typed view of one kind in one namespace. All its errors are requestErrors.

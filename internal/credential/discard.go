@@ -26,7 +26,7 @@ func (c *Client) Discard(ctx context.Context, id string) (Discarded, error) {
 	case s.DeletionTimestamp != nil:
 		return Discarded{KeptBy: s.Finalizers}, nil
 	}
-	if err := retryOnStale(ctx, func() error { return c.keepFromPublication(ctx, s) }); err != nil {
+	if err := retryOnStale(func() error { return c.keepFromPublication(ctx, s) }); err != nil {
 		return Discarded{}, err
 	}
 	err = c.stages.remove(ctx, s)

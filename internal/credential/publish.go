@@ -18,7 +18,7 @@ import (
 // and returns the publication digest.
 func (c *Client) Publish(ctx context.Context, id string) (string, error) {
 	p := publisher{Client: c, id: id}
-	err := retryOnStale(ctx, func() error { return p.attempt(ctx) })
+	err := retryOnStale(func() error { return p.attempt(ctx) })
 	switch {
 	case err == nil:
 		return p.stage.intent.publicationDigest(p.target.UID), nil

@@ -20,7 +20,7 @@ var errFull = fmt.Errorf("the target has its limit of %d stages: discard some of
 // Stage stores a valid request, unless it is stored already.
 func (c *Client) Stage(ctx context.Context, request Request) (Intent, error) {
 	intent := request.intent(c.targetDigest)
-	return intent, retryOnStale(ctx, func() error {
+	return intent, retryOnStale(func() error {
 		s, err := c.readStage(ctx, intent.ID)
 		if errors.Is(err, errNoStage) {
 			s, err = c.createStage(ctx, request, intent)
