@@ -3,7 +3,9 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, nilerr, revive, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, lll, misspell, nilerr, revive, unconvert, usestdlibvars]
+  settings:
+    lll: {line-length: 140}
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -39,7 +39,8 @@ Exit 3 is unavailable: an API error, something missing, or too many stages.`,
 			for _, sub := range cmd.Commands() {
 				names = append(names, sub.Name())
 			}
-			return fmt.Errorf("name one of %s%s: see `%s --help`", strings.Join(names, ", "), text.Suggest(strings.Join(args, " "), names), cmd.CommandPath())
+			return fmt.Errorf("name one of %s%s: see `%s --help`", strings.Join(names, ", "), text.Suggest(strings.Join(args, " "), names),
+				cmd.CommandPath())
 		},
 	}
 	cmd.PersistentFlags().StringVar(&flags.config, "config", "", "`FILE` with the CredentialDelivery, or - (required)")

@@ -45,7 +45,8 @@ The token is the file's exact bytes: a trailing newline is kept.`,
 		},
 	}
 	cmd.Flags().StringVar(&request.Credential, "credential", "", "the `ID` by which the token's issuer knows it; no secret (required)")
-	cmd.Flags().StringVar(&request.Previous, "previous", "", "the credential `ID`, or the delivery's UUID, that the Secret must hold; none for a first delivery")
+	cmd.Flags().StringVar(&request.Previous, "previous", "",
+		"the credential `ID`, or the delivery's UUID, that the Secret must hold; none for a first delivery")
 	cmd.Flags().StringVar(&request.Generation, "generation", "", "any `TEXT` to record in the intent, such as the issuer's version")
 	cmd.Flags().StringVar(&tokenFile, "token-file", "", "`FILE` with the token, or - (required)")
 	return requireDeliveryID(cmd, &request.ID)
@@ -116,7 +117,8 @@ func (f *credentialFlags) discard() *cobra.Command {
 		case discarded.Absent:
 			cmd.PrintErrf("krm-harness: delivery %s has no stage, so there is nothing to discard\n", id)
 		case len(discarded.KeptBy) > 0:
-			cmd.PrintErrf("krm-harness: warning: delivery %s can no longer be published, but its stage and token stay in the cluster until its finalizers (%s) are removed\n",
+			cmd.PrintErrf("krm-harness: warning: delivery %s can no longer be published, "+
+				"but its stage and token stay in the cluster until its finalizers (%s) are removed\n",
 				id, text.List(discarded.KeptBy))
 		}
 		return nil

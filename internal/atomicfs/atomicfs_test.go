@@ -38,7 +38,8 @@ func TestNewDirRefusesAPathThatAppearsMeanwhile(t *testing.T) {
 func TestWriteFileReplacesAFileAndFollowsALink(t *testing.T) {
 	dir := t.TempDir()
 	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
-	if err := errors.Join(WriteFile(file, []byte("first")), WriteFile(file, []byte("second")), os.Symlink(file, link), WriteFile(link, []byte("third"))); err != nil {
+	if err := errors.Join(WriteFile(file, []byte("first")), WriteFile(file, []byte("second")), os.Symlink(file, link),
+		WriteFile(link, []byte("third"))); err != nil {
 		t.Fatal(err)
 	}
 	got, _ := os.ReadFile(file)

@@ -42,7 +42,8 @@ func Open(ctx context.Context, api dynamic.Interface, spec v1alpha1.CredentialDe
 		return nil, err
 	}
 	if string(system.UID) != spec.ClusterUID {
-		return nil, conflictf("this is cluster %s, and the config's spec.clusterUID is %s: check --kubeconfig and --context", system.UID, spec.ClusterUID)
+		return nil, conflictf("this is cluster %s, and the config's spec.clusterUID is %s: check --kubeconfig and --context", system.UID,
+			spec.ClusterUID)
 	}
 	secrets := corev1.SchemeGroupVersion.WithResource("secrets")
 	return &Client{

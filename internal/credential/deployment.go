@@ -24,16 +24,19 @@ func deploymentDrift(deployment *appsv1.Deployment, key secretKey) []string {
 		drift = append(drift, fmt.Sprintf("spec.replicas is %d; set it to 1", *spec.Replicas))
 	}
 	if spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
-		drift = append(drift, fmt.Sprintf("spec.strategy.type is %s, which runs the old and the new token side by side; set it to Recreate", spec.Strategy.Type))
+		drift = append(drift, fmt.Sprintf("spec.strategy.type is %s, which runs the old and the new token side by side; set it to Recreate",
+			spec.Strategy.Type))
 	}
 	if spec.Paused {
 		drift = append(drift, "spec.paused is true, so its pod would keep the old token; resume it")
 	}
 	if !key.readBy(&spec.Template.Spec) {
-		drift = append(drift, fmt.Sprintf("no container reads key %s of Secret %s; add a secretKeyRef, an envFrom or a mounted volume", key.key, key.secret))
+		drift = append(drift, fmt.Sprintf("no container reads key %s of Secret %s; add a secretKeyRef, an envFrom or a mounted volume", key.key,
+			key.secret))
 	}
 	if other := spec.Template.Annotations[v1alpha1.CredentialSecretAnnotation]; other != "" && other != key.secret {
-		drift = append(drift, fmt.Sprintf("it takes deliveries through Secret %s, and can follow only one; if that has ended, remove the template's annotation %s",
+		drift = append(drift, fmt.Sprintf("it takes deliveries through Secret %s, and can follow only one; if that has ended, "+
+			"remove the template's annotation %s",
 			other, v1alpha1.CredentialSecretAnnotation))
 	}
 	return drift

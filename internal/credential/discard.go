@@ -31,7 +31,8 @@ func (c *Client) Discard(ctx context.Context, id string) (Discarded, error) {
 	}
 	err = c.stages.remove(ctx, s)
 	if apierrors.IsConflict(err) {
-		return Discarded{}, conflictf("the stage of delivery %s was replaced, changed or taken up by a publish meanwhile, and was not deleted: inspect it before you discard it again", id)
+		return Discarded{}, conflictf("the stage of delivery %s was replaced, changed or taken up by a publish meanwhile, "+
+			"and was not deleted: inspect it before you discard it again", id)
 	}
 	if err != nil {
 		return Discarded{}, err

@@ -48,7 +48,8 @@ func (e *requestError) reason() string {
 	return "the server's answer was cut short or unreadable; " + again
 }
 
-const adviceOnAdmission = "look for an admission policy or webhook that refuses it (the server's text is withheld, since it may quote a token)"
+const adviceOnAdmission = "look for an admission policy or webhook that refuses it (the server's text is withheld, " +
+	"since it may quote a token)"
 
 var adviceByStatus = map[int]string{
 	http.StatusBadRequest:          adviceOnAdmission,

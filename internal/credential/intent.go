@@ -84,7 +84,8 @@ func (r Request) validateStored() error {
 		errs = append(errs, errors.New("--credential is empty: give the id by which the token's issuer knows it"))
 	case r.Previous == r.Credential:
 		// The Secret would go on holding --previous, and every rival rotation would win too.
-		errs = append(errs, errors.New("--previous equals --credential: to renew a credential under the same id, give --previous the UUID of the delivery to replace"))
+		errs = append(errs, errors.New("--previous equals --credential: to renew a credential under the same id, "+
+			"give --previous the UUID of the delivery to replace"))
 	case strings.EqualFold(r.Previous, r.ID):
 		errs = append(errs, errors.New("--previous equals --id: each delivery needs a new UUID"))
 	}
@@ -92,12 +93,14 @@ func (r Request) validateStored() error {
 		if len(field.value) > maxTextBytes || !utf8.ValidString(field.value) || text.Printable(field.value) != field.value {
 			errs = append(errs, fmt.Errorf("%s must be one printable line of at most %d bytes", field.flag, maxTextBytes))
 		} else if reveals(field.value, r.Token) {
-			errs = append(errs, fmt.Errorf("%s holds the token, and would be printed and stored in an annotation: give an id that is no secret", field.flag))
+			errs = append(errs, fmt.Errorf("%s holds the token, and would be printed and stored in an annotation: give an id that is no secret",
+				field.flag))
 		}
 	}
 	switch {
 	case len(r.Token) > MaxTokenBytes:
-		errs = append(errs, fmt.Errorf("the token is larger than the limit of %d KiB: check that --token-file names the right file", MaxTokenBytes>>10))
+		errs = append(errs, fmt.Errorf("the token is larger than the limit of %d KiB: check that --token-file names the right file",
+			MaxTokenBytes>>10))
 	case len(bytes.TrimSpace(r.Token)) == 0:
 		errs = append(errs, errors.New("the token is empty or only white space: check what wrote --token-file"))
 	}

@@ -14,7 +14,8 @@ var exampleSpec = v1alpha1.CredentialDeliverySpec{
 }
 
 func exampleRequest() Request {
-	return Request{ID: "6f1c2a9e-3b7d-4c58-9a10-5e2d8f4b7c63", Credential: "key-2", Previous: "key-1", Generation: "7", Token: []byte("example-token")}
+	return Request{ID: "6f1c2a9e-3b7d-4c58-9a10-5e2d8f4b7c63", Credential: "key-2", Previous: "key-1", Generation: "7",
+		Token: []byte("example-token")}
 }
 
 // wantError checks that err says something, or with nothing to say that it is nil.
@@ -42,7 +43,8 @@ func TestRequestValidation(t *testing.T) {
 		{"text that JSON would alter", func(r *Request) { r.Credential = "a\xff" }, "--credential must be one printable line"},
 		{"long text", func(r *Request) { r.Previous = strings.Repeat("x", 257) }, "at most 256 bytes"},
 		{"the token given as an id", func(r *Request) { r.Credential, r.Token = "abc", []byte("abc\n") }, "--credential holds the token"},
-		{"the token within other text", func(r *Request) { r.Generation, r.Token = "is 0123456789abcdef!", []byte("0123456789abcdef") }, "--generation holds the token"},
+		{"the token within other text", func(r *Request) { r.Generation, r.Token = "is 0123456789abcdef!", []byte("0123456789abcdef") },
+			"--generation holds the token"},
 		{"a token that is a UUID given as --id", func(r *Request) { r.Token = []byte(strings.ToUpper(r.ID) + "\n") }, "--id is the token"},
 		{"a short token within an id is chance", func(r *Request) { r.Token = []byte("key") }, ""},
 	} {
@@ -75,7 +77,8 @@ func TestAnIDHasOneSpelling(t *testing.T) {
 
 func TestDigestsKeepDomainsAndFieldsApart(t *testing.T) {
 	seen := map[string]bool{}
-	for _, input := range [][]string{{"token", "ab", "c"}, {"token", "a", "bc"}, {"token", "abc"}, {"token", "abc", ""}, {"target", "abc"}, {"tokenabc"}} {
+	for _, input := range [][]string{{"token", "ab", "c"}, {"token", "a", "bc"}, {"token", "abc"}, {"token", "abc", ""}, {"target", "abc"},
+		{"tokenabc"}} {
 		sum := digest(input[0], input[1:]...)
 		if seen[sum] {
 			t.Errorf("%q has the digest of an earlier input", input)

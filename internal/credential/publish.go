@@ -56,7 +56,8 @@ func (p *publisher) attempt(ctx context.Context) error {
 		}
 	}
 	if !p.secretWritten() {
-		return conflictf("%s holds something other than what was staged as delivery %s: stage under a new id", p.secrets.describe(p.spec.Secret), p.id)
+		return conflictf("%s holds something other than what was staged as delivery %s: stage under a new id", p.secrets.describe(p.spec.Secret),
+			p.id)
 	}
 	return p.writeTemplate(ctx)
 }
@@ -93,13 +94,15 @@ func (p *publisher) checkPredecessor() error {
 	secret, previous, held := p.secrets.describe(p.spec.Secret), p.stage.intent.Previous, p.target.held
 	switch {
 	case held == nil && previous != "":
-		return conflictf("delivery %s replaces %q, but %s is empty: stage a first delivery under a new id, without --previous", p.id, previous, secret)
+		return conflictf("delivery %s replaces %q, but %s is empty: stage a first delivery under a new id, without --previous", p.id, previous,
+			secret)
 	case held != nil && previous != held.Credential && !strings.EqualFold(previous, held.ID):
 		expected := fmt.Sprintf("replaces %q", previous)
 		if previous == "" {
 			expected = "is a first delivery"
 		}
-		return conflictf("delivery %s %s, but %s holds credential %q of delivery %s: to replace that, stage under a new id and name it in --previous",
+		return conflictf("delivery %s %s, but %s holds credential %q of delivery %s: to replace that, "+
+			"stage under a new id and name it in --previous",
 			p.id, expected, secret, held.Credential, held.ID)
 	case p.stage.claim != nil && p.stage.claim.Replaces != p.current() && p.current() != p.id:
 		return conflictf("another delivery has been published since delivery %s was tried, so it is out of date: stage under a new id", p.id)
@@ -158,7 +161,8 @@ func (p *publisher) writeTemplate(ctx context.Context) error {
 		return err
 	}
 	if p.deployment = written; p.halfPublished() {
-		return conflictf("%s did not keep the template's annotations: look for a mutating webhook that removes them", p.deployments.describe(p.spec.Deployment))
+		return conflictf("%s did not keep the template's annotations: look for a mutating webhook that removes them",
+			p.deployments.describe(p.spec.Deployment))
 	}
 	return nil
 }

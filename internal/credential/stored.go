@@ -85,10 +85,12 @@ func parseStage(secret *corev1.Secret) (*stage, error) {
 func (c *Client) openStage(secret *corev1.Secret) (*stage, error) {
 	s, err := parseStage(secret)
 	if err != nil {
-		return nil, conflictf("%s is a malformed stage: %v; delete it with kubectl, and stage under a new id", c.stages.describe(secret.Name), err)
+		return nil, conflictf("%s is a malformed stage: %v; delete it with kubectl, and stage under a new id", c.stages.describe(secret.Name),
+			err)
 	}
 	if s.intent.TargetDigest != c.targetDigest {
-		return nil, conflictf("delivery %s was staged for another target (%s, and this config's is %s): use the config that staged it, or a new id",
+		return nil, conflictf("delivery %s was staged for another target (%s, and this config's is %s): use the config that staged it, "+
+			"or a new id",
 			s.intent.ID, s.intent.TargetDigest, c.targetDigest)
 	}
 	return s, nil
@@ -99,7 +101,8 @@ var errNoStage = errors.New("no such stage")
 func (c *Client) readStage(ctx context.Context, id string) (*stage, error) {
 	secret, err := c.stages.get(ctx, stagePrefix+id)
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%w in namespace %s: delivery %s was never staged, or was discarded; `krm-harness credential list` shows the stages", errNoStage, c.spec.StageNamespace, id)
+		return nil, fmt.Errorf("%w in namespace %s: delivery %s was never staged, or was discarded; "+
+			"`krm-harness credential list` shows the stages", errNoStage, c.spec.StageNamespace, id)
 	}
 	if err != nil {
 		return nil, err

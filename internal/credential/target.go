@@ -42,7 +42,8 @@ func (c *Client) openTarget(secret *corev1.Secret) (*target, error) {
 	held, err := heldIntent(secret, c.spec)
 	// The label offers a Secret to deliveries. One that holds a delivery has been offered already.
 	if held == nil && secret.Labels[v1alpha1.CredentialTargetLabel] != v1alpha1.CredentialTargetPrepared {
-		drift = append(drift, fmt.Sprintf("it lacks the label %s: %s; add that to its manifest", v1alpha1.CredentialTargetLabel, v1alpha1.CredentialTargetPrepared))
+		drift = append(drift, fmt.Sprintf("it lacks the label %s: %s; add that to its manifest", v1alpha1.CredentialTargetLabel,
+			v1alpha1.CredentialTargetPrepared))
 	}
 	if err != nil {
 		drift = append(drift, fmt.Sprintf("%v; delete it, apply the prepared Secret again, and make a first delivery", err))

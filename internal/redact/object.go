@@ -12,7 +12,8 @@ const Marker = "<redacted>"
 
 // IsCopy reports whether an annotation is one in which a tool keeps a copy of the applied object.
 func IsCopy(annotation string) bool {
-	return strings.Contains(annotation, "last-applied") || annotation == "kapp.k14s.io/original" || annotation == "objectset.rio.cattle.io/applied"
+	return strings.Contains(annotation, "last-applied") || annotation == "kapp.k14s.io/original" ||
+		annotation == "objectset.rio.cattle.io/applied"
 }
 
 // Object removes from an object, in place, what must not be written down: Secret

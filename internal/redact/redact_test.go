@@ -47,7 +47,8 @@ func TestObjectKeepsOnlyWhetherASecretValueWasEmpty(t *testing.T) {
 			"data": map[string]any{"a": encode(data), "empty": ""}, "stringData": map[string]any{"b": stringData},
 		}
 	}
-	got := secret("first value", "x", map[string]any{"kubectl.kubernetes.io/last-applied-configuration": "{}", "backup": "a=" + encode("first value"), "owner": "team"})
+	got := secret("first value", "x", map[string]any{"kubectl.kubernetes.io/last-applied-configuration": "{}",
+		"backup": "a=" + encode("first value"), "owner": "team"})
 	Object(got)
 	if diff := cmp.Diff(secret(Marker, Marker, map[string]any{"backup": "a=" + Marker, "owner": "team"}), got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -63,7 +63,8 @@ func URLs(text string) string {
 }
 
 func afterScheme(rest string) string {
-	if match := userInfo.FindStringSubmatch(rest); match != nil && match[2] != "" && !portThenPath.MatchString(match[2]) && !strings.HasPrefix(rest, "[") {
+	if match := userInfo.FindStringSubmatch(rest); match != nil && match[2] != "" && !portThenPath.MatchString(match[2]) &&
+		!strings.HasPrefix(rest, "[") {
 		rest = match[1] + hidden + "@" + rest[len(match[0]):]
 	}
 	return passwordParam.ReplaceAllString(rest, "${1}"+hidden)

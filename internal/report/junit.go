@@ -69,12 +69,14 @@ func writeJUnit(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
 		suite.Cases, suite.Tests = append(suite.Cases, c), suite.Tests+1
 	}
 	verdict, _ := outcome(r)
-	severity := map[int]v1alpha1.Severity{v1alpha1.ExitFailed: v1alpha1.SeverityError, v1alpha1.ExitCannotTell: v1alpha1.SeverityUnknown}[r.ExitCode()]
+	severity := map[int]v1alpha1.Severity{v1alpha1.ExitFailed: v1alpha1.SeverityError,
+		v1alpha1.ExitCannotTell: v1alpha1.SeverityUnknown}[r.ExitCode()]
 	add("verdict", "verdict", severity, junitProblem{Message: verdict + tally(r.Findings), Type: "verdict", Detail: verdictDetail(r, verdict)})
 	for _, f := range r.Findings {
 		var detail bytes.Buffer
 		writeFindings(&detail, []v1alpha1.Finding{f}, Options{})
-		add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity, junitProblem{Message: text.Printable(f.Message), Type: f.Rule, Detail: detail.String()})
+		add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity,
+			junitProblem{Message: text.Printable(f.Message), Type: f.Rule, Detail: detail.String()})
 	}
 	out.WriteString(xml.Header)
 	encoder := xml.NewEncoder(out)

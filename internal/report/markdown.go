@@ -35,7 +35,8 @@ func writeMarkdown(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
 	if r.CheckResult != nil {
 		var rows [][]string
 		for _, w := range r.Summary.Workloads {
-			rows = append(rows, []string{w.String(), string(w.Health), fmt.Sprintf("%d/%d", w.Ready, w.Desired), fmt.Sprint(w.Restarts), strings.Join(w.Images, ", ")})
+			rows = append(rows, []string{w.String(), string(w.Health), fmt.Sprintf("%d/%d", w.Ready, w.Desired), fmt.Sprint(w.Restarts),
+				strings.Join(w.Images, ", ")})
 		}
 		writeTable(out, "Workloads", []string{"Workload", "Health", "Ready", "Restarts", "Images"}, rows)
 	}

@@ -41,7 +41,8 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestJUnitIsGreenExactlyWhenTheReportIsOK(t *testing.T) {
 	with := func(severity v1alpha1.Severity) *v1alpha1.Report {
-		return finding.NewReport([]v1alpha1.Finding{{Rule: "r", Severity: severity, Message: "one"}, {Rule: "r", Severity: severity, Message: "two"}})
+		return finding.NewReport([]v1alpha1.Finding{{Rule: "r", Severity: severity, Message: "one"},
+			{Rule: "r", Severity: severity, Message: "two"}})
 	}
 	atRisk := with(v1alpha1.SeverityWarning)
 	atRisk.OK = false
@@ -77,7 +78,8 @@ func TestMarkdownFitsAPullRequestComment(t *testing.T) {
 	for i := range 5000 {
 		findings = append(findings, v1alpha1.Finding{Rule: "r", Severity: v1alpha1.SeverityError, Message: "a message", File: "f", Line: i + 1})
 	}
-	if out := formatted(t, "markdown", finding.NewReport(findings)); len(out) > 65536 || !strings.Contains(out, "5000 errors") || !strings.Contains(out, "more rows") {
+	if out := formatted(t, "markdown", finding.NewReport(findings)); len(out) > 65536 || !strings.Contains(out, "5000 errors") ||
+		!strings.Contains(out, "more rows") {
 		t.Errorf("%d bytes that end in %q", len(out), out[len(out)-100:])
 	}
 }

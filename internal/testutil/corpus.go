@@ -19,7 +19,8 @@ var imageLine = regexp.MustCompile(`(?m)^[ -]*image: (\S+)$`)
 // its spec, among them the nodes.
 func Qualification(t testing.TB, name, base, spec string) string {
 	t.Helper()
-	config := fmt.Sprintf("apiVersion: krm-harness.dev/v1alpha1\nkind: Qualification\nmetadata: {name: %[1]s}\nspec:\n  namespace: qual-%[1]s\n  sourceSha: %s\n  %s\n  images:\n",
+	config := fmt.Sprintf("apiVersion: krm-harness.dev/v1alpha1\nkind: Qualification\nmetadata: {name: %[1]s}\nspec:\n  namespace: "+
+		"qual-%[1]s\n  sourceSha: %s\n  %s\n  images:\n",
 		name, strings.Repeat("c", 40), strings.ReplaceAll(spec, "\n", "\n  "))
 	err := filepath.WalkDir(base, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".yaml" {
@@ -27,7 +28,8 @@ func Qualification(t testing.TB, name, base, spec string) string {
 		}
 		for _, match := range imageLine.FindAllStringSubmatch(Read(t, path), -1) {
 			repository, _, _ := image.Split(match[1])
-			if entry := fmt.Sprintf("  - {name: %[1]s, image: %[1]s@sha256:%x}\n", repository, sha256.Sum256([]byte(repository))); !strings.Contains(config, entry) {
+			if entry := fmt.Sprintf("  - {name: %[1]s, image: %[1]s@sha256:%x}\n", repository,
+				sha256.Sum256([]byte(repository))); !strings.Contains(config, entry) {
 				config += entry
 			}
 		}

@@ -80,7 +80,8 @@ func packTar(w io.Writer, files []file) error {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: f.name, Size: int64(len(f.content)), Mode: int64(f.mode), ModTime: modified}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: f.name, Size: int64(len(f.content)), Mode: int64(f.mode),
+			ModTime: modified}); err != nil {
 			return err
 		}
 		if _, err := archive.Write(f.content); err != nil {

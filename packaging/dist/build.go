@@ -29,7 +29,8 @@ func build(p platform, version string) ([]file, error) {
 		name += ".exe"
 	}
 	program := filepath.Join(dir, name)
-	if _, err := p.goTool("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X main.version="+version, "-o", program, mainPackage); err != nil {
+	if _, err := p.goTool("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X main.version="+version, "-o", program,
+		mainPackage); err != nil {
 		return nil, err
 	}
 	content, err := os.ReadFile(program)
@@ -50,7 +51,8 @@ func (p platform) licences() ([]file, error) {
 // goTool overrides the settings of this machine that would change the program.
 func (p platform) goTool(args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env = append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
+	cmd.Env = append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly",
+		"GOWORK=off")
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {

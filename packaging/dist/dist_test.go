@@ -106,7 +106,8 @@ func TestArchivesHoldTheProgramAndTheManualAndHaveChecksums(t *testing.T) {
 func TestAnotherCheckoutGivesTheSameBytes(t *testing.T) {
 	first := pack(t, checkout(time.Unix(1e9, 0), 0o600), "linux/amd64", "windows/amd64")
 	second := pack(t, checkout(time.Now(), 0o775), "windows/amd64", "linux/amd64")
-	if diff := cmp.Diff(testutil.Read(t, filepath.Join(first, "checksums.txt")), testutil.Read(t, filepath.Join(second, "checksums.txt"))); diff != "" {
+	if diff := cmp.Diff(testutil.Read(t, filepath.Join(first, "checksums.txt")),
+		testutil.Read(t, filepath.Join(second, "checksums.txt"))); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -16,7 +16,8 @@ import (
 )
 
 // credentialRace runs a command for eight deliveries at once.
-func credentialRace(next func() credential.Request, command func(credential.Request) harness.Result) ([]credential.Request, []harness.Result) {
+func credentialRace(next func() credential.Request, command func(credential.Request) harness.Result) ([]credential.Request,
+	[]harness.Result) {
 	racers, results := make([]credential.Request, 8), make([]harness.Result, 8)
 	for i := range racers {
 		racers[i] = next()

@@ -41,7 +41,8 @@ func credentialLifecycle(s *credentialSite) {
 		if got := s.run(s.stager, "", "inspect", "--id", strings.ToUpper(r.ID)); got.Stdout != intent {
 			s.Errorf("inspect gave %+v, and stage printed %s", got, intent)
 		}
-		if plan := strings.TrimSpace(s.run(harness.Binary(s.T), "", "plan").Stdout); !strings.Contains(intent, fmt.Sprintf(`"targetDigest": %q`, plan)) {
+		if plan := strings.TrimSpace(s.run(harness.Binary(s.T), "", "plan").Stdout); !strings.Contains(intent,
+			fmt.Sprintf(`"targetDigest": %q`, plan)) {
 			s.Errorf("plan printed %q, and stage %s", plan, intent)
 		}
 		digest := twice(s.publish, r, "PATCH stage", "PATCH secret", "PATCH deployment")
@@ -104,7 +105,8 @@ func credentialRendered(s *credentialSite) {
 	dir := s.TempDir()
 	config := testutil.Write(s.T, dir, "run.yaml", fmt.Sprintf(credentialQualification, s.spec.Namespace, strings.Repeat("a", 40)))
 	nodes := testutil.Write(s.T, dir, "nodes.json", s.cluster.Kubectl("get", "nodes", "-o", "json"))
-	rendered := harness.Binary(s.T).MustRun("render", "--config", config, "--inventory", nodes, testutil.Root("examples/overlays/credential/base"))
+	rendered := harness.Binary(s.T).MustRun("render", "--config", config, "--inventory", nodes,
+		testutil.Root("examples/overlays/credential/base"))
 	s.cluster.Delete(s.secret())
 	s.cluster.KubectlProgram().WithStdin(rendered).MustRun("apply", "-f", "-")
 	if labels := s.secret().GetLabels(); labels["krm-harness.dev/qualification-run"] == "" {

@@ -123,7 +123,8 @@ func TestDocsLinksResolve(t *testing.T) {
 }
 
 func TestDocsBrokenLinksAreFound(t *testing.T) {
-	page := docsPage{Prose: []string{"## A `b`, c", "[1](#a-b-c) [2](#d) [3](../go.mod) [4](gone.md) [5](https://example.com/x) `[6](x)` [7](../..)"}}
+	page := docsPage{Prose: []string{"## A `b`, c",
+		"[1](#a-b-c) [2](#d) [3](../go.mod) [4](gone.md) [5](https://example.com/x) `[6](x)` [7](../..)"}}
 	want := []string{"docs/kpt.md: #d", "docs/kpt.md: gone.md", "docs/kpt.md: ../.."}
 	if diff := cmp.Diff(want, docsBrokenLinks(map[string]docsPage{"docs/kpt.md": page})); diff != "" {
 		t.Error(diff)
