@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -73,8 +74,11 @@ func List(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
-// Printable escapes line breaks, terminal controls and direction marks, so that
-// text from an input cannot forge or hide a line of output.
+// LogCommand matches what GitHub Actions, Azure Pipelines and TeamCity obey anywhere in a line of a log.
+var LogCommand = regexp.MustCompile(`##([\w.]*\[)`)
+
+// Printable escapes line breaks, terminal controls, direction marks and the commands
+// of CI logs, so that text from an input cannot forge or hide a line of output.
 func Printable(s string) string {
 	var out strings.Builder
 	for _, r := range s {
@@ -85,5 +89,10 @@ func Printable(s string) string {
 		quoted := strconv.QuoteRune(r)
 		out.WriteString(quoted[1 : len(quoted)-1])
 	}
-	return out.String()
+	escaped := LogCommand.ReplaceAllString(out.String(), `#\#$1`)
+	// GitHub Actions also obeys a line whose first word starts with two colons.
+	if strings.HasPrefix(strings.TrimSpace(escaped), "::") {
+		return strings.Replace(escaped, "::", `\::`, 1)
+	}
+	return escaped
 }
