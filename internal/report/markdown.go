@@ -25,8 +25,13 @@ func writeMarkdown(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
 		fmt.Fprintf(out, "\nStatus: %s\n", escapeMarkdown(r.Status))
 	}
 	var findings [][]string
-	for _, f := range r.Findings {
-		findings = append(findings, []string{string(f.Severity), f.Rule, subject(f), f.Message, location(f), f.Fix})
+	for _, g := range grouped(r.Findings) {
+		f := g[0]
+		object, where := subject(f), location(f)
+		if len(g) > 1 {
+			object, where = fmt.Sprintf("%d times", len(g)), strings.Join(g.places(), "; ")
+		}
+		findings = append(findings, []string{string(f.Severity), f.Rule, object, f.Message, where, f.Fix})
 	}
 	writeTable(out, "Findings", []string{"Severity", "Rule", "Object", "Message", "Where", "Fix"}, findings)
 	if r.Proof != nil {

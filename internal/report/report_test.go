@@ -2,7 +2,9 @@ package report
 
 import (
 	"bytes"
+	"encoding/json"
 	"encoding/xml"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -76,10 +78,62 @@ func TestJUnitIsGreenExactlyWhenTheReportIsOK(t *testing.T) {
 func TestMarkdownFitsAPullRequestComment(t *testing.T) {
 	var findings []v1alpha1.Finding
 	for i := range 5000 {
-		findings = append(findings, v1alpha1.Finding{Rule: "r", Severity: v1alpha1.SeverityError, Message: "a message", File: "f", Line: i + 1})
+		findings = append(findings, v1alpha1.Finding{Rule: "r", Severity: v1alpha1.SeverityError, Message: strconv.Itoa(i), File: "f",
+			Line: i + 1})
 	}
 	if out := formatted(t, "markdown", finding.NewReport(findings)); len(out) > 65536 || !strings.Contains(out, "5000 errors") ||
 		!strings.Contains(out, "more rows") {
 		t.Errorf("%d bytes that end in %q", len(out), out[len(out)-100:])
+	}
+}
+
+func TestUsersTextDoesNotActInACILog(t *testing.T) {
+	for _, command := range []string{"##vso[task.complete]", "x ##[error]y", "###[group]", "##teamcity[buildStatus]", "::error::x",
+		" ::stop"} {
+		report := finding.NewReport([]v1alpha1.Finding{{Rule: "r", Severity: v1alpha1.SeverityError, Message: "a\n" + command, Fix: command}})
+		report.CheckResult = &v1alpha1.CheckResult{Summary: v1alpha1.Summary{Workloads: []v1alpha1.WorkloadSummary{
+			{ObjectHealth: v1alpha1.ObjectHealth{ResourceRef: v1alpha1.ResourceRef{Namespace: command, Kind: "Job", Name: "a"}}},
+		}}}
+		for _, format := range Formats() {
+			for line := range strings.Lines(formatted(t, format, report)) {
+				if strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") ||
+					strings.Contains(line, "##vso[") || strings.Contains(line, "##teamcity[") {
+					t.Errorf("%s: a runner would obey %q", format, line)
+				}
+			}
+		}
+	}
+}
+
+func TestJSONEscapesControlsAndKeepsTheValue(t *testing.T) {
+	const value = "é ##vso[a] \u007f\u009b\u202e\u2066\U000e0041"
+	data, err := JSON(value)
+	if want := `"é #\u0023vso[a] \u007f\u009b\u202e\u2066\udb40\udc41"` + "\n"; err != nil || string(data) != want {
+		t.Errorf("got %s and %v, want %s", data, err, want)
+	}
+	var back string
+	if err := json.Unmarshal(data, &back); err != nil || back != value {
+		t.Errorf("read back as %q: %v", back, err)
+	}
+}
+
+func TestFindingsOfOneCauseAreSaidOnce(t *testing.T) {
+	findings := []v1alpha1.Finding{
+		{Rule: "one", Severity: v1alpha1.SeverityError, Message: "the error"},
+		{Rule: "many", Severity: v1alpha1.SeverityWarning, Message: "another cause"},
+	}
+	for i := range 30 {
+		findings = append(findings, v1alpha1.Finding{
+			Rule: "many", Severity: v1alpha1.SeverityWarning, Message: "the cause", Resource: &v1alpha1.ResourceRef{Kind: "Job",
+				Name: strconv.Itoa(i)},
+		})
+	}
+	for _, format := range []string{"text", "markdown"} {
+		out := formatted(t, format, finding.NewReport(findings))
+		for _, once := range []string{"the error", "another cause", "the cause", "30 times", "Job/0", "26 more", "31 warnings"} {
+			if strings.Count(out, once) != 1 {
+				t.Errorf("%s should have %q once:\n%s", format, once, out)
+			}
+		}
 	}
 }

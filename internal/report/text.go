@@ -92,10 +92,17 @@ func Findings(w io.Writer, findings []v1alpha1.Finding, o Options) error {
 }
 
 func writeFindings(out *bytes.Buffer, findings []v1alpha1.Finding, o Options) {
-	for _, f := range findings {
-		fmt.Fprintf(out, "%s [%s] %s\n", o.paint(severityColors[f.Severity], string(f.Severity)), f.Rule, text.Printable(headline(f)))
-		if at := location(f); at != "" {
-			fmt.Fprintf(out, "  at:  %s\n", text.Printable(at))
+	for _, g := range grouped(findings) {
+		f := g[0]
+		line, places := headline(f), []string{location(f)}
+		if len(g) > 1 {
+			line, places = fmt.Sprintf("%d times: %s", len(g), f.Message), g.places()
+		}
+		fmt.Fprintf(out, "%s [%s] %s\n", o.paint(severityColors[f.Severity], string(f.Severity)), f.Rule, text.Printable(line))
+		for _, at := range places {
+			if at != "" {
+				fmt.Fprintf(out, "  at:  %s\n", text.Printable(at))
+			}
 		}
 		if f.Fix != "" {
 			fmt.Fprintf(out, "  fix: %s\n", text.Printable(f.Fix))
