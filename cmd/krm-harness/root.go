@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,17 +37,34 @@ func (e exitError) Unwrap() error { return e.cause }
 // exitInterrupted is the shell's code for a process that SIGINT ended.
 const exitInterrupted = 130
 
+// output remembers a failed write, so that it ends every command alike, whatever the command made of it.
+type output struct {
+	io.Writer
+	err error
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	n, err := o.Writer.Write(data)
+	o.err = cmp.Or(o.err, err)
+	return n, err
+}
+
 // run executes one command line and returns its exit code.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	out := &output{Writer: stdout}
+	root.SetOut(out)
 	root.SetErr(stderr)
 	if isTerminal(stderr) && os.Getenv("TERM") != "dumb" {
 		ctx = load.WithProgress(ctx, &progress{terminal: stderr, now: time.Now})
 	}
 	err := root.ExecuteContext(ctx)
+	// The function keeps its own code: hosts know only 0 and 1.
+	if out.err != nil && len(args) > 0 {
+		err = fmt.Errorf("writing to standard output: %w", out.err)
+	}
 	if err == nil {
 		return v1alpha1.ExitOK
 	}
