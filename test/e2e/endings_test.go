@@ -61,7 +61,8 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 			if err != nil {
 				t.Error(err)
 			}
-		}, "render", "--config", example+"/qualification.yaml", "--inventory", pipe, "--output", "run", "--report", "report.json", example+"/base")
+		}, "render", "--config", example+"/qualification.yaml", "--inventory", pipe,
+			"--output", "run", "--report", "report.json", example+"/base")
 		expectCleanEnd(t, dir, got, 130, "interrupted")
 	}
 }

@@ -27,9 +27,11 @@ var engines = []string{"internal/render", "internal/prove", "internal/check"}
 // its own subpackages and those of lower layers, so none of its neighbours.
 var layers = [][]string{
 	{"cmd/krm-harness"},
-	{"fn", "internal/live", "internal/credential", "internal/report"},
+	{"internal/run"},
+	{"fn", "internal/live", "internal/registry", "internal/credential", "internal/report"},
 	engines,
 	{"internal/snapshot"},
+	{"internal/admission"},
 	{"internal/workload"},
 	{"internal/inventory", "internal/config", "internal/embedded", "internal/undo"},
 	{"internal/load"},
@@ -132,7 +134,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestTheLibraryCannotReachACluster(t *testing.T) {
 	library := program(t)["fn"]
-	library.mustNotHave(t, library.Deps, module+"internal/live", module+"internal/credential", "k8s.io/client-go")
+	library.mustNotHave(t, library.Deps, module+"internal/live", module+"internal/registry", "k8s.io/client-go")
 }
 
 func TestTheProgramLinksNoTypedClientset(t *testing.T) {
@@ -140,15 +142,17 @@ func TestTheProgramLinksNoTypedClientset(t *testing.T) {
 	command.mustNotHave(t, command.Deps, "k8s.io/client-go/kubernetes", "k8s.io/client-go/discovery", "sigs.k8s.io/controller-runtime")
 }
 
-func TestOnlyTheLivePackageOpensAConnection(t *testing.T) {
+func TestOnlyLiveAndRegistryOpenAConnection(t *testing.T) {
 	for name, p := range program(t) {
 		switch name {
 		case "internal/live":
+		case "internal/registry":
+			p.mustNotHave(t, p.Imports, "k8s.io/client-go")
 		case "internal/credential":
 			// It is handed a client, and looks at its errors.
 			p.mustNotHave(t, p.Imports, "k8s.io/client-go/rest", "k8s.io/client-go/tools", "k8s.io/client-go/transport")
 		default:
-			p.mustNotHave(t, p.Imports, "k8s.io/client-go", "net/http", "os/exec")
+			p.mustNotHave(t, p.Imports, "k8s.io/client-go", "github.com/google/go-containerregistry", "net/http", "os/exec")
 		}
 	}
 }
