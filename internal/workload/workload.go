@@ -56,6 +56,8 @@ type Workload struct {
 	Ordered bool
 	// Claims counts a StatefulSet's volumeClaimTemplates.
 	Claims int
+	// ClaimTemplates are a StatefulSet's volumeClaimTemplates.
+	ClaimTemplates []corev1.PersistentVolumeClaim
 	// Completions is the number of pods that a Job runs in all.
 	Completions int
 	// Suspended is set for a Job or a CronJob that starts nothing until it is resumed.
@@ -191,7 +193,7 @@ func (v *validator) readStatefulSet(w *Workload, spec *manifest.Field) {
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
 	v.oneOf(spec.Get("podManagementPolicy"), "", "OrderedReady", "Parallel")
 	w.Ordered, w.Claims = s.PodManagementPolicy != appsv1.ParallelPodManagement, len(s.VolumeClaimTemplates)
-	w.unavailable = intstr.FromInt32(1)
+	w.unavailable, w.ClaimTemplates = intstr.FromInt32(1), s.VolumeClaimTemplates
 	w.Update = v.strategy(spec.Get("updateStrategy"), "OnDelete", Stay)
 	if r := s.UpdateStrategy.RollingUpdate; r != nil {
 		rolling := spec.Get("updateStrategy", "rollingUpdate")

@@ -1,0 +1,239 @@
+package admission
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Effect is what a note means for a verdict.
+type Effect int
+
+// The effects.
+const (
+	// Refused means that the pods will not run.
+	Refused Effect = iota
+	// MayFail can overturn fits, and no other verdict.
+	MayFail
+	// MayDiffer can overturn does-not-fit too.
+	MayDiffer
+	// Assumed is taken to be true.
+	Assumed
+)
+
+// Note is one thing that admission found.
+type Note struct {
+	Effect Effect
+	// Object is nil for an assumption, and for a note on the whole run.
+	Object       *manifest.Object
+	Message, Fix string
+}
+
+// review gathers the notes on one workload's pod.
+type review struct {
+	*Server
+	*workload.Workload
+	pod   *corev1.Pod
+	notes []Note
+}
+
+func (r *review) note(effect Effect, message, fix string) {
+	r.notes = append(r.notes, Note{effect, r.Object, message, fix})
+}
+
+func (r *review) refuse(message, fix string) { r.note(Refused, "its pods are refused: "+message, fix) }
+
+func (r *review) assume(format string, args ...any) {
+	r.notes = append(r.notes, Note{Effect: Assumed, Message: fmt.Sprintf(format, args...)})
+}
+
+// Admit returns the workload's pod as the server would store it, which is never nil, and what stands in its way.
+func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
+	pod, refusals := s.Pod(w)
+	r := &review{Server: s, Workload: w, pod: pod}
+	if w.Suspended {
+		r.assume("%s stays suspended, and makes no pods", w)
+	}
+	if !s.MakesPods(w, pod) {
+		return pod, r.notes
+	}
+	if w.Paused {
+		r.assume("%s is installed unpaused: a Deployment that is created paused makes no pods", w)
+	}
+	if s.ambiguous(w) {
+		r.note(MayDiffer, "several LimitRanges give it different defaults, and which one wins is not defined",
+			"keep the defaults in one LimitRange")
+		refusals = nil
+	}
+	for _, refusal := range refusals {
+		r.refuse(refusal, "set resources and ports that the namespace and the API server accept")
+	}
+	r.checkPodSecurity()
+	r.checkPriority()
+	r.checkRuntimeClass()
+	r.checkServiceAccount()
+	r.checkName()
+	r.checkTemplate()
+	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
+		r.note(MayDiffer, "namespace "+w.Namespace+" is being deleted, and admits nothing until it is gone",
+			"wait for that, and export the cluster again")
+	}
+	return pod, r.notes
+}
+
+// MakesPods reports whether a workload with this pod may have any.
+func (s *Server) MakesPods(w *workload.Workload, pod *corev1.Pod) bool {
+	if w.Kind == workload.DaemonSet {
+		// Nodes that were left out, or an unknown RuntimeClass's tolerations, could give it some.
+		return s.inv.Selector != "" || pod.Spec.RuntimeClassName != nil || slices.ContainsFunc(s.inv.Nodes, workload.NewNodeFilter(pod).CanUse)
+	}
+	return !w.Suspended && w.Replicas > 0 && (!w.Finishes() || w.Completions > 0)
+}
+
+// Notes returns what holds for the run as a whole, whose workloads these are.
+func (s *Server) Notes(workloads []*workload.Workload) []Note {
+	unbounded := map[string]bool{}
+	for _, w := range workloads {
+		unbounded[w.Namespace] = true
+	}
+	undefaulted := maps.Clone(unbounded)
+	for name := range s.quotas {
+		delete(unbounded, name.Namespace)
+	}
+	for _, limits := range s.LimitRanges {
+		delete(undefaulted, limits.Namespace)
+	}
+	r := &review{}
+	if len(unbounded) > 0 {
+		r.assume("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
+	}
+	if len(undefaulted) > 0 {
+		r.assume("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
+	}
+	r.assume("no admission webhook or policy changes or refuses the pods")
+	return r.notes
+}
+
+func (r *review) checkPodSecurity() {
+	namespaceLabels, known := r.NamespaceLabels(r.Namespace)
+	if !known {
+		r.assume("namespace %s exists and enforces no Pod Security level", r.Namespace)
+	}
+	if violations := r.podSecurityIn(namespaceLabels, r.pod); len(violations) > 0 {
+		r.refuse("Pod Security forbids "+strings.Join(violations, "; "),
+			"change the pod's security settings, or the level that the namespace enforces")
+	}
+}
+
+// missing handles a reference to a class that neither the manifests nor the inventory have.
+func (r *review) missing(kind, name string, unless Effect) {
+	if r.inv.Exported(kind) {
+		r.refuse(fmt.Sprintf("there is no %s %s", kind, name), "create it, or name one that exists")
+		return
+	}
+	r.note(unless, fmt.Sprintf("%s %s is in neither the manifests nor the inventory", kind, name),
+		fmt.Sprintf("add the output of `kubectl get %ses -o json` to the inventory", strings.ToLower(kind)))
+}
+
+// checkPriority is the Priority plugin, which also writes the class and its values into the pod.
+func (r *review) checkPriority() {
+	spec := &r.pod.Spec
+	if spec.PriorityClassName == "" {
+		spec.PriorityClassName = r.defaultPriorityClass()
+	}
+	class, known := r.priorityClasses[spec.PriorityClassName]
+	if spec.PriorityClassName == "" {
+		class.PreemptionPolicy = corev1.PreemptLowerPriority
+	} else if !known {
+		r.missing("PriorityClass", spec.PriorityClassName, MayFail)
+		return
+	}
+	const message = "its priority or preemptionPolicy is not that of its PriorityClass"
+	const fix = "remove both from the pod, and set them in a PriorityClass"
+	switch {
+	case (spec.Priority == nil || *spec.Priority == class.Value) &&
+		(spec.PreemptionPolicy == nil || *spec.PreemptionPolicy == class.PreemptionPolicy):
+	case known || r.inv.Exported("PriorityClass"):
+		r.refuse(message, fix)
+	default:
+		r.note(MayFail, message+", unless the cluster has a default class that agrees", fix)
+	}
+	spec.Priority, spec.PreemptionPolicy = &class.Value, &class.PreemptionPolicy
+}
+
+// defaultPriorityClass returns the lowest of the classes marked as default, or "".
+func (s *Server) defaultPriorityClass() string {
+	lowest := ""
+	for _, name := range slices.Sorted(maps.Keys(s.priorityClasses)) {
+		if class := s.priorityClasses[name]; class.GlobalDefault && (lowest == "" || class.Value < s.priorityClasses[lowest].Value) {
+			lowest = class.Name
+		}
+	}
+	return lowest
+}
+
+func (r *review) checkRuntimeClass() {
+	name := r.pod.Spec.RuntimeClassName
+	if name == nil {
+		return
+	}
+	class, known := r.RuntimeClasses[*name]
+	if class.Scheduling != nil && r.Kind == workload.DaemonSet {
+		r.checkDaemonNodes(*name)
+	}
+	if known {
+		return
+	}
+	// The class may tolerate a taint, or narrow the nodes of a spread or of a DaemonSet.
+	tainted := func(n *inventory.Node) bool { return len(n.Taints) > 0 }
+	hard := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }
+	effect := MayFail
+	if r.Kind == workload.DaemonSet || slices.ContainsFunc(r.inv.Nodes, tainted) ||
+		slices.ContainsFunc(r.pod.Spec.TopologySpreadConstraints, hard) {
+		effect = MayDiffer
+	}
+	r.missing("RuntimeClass", *name, effect)
+}
+
+// checkDaemonNodes rests on this: a DaemonSet's controller picks the nodes before admission adds what the RuntimeClass asks.
+func (r *review) checkDaemonNodes(class string) {
+	plain := *r.Workload
+	plain.Template.Spec.RuntimeClassName = nil
+	pod, _ := r.Pod(&plain)
+	r.pod.Spec.Tolerations = pod.Spec.Tolerations
+	picked, admitted := workload.NewNodeFilter(pod), workload.NewNodeFilter(r.pod)
+	if i := slices.IndexFunc(r.inv.Nodes, func(n *inventory.Node) bool { return picked.CanUse(n) && !admitted.CanUse(n) }); i >= 0 {
+		r.note(Refused, fmt.Sprintf("its controller makes a pod for %s, which the nodeSelector of RuntimeClass %s keeps off that node",
+			r.inv.Nodes[i].Name, class), "give the template the same nodeSelector")
+	}
+}
+
+func (r *review) checkServiceAccount() {
+	name := r.pod.Spec.ServiceAccountName
+	if name == "" || name == "default" || r.accounts[v1alpha1.InventoryName{Namespace: r.Namespace, Name: name}] ||
+		r.inv.HasServiceAccount(r.Namespace, name) {
+		return
+	}
+	const fix = "add the ServiceAccount to the manifests"
+	_, declared := r.namespaces[r.Namespace]
+	_, shown := r.inv.NamespaceLabels(r.Namespace)
+	switch {
+	// Every namespace has a default account, so an export that shows it shows them all.
+	case r.inv.HasServiceAccount(r.Namespace, "default"):
+		r.refuse("there is no ServiceAccount "+name, fix)
+	case declared && !shown:
+		r.note(MayFail, fmt.Sprintf("the manifests make namespace %s but not its ServiceAccount %s, without which the pods are refused",
+			r.Namespace, name), fix)
+	default:
+		r.assume("ServiceAccount %s/%s exists", r.Namespace, name)
+	}
+}

@@ -1,0 +1,145 @@
+package admission
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Planned is a workload, and what a scenario does with it.
+type Planned struct {
+	*workload.Workload
+	// Pods is the number of pods that run at once, and Surge how many more there may be.
+	Pods, Surge int
+	// Rolls is set if it gets a second revision, and Running if the inventory shows pods of its own.
+	Rolls, Running bool
+}
+
+// tally is what one namespace's objects, but for pods, take from its quotas.
+type tally struct {
+	// all is the most that they take. No pod runs without vital, and present is in a quota's status already.
+	all, vital, present Usage
+	// running is set if any workload is, and mounted has the claims that pods name.
+	running bool
+	mounted map[string]bool
+}
+
+// Counts holds everything but pods to the quotas: the manifests, and the revisions and claims that controllers make.
+func (s *Server) Counts(planned []Planned) []Note {
+	tallies := map[string]*tally{}
+	for _, quota := range s.quotas {
+		tallies[quota.Namespace] = &tally{all: Usage{}, vital: Usage{}, present: Usage{}, mounted: map[string]bool{}}
+	}
+	for _, p := range planned {
+		if t := tallies[p.Namespace]; t != nil {
+			s.tallyWorkload(t, p)
+		}
+	}
+	for _, o := range s.objects {
+		if t := tallies[o.Namespace()]; t != nil && o.Template() == nil {
+			s.tallyObject(t, o)
+		}
+	}
+	var notes []Note
+	for _, quota := range s.Quotas() {
+		// A scope selects among pods, and so leaves out every other object.
+		if len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil {
+			notes = append(notes, tallies[quota.Namespace].against(quota, s.NewDemand().Usage)...)
+		}
+	}
+	return notes
+}
+
+func (s *Server) tallyWorkload(t *tally, p Planned) {
+	installed := Usage{}
+	installed.Add(ObjectUsage(p.Object, ""), 1)
+	installed.Add(revisionUsage(p.Workload), 1)
+	installed.Add(templateClaims(p.Workload, s.storageClass), p.Pods)
+	installed.Add(ephemeralClaims(p.Workload, s.storageClass), p.Pods)
+	for _, sum := range []Usage{t.all, t.vital} {
+		if sum.Add(installed, 1); p.Rolls {
+			sum.Add(revisionUsage(p.Workload), 1)
+		}
+	}
+	t.all.Add(ephemeralClaims(p.Workload, s.storageClass), p.Surge)
+	if p.Running {
+		t.running = true
+		t.present.Add(installed, 1)
+	}
+	for _, volume := range p.Template.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil && p.Pods > 0 {
+			t.mounted[volume.PersistentVolumeClaim.ClaimName] = true
+		}
+	}
+}
+
+func (s *Server) tallyObject(t *tally, o *manifest.Object) {
+	usage := ObjectUsage(o, s.storageClass)
+	t.all.Add(usage, 1)
+	switch {
+	case s.exists(o, t.running):
+		t.present.Add(usage, 1)
+	case o.Is("PersistentVolumeClaim") && slices.ContainsFunc(aliases(o), func(name string) bool { return t.mounted[name] }):
+		t.vital.Add(usage, 1)
+	}
+}
+
+// exists reports whether a manifest is in the cluster. Where the inventory cannot
+// tell, it is taken to have come with the workloads that are running.
+func (s *Server) exists(o *manifest.Object, running bool) bool {
+	switch {
+	case o.Is("ServiceAccount") && s.inv.HasServiceAccount(o.Namespace(), "default"):
+		return s.inv.HasServiceAccount(o.Namespace(), o.Name())
+	case o.Is("ResourceQuota"):
+		return s.quotas[nameOf(o)].Used != nil
+	}
+	return running
+}
+
+// against compares a tally with a quota. Given is what every namespace has.
+func (t *tally) against(quota v1alpha1.InventoryQuota, given Usage) []Note {
+	var notes []Note
+	for _, name := range names(quota.Spec.Hard) {
+		hard, need, vital, used := quota.Spec.Hard[name], t.all.Of(name), t.vital.Of(name), quota.Used[name].DeepCopy()
+		if used.Sub(t.present.Of(name)); used.Cmp(given.Of(name)) < 0 {
+			used = given.Of(name)
+		}
+		total := need.DeepCopy()
+		if total.Add(used); need.Cmp(t.present.Of(name)) <= 0 || total.Cmp(hard) <= 0 {
+			continue
+		}
+		note := Note{
+			Effect:  MayFail,
+			Message: fmt.Sprintf("the run needs %s of %s, and ResourceQuota %s allows %s with %s in use", &need, name, quota.Name, &hard, &used),
+			Fix:     fmt.Sprintf("raise %s to %s", name, &total),
+		}
+		switch {
+		case vital.Cmp(hard) > 0:
+			note.Effect = Refused
+		case vital.IsZero() && need.Cmp(hard) > 0:
+			note.Message = fmt.Sprintf("the manifests have %s of %s, and ResourceQuota %s allows %s, so not all are created",
+				&need, name, quota.Name, &hard)
+			note.Fix = fmt.Sprintf("raise %s to at least %s", name, &total)
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// QuotaRefusals returns a note for each line of a quota that refuses the pod however much is left.
+func QuotaRefusals(w *workload.Workload, pod *corev1.Pod, quota v1alpha1.InventoryQuota) []Note {
+	r := &review{Workload: w}
+	for _, name := range names(quota.Spec.Hard) {
+		if unset := UnsetForQuota(pod, name); len(unset) > 0 {
+			r.refuse(fmt.Sprintf("ResourceQuota %s bounds %s, which is not set for container %s", quota.Name, name, strings.Join(unset, ", ")),
+				fmt.Sprintf("set %s for every container, or give the namespace a LimitRange with a default", name))
+		}
+	}
+	return r.notes
+}

@@ -1,0 +1,45 @@
+package admission
+
+import (
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+)
+
+var podSecurityChecks = sync.OnceValues(func() (policy.Evaluator, error) {
+	return policy.NewEvaluator(policy.DefaultChecks(), nil)
+})
+
+// PodSecurity returns the pod's violations of a Pod Security level.
+func (d *Defaults) PodSecurity(level string, pod *corev1.Pod) []string {
+	return d.podSecurityIn(map[string]string{api.EnforceLevelLabel: level}, pod)
+}
+
+// podSecurityIn returns the pod's violations of what a namespace's labels enforce.
+func (d *Defaults) podSecurityIn(namespaceLabels map[string]string, pod *corev1.Pod) []string {
+	// Like the server, this reads an invalid level as restricted.
+	enforced, _ := api.PolicyToEvaluate(namespaceLabels, api.Policy{
+		Enforce: api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()},
+	})
+	if enforced.Enforce.Level == api.LevelPrivileged {
+		return nil
+	}
+	checks, err := podSecurityChecks()
+	if err != nil {
+		return []string{fmt.Sprintf("the Pod Security checks could not be loaded: %v", err)}
+	}
+	var violations []string
+	for _, result := range checks.EvaluatePod(enforced.Enforce, &pod.ObjectMeta, &pod.Spec) {
+		switch {
+		case result.Allowed:
+		case result.ForbiddenDetail == "":
+			violations = append(violations, result.ForbiddenReason)
+		default:
+			violations = append(violations, result.ForbiddenReason+" ("+result.ForbiddenDetail+")")
+		}
+	}
+	return violations
+}

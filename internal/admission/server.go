@@ -1,0 +1,161 @@
+// Package admission does to an object what the API server does: it fills in
+// defaults, validates, applies Pod Security, and counts against quotas.
+package admission
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Server is an API server that holds the inventory's objects, with the manifests applied over them.
+type Server struct {
+	*Defaults
+	inv     *inventory.Inventory
+	objects []*manifest.Object
+	// namespaces and accounts are the manifests' own.
+	namespaces      map[string]map[string]string
+	accounts        map[v1alpha1.InventoryName]bool
+	priorityClasses map[string]v1alpha1.InventoryPriorityClass
+	quotas          map[v1alpha1.InventoryName]v1alpha1.InventoryQuota
+	budgets         map[v1alpha1.InventoryName]v1alpha1.InventoryBudget
+}
+
+// Workloads is workload.Collect, with a finding for each value that bears on placement and that the server refuses.
+func Workloads(objects []*manifest.Object) ([]*workload.Workload, []finding.Finding) {
+	return workload.Collect(objects)
+}
+
+// Applied returns the objects that reach the cluster. One that needs a namespace and has none is copied into the given one.
+func Applied(objects []*manifest.Object, namespace string) []*manifest.Object {
+	var kept []*manifest.Object
+	for _, o := range objects {
+		if o.IsLocalConfig() {
+			continue
+		}
+		if o.Namespace() == "" && !manifest.IsClusterScoped(o.Group(), o.Kind()) {
+			o = o.Copy()
+			o.Get("metadata", "namespace").SetString(cmp.Or(namespace, corev1.NamespaceDefault))
+		}
+		kept = append(kept, o)
+	}
+	return kept
+}
+
+// New returns the server for what Applied returned, and findings for the objects that cannot be understood.
+func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []finding.Finding) {
+	defaults, findings := NewDefaults(objects, inv)
+	s := &Server{
+		Defaults: defaults, inv: inv, objects: objects, namespaces: map[string]map[string]string{}, accounts: map[v1alpha1.InventoryName]bool{},
+		quotas: map[v1alpha1.InventoryName]v1alpha1.InventoryQuota{}, budgets: map[v1alpha1.InventoryName]v1alpha1.InventoryBudget{},
+		priorityClasses: map[string]v1alpha1.InventoryPriorityClass{
+			"system-cluster-critical": {Value: 2_000_000_000, PreemptionPolicy: corev1.PreemptLowerPriority},
+			"system-node-critical":    {Value: 2_000_001_000, PreemptionPolicy: corev1.PreemptLowerPriority},
+		},
+	}
+	for _, class := range inv.PriorityClasses {
+		s.priorityClasses[class.Name] = class
+	}
+	for _, quota := range inv.Quotas {
+		s.quotas[quota.InventoryName] = quota
+	}
+	for _, budget := range inv.DisruptionBudgets {
+		s.budgets[budget.InventoryName] = budget
+	}
+	for _, o := range objects {
+		findings = append(findings, s.read(o)...)
+	}
+	return s, findings
+}
+
+func nameOf(o *manifest.Object) v1alpha1.InventoryName {
+	return v1alpha1.InventoryName{Namespace: o.Namespace(), Name: o.Name()}
+}
+
+// aliases has an object's former names too. References may still use them, since kustomize mends those last.
+func aliases(o *manifest.Object) []string { return append([]string{o.Name()}, o.FormerNames...) }
+
+// read enters a manifest that is no workload but bears on one.
+func (s *Server) read(o *manifest.Object) []finding.Finding {
+	name := nameOf(o)
+	switch {
+	case o.Is("Namespace"):
+		s.namespaces[o.Name()] = o.Get("metadata", "labels").StringMap()
+	case o.Is("ServiceAccount"):
+		for _, alias := range aliases(o) {
+			s.accounts[v1alpha1.InventoryName{Namespace: o.Namespace(), Name: alias}] = true
+		}
+	case o.Is("PriorityClass"):
+		return decodeWith(o.Get(), func(class *schedulingv1.PriorityClass) error {
+			reduced, err := inventory.ReducePriorityClass(class)
+			for _, alias := range aliases(o) {
+				s.priorityClasses[alias] = reduced
+			}
+			return err
+		})
+	case o.Is("ResourceQuota"):
+		return decodeWith(o.Get("spec"), func(spec *corev1.ResourceQuotaSpec) error {
+			s.quotas[name] = v1alpha1.InventoryQuota{InventoryName: name, Spec: *spec, Used: s.quotas[name].Used}
+			return inventory.CheckQuota(*spec)
+		})
+	case o.Is("PodDisruptionBudget"):
+		return decodeWith(o.Get("spec"), func(spec *policyv1.PodDisruptionBudgetSpec) error {
+			s.budgets[name] = v1alpha1.InventoryBudget{InventoryName: name, Spec: *spec}
+			return inventory.CheckBudget(*spec)
+		})
+	}
+	return nil
+}
+
+func decodeWith[T any](f *manifest.Field, use func(*T) error) []finding.Finding {
+	var value T
+	if findings := f.Decode(&value); len(findings) > 0 {
+		return findings
+	}
+	if err := use(&value); err != nil {
+		return []finding.Finding{finding.ObjectInvalid.At(f.Place(), err.Error(), "")}
+	}
+	return nil
+}
+
+// NamespaceLabels returns a namespace's labels, and whether they are known.
+func (s *Server) NamespaceLabels(name string) (labels.Set, bool) {
+	set, shown := s.inv.NamespaceLabels(name)
+	declared, inManifests := s.namespaces[name]
+	maps.Copy(set, declared)
+	set[corev1.LabelMetadataName] = name
+	return set, shown || inManifests
+}
+
+// PriorityClass returns a class, and whether it is known.
+func (s *Server) PriorityClass(name string) (v1alpha1.InventoryPriorityClass, bool) {
+	class, known := s.priorityClasses[name]
+	return class, known
+}
+
+// Quotas returns the ResourceQuotas by namespace and name.
+func (s *Server) Quotas() []v1alpha1.InventoryQuota { return byName(s.quotas) }
+
+// Budgets returns the PodDisruptionBudgets by namespace and name.
+func (s *Server) Budgets() []v1alpha1.InventoryBudget { return byName(s.budgets) }
+
+func byName[T any](objects map[v1alpha1.InventoryName]T) []T {
+	var sorted []T
+	for _, name := range slices.SortedFunc(maps.Keys(objects), func(a, b v1alpha1.InventoryName) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	}) {
+		sorted = append(sorted, objects[name])
+	}
+	return sorted
+}
