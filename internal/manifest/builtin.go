@@ -1,15 +1,6 @@
 package manifest
 
-import (
-	"iter"
-	"maps"
-	"reflect"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
-// BuiltinKinds returns the kinds that Kubernetes itself defines, in no order.
-func BuiltinKinds() iter.Seq[schema.GroupKind] { return maps.Keys(clusterScopedByKind) }
+import "reflect"
 
 // StructField returns the field of an API struct that a JSON key names.
 func StructField(t reflect.Type, key string) (reflect.StructField, bool) {

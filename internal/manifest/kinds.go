@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"reflect"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -15,67 +13,54 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
-// builtinKinds lists the kinds that Kubernetes itself stores, by group. A
-// leading * marks a cluster-scoped one. kyaml's table misses several of these,
-// and its first lookup costs 50 ms.
-var builtinKinds = map[string]string{
-	"": "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController " +
-		"ResourceQuota Secret Service ServiceAccount *ComponentStatus *Namespace *Node *PersistentVolume",
-	"admissionregistration.k8s.io": "*MutatingAdmissionPolicy *MutatingAdmissionPolicyBinding *MutatingWebhookConfiguration " +
-		"*ValidatingAdmissionPolicy *ValidatingAdmissionPolicyBinding *ValidatingWebhookConfiguration",
-	"apiextensions.k8s.io":         "*CustomResourceDefinition",
-	"apiregistration.k8s.io":       "*APIService",
-	"apps":                         "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
-	"autoscaling":                  "HorizontalPodAutoscaler",
-	"batch":                        "CronJob Job",
-	"certificates.k8s.io":          "PodCertificateRequest *CertificateSigningRequest *ClusterTrustBundle",
-	"coordination.k8s.io":          "Lease LeaseCandidate",
-	"discovery.k8s.io":             "EndpointSlice",
-	"events.k8s.io":                "Event",
-	"extensions":                   "DaemonSet Deployment Ingress NetworkPolicy ReplicaSet *PodSecurityPolicy",
-	"flowcontrol.apiserver.k8s.io": "*FlowSchema *PriorityLevelConfiguration",
-	"internal.apiserver.k8s.io":    "*StorageVersion",
-	"networking.k8s.io":            "Ingress NetworkPolicy *IngressClass *IPAddress *ServiceCIDR",
-	"node.k8s.io":                  "*RuntimeClass",
-	"policy":                       "PodDisruptionBudget *PodSecurityPolicy",
-	"rbac.authorization.k8s.io":    "Role RoleBinding *ClusterRole *ClusterRoleBinding",
-	"resource.k8s.io":              "ResourceClaim ResourceClaimTemplate *DeviceClass *DeviceTaintRule *ResourceSlice",
-	"scheduling.k8s.io":            "PodGroup Workload *PriorityClass",
-	"storage.k8s.io":               "CSIStorageCapacity *CSIDriver *CSINode *StorageClass *VolumeAttachment *VolumeAttributesClass",
-	"storagemigration.k8s.io":      "*StorageVersionMigration",
+// Info returns what is known of the object's kind.
+func (o *Object) Info() *kinds.Info { return o.Kinds.Lookup(o.Group(), o.Kind()) }
+
+// IsHostFile reports whether the object is kpt's or kustomize's own, and no part of what is applied.
+func (o *Object) IsHostFile() bool { return kinds.IsHostFile(o.Group(), o.Kind(), o.File) }
+
+// IsRoute reports whether the object leads outside traffic into its namespace.
+func (o *Object) IsRoute() bool {
+	info := o.Info()
+	return info.Route || info.RouteIf != nil && len(o.Get().Matching(*info.RouteIf)) > 0
 }
 
-var clusterScopedByKind = func() map[schema.GroupKind]bool {
-	scopes := map[schema.GroupKind]bool{}
-	for group, kinds := range builtinKinds {
-		for entry := range strings.FieldsSeq(kinds) {
-			kind, clusterScoped := strings.CutPrefix(entry, "*")
-			scopes[schema.GroupKind{Group: group, Kind: kind}] = clusterScoped
-		}
+// SignOfPods returns a field which shows that a custom resource makes pods, or may, beyond any that its Template
+// describes. It returns nil if there is none.
+func (o *Object) SignOfPods() (sign *Field) {
+	switch info := o.Info(); {
+	case info.Builtin || o.Template() != nil || o.IsHostFile() || o.Group() == v1alpha1.Group:
+		return nil
+	case info.Installs || info.MakesPods != nil && *info.MakesPods || len(o.PodGroups()) > 0 && !info.Complete:
+		return o.Get("kind")
+	case info.MakesPods != nil || info.Scales != nil:
+		return nil
 	}
-	return scopes
-}()
+	for _, section := range o.Get().Entries() {
+		if section.Key() == "metadata" || section.Key() == "status" {
+			continue
+		}
+		section.Walk(func(f *Field) {
+			if sign == nil && kinds.AsksForPods(f.parent.key, f.key) {
+				sign = f
+			}
+		})
+	}
+	return sign
+}
 
 // IsBuiltin reports whether Kubernetes itself defines the kind.
-func IsBuiltin(group, kind string) bool {
-	_, known := clusterScopedByKind[schema.GroupKind{Group: group, Kind: kind}]
-	return known
-}
+func IsBuiltin(group, kind string) bool { return kinds.IsBuiltin(group, kind) }
 
 // IsClusterScoped reports whether a kind is one of Kubernetes' own that has no namespace.
 func IsClusterScoped(group, kind string) bool {
-	return clusterScopedByKind[schema.GroupKind{Group: group, Kind: kind}]
-}
-
-// IsRoute reports whether the object is an Ingress, or a route of the Gateway API or OpenShift.
-func (o *Object) IsRoute() bool {
-	routeGroups := []string{"gateway.networking.k8s.io", "gateway.networking.x-k8s.io", "route.openshift.io"}
-	return o.Is("Ingress") || strings.HasSuffix(o.Kind(), "Route") && slices.Contains(routeGroups, o.Group())
+	return IsBuiltin(group, kind) && kinds.Lookup(group, kind).ClusterScoped()
 }
 
 var goTypes = func() map[string]reflect.Type {

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
 // LocalConfig is the annotation that tells hosts not to apply an object.
@@ -25,6 +26,8 @@ type Object struct {
 	FormerNamespace string
 	// WrittenAs, when set, is the identity under which findings name an object that is being moved.
 	WrittenAs *v1alpha1.ResourceRef
+	// Kinds is the table that knows the object's kind. Nil is the built-in one.
+	Kinds *kinds.Table
 }
 
 // New returns an object that has only its identity.
@@ -41,7 +44,7 @@ func New(apiVersion, kind, namespace, name string) *Object {
 
 // Copy returns a deep copy.
 func (o *Object) Copy() *Object {
-	return &Object{Node: o.Node.Copy(), File: o.File, FormerNames: o.FormerNames, FormerNamespace: o.FormerNamespace}
+	return &Object{Node: o.Node.Copy(), File: o.File, FormerNames: o.FormerNames, FormerNamespace: o.FormerNamespace, Kinds: o.Kinds}
 }
 
 // Get returns the field at a path of keys, which need not exist.
@@ -88,11 +91,11 @@ func (o *Object) Annotation(key string) string { return o.str("metadata", "annot
 
 // Is reports whether the object is of one of Kubernetes' own kinds, and not a
 // custom kind of the same name, such as Knative's Service.
-func (o *Object) Is(kinds ...string) bool {
+func (o *Object) Is(names ...string) bool {
 	kind := o.Kind()
-	for _, want := range kinds {
+	for _, want := range names {
 		if kind == want {
-			return IsBuiltin(o.Group(), kind)
+			return kinds.IsBuiltin(o.Group(), kind)
 		}
 	}
 	return false

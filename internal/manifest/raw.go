@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
 // ScalarOf is Field.Scalar for a bare scalar node.
@@ -16,9 +18,12 @@ func FieldsOf(t reflect.Type) map[string][]int { return jsonFields(t) }
 
 // BuiltinSpelling returns the kind of Kubernetes' own that equals kind in all but case, or "".
 func BuiltinSpelling(group, kind string) string {
-	for entry := range strings.FieldsSeq(builtinKinds[group]) {
-		if builtin := strings.TrimPrefix(entry, "*"); strings.EqualFold(builtin, kind) {
-			return builtin
+	if kinds.IsBuiltin(group, kind) {
+		return kind
+	}
+	for builtin := range kinds.Builtins() {
+		if builtin.Group == group && strings.EqualFold(builtin.Kind, kind) {
+			return builtin.Kind
 		}
 	}
 	return ""

@@ -3,18 +3,47 @@ package manifest
 import (
 	"cmp"
 	"slices"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
 
 // Template returns the field that holds the metadata and spec of the object's
-// pods: the object itself for a Pod, and nil for a kind that makes none.
+// pods: the object itself for a Pod, and nil unless one template tells all.
 func (o *Object) Template() *Field {
-	switch {
-	case o.Is("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"):
-		return o.Get("spec", "template")
-	case o.Is("CronJob"):
-		return o.Get("spec", "jobTemplate", "spec", "template")
-	case o.Is("Pod"):
-		return o.Get()
+	info := o.Info()
+	if info.Template == nil {
+		return nil
+	}
+	if template := o.Get(info.Template...); info.Builtin || template.Exists() {
+		return template
+	}
+	return nil
+}
+
+// PodGroup is one group of alike pods that a custom resource declares.
+type PodGroup struct {
+	v1alpha1.KindPods
+	// At is where the paths start.
+	At *Field
+}
+
+// PodGroups returns the groups of pods that the table of kinds finds in a custom resource.
+func (o *Object) PodGroups() []PodGroup {
+	var groups []PodGroup
+	for _, paths := range o.Info().PodGroups() {
+		for _, at := range o.Get().Select(paths.Each) {
+			if at.Exists() && at.HasAll(paths.If) {
+				groups = append(groups, PodGroup{paths, at})
+			}
+		}
+	}
+	return groups
+}
+
+// Field returns the first field at one of the group's paths, which need not exist. It is nil if the kind has no such path.
+func (g PodGroup) Field(path string) *Field {
+	if fields := g.At.Select(path); path != "" && len(fields) > 0 {
+		return fields[0]
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -53,6 +55,15 @@ var Routes = []Kind{
 	{HTTPRoute.Group, "UDPRoute"}, {"route.openshift.io", "Route"},
 }
 
+// RoutesOf returns every custom kind that a table knows as a route.
+func RoutesOf(table *kinds.Table) []Kind {
+	var routes []Kind
+	for _, route := range table.Routes() {
+		routes = append(routes, Kind{route.Group, route.Kind})
+	}
+	return routes
+}
+
 // shortNames are kubectl's, and the words that people name export files with.
 var shortNames = map[string]string{
 	"cm": "ConfigMap", "cj": "CronJob", "crd": "CustomResourceDefinition", "deploy": "Deployment", "ds": "DaemonSet",
@@ -63,9 +74,9 @@ var shortNames = map[string]string{
 }
 
 var kindsByWord = sync.OnceValue(func() map[string]Kind {
-	kinds := map[string]Kind{}
-	add := func(word string, kind Kind) { kinds[word], kinds[plural(word)] = kind, kind }
-	for builtin := range manifest.BuiltinKinds() {
+	known := map[string]Kind{}
+	add := func(word string, kind Kind) { known[word], known[kinds.Plural(word)] = kind, kind }
+	for builtin := range kinds.Builtins() {
 		if builtin.Group != "extensions" && builtin.Group != "events.k8s.io" {
 			add(strings.ToLower(builtin.Kind), Kind{builtin.Group, builtin.Kind})
 		}
@@ -74,27 +85,15 @@ var kindsByWord = sync.OnceValue(func() map[string]Kind {
 		add(strings.ToLower(route.Name), route)
 	}
 	for short, name := range shortNames {
-		add(short, kinds[strings.ToLower(name)])
+		add(short, known[strings.ToLower(name)])
 	}
-	return kinds
+	return known
 })
-
-func plural(word string) string {
-	switch {
-	case word == "endpoints":
-		return word
-	case strings.HasSuffix(word, "s"), strings.HasSuffix(word, "x"), strings.HasSuffix(word, "ch"):
-		return word + "es"
-	case len(word) > 1 && word[len(word)-1] == 'y' && !strings.ContainsAny(word[len(word)-2:len(word)-1], "aeiou"):
-		return word[:len(word)-1] + "ies"
-	}
-	return word + "s"
-}
 
 // NewKind returns the kind that an apiVersion and a kind name.
 func NewKind(apiVersion, name string) Kind {
 	group := manifest.GroupOf(apiVersion)
-	if group == "extensions" && manifest.IsBuiltin(group, name) {
+	if group == "extensions" && kinds.IsBuiltin(group, name) {
 		return ParseKind(name)
 	}
 	return Kind{group, name}
@@ -153,17 +152,17 @@ func (k Kind) Matches(other Kind) bool {
 		return false
 	}
 	a, b := strings.ToLower(k.Name), strings.ToLower(other.Name)
-	return a == b || plural(a) == b || plural(b) == a
+	return a == b || kinds.Plural(a) == b || kinds.Plural(b) == a
 }
 
 // Recognized reports whether the kind is more than a word that might name one.
 func (k Kind) Recognized() bool { return k.Group != anyGroup }
 
 // Builtin reports whether Kubernetes itself defines the kind.
-func (k Kind) Builtin() bool { return manifest.IsBuiltin(k.Group, k.Name) }
+func (k Kind) Builtin() bool { return kinds.IsBuiltin(k.Group, k.Name) }
 
 // ClusterScoped reports whether the kind is known to have no namespace.
-func (k Kind) ClusterScoped() bool { return manifest.IsClusterScoped(k.Group, k.Name) }
+func (k Kind) ClusterScoped() bool { return kinds.Lookup(k.Group, k.Name).Scope == v1alpha1.ScopeCluster }
 
 // Resource returns the plural, in lower case, by which kubectl usually knows the kind.
 func (k Kind) Resource() string {
@@ -172,7 +171,7 @@ func (k Kind) Resource() string {
 	if word == k.Name {
 		return word
 	}
-	return plural(word)
+	return kinds.Lookup(k.Group, k.Name).Resource()
 }
 
 // Supporting reports whether the kind only refines the judgement of others.
@@ -186,9 +185,9 @@ func (k Kind) Supporting() bool {
 
 // ParseKinds parses words with spaces between.
 func ParseKinds(words string) []Kind {
-	var kinds []Kind
+	var parsed []Kind
 	for word := range strings.FieldsSeq(words) {
-		kinds = append(kinds, ParseKind(word))
+		parsed = append(parsed, ParseKind(word))
 	}
-	return kinds
+	return parsed
 }

@@ -1,0 +1,34 @@
+package kinds
+
+import (
+	"path"
+	"strings"
+)
+
+// IsHostFile reports whether an item is one that kpt or kustomize keeps beside a package's objects.
+func IsHostFile(group, kind, file string) bool {
+	if kind == "" {
+		return strings.HasPrefix(strings.ToLower(path.Base(file)), "kustomization")
+	}
+	return group == "kpt.dev" || group == "kustomize.config.k8s.io" || group == "" && kind == "Kustomization"
+}
+
+// IsBuildKey reports whether an annotation is one by which kustomize or kpt steers a build or an apply.
+func IsBuildKey(key string) bool {
+	return inDomain(key, "config.kubernetes.io", "config.k8s.io", "kpt.dev")
+}
+
+// IsHostKey reports whether a label or an annotation is kustomize's, kpt's, Flux's or Argo CD's.
+func IsHostKey(key string) bool {
+	return IsBuildKey(key) || inDomain(key, "cli-utils.sigs.k8s.io", "fluxcd.io", "argocd.argoproj.io")
+}
+
+func inDomain(key string, domains ...string) bool {
+	prefix, _, _ := strings.Cut(key, "/")
+	for _, domain := range domains {
+		if prefix == domain || strings.HasSuffix(prefix, "."+domain) {
+			return true
+		}
+	}
+	return false
+}
