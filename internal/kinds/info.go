@@ -46,7 +46,7 @@ func (i *Info) PodGroups() []v1alpha1.KindPods {
 // add lays an entry over what is known.
 func (i *Info) add(e *v1alpha1.KindEntry) {
 	i.Listed = true
-	i.Plural, i.Scope = cmp.Or(e.Plural, i.Plural), cmp.Or(e.Scope, i.Scope)
+	i.Plural, i.Scope = cmp.Or(e.Plural, i.Plural), cmp.Or(strings.ToLower(e.Scope), i.Scope)
 	if e.Pods != nil || e.OtherPods != nil {
 		i.Pods, i.OtherPods = e.Pods, e.OtherPods
 	}
