@@ -65,21 +65,24 @@ func TestAnObjectComesBackWhenItIsNoLongerOmitted(t *testing.T) {
 	again, ok := runFunction(t, strings.Replace(output, "omit: [Ingress]", "keep: [Ingress]", 1))
 	items, _ := readList(t, again)
 	for _, item := range items {
-		if strings.Contains(item, "kind: Ingress") && (!ok || strings.Contains(item, "local-config") || !strings.Contains(item, "namespace: qual")) {
+		if strings.Contains(item, "kind: Ingress") &&
+			(!ok || strings.Contains(item, "local-config") || !strings.Contains(item, "namespace: qual")) {
 			t.Errorf("ok is %v, and the Ingress is:\n%s", ok, item)
 		}
 	}
 }
 
 func TestAfterAnErrorTheItemsAreUnchangedAndTheResultsSayWhy(t *testing.T) {
-	input := strings.Replace(packageList(t), "names: [n1]", "names: [n2]", 1) + "results:\n- {message: from an earlier function, severity: info}\n"
+	input := strings.Replace(packageList(t), "names: [n1]", "names: [n2]", 1) +
+		"results:\n- {message: from an earlier function, severity: info}\n"
 	output, ok := runFunction(t, input)
 	want, _ := readList(t, input)
 	got, reader := readList(t, output)
 	if diff := cmp.Diff(want, got); diff != "" || ok {
 		t.Errorf("ok is %v, and the items changed:\n%s", ok, diff)
 	}
-	if results := reader.Results.MustString(); !strings.Contains(results, "earlier function") || !strings.Contains(results, "rule: node-unknown") {
+	if results := reader.Results.MustString(); !strings.Contains(results, "earlier function") ||
+		!strings.Contains(results, "rule: node-unknown") {
 		t.Errorf("results:\n%s", results)
 	}
 }
@@ -88,7 +91,8 @@ func TestProcessorAgreesWithRun(t *testing.T) {
 	for _, input := range []string{packageList(t), strings.Replace(packageList(t), "names: [n1]", "names: [n2]", 1)} {
 		output, ok := runFunction(t, input)
 		var out bytes.Buffer
-		err := framework.Execute(fn.Processor{}, &kio.ByteReadWriter{Reader: strings.NewReader(input), Writer: &out, OmitReaderAnnotations: true, KeepReaderAnnotations: true})
+		err := framework.Execute(fn.Processor{}, &kio.ByteReadWriter{Reader: strings.NewReader(input), Writer: &out, OmitReaderAnnotations: true,
+			KeepReaderAnnotations: true})
 		want, wantList := readList(t, output)
 		got, gotList := readList(t, out.String())
 		if diff := cmp.Diff(want, got); diff != "" || ok != (err == nil) || len(wantList.Results.Content()) != len(gotList.Results.Content()) {

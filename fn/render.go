@@ -81,7 +81,8 @@ var limitations = []string{
 
 // renderItems is the one path of the command line and the function. It edits
 // the items in place. The run is nil when the config is of another kind.
-func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, exports []load.Source, notes []finding.Finding) (*render.Result, *v1alpha1.Report, error) {
+func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, exports []load.Source,
+	notes []finding.Finding) (*render.Result, *v1alpha1.Report, error) {
 	if !q.decoded() {
 		return nil, finding.NewReport(q.problems), nil
 	}
@@ -107,5 +108,6 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 
 // loadInventory reads the exports, and the inventory that is among the items.
 func loadInventory(ctx context.Context, exports []load.Source, items []*manifest.Object) (*inventory.Inventory, []finding.Finding, error) {
-	return snapshot.Inventory(ctx, exports, slices.DeleteFunc(slices.Clone(items), func(o *manifest.Object) bool { return !inventory.IsItem(o) }))
+	return snapshot.Inventory(ctx, exports, slices.DeleteFunc(slices.Clone(items),
+		func(o *manifest.Object) bool { return !inventory.IsItem(o) }))
 }

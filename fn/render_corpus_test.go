@@ -44,7 +44,8 @@ func TestIngressNginxRendersOnlyOnceItsReachIsDecided(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("errors (-want +got):\n%s", diff)
 	}
-	decided := renderFromCorpus(t, "app-ingress-nginx", "nodes-digitalocean", roomyNodes+"keep: [ClusterRoleBinding, IngressClass]\nomit: [ValidatingWebhookConfiguration]")
+	decided := renderFromCorpus(t, "app-ingress-nginx", "nodes-digitalocean",
+		roomyNodes+"keep: [ClusterRoleBinding, IngressClass]\nomit: [ValidatingWebhookConfiguration]")
 	if !decided.Report.OK {
 		t.Fatalf("got %+v", decided.Report.Findings)
 	}
@@ -55,7 +56,10 @@ func TestIngressNginxRendersOnlyOnceItsReachIsDecided(t *testing.T) {
 
 func TestTaintedNodesAreRefusedWithTheirTaint(t *testing.T) {
 	got := errorsOf(renderFromCorpus(t, "app-podinfo/webapp", "nodes-eks", "nodes: {names: [duckboat-01, duckboat-02]}"))
-	if len(got) != 2 || slices.ContainsFunc(got, func(f v1alpha1.Finding) bool { return !strings.Contains(f.Message, "type=hound:NoSchedule") }) {
+	if len(got) != 2 || slices.ContainsFunc(got, func(f v1alpha1.Finding) bool {
+		return !strings.Contains(f.Message,
+			"type=hound:NoSchedule")
+	}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 func TestANameInTheNamespaceThatAKustomizationReplacedIsALeftover(t *testing.T) {
 	example, dir := testutil.Root("examples", "overlays", "minimal"), t.TempDir()
-	base := strings.Replace(testutil.Read(t, example+"/base/web.yaml"), "        ports:\n", "        args: [web.shop.svc]\n        ports:\n", 1)
+	base := strings.Replace(testutil.Read(t, example+"/base/web.yaml"), "        ports:\n", "        args: [web.shop.svc]\n        ports:\n",
+		1)
 	testutil.Write(t, dir, "web.yaml", base)
 	testutil.Write(t, dir, "kustomization.yaml", "namespace: stage\nresources: [web.yaml]\n")
 	result, err := fn.Render(t.Context(), fn.RenderOptions{Config: fn.Source{Path: example + "/qualification.yaml"}, Base: fn.Paths(dir)})

@@ -56,14 +56,16 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 	cmd.Flags().StringArrayVar(&f.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "make a new `DIR` with pool.yaml, cleanup.yaml and result.json")
 	cmd.Flags().StringVar(&f.report, "report", "", "write the report as JSON to `FILE`, also after an error")
-	cmd.Flags().BoolVar(&f.argocd, "argocd", false, "as an Argo CD plugin, take overrides from the Application's parameters in "+argoParametersVariable)
+	cmd.Flags().BoolVar(&f.argocd, "argocd", false,
+		"as an Argo CD plugin, take overrides from the Application's parameters in "+argoParametersVariable)
 	_ = cmd.MarkFlagDirname("output")
 	return cmd
 }
 
 func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
 	in := newInputs(cmd)
-	options := fn.RenderOptions{Config: in.source(f.config), Base: in.sources(args), Inventory: in.sources(f.inventory), Set: f.sets, Images: f.images}
+	options := fn.RenderOptions{Config: in.source(f.config), Base: in.sources(args), Inventory: in.sources(f.inventory), Set: f.sets,
+		Images: f.images}
 	if err := errors.Join(in.err, f.checkDestinations(cmd)); err != nil {
 		return err
 	}
@@ -90,7 +92,8 @@ func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
 	case !result.Report.OK:
 		return exitFor(&result.Report.Report)
 	case f.output != "":
-		return writeRun(cmd.Context(), f.output, map[string][]byte{"pool.yaml": result.Manifests, "cleanup.yaml": result.Cleanup, "result.json": summary})
+		return writeRun(cmd.Context(), f.output, map[string][]byte{"pool.yaml": result.Manifests, "cleanup.yaml": result.Cleanup,
+			"result.json": summary})
 	}
 	return writeOut(cmd, result.Manifests)
 }

@@ -59,7 +59,8 @@ func TestRenderOutputIsAPrivateNewDirectory(t *testing.T) {
 		t.Errorf("pool.yaml differs from stdout:\n%s", diff)
 	}
 	report := readRenderReport(t, filepath.Join(dir, "result.json"))
-	wantInputs := []v1alpha1.OperatorInput{{Kind: "Secret", Name: "harness-credentials", Keys: []string{"model-api-key"}}, {Kind: "Secret", Name: "harness-tls"}}
+	wantInputs := []v1alpha1.OperatorInput{{Kind: "Secret", Name: "harness-credentials", Keys: []string{"model-api-key"}},
+		{Kind: "Secret", Name: "harness-tls"}}
 	if diff := cmp.Diff(wantInputs, report.OperatorInputs); diff != "" {
 		t.Errorf("operatorInputs:\n%s", diff)
 	}
@@ -74,12 +75,14 @@ func TestRenderOutputIsAPrivateNewDirectory(t *testing.T) {
 
 func TestAFailedRenderWritesOnlyItsReport(t *testing.T) {
 	dir := t.TempDir()
-	got := renderManaged(t, "--output", filepath.Join(dir, "run"), "--report", filepath.Join(dir, "report.json"), "--set", "spec.nodes.names[1]=system-1")
+	got := renderManaged(t, "--output", filepath.Join(dir, "run"), "--report", filepath.Join(dir, "report.json"), "--set",
+		"spec.nodes.names[1]=system-1")
 	entries, _ := os.ReadDir(dir)
 	if got.code != 1 || got.stdout != "" || len(entries) != 1 {
 		t.Fatalf("got %+v and the files %v", got, entries)
 	}
-	if report := readRenderReport(t, filepath.Join(dir, "report.json")); report.OK || report.Rendered || report.Findings[0].Rule != "node-ineligible" {
+	if report := readRenderReport(t, filepath.Join(dir, "report.json")); report.OK || report.Rendered ||
+		report.Findings[0].Rule != "node-ineligible" {
 		t.Errorf("got %+v", report)
 	}
 }

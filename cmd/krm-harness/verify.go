@@ -26,7 +26,8 @@ about to be applied, with the --set and --image flags that the render had.`,
 			in := newInputs(cmd)
 			rules, err := output.parse()
 			options := fn.VerifyOptions{
-				Config: in.source(qualification.config), Manifests: in.sources(args), Set: qualification.sets, Images: qualification.images, Rules: rules,
+				Config: in.source(qualification.config), Manifests: in.sources(args),
+				Set: qualification.sets, Images: qualification.images, Rules: rules,
 			}
 			if err = errors.Join(err, in.err); err != nil {
 				return err

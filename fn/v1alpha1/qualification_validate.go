@@ -88,7 +88,8 @@ func (v *qualificationProblems) identity(q *Qualification) {
 	spec := q.Spec
 	v.dnsLabel("spec.namespace", spec.Namespace, "a new namespace for the run")
 	if spec.Namespace == "default" || strings.HasPrefix(spec.Namespace, "kube-") {
-		v.add("spec.namespace", fmt.Sprintf("a run cannot own the namespace %q", spec.Namespace), "choose a new namespace that is not default or kube-*")
+		v.add("spec.namespace", fmt.Sprintf("a run cannot own the namespace %q", spec.Namespace),
+			"choose a new namespace that is not default or kube-*")
 	}
 	const commit = "the full commit hash, as `git rev-parse HEAD` prints it"
 	if v.required("spec.sourceSha", spec.SourceSha, commit) && !commitHash.MatchString(spec.SourceSha) {
@@ -165,7 +166,8 @@ func isQualifiedResource(name string) bool {
 func (v *qualificationProblems) resourceList(field string, list map[string]Quantity) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		if !standardResource.MatchString(name) && !isQualifiedResource(name) {
-			v.add(field+"."+name, fmt.Sprintf("%q is not a resource of a container", name), "use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as nvidia.com/gpu")
+			v.add(field+"."+name, fmt.Sprintf("%q is not a resource of a container", name),
+				"use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as nvidia.com/gpu")
 		}
 		v.quantity(field+"."+name, list[name], isQualifiedResource(name))
 	}
@@ -208,7 +210,8 @@ func (v *qualificationProblems) clients(entries []ClientEntry) {
 		}
 		if e.RoleBinding != "" && v.required(at+".serviceAccount", e.ServiceAccount, "the account to bind") &&
 			validation.IsDNS1123Subdomain(e.ServiceAccount) != nil {
-			v.add(at+".serviceAccount", fmt.Sprintf("%q is not a ServiceAccount's name", e.ServiceAccount), "use lower-case letters, digits, dots and hyphens")
+			v.add(at+".serviceAccount", fmt.Sprintf("%q is not a ServiceAccount's name", e.ServiceAccount),
+				"use lower-case letters, digits, dots and hyphens")
 		}
 		return fmt.Sprintf("%q", e)
 	})
@@ -243,7 +246,8 @@ func (v *qualificationProblems) settings(entries []SettingEntry) {
 			v.add(at+".value", "a value is required", `set it, to "" if it should be empty`)
 		}
 		if !jsonPointer.MatchString(e.Path) {
-			v.add(at+".path", fmt.Sprintf("%q is not a JSON pointer", e.Path), "write it as /model/name, with ~1 for a slash in a key and ~0 for a tilde")
+			v.add(at+".path", fmt.Sprintf("%q is not a JSON pointer", e.Path),
+				"write it as /model/name, with ~1 for a slash in a key and ~0 for a tilde")
 		}
 		v.oneOf(at+".format", e.Format, "https-url", "sha256-digest", "dns-label")
 		if e.MaxLength != nil && *e.MaxLength < 1 {
@@ -254,14 +258,17 @@ func (v *qualificationProblems) settings(entries []SettingEntry) {
 }
 
 var (
-	countedQuota  = regexp.MustCompile(`^(pods|services(\.loadbalancers|\.nodeports)?|secrets|configmaps|persistentvolumeclaims|replicationcontrollers|resourcequotas)$`)
-	measuredQuota = regexp.MustCompile(`^(((requests|limits)\.)?(cpu|memory|ephemeral-storage)|requests\.storage|(requests\.)?hugepages-[0-9]+[KMG]i)$`)
+	countedQuota = regexp.MustCompile(`^(pods|services(\.loadbalancers|\.nodeports)?|secrets|configmaps|` +
+		`persistentvolumeclaims|replicationcontrollers|resourcequotas)$`)
+	measuredQuota = regexp.MustCompile(
+		`^(((requests|limits)\.)?(cpu|memory|ephemeral-storage)|requests\.storage|(requests\.)?hugepages-[0-9]+[KMG]i)$`)
 )
 
 func (v *qualificationProblems) quota(quota map[string]Quantity) {
 	for _, name := range slices.Sorted(maps.Keys(quota)) {
 		if !countedQuota.MatchString(name) && !measuredQuota.MatchString(name) && !isQualifiedResource(name) {
-			v.add("spec.quota."+name, fmt.Sprintf("%q is not a dimension of a ResourceQuota", name), "use a name such as pods, requests.cpu, limits.memory or count/jobs.batch")
+			v.add("spec.quota."+name, fmt.Sprintf("%q is not a dimension of a ResourceQuota", name),
+				"use a name such as pods, requests.cpu, limits.memory or count/jobs.batch")
 		}
 		v.quantity("spec.quota."+name, quota[name], !measuredQuota.MatchString(name))
 	}

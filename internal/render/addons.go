@@ -19,17 +19,18 @@ var (
 	// clusterAddons have no namespace, though kustomize gives them one.
 	clusterAddons = kindTable{
 		"apiextensions.crossplane.io": {"Composition", "CompositeResourceDefinition"},
-		"cilium.io":                   {"CiliumClusterwideNetworkPolicy", "CiliumClusterwideEnvoyConfig", "CiliumEgressGatewayPolicy", "CiliumLoadBalancerIPPool"},
-		"constraints.gatekeeper.sh":   {"*"},
-		"crd.projectcalico.org":       {"GlobalNetworkPolicy", "GlobalNetworkSet"},
-		"gateway.networking.k8s.io":   {"GatewayClass"},
-		"karpenter.k8s.aws":           {"EC2NodeClass"},
-		"karpenter.sh":                {"NodePool"},
-		"policy.networking.k8s.io":    {"AdminNetworkPolicy", "BaselineAdminNetworkPolicy"},
-		"projectcalico.org":           {"GlobalNetworkPolicy", "GlobalNetworkSet"},
-		"security.openshift.io":       {"SecurityContextConstraints"},
-		"snapshot.storage.k8s.io":     {"VolumeSnapshotClass", "VolumeSnapshotContent"},
-		"templates.gatekeeper.sh":     {"ConstraintTemplate"},
+		"cilium.io": {"CiliumClusterwideNetworkPolicy", "CiliumClusterwideEnvoyConfig", "CiliumEgressGatewayPolicy",
+			"CiliumLoadBalancerIPPool"},
+		"constraints.gatekeeper.sh": {"*"},
+		"crd.projectcalico.org":     {"GlobalNetworkPolicy", "GlobalNetworkSet"},
+		"gateway.networking.k8s.io": {"GatewayClass"},
+		"karpenter.k8s.aws":         {"EC2NodeClass"},
+		"karpenter.sh":              {"NodePool"},
+		"policy.networking.k8s.io":  {"AdminNetworkPolicy", "BaselineAdminNetworkPolicy"},
+		"projectcalico.org":         {"GlobalNetworkPolicy", "GlobalNetworkSet"},
+		"security.openshift.io":     {"SecurityContextConstraints"},
+		"snapshot.storage.k8s.io":   {"VolumeSnapshotClass", "VolumeSnapshotContent"},
+		"templates.gatekeeper.sh":   {"ConstraintTemplate"},
 	}
 	// namespacedAddons have a namespace, though their names start with Cluster.
 	namespacedAddons = kindTable{

@@ -9,7 +9,8 @@ func TestAddonsDoNotReachOutsideUnasked(t *testing.T) {
 	}
 	runCases(t, []renderCase{
 		{
-			name: "routes of ingress controllers", base: web + object("traefik.io/v1alpha1", "IngressRoute", "shop/t", "") + istio("public", "mesh, istio-system/edge") + istio("inner", "mesh"),
+			name: "routes of ingress controllers", base: web + object("traefik.io/v1alpha1", "IngressRoute", "shop/t", "") +
+				istio("public", "mesh, istio-system/edge") + istio("inner", "mesh"),
 			findings: []string{"route-exposed IngressRoute/t", "route-exposed VirtualService/public"},
 		},
 		{
@@ -17,18 +18,21 @@ func TestAddonsDoNotReachOutsideUnasked(t *testing.T) {
 			findings: []string{"unmanaged-pods HelmRelease/h"},
 		},
 		{
-			name: "a cluster-scoped kind that kustomize gave a namespace", base: web + object("gateway.networking.k8s.io/v1", "GatewayClass", "shop/g", ""),
+			name: "a cluster-scoped kind that kustomize gave a namespace", base: web +
+				object("gateway.networking.k8s.io/v1", "GatewayClass", "shop/g", ""),
 			findings: []string{"cluster-scoped GatewayClass/g"},
 		},
 		{name: "a database named Cluster makes pods", base: web + database, findings: []string{"unmanaged-pods Cluster/db"}},
-		{name: "kept, it moves with the run", spec: "keep: [Cluster]", base: web + database, want: map[string]string{"Cluster/db metadata.namespace": "qual"}},
+		{name: "kept, it moves with the run", spec: "keep: [Cluster]", base: web + database,
+			want: map[string]string{"Cluster/db metadata.namespace": "qual"}},
 		{
 			name: "a kept object whose scope is a guess", spec: "keep: [Cluster]", base: web + object("example.dev/v1", "Cluster", "shop/c", ""),
 			findings: []string{"scope-assumed Cluster/c"}, says: []string{"is applied in shop"},
 		},
 		{
 			name: "a Service loses its public name", findings: []string{"service-made-internal Service/s"},
-			base: web + "---\n{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {external-dns.alpha.kubernetes.io/hostname: www.example.com}}, spec: {clusterIP: None}}",
+			base: web + "---\n{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {external-dns.alpha.kubernetes.io/hostname: " +
+				"www.example.com}}, spec: {clusterIP: None}}",
 			want: map[string]string{"Service/s metadata.annotations.external-dns.alpha.kubernetes.io/hostname": "null"},
 		},
 		{

@@ -13,40 +13,42 @@ import (
 )
 
 // classify gives each item its role, and finds the source namespaces.
-func classify(r *run) {
-	keep, omit := newObjectList("keep", r.spec.Keep), newObjectList("omit", r.spec.Omit)
-	var base []*item
-	for _, it := range r.items {
+func classify(cfg config, b *base, out *findings) {
+	keep, omit := newObjectList("keep", cfg.Spec.Keep), newObjectList("omit", cfg.Spec.Omit)
+	var rest []*item
+	for _, it := range b.items {
 		it.from, it.WrittenAs = it.Namespace(), new(it.Ref())
 		switch {
 		case it.IsLocalConfig() || belongsToHost(it.Object):
 			it.role = ignored
 		case it.Kind() == "" || it.Name() == "":
-			r.report(finding.ObjectInvalid, it.Get(), "the item has no kind or no name", "give it a kind and metadata.name, or keep its file out of the package")
+			out.add(finding.ObjectInvalid, it.Get(), "the item has no kind or no name",
+				"give it a kind and metadata.name, or keep its file out of the package")
 		case inventory.IsItem(it.Object) || it.Group() == v1alpha1.Group:
 			it.role = withheld
-		case wasGenerated(it.Object) || it.Is("Namespace") && it.Name() == r.spec.Namespace:
+		case wasGenerated(it.Object) || it.Is("Namespace") && it.Name() == cfg.Spec.Namespace:
 			// A host cannot hold two Namespaces of one name, so the base's becomes the run's.
 			it.role = generated
-			keep.match(r, it)
-			omit.match(r, it)
-		case r.isOmitted(it, keep, omit) || it.Is("Namespace") && !it.allowed:
+			keep.match(b, it)
+			omit.match(b, it)
+		case isOmitted(cfg, b, it, keep, omit) || it.Is("Namespace") && !it.allowed:
 			it.role = withheld
 		default:
-			base = append(base, it)
+			rest = append(rest, it)
 		}
 	}
-	r.namespaces = filter(r.items, func(it *item) bool { return it.Is("Namespace") && !wasGenerated(it.Object) })
-	r.findSources(base)
-	scopes := r.customScopes()
-	for _, it := range base {
-		r.assignRole(it, scopes)
+	b.namespaces = filter(b.items, func(it *item) bool { return it.Is("Namespace") && !wasGenerated(it.Object) })
+	findSources(cfg, b, rest)
+	scopes := customScopes(b)
+	for _, it := range rest {
+		assignRole(cfg, b, it, scopes, out)
 	}
-	keep.reportUnmatched(r)
-	omit.reportUnmatched(r)
-	r.checkClusterScoped()
-	if len(base) == 0 {
-		r.report(finding.BaseEmpty, r.ConfigObject.Get(), "there is no object to render", "")
+	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
+	keep.reportUnmatched(cfg, b, out)
+	omit.reportUnmatched(cfg, b, out)
+	checkClusterScoped(cfg, b, out)
+	if len(rest) == 0 {
+		out.add(finding.BaseEmpty, cfg.object.Get(), "there is no object to render", "")
 	}
 }
 
@@ -60,46 +62,46 @@ func belongsToHost(o *manifest.Object) bool {
 
 // isOmitted matches an item against both lists. The more specific entry wins,
 // and omit wins a tie.
-func (r *run) isOmitted(it *item, keep, omit *objectList) bool {
+func isOmitted(cfg config, b *base, it *item, keep, omit *objectList) bool {
 	namespaces := []string{it.from}
-	if it.from != "" && it.from == r.earlier.namespace {
-		namespaces = append(namespaces, r.earlier.Sources...)
+	if it.from != "" && it.from == b.earlier.namespace {
+		namespaces = append(namespaces, b.earlier.Sources...)
 	}
-	keptBy, keepParts := keep.match(r, it, namespaces...)
-	omittedBy, omitParts := omit.match(r, it, it.from)
+	keptBy, keepParts := keep.match(b, it, namespaces...)
+	omittedBy, omitParts := omit.match(b, it, it.from)
 	if it.allowed = keepParts > omitParts; it.allowed || omitParts == 0 {
 		return false
 	}
-	r.rememberOmitted(keep.key, keptBy...)
-	r.rememberOmitted(omit.key, omittedBy...)
-	if slices.Contains(r.spec.ClusterScoped, it.Kind()) {
-		r.rememberOmitted("clusterScoped", it.Kind())
+	b.rememberOmitted(keep.key, keptBy...)
+	b.rememberOmitted(omit.key, omittedBy...)
+	if slices.Contains(cfg.Spec.ClusterScoped, it.Kind()) {
+		b.rememberOmitted("clusterScoped", it.Kind())
 	}
 	return true
 }
 
-func (r *run) findSources(base []*item) {
-	for _, namespace := range r.earlier.Sources {
-		r.memory.Sources = addSorted(r.memory.Sources, namespace)
+func findSources(cfg config, b *base, rest []*item) {
+	for _, namespace := range b.earlier.Sources {
+		b.memory.Sources = addSorted(b.memory.Sources, namespace)
 	}
-	for _, it := range base {
-		if it.Template() != nil && it.from != "" && it.from != r.earlier.namespace {
-			r.memory.Sources = addSorted(r.memory.Sources, it.from)
+	for _, it := range rest {
+		if it.Template() != nil && it.from != "" && it.from != b.earlier.namespace {
+			b.memory.Sources = addSorted(b.memory.Sources, it.from)
 		}
 	}
-	r.sources = map[string]bool{"": true, r.earlier.namespace: true, r.spec.Namespace: true}
-	for _, namespace := range r.memory.Sources {
-		r.sources[namespace] = true
+	b.sources = map[string]bool{"": true, b.earlier.namespace: true, cfg.Spec.Namespace: true}
+	for _, namespace := range b.memory.Sources {
+		b.sources[namespace] = true
 	}
 }
 
 // customScopes maps Kind.group to the scope in its CRD.
-func (r *run) customScopes() map[string]string {
+func customScopes(b *base) map[string]string {
 	scopes := map[string]string{}
-	for kind, scope := range r.earlier.Scopes {
+	for kind, scope := range b.earlier.Scopes {
 		scopes[kind] = scope
 	}
-	for _, it := range r.items {
+	for _, it := range b.items {
 		if spec := it.Get("spec"); it.Is("CustomResourceDefinition") && spec.Get("scope").Exists() {
 			scopes[spec.Get("names", "kind").String()+"."+spec.Get("group").String()] = spec.Get("scope").String()
 		}
@@ -107,66 +109,66 @@ func (r *run) customScopes() map[string]string {
 	return scopes
 }
 
-func (r *run) isClusterScoped(it *item, scopes map[string]string) bool {
+func isClusterScoped(cfg config, b *base, it *item, scopes map[string]string, out *findings) bool {
 	if manifest.IsBuiltin(it.Group(), it.Kind()) {
 		return manifest.IsClusterScoped(it.Group(), it.Kind())
 	}
 	kind := it.Kind() + "." + it.Group()
 	if scope := scopes[kind]; scope != "" {
-		if r.memory.Scopes == nil {
-			r.memory.Scopes = map[string]string{}
+		if b.memory.Scopes == nil {
+			b.memory.Scopes = map[string]string{}
 		}
-		r.memory.Scopes[kind] = scope
+		b.memory.Scopes[kind] = scope
 		return scope == "Cluster"
 	}
-	if slices.Contains(r.spec.ClusterScoped, it.Kind()) || clusterAddons.has(it.Object) {
+	if slices.Contains(cfg.Spec.ClusterScoped, it.Kind()) || clusterAddons.has(it.Object) {
 		return true
 	}
 	if namespacedAddons.has(it.Object) {
 		return false
 	}
 	if strings.HasPrefix(it.Kind(), "Cluster") {
-		if it.allowed && it.from != "" && it.from != r.spec.Namespace {
-			r.report(finding.ScopeAssumed, it.Get("metadata", "namespace"),
+		if it.allowed && it.from != "" && it.from != cfg.Spec.Namespace {
+			out.add(finding.ScopeAssumed, it.Get("metadata", "namespace"),
 				fmt.Sprintf("%s is taken as cluster-scoped from its name; if it is not, the object is applied in %s", it.Kind(), it.from),
 				"add its CRD to the base and to spec.omit, or list the kind in spec.clusterScoped")
 		}
 		return true
 	}
 	if it.from == "" && !takesTraffic(it.Object) {
-		r.report(finding.ScopeAssumed, it.Get("kind"), fmt.Sprintf("%s has no CRD in the input, and is taken as namespaced", it.Kind()), "")
+		out.add(finding.ScopeAssumed, it.Get("kind"), fmt.Sprintf("%s has no CRD in the input, and is taken as namespaced", it.Kind()), "")
 	}
 	return false
 }
 
-func (r *run) assignRole(it *item, scopes map[string]string) {
+func assignRole(cfg config, b *base, it *item, scopes map[string]string, out *findings) {
 	problems := it.Normalize()
-	r.result.Findings, it.invalid = append(r.result.Findings, problems...), len(problems) > 0
+	*out, it.invalid = append(*out, problems...), len(problems) > 0
 	switch {
 	case it.Is("ClusterRole", "ClusterRoleBinding"):
-		it.role, r.owned = renamed, append(r.owned, it)
-	case r.isClusterScoped(it, scopes):
+		it.role, b.owned = renamed, append(b.owned, it)
+	case isClusterScoped(cfg, b, it, scopes, out):
 		it.role = kept
-		r.refuseUnlessKept(it, finding.ClusterScoped, it.Get("kind"), "it is cluster-scoped, so applying it changes the whole cluster")
-	case !r.sources[it.from]:
+		refuseUnlessKept(it, finding.ClusterScoped, it.Get("kind"), "it is cluster-scoped, so applying it changes the whole cluster", out)
+	case !b.sources[it.from]:
 		it.role = kept
-		r.refuseUnlessKept(it, finding.ForeignNamespace, it.Get("metadata", "namespace"),
-			fmt.Sprintf("it is in the namespace %s, which holds none of the base's workloads", it.from))
+		refuseUnlessKept(it, finding.ForeignNamespace, it.Get("metadata", "namespace"),
+			fmt.Sprintf("it is in the namespace %s, which holds none of the base's workloads", it.from), out)
 	default:
-		it.role, r.owned, r.moved = moved, append(r.owned, it), append(r.moved, it)
+		it.role, b.owned, b.moved = moved, append(b.owned, it), append(b.moved, it)
 	}
 }
 
-func (r *run) checkClusterScoped() {
+func checkClusterScoped(cfg config, b *base, out *findings) {
 	var custom []string
-	for _, it := range r.items {
+	for _, it := range b.items {
 		if it.role != ignored && !manifest.IsBuiltin(it.Group(), it.Kind()) {
 			custom = addSorted(custom, it.Kind())
 		}
 	}
-	for i, kind := range r.spec.ClusterScoped {
-		if !r.recallOmitted("clusterScoped", kind) && !slices.Contains(custom, kind) {
-			r.unmatched(r.configField("spec.clusterScoped[%d]", i), "custom kind", kind, custom)
+	for i, kind := range cfg.Spec.ClusterScoped {
+		if !b.recallOmitted("clusterScoped", kind) && !slices.Contains(custom, kind) {
+			out.unmatched(cfg.field("spec.clusterScoped[%d]", i), "custom kind", kind, custom)
 		}
 	}
 }

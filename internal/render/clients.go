@@ -11,30 +11,30 @@ import (
 )
 
 // admitClients lets the configured clients, and only those, use a binding or a policy.
-func admitClients(r *run) {
+func admitClients(cfg config, b *base, out *findings) {
 	accounts, namespaces := map[*item][]origin{}, map[*item][]string{}
 	entries := map[*item]*manifest.Field{}
-	for i, client := range r.spec.Clients {
-		entry := r.configField("spec.clients[%d]", i)
+	for i, client := range cfg.Spec.Clients {
+		entry := cfg.field("spec.clients[%d]", i)
 		if client.RoleBinding != "" {
-			for _, it := range r.named(r.ownedOf("RoleBinding"), "RoleBinding", client.RoleBinding, entry.Get("roleBinding")) {
+			for _, it := range named(b, b.ownedOf("RoleBinding"), "RoleBinding", client.RoleBinding, entry.Get("roleBinding"), out) {
 				if account := (origin{client.ServiceAccount, client.Namespace}); !slices.Contains(accounts[it], account) {
 					accounts[it] = append(accounts[it], account)
 				}
 			}
 		}
 		if client.NetworkPolicy != "" {
-			for _, it := range r.named(r.ownedOf("NetworkPolicy"), "NetworkPolicy", client.NetworkPolicy, entry.Get("networkPolicy")) {
+			for _, it := range named(b, b.ownedOf("NetworkPolicy"), "NetworkPolicy", client.NetworkPolicy, entry.Get("networkPolicy"), out) {
 				namespaces[it], entries[it] = addSorted(namespaces[it], client.Namespace), entry.Get("networkPolicy")
 			}
 		}
 	}
-	for _, it := range r.moved {
+	for _, it := range b.moved {
 		if accounts[it] != nil {
 			bindAccounts(it, accounts[it])
 		}
 		if namespaces[it] != nil && !selectPeersIn(it, namespaces[it]) {
-			r.report(finding.EntryUnmatched, entries[it], fmt.Sprintf("NetworkPolicy %s has no ingress peer with only a podSelector", it.Name()),
+			out.add(finding.EntryUnmatched, entries[it], fmt.Sprintf("NetworkPolicy %s has no ingress peer with only a podSelector", it.Name()),
 				"add such a peer for the client's pods to the base, or remove networkPolicy from the entry")
 		}
 	}

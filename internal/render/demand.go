@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -35,12 +36,12 @@ func (d demand) count(dimension corev1.ResourceName, n int, reason string) {
 	d.add(dimension, *resource.NewQuantity(1, resource.DecimalSI), n, reason)
 }
 
-func (r *run) demand() demand {
+func demandOf(b *base, pods []pod, nodes []*inventory.Node) demand {
 	d := demand{amounts: corev1.ResourceList{}, reasons: map[corev1.ResourceName][]string{}}
-	for _, p := range r.pods {
-		d.addPods(p, len(p.usable(r.nodes)))
+	for _, p := range pods {
+		d.addPods(p, len(p.usable(nodes)))
 	}
-	for _, it := range r.moved {
+	for _, it := range b.moved {
 		switch name := it.Name(); {
 		case it.Is("Pod"):
 		case it.Is("PersistentVolumeClaim"):

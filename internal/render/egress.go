@@ -9,12 +9,12 @@ import (
 )
 
 // replaceEgress swaps one TCP port of a policy's egress rules for others.
-func replaceEgress(r *run) {
+func replaceEgress(cfg config, b *base, out *findings) {
 	// All entries are matched before any edit, so that one does not replace another's ports.
 	var edits []func()
-	for i, entry := range r.spec.Egress {
-		field := r.configField("spec.egress[%d]", i)
-		for _, policy := range r.named(r.ownedOf("NetworkPolicy"), "NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy")) {
+	for i, entry := range cfg.Spec.Egress {
+		field := cfg.field("spec.egress[%d]", i)
+		for _, policy := range named(b, b.ownedOf("NetworkPolicy"), "NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy"), out) {
 			matched := false
 			for _, rule := range policy.Get("spec", "egress").Items() {
 				ports := rule.Get("ports")
@@ -24,7 +24,8 @@ func replaceEgress(r *run) {
 				matched = matched || !slices.ContainsFunc(entry.Ports, func(port int32) bool { return tcpPort(ports, port) == nil })
 			}
 			if !matched {
-				r.report(finding.EntryUnmatched, field.Get("replacePort"), fmt.Sprintf("no egress rule of NetworkPolicy %s lists TCP port %d on its own", policy.Name(), entry.ReplacePort),
+				out.add(finding.EntryUnmatched, field.Get("replacePort"),
+					fmt.Sprintf("no egress rule of NetworkPolicy %s lists TCP port %d on its own", policy.Name(), entry.ReplacePort),
 					"name a port that the base lists by number, outside a range")
 			}
 		}
@@ -37,7 +38,8 @@ func replaceEgress(r *run) {
 func tcpPort(ports *manifest.Field, number int32) *manifest.Field {
 	for _, port := range ports.Items() {
 		n, _ := port.Get("port").Int()
-		if protocol := port.Get("protocol").String(); n == int64(number) && (protocol == "" || protocol == "TCP") && !port.Get("endPort").Exists() {
+		if protocol := port.Get("protocol").String(); n == int64(number) && (protocol == "" || protocol == "TCP") &&
+			!port.Get("endPort").Exists() {
 			return port
 		}
 	}

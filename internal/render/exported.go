@@ -9,10 +9,10 @@ var serverFields = []string{"uid", "resourceVersion", "managedFields", "ownerRef
 // server refuses an update with another object's uid or version, and deletes an
 // object whose owner is not in its namespace. No config keeps these, so they are
 // not recorded.
-func dropServerFields(r *run) {
-	for _, it := range r.owned {
+func dropServerFields(b *base, out *findings) {
+	for _, it := range b.owned {
 		if owners := it.Get("metadata", "ownerReferences"); len(owners.Items()) > 0 {
-			r.report(finding.OwnerRemoved, owners, "its owner references are removed, since they name objects outside the run", "")
+			out.add(finding.OwnerRemoved, owners, "its owner references are removed, since they name objects outside the run", "")
 		}
 		for _, key := range serverFields {
 			it.Get("metadata", key).Delete()

@@ -22,29 +22,32 @@ const (
 	quotaSumAnnotation = v1alpha1.Group + "/quota-sum"
 )
 
-// generate makes the Namespace, the ResourceQuota and the PriorityClass.
-func generate(r *run) {
-	for _, fresh := range []*manifest.Object{r.namespace(), r.quota(), r.priorityClass()} {
+// generate puts new objects in place of an earlier render's. It returns them, and those that are not among the items.
+func generate(items []*item, wanted []*manifest.Object, out *findings) (objects, added []*manifest.Object) {
+	for _, fresh := range wanted {
 		object := fresh
-		earlier := filter(r.items, func(it *item) bool { return it.role == generated && it.Kind() == fresh.Kind() })
+		earlier := filter(items, func(it *item) bool { return it.role == generated && it.Kind() == fresh.Kind() })
 		if len(earlier) == 0 {
-			r.result.Added = append(r.result.Added, fresh)
+			added = append(added, fresh)
 		} else {
 			object = earlier[0].out()
-			r.replace(earlier[0], fresh)
+			replace(earlier[0], fresh, out)
 		}
 		for _, surplus := range earlier[min(1, len(earlier)):] {
-			r.report(finding.Collision, surplus.Get("metadata", "name"), "both it and "+earlier[0].String()+" would be the run's "+fresh.Kind(), "remove one of them from the base")
+			out.add(finding.Collision, surplus.Get("metadata", "name"), "both it and "+earlier[0].String()+" would be the run's "+fresh.Kind(),
+				"remove one of them from the base")
 		}
-		r.result.Objects, r.result.Owned = append(r.result.Objects, object), append(r.result.Owned, object)
+		objects = append(objects, object)
 	}
+	return objects, added
 }
 
 // replace brings an item up to date in place. It keeps the host's annotations,
 // without which kpt would write a second file.
-func (r *run) replace(it *item, fresh *manifest.Object) {
+func replace(it *item, fresh *manifest.Object, out *findings) {
 	if !wasGenerated(it.Object) {
-		r.report(finding.NamespaceReplaced, it.Get("metadata", "name"), "the base defines the run's namespace, so the generated Namespace replaces it", "")
+		out.add(finding.NamespaceReplaced, it.Get("metadata", "name"),
+			"the base defines the run's namespace, so the generated Namespace replaces it", "")
 	}
 	for _, annotation := range it.Get("metadata", "annotations").Entries() {
 		if isHostAnnotation(annotation.Key()) {
@@ -60,20 +63,20 @@ func setSorted(mapping *manifest.Field, values map[string]string) {
 	}
 }
 
-func (r *run) namespace() *manifest.Object {
-	o := manifest.New("v1", "Namespace", "", r.spec.Namespace)
-	labels := r.namespaceLabels()
+func newNamespace(cfg config, remembered memory) *manifest.Object {
+	o := manifest.New("v1", "Namespace", "", cfg.Spec.Namespace)
+	labels := namespaceLabels(cfg)
 	delete(labels, corev1.LabelMetadataName)
 	setSorted(o.Get("metadata", "labels"), labels)
-	record, _ := json.Marshal(r.memory) // it holds only strings
+	record, _ := json.Marshal(remembered) // it holds only strings
 	o.Get("metadata", "annotations", memoryAnnotation).SetString(string(record))
 	return o
 }
 
-func (r *run) quota() *manifest.Object {
-	o := manifest.New("v1", "ResourceQuota", r.spec.Namespace, quotaName)
-	r.label(o.Get("metadata"))
-	setSorted(o.Get("spec", "hard"), r.ceiling())
+func newQuota(cfg config, hard map[string]string) *manifest.Object {
+	o := manifest.New("v1", "ResourceQuota", cfg.Spec.Namespace, quotaName)
+	o.Get("metadata", "labels", cfg.RunLabel()).SetString(cfg.id)
+	setSorted(o.Get("spec", "hard"), hard)
 	o.Get("metadata", "annotations", quotaSumAnnotation).SetString(quotaSum(o))
 	return o
 }
@@ -82,10 +85,10 @@ func quotaSum(quota *manifest.Object) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", quota.Get("spec", "hard").StringMap())))
 }
 
-func (r *run) priorityClass() *manifest.Object {
-	o := manifest.New("scheduling.k8s.io/v1", "PriorityClass", "", r.id)
-	r.label(o.Get("metadata"))
-	o.Get("value").SetInt(int64(*r.spec.Priority))
+func newPriorityClass(cfg config) *manifest.Object {
+	o := manifest.New("scheduling.k8s.io/v1", "PriorityClass", "", cfg.id)
+	o.Get("metadata", "labels", cfg.RunLabel()).SetString(cfg.id)
+	o.Get("value").SetInt(int64(*cfg.Spec.Priority))
 	o.Get("globalDefault").SetBool(false)
 	o.Get("preemptionPolicy").SetString(string(corev1.PreemptNever))
 	return o

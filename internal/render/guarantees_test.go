@@ -20,9 +20,11 @@ func oneOf(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choi
 func drawBase(t *rapid.T) string {
 	documents := []string{
 		webService, reader, object("v1", "Namespace", "shop", ""),
-		object("v1", "Service", "shop/front", oneOf(t, "spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}", "spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{name: a, port: 80}]}")),
+		object("v1", "Service", "shop/front", oneOf(t, "spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}",
+			"spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{name: a, port: 80}]}")),
 		object("v1", "ConfigMap", "shop/s", `data: {url: "http://web.shop.svc", app.yaml: "model:\n    name: a # note\n"}`),
-		binding("ClusterRoleBinding", "read", "reader", "{kind: ServiceAccount, name: a, namespace: shop}, {kind: ServiceAccount, name: a, namespace: other}"),
+		binding("ClusterRoleBinding", "read", "reader",
+			"{kind: ServiceAccount, name: a, namespace: shop}, {kind: ServiceAccount, name: a, namespace: other}"),
 		binding("RoleBinding", "shop/b", "reader", "{kind: ServiceAccount, name: a, namespace: shop}"),
 		object("example.dev/v1", "Tenant", "acme", "spec: {}"),
 		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "t", "spec: {group: example.dev, scope: Cluster, names: {kind: Tenant}}"),
@@ -30,12 +32,16 @@ func drawBase(t *rapid.T) string {
 		  ingress: [{from: [{podSelector: {}}, {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}]}]}`),
 	}
 	for i := range rapid.IntRange(1, 3).Draw(t, "workloads") {
-		pod := oneOf(t, "", "affinity: {}", "priority: 5", "topologySpreadConstraints: [{maxSkew: 9, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]",
-			requiring("{matchExpressions: [{key: zone, operator: Exists}]}"), requiring("{matchExpressions: [{key: zone, operator: Exists}]}, {"+pin("n1")+"}"),
+		pod := oneOf(t, "", "affinity: {}", "priority: 5",
+			"topologySpreadConstraints: [{maxSkew: 9, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]",
+			requiring("{matchExpressions: [{key: zone, operator: Exists}]}"), requiring("{matchExpressions: [{key: zone, operator: Exists}]}, "+
+				"{"+pin("n1")+"}"),
 			"volumes: [{name: s, configMap: {name: s}}]")
-		container := "image: " + oneOf(t, "'app:1'", "app@A", "'docker.io/library/app:2@B'") + ", args: [on, web.shop], " + oneOf(t, "SIZED", "resources: {}")
+		container := "image: " + oneOf(t, "'app:1'", "app@A", "'docker.io/library/app:2@B'") + ", args: [on, web.shop], " +
+			oneOf(t, "SIZED", "resources: {}")
 		kind := oneOf(t, "Deployment", "StatefulSet", "ReplicaSet")
-		documents = append(documents, strings.Replace(deployment(fmt.Sprint("w", i), oneOf(t, "", "replicas: 2", "replicas: 3"), pod, container), "Deployment", kind, 1))
+		documents = append(documents, strings.Replace(deployment(fmt.Sprint("w", i), oneOf(t, "", "replicas: 2", "replicas: 3"), pod, container),
+			"Deployment", kind, 1))
 	}
 	objects := parse(t, []byte(strings.Join(rapid.Permutation(documents).Draw(t, "order"), "")))
 	comments := 0
@@ -65,8 +71,10 @@ func drawConfig(t *rapid.T, settings string) string {
 		oneOf(t, "", "keyPrefix: example.dev"),
 		oneOf(t, "", "resources: [{container: app, cpu: 200m}]", "resources: [{limits: {memory: 1Gi}}]"),
 		oneOf(t, "", "replicas: [{workload: w0, count: 4}]"),
-		oneOf(t, "", "clients: [{namespace: control, serviceAccount: api, roleBinding: b, networkPolicy: p}]", "clients: [{namespace: shop, serviceAccount: x, roleBinding: b, networkPolicy: p}]"),
-		oneOf(t, "", "egress: [{networkPolicy: p, replacePort: 443, ports: [443, 8443]}]", "egress: [{networkPolicy: p, replacePort: 443, ports: [9443]}]"),
+		oneOf(t, "", "clients: [{namespace: control, serviceAccount: api, roleBinding: b, networkPolicy: p}]",
+			"clients: [{namespace: shop, serviceAccount: x, roleBinding: b, networkPolicy: p}]"),
+		oneOf(t, "", "egress: [{networkPolicy: p, replacePort: 443, ports: [443, 8443]}]",
+			"egress: [{networkPolicy: p, replacePort: 443, ports: [9443]}]"),
 	}, "\n"))
 }
 

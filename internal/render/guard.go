@@ -12,36 +12,41 @@ import (
 
 // guard refuses what would reach outside the run from within its own objects.
 // What lies outside by its scope or namespace, classify has refused already.
-func guard(r *run) {
-	for _, it := range r.items {
+// It returns why no proof of the items can be certain.
+func guard(b *base, out *findings) (unmodelled []string) {
+	for _, it := range b.items {
 		if !it.isApplied() {
 			continue
 		}
 		if it.Is("ClusterRoleBinding") {
-			if grant := r.clusterGrant(it); grant != "" {
-				r.refuseUnlessKept(it, finding.ClusterGrant, it.Get("roleRef"), "it grants, in the whole cluster, "+grant)
+			if grant := clusterGrant(b, it); grant != "" {
+				refuseUnlessKept(it, finding.ClusterGrant, it.Get("roleRef"), "it grants, in the whole cluster, "+grant, out)
 			}
 		}
 		if it.role == moved && takesTraffic(it.Object) {
-			r.refuseUnlessKept(it, finding.RouteExposed, it.Get("spec"), "it would route outside traffic to the run")
+			refuseUnlessKept(it, finding.RouteExposed, it.Get("spec"), "it would route outside traffic to the run", out)
 		}
 		if installers.has(it.Object) {
-			r.refuseUnmanaged(it, it.Get("kind"), "its controller installs objects that cannot be moved, pinned or counted")
+			unmodelled = append(unmodelled, refuseUnmanaged(it, it.Get("kind"),
+				"its controller installs objects that cannot be moved, pinned or counted", out))
 		} else if sign := signOfPods(it.Object); sign != nil {
-			r.refuseUnmanaged(it, sign, fmt.Sprintf("it has %s, so it may make pods that cannot be pinned or counted", sign.Key()))
+			message := fmt.Sprintf("it has %s, so it may make pods that cannot be pinned or counted", sign.Key())
+			unmodelled = append(unmodelled, refuseUnmanaged(it, sign, message, out))
 		}
 	}
+	return unmodelled
 }
 
-func (r *run) refuseUnmanaged(it *item, at *manifest.Field, message string) {
-	r.refuseUnlessKept(it, finding.UnmanagedPods, at, message)
-	r.result.Unmodelled = append(r.result.Unmodelled, fmt.Sprintf("%s/%s may make pods of its own", it.Kind(), it.Name()))
+func refuseUnmanaged(it *item, at *manifest.Field, message string, out *findings) string {
+	refuseUnlessKept(it, finding.UnmanagedPods, at, message, out)
+	return fmt.Sprintf("%s/%s may make pods of its own", it.Kind(), it.Name())
 }
 
-func (r *run) refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message string) {
+func refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message string, out *findings) {
 	if !it.allowed {
 		it.reach = cmp.Or(it.reach, message)
-		r.report(rule, at, message, fmt.Sprintf("add %s to spec.omit to leave it out, or to spec.keep to allow it", entryFor(it.Kind(), it.from, it.stableName())))
+		out.add(rule, at, message, fmt.Sprintf("add %s to spec.omit to leave it out, or to spec.keep to allow it",
+			entryFor(it.Kind(), it.from, it.stableName())))
 	}
 }
 

@@ -83,7 +83,8 @@ func config(id, namespace, spec string) string {
 	if !strings.Contains(spec, "nodes:") {
 		spec += "\nnodes: {names: [n1, n2]}"
 	}
-	return fmt.Sprintf("apiVersion: krm-harness.dev/v1alpha1\nkind: Qualification\nmetadata: {name: %s}\nspec:\n  namespace: %s\n  sourceSha: %s\n  %s\n",
+	return fmt.Sprintf("apiVersion: krm-harness.dev/v1alpha1\nkind: Qualification\nmetadata: {name: %s}\nspec:\n  namespace: "+
+		"%s\n  sourceSha: %s\n  %s\n",
 		id, namespace, strings.Repeat("c", 40), strings.ReplaceAll(spec, "\n", "\n  "))
 }
 
@@ -94,7 +95,8 @@ func source(name, content string) fn.Source {
 func render(t tester, config, base, inventory string) *fn.RenderResult {
 	t.Helper()
 	result, err := fn.Render(t.Context(), fn.RenderOptions{
-		Config: source("config.yaml", config), Base: []fn.Source{source("base.yaml", base)}, Inventory: []fn.Source{source("nodes.yaml", inventory)},
+		Config: source("config.yaml", config), Base: []fn.Source{source("base.yaml", base)}, Inventory: []fn.Source{source("nodes.yaml",
+			inventory)},
 	})
 	if err != nil {
 		t.Fatalf("%v\nconfig:\n%s\nbase:\n%s", err, config, base)

@@ -57,7 +57,8 @@ func hosts(s string) iter.Seq[host] {
 			}
 			h.name, h.namespace, h.at = name[strings.LastIndexByte(name[:dot], '.')+1:dot], name[dot+1:], h.start+dot+1
 			before := s[:h.start]
-			h.inPath = !h.certain && strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "//") && !strings.HasSuffix(before, `\/\/`) && !startsWithPort(s[h.end:])
+			h.inPath = !h.certain && strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "//") && !strings.HasSuffix(before, `\/\/`) &&
+				!startsWithPort(s[h.end:])
 			if !yield(h) {
 				return
 			}
@@ -69,12 +70,12 @@ func startsWithPort(s string) bool { return len(s) > 1 && s[0] == ':' && '0' <= 
 
 // moveHostnames points the names of moved Services in a text at the run's
 // namespace. A file's name stays, since the key or mount that gives it does.
-func (r *run) moveHostnames(f *manifest.Field, services map[origin]string) {
+func moveHostnames(cfg config, f *manifest.Field, services map[origin]string) {
 	var out strings.Builder
 	s, copied := f.String(), 0
 	for h := range hosts(s) {
 		if services[h.origin] != "" && !h.inPath {
-			out.WriteString(s[copied:h.at] + r.spec.Namespace)
+			out.WriteString(s[copied:h.at] + cfg.Spec.Namespace)
 			copied = h.at + len(h.namespace)
 		}
 	}

@@ -22,9 +22,9 @@ type imageUse struct {
 
 func (u *imageUse) isVolume() bool { return u.Field.Key() == "reference" }
 
-func (r *run) imageUses() []*imageUse {
+func imageUses(b *base) []*imageUse {
 	var uses []*imageUse
-	for _, it := range r.workloads() {
+	for _, it := range b.workloads {
 		for _, used := range manifest.Images(it.Template()) {
 			uses = append(uses, &imageUse{Image: used, workload: it, repository: image.Repository(used.Field.String()), entry: -1})
 		}
@@ -33,19 +33,19 @@ func (r *run) imageUses() []*imageUse {
 }
 
 // pinImages applies the image entries, and refuses whatever is left without a digest.
-func pinImages(r *run) {
-	uses := r.imageUses()
-	for i := range r.spec.Images {
-		r.matchImageEntry(i, uses)
+func pinImages(cfg config, b *base, out *findings) {
+	uses := imageUses(b)
+	for i := range cfg.Spec.Images {
+		matchImageEntry(cfg, b, i, uses, out)
 	}
-	for i := range r.spec.Images {
-		r.refuseMixedRepositories(i, uses)
+	for i := range cfg.Spec.Images {
+		refuseMixedRepositories(cfg, i, uses, out)
 	}
 	for _, use := range uses {
 		if use.entry >= 0 {
-			use.workload.track(use.Field).SetString(r.spec.Images[use.entry].Image)
+			use.workload.track(use.Field).SetString(cfg.Spec.Images[use.entry].Image)
 		} else if err := image.CheckPinned(use.Field.String()); err != nil {
-			r.report(finding.ImageUnpinned, use.Field, fmt.Sprintf("%s: %v", use.Owner, err), unpinnedFix(use))
+			out.add(finding.ImageUnpinned, use.Field, fmt.Sprintf("%s: %v", use.Owner, err), unpinnedFix(use))
 		}
 	}
 }
@@ -59,7 +59,7 @@ func unpinnedFix(use *imageUse) string {
 }
 
 // imageRank orders the entries that match one image: the highest sets it.
-func (r *run) imageRank(entry v1alpha1.ImageEntry) int {
+func imageRank(cfg config, entry v1alpha1.ImageEntry) int {
 	rank := 0
 	if entry.Container != "" {
 		rank++
@@ -67,20 +67,20 @@ func (r *run) imageRank(entry v1alpha1.ImageEntry) int {
 	if entry.Workload != "" {
 		rank += 2
 	}
-	if entry.Workload == "" && slices.Contains(r.PreferredImages, entry.Name) {
+	if entry.Workload == "" && slices.Contains(cfg.preferredImages, entry.Name) {
 		rank += 4
 	}
 	return rank
 }
 
-func (r *run) matchImageEntry(i int, uses []*imageUse) {
-	entry, field := r.spec.Images[i], r.configField("spec.images[%d]", i)
-	workloads := setOf(r.narrowed(entry.Workload, field))
+func matchImageEntry(cfg config, b *base, i int, uses []*imageUse, out *findings) {
+	entry, field := cfg.Spec.Images[i], cfg.field("spec.images[%d]", i)
+	workloads := setOf(narrowed(b, entry.Workload, field, out))
 	repository, matched := image.Repository(entry.Name), false
 	candidates := filter(uses, func(use *imageUse) bool { return workloads[use.workload] })
 	for _, use := range candidates {
 		if entry.Container != "" && entry.Container == use.Owner && !use.isVolume() || entry.Name != "" && repository == use.repository {
-			if matched = true; use.entry < 0 || r.imageRank(entry) > r.imageRank(r.spec.Images[use.entry]) {
+			if matched = true; use.entry < 0 || imageRank(cfg, entry) > imageRank(cfg, cfg.Spec.Images[use.entry]) {
 				use.entry = i
 			}
 		}
@@ -100,15 +100,15 @@ func (r *run) matchImageEntry(i int, uses []*imageUse) {
 		}
 	}
 	if entry.Container != "" {
-		r.unmatched(field.Get("container"), "container", entry.Container, containers)
+		out.unmatched(field.Get("container"), "container", entry.Container, containers)
 	} else {
-		r.unmatched(field.Get("name"), "image of the repository", entry.Name, repositories)
+		out.unmatched(field.Get("name"), "image of the repository", entry.Name, repositories)
 	}
 }
 
 // refuseMixedRepositories catches a common container name, such as server, that
 // would give several programs one image.
-func (r *run) refuseMixedRepositories(i int, uses []*imageUse) {
+func refuseMixedRepositories(cfg config, i int, uses []*imageUse, out *findings) {
 	var repositories []string
 	for _, use := range uses {
 		if use.entry == i && use.repository != "" {
@@ -116,8 +116,8 @@ func (r *run) refuseMixedRepositories(i int, uses []*imageUse) {
 		}
 	}
 	if len(repositories) > 1 {
-		r.report(finding.EntryAmbiguous, r.configField("spec.images[%d].container", i),
-			fmt.Sprintf("containers named %s run %d repositories: %s", r.spec.Images[i].Container, len(repositories), text.List(repositories)),
+		out.add(finding.EntryAmbiguous, cfg.field("spec.images[%d].container", i),
+			fmt.Sprintf("containers named %s run %d repositories: %s", cfg.Spec.Images[i].Container, len(repositories), text.List(repositories)),
 			"narrow the entry with workload, or match by name")
 	}
 }

@@ -28,6 +28,24 @@ const (
 	renamed
 )
 
+// base is the input, sorted by what a render does with it.
+type base struct {
+	items []*item
+	// moved and owned get the run's namespace and its label, and workloads are the moved items that make pods.
+	moved, owned, workloads []*item
+	// namespaces are the Namespace objects of the base.
+	namespaces []*item
+	// sources are the namespaces that the run moves away from.
+	sources map[string]bool
+	// earlier is what the last render of these items remembered, and memory what this one will.
+	earlier, memory memory
+}
+
+// ownedOf returns the run's own objects of some of Kubernetes' kinds.
+func (b *base) ownedOf(kinds ...string) []*item {
+	return filter(b.owned, func(it *item) bool { return it.Is(kinds...) })
+}
+
 // item is one object of the input.
 type item struct {
 	// Object is what the steps edit.

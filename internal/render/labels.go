@@ -17,39 +17,39 @@ const sourceShaSuffix = "/source-sha"
 
 // labelRun marks the run's objects and pods. No selector gets the label, since
 // selectors are immutable and the namespace isolates already.
-func labelRun(r *run) {
-	for _, it := range r.owned {
-		r.label(it.Get("metadata"))
+func labelRun(cfg config, b *base, out *findings) {
+	for _, it := range b.owned {
+		label(cfg, b, it.Get("metadata"))
 		if it.Is("CronJob") {
-			r.label(it.Get("spec", "jobTemplate", "metadata"))
+			label(cfg, b, it.Get("spec", "jobTemplate", "metadata"))
 		}
 		if template := it.Template(); template != nil {
-			r.guardSelector(it)
-			r.label(template.Get("metadata"))
-			r.setPrefixed(template.Get("metadata", "annotations"), sourceShaSuffix, r.spec.SourceSha)
+			guardSelector(cfg, it, out)
+			label(cfg, b, template.Get("metadata"))
+			setPrefixed(cfg, b, template.Get("metadata", "annotations"), sourceShaSuffix, cfg.Spec.SourceSha)
 		}
 	}
 }
 
-func (r *run) label(metadata *manifest.Field) {
-	r.setPrefixed(metadata.Get("labels"), v1alpha1.RunLabelSuffix, r.id)
+func label(cfg config, b *base, metadata *manifest.Field) {
+	setPrefixed(cfg, b, metadata.Get("labels"), v1alpha1.RunLabelSuffix, cfg.id)
 }
 
 // setPrefixed sets one of the run's keys, in place of an earlier render's.
-func (r *run) setPrefixed(mapping *manifest.Field, suffix, value string) {
-	if r.earlier.prefix != "" && r.earlier.prefix != r.spec.KeyPrefix {
-		mapping.Get(r.earlier.prefix + suffix).Delete()
+func setPrefixed(cfg config, b *base, mapping *manifest.Field, suffix, value string) {
+	if b.earlier.prefix != "" && b.earlier.prefix != cfg.Spec.KeyPrefix {
+		mapping.Get(b.earlier.prefix + suffix).Delete()
 	}
-	mapping.Get(r.spec.KeyPrefix + suffix).SetString(value)
+	mapping.Get(cfg.Spec.KeyPrefix + suffix).SetString(value)
 }
 
-func (r *run) guardSelector(it *item) {
+func guardSelector(cfg config, it *item, out *findings) {
 	selector := it.Get("spec", "selector")
 	before := it.Template().Get("metadata", "labels").StringMap()
 	after := maps.Clone(before)
-	after[r.Config.RunLabel()] = r.id
+	after[cfg.RunLabel()] = cfg.id
 	if selector.Exists() && selects(selector, before) && !selects(selector, after) {
-		r.report(finding.SelectorUsesRunLabel, selector, fmt.Sprintf("the selector does not match pods with %s=%s", r.Config.RunLabel(), r.id), "")
+		out.add(finding.SelectorUsesRunLabel, selector, fmt.Sprintf("the selector does not match pods with %s=%s", cfg.RunLabel(), cfg.id), "")
 	}
 }
 
@@ -78,8 +78,8 @@ func withName(set map[string]string, namespace string) map[string]string {
 }
 
 // namespaceLabels returns the labels that the run's namespace will have.
-func (r *run) namespaceLabels() map[string]string {
-	set := map[string]string{r.Config.RunLabel(): r.id, enforceLabel: r.spec.PodSecurity}
-	maps.Copy(set, r.spec.NamespaceLabels)
-	return withName(set, r.spec.Namespace)
+func namespaceLabels(cfg config) map[string]string {
+	set := map[string]string{cfg.RunLabel(): cfg.id, enforceLabel: cfg.Spec.PodSecurity}
+	maps.Copy(set, cfg.Spec.NamespaceLabels)
+	return withName(set, cfg.Spec.Namespace)
 }

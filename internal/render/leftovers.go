@@ -18,24 +18,24 @@ import (
 // findLeftovers warns of references to a source namespace that the move could
 // not follow. A namespace's name alone is no reference: it is often the
 // application's name too.
-func findLeftovers(r *run) {
-	scan := leftoverScan{run: r.spec.Namespace, services: map[string]bool{}, unplaced: map[string]bool{}}
-	for namespace := range r.sources {
-		if namespace != "" && namespace != r.spec.Namespace {
+func findLeftovers(cfg config, b *base, out *findings) {
+	scan := leftoverScan{run: cfg.Spec.Namespace, services: map[string]bool{}, unplaced: map[string]bool{}}
+	for namespace := range b.sources {
+		if namespace != "" && namespace != cfg.Spec.Namespace {
 			scan.namespaces = addSorted(scan.namespaces, namespace)
 		}
 	}
-	for _, it := range r.workloads() {
+	for _, it := range b.workloads {
 		// Kustomize records default for an object that had no namespace.
-		if namespace := writtenNamespace(it); namespace != "" && namespace != "default" && namespace != r.spec.Namespace {
+		if namespace := writtenNamespace(it); namespace != "" && namespace != "default" && namespace != cfg.Spec.Namespace {
 			scan.namespaces = addSorted(scan.namespaces, namespace)
 		}
 	}
 	// An omitted Service counts too: its name now leads to the one in the source namespace.
-	for _, it := range filter(r.items, func(it *item) bool { return it.Is("Service") && (it.role == moved || it.role == withheld) }) {
+	for _, it := range filter(b.items, func(it *item) bool { return it.Is("Service") && (it.role == moved || it.role == withheld) }) {
 		for _, name := range append([]string{it.Name()}, it.FormerNames...) {
 			scan.services[name] = true
-			if it.role == moved && r.hasUnknownOrigin(it) {
+			if it.role == moved && hasUnknownOrigin(cfg, b, it) {
 				scan.unplaced[name] = true
 			}
 		}
@@ -43,14 +43,14 @@ func findLeftovers(r *run) {
 	if len(scan.namespaces)+len(scan.unplaced) == 0 {
 		return
 	}
-	for _, it := range r.items {
+	for _, it := range b.items {
 		if !it.isApplied() {
 			continue
 		}
 		for _, f := range fieldsOfUser(it) {
 			f.Walk(func(f *manifest.Field) {
-				if message := scan.leftover(f); message != "" && !r.isLeftToKustomize(f) {
-					r.report(finding.LeftoverReference, f, message, "")
+				if message := scan.leftover(f); message != "" && !isLeftToKustomize(b, f) {
+					out.add(finding.LeftoverReference, f, message, "")
 				}
 			})
 		}
@@ -68,20 +68,20 @@ func writtenNamespace(it *item) string {
 
 // isLeftToKustomize recognises a subject's namespace that kustomize brings up to
 // date after the function has run.
-func (r *run) isLeftToKustomize(f *manifest.Field) bool {
+func isLeftToKustomize(b *base, f *manifest.Field) bool {
 	subject := f.Parent()
 	if !f.Object().Is("RoleBinding", "ClusterRoleBinding") || f.Key() != "namespace" || subject.Get("kind").String() != "ServiceAccount" {
 		return false
 	}
-	return slices.ContainsFunc(r.ownedOf("ServiceAccount"), func(account *item) bool {
+	return slices.ContainsFunc(b.ownedOf("ServiceAccount"), func(account *item) bool {
 		return account.from != f.String() && writtenNamespace(account) == f.String() && account.isReferredToAs(subject.Get("name").String())
 	})
 }
 
 // hasUnknownOrigin reports whether the namespace that an item came with may not
 // be the one in which it usually runs: it has none, or kustomize has set it.
-func (r *run) hasUnknownOrigin(it *item) bool {
-	return it.from == "" || it.from == r.spec.Namespace && it.from != r.earlier.namespace || writtenNamespace(it) != it.from
+func hasUnknownOrigin(cfg config, b *base, it *item) bool {
+	return it.from == "" || it.from == cfg.Spec.Namespace && it.from != b.earlier.namespace || writtenNamespace(it) != it.from
 }
 
 // fieldsOfUser leaves out an object's identity and the annotations of tools.
@@ -94,7 +94,8 @@ func fieldsOfUser(it *item) []*manifest.Field {
 
 func isHostAnnotation(key string) bool {
 	prefix, _, _ := strings.Cut(key, "/")
-	return strings.HasSuffix(prefix, "config.kubernetes.io") || strings.HasSuffix(prefix, "config.k8s.io") || strings.HasSuffix(prefix, "kpt.dev")
+	return strings.HasSuffix(prefix, "config.kubernetes.io") || strings.HasSuffix(prefix, "config.k8s.io") ||
+		strings.HasSuffix(prefix, "kpt.dev")
 }
 
 type leftoverScan struct {
@@ -106,7 +107,8 @@ type leftoverScan struct {
 }
 
 // namespaceInText matches --namespace=NS, "namespace": "NS", an account's user name and a SPIFFE id.
-var namespaceInText = regexp.MustCompile(`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][a-z0-9-]*)`)
+var namespaceInText = regexp.MustCompile(
+	`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][a-z0-9-]*)`)
 
 // leftover describes the field's reference to a source namespace, if it has one.
 func (s leftoverScan) leftover(f *manifest.Field) string {

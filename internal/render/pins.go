@@ -17,22 +17,22 @@ func nodeTerms(template *manifest.Field) *manifest.Field {
 // pinNodes confines every pod to the chosen nodes. Terms are alternatives and
 // matchFields takes one value, so each of the base's terms is repeated for each
 // node. The pin is by name, which unlike the hostname label is unique.
-func pinNodes(r *run) {
-	if len(r.result.Nodes) == 0 {
+func pinNodes(workloads []*item, nodes []string) {
+	if len(nodes) == 0 {
 		return
 	}
-	for _, it := range r.workloads() {
+	for _, it := range workloads {
 		terms := it.track(nodeTerms(it.Template()))
 		own := terms.Items()
 		if len(own) == 0 {
-			for _, node := range r.result.Nodes {
+			for _, node := range nodes {
 				addPin(terms.Append(), node)
 			}
 			continue
 		}
 		// A term that names one node keeps its meaning, and serves only if that node is chosen.
 		isElsewhere := func(term *manifest.Field) bool {
-			return pinOf(term) != "" && !slices.Contains(r.result.Nodes, pinOf(term))
+			return pinOf(term) != "" && !slices.Contains(nodes, pinOf(term))
 		}
 		someServe := slices.ContainsFunc(own, func(term *manifest.Field) bool { return !isElsewhere(term) })
 		for _, term := range own {
@@ -40,7 +40,7 @@ func pinNodes(r *run) {
 			case isElsewhere(term) && someServe:
 				term.Delete()
 			case isElsewhere(term) || pinOf(term) == "" && !isEmptyTerm(term):
-				combine(terms, term, r.result.Nodes)
+				combine(terms, term, nodes)
 			}
 		}
 	}
@@ -71,7 +71,8 @@ func addPin(term *manifest.Field, node string) {
 func pinOf(term *manifest.Field) string {
 	for _, pin := range slices.Backward(term.Get("matchFields").Items()) {
 		values := pin.Get("values").Strings()
-		if pin.Get("key").String() == metav1.ObjectNameField && pin.Get("operator").String() == string(corev1.NodeSelectorOpIn) && len(values) == 1 {
+		if pin.Get("key").String() == metav1.ObjectNameField && pin.Get("operator").String() == string(corev1.NodeSelectorOpIn) &&
+			len(values) == 1 {
 			return values[0]
 		}
 	}

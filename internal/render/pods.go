@@ -24,39 +24,40 @@ type pod struct {
 func (p pod) usable(nodes []*inventory.Node) []*inventory.Node { return filter(nodes, p.filter.CanUse) }
 
 // readPods takes the typed view that the remaining steps work from.
-func readPods(r *run) {
+func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pods []pod) {
 	var objects []*manifest.Object
 	items := map[*manifest.Object]*item{}
-	for _, it := range r.items {
+	for _, it := range b.items {
 		if it.isApplied() && !it.invalid {
 			objects, items[it.Object] = append(objects, it.Object), it
 		}
 	}
 	workloads, invalid := workload.Collect(objects)
-	defaults, invalidDefaults := workload.NewDefaults(objects, r.Inventory)
+	defaults, invalidDefaults := workload.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.
-	if !r.ConfigInvalid {
-		r.result.Findings = append(append(r.result.Findings, invalid...), invalidDefaults...)
+	if !cfg.invalid {
+		*out = append(append(*out, invalid...), invalidDefaults...)
 	}
 	for _, w := range workloads {
 		admitted, refusals := defaults.Pod(w)
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
-		if len(refusals) > 0 && !r.ConfigInvalid {
-			r.report(finding.PodInvalid, p.item.Template().Get("spec"), strings.Join(refusals, "; "), "")
+		if len(refusals) > 0 && !cfg.invalid {
+			out.add(finding.PodInvalid, p.item.Template().Get("spec"), strings.Join(refusals, "; "), "")
 		}
-		r.pods = append(r.pods, p)
+		pods = append(pods, p)
 	}
+	return pods
 }
 
 // guardPods refuses pods that would escape the pins, or that the namespace would not admit.
-func guardPods(r *run) {
-	for _, it := range r.workloads() {
-		r.result.Findings = append(r.result.Findings, escapes(it.Template())...)
+func guardPods(cfg config, b *base, pods []pod, out *findings) {
+	for _, it := range b.workloads {
+		*out = append(*out, escapes(it.Template())...)
 	}
-	for _, p := range r.pods {
-		if violations := workload.PodSecurity(r.spec.PodSecurity, p.Pod); len(violations) > 0 && isLevel(r.spec.PodSecurity) {
-			r.report(finding.PodSecurityRefused, p.item.Template().Get("spec"),
-				fmt.Sprintf("the %s level refuses its pods: %s", r.spec.PodSecurity, strings.Join(violations, "; ")), "")
+	for _, p := range pods {
+		if violations := workload.PodSecurity(cfg.Spec.PodSecurity, p.Pod); len(violations) > 0 && isLevel(cfg.Spec.PodSecurity) {
+			out.add(finding.PodSecurityRefused, p.item.Template().Get("spec"),
+				fmt.Sprintf("the %s level refuses its pods: %s", cfg.Spec.PodSecurity, strings.Join(violations, "; ")), "")
 		}
 	}
 }
@@ -73,7 +74,8 @@ func escapes(template *manifest.Field) []finding.Finding {
 		case key == "" && toleration.Get("operator").String() == string(corev1.TolerationOpExists):
 			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(), "a toleration with no key tolerates every taint", ""))
 		case key == "CriticalAddonsOnly":
-			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(), "it tolerates CriticalAddonsOnly, the taint of system nodes", "remove the toleration"))
+			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(),
+				"it tolerates CriticalAddonsOnly, the taint of system nodes", "remove the toleration"))
 		}
 	}
 	return findings

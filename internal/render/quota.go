@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -37,8 +38,8 @@ func extendedResource(dimension corev1.ResourceName) (corev1.ResourceName, bool)
 }
 
 // ceiling returns the hard limits of the run's quota.
-func (r *run) ceiling() map[string]string {
-	need := r.demand()
+func ceiling(cfg config, b *base, pods []pod, nodes []*inventory.Node, out *findings) map[string]string {
+	need := demandOf(b, pods, nodes)
 	computed := slices.Clone(alwaysCounted)
 	for dimension := range need.amounts {
 		if _, ok := extendedResource(dimension); ok {
@@ -46,25 +47,25 @@ func (r *run) ceiling() map[string]string {
 		}
 	}
 	hard := map[string]string{}
-	for _, dimension := range append(computed, r.boundable()...) {
+	for _, dimension := range append(computed, boundable(pods, out)...) {
 		amount := need.amounts[dimension]
 		hard[string(dimension)] = amount.String()
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.spec.Quota)) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
 		// cpu and requests.cpu bound the same thing, and the tighter would win.
 		delete(hard, string(canonicalDimension(name)))
-		r.checkOverride(name, need)
+		checkOverride(cfg, pods, name, need, out)
 	}
-	for name, override := range r.spec.Quota {
+	for name, override := range cfg.Spec.Quota {
 		hard[name] = string(override)
 	}
 	return hard
 }
 
 // boundable returns the CPU and memory dimensions that every pod sets, and warns of the others.
-func (r *run) boundable() []corev1.ResourceName {
+func boundable(pods []pod, out *findings) []corev1.ResourceName {
 	dimensions := slices.Clone(setByAll)
-	for _, p := range r.pods {
+	for _, p := range pods {
 		var unset, containers []string
 		for _, dimension := range setByAll {
 			for _, container := range workload.UnsetForQuota(p.Pod, dimension) {
@@ -73,31 +74,33 @@ func (r *run) boundable() []corev1.ResourceName {
 			}
 		}
 		if unset != nil {
-			r.report(finding.QuotaUnbounded, p.item.Template().Get("spec"),
+			out.add(finding.QuotaUnbounded, p.item.Template().Get("spec"),
 				fmt.Sprintf("the quota leaves out %s, which container %s does not set", text.List(unset), text.List(containers)), "")
 		}
 	}
 	return dimensions
 }
 
-func (r *run) checkOverride(name string, need demand) {
-	field, dimension := r.ConfigObject.Get("spec", "quota", name), canonicalDimension(name)
-	allowed, err := quantity.Parse(string(r.spec.Quota[name]))
+func checkOverride(cfg config, pods []pod, name string, need demand, out *findings) {
+	field, dimension := cfg.object.Get("spec", "quota", name), canonicalDimension(name)
+	allowed, err := quantity.Parse(string(cfg.Spec.Quota[name]))
 	if err != nil {
 		return
 	}
-	r.refuseUnset(field, dimension)
+	refuseUnset(pods, field, dimension, out)
 	if amount := need.amounts[dimension]; allowed.Cmp(amount) < 0 {
-		r.report(finding.QuotaTooSmall, field, need.shortfall(name, allowed), fmt.Sprintf("raise spec.quota.%s to %s, or remove it to have it computed", name, &amount))
+		out.add(finding.QuotaTooSmall, field, need.shortfall(name, allowed),
+			fmt.Sprintf("raise spec.quota.%s to %s, or remove it to have it computed", name, &amount))
 	}
 }
 
 // refuseUnset reports the pods that a limit on the dimension would keep out.
-func (r *run) refuseUnset(limit *manifest.Field, dimension corev1.ResourceName) {
-	for _, p := range r.pods {
+func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceName, out *findings) {
+	for _, p := range pods {
 		if unset := workload.UnsetForQuota(p.Pod, dimension); unset != nil {
-			r.report(finding.QuotaTooSmall, limit,
-				fmt.Sprintf("a quota on %s refuses the pods of %s/%s, because container %s does not set it", limit.Key(), p.item.Kind(), p.item.Name(), text.List(unset)),
+			out.add(finding.QuotaTooSmall, limit,
+				fmt.Sprintf("a quota on %s refuses the pods of %s/%s, because container %s does not set it", limit.Key(), p.item.Kind(), p.item.Name(),
+					text.List(unset)),
 				"set it with an entry in spec.resources, or remove the override")
 		}
 	}

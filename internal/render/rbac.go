@@ -30,8 +30,8 @@ func boundRole(binding *item, roles []*item) *item {
 }
 
 // clusterGrant says what a ClusterRoleBinding grants beyond harmless reads.
-func (r *run) clusterGrant(binding *item) string {
-	role := boundRole(binding, r.ownedOf("ClusterRole"))
+func clusterGrant(b *base, binding *item) string {
+	role := boundRole(binding, b.ownedOf("ClusterRole"))
 	if role == nil {
 		return fmt.Sprintf("the role %s, whose rules are not in the base", binding.Get("roleRef", "name").String())
 	}
@@ -48,7 +48,8 @@ func (r *run) clusterGrant(binding *item) string {
 }
 
 // A get on these opens a stream that can run commands or reach any port.
-var streams = []string{"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "nodes/proxy", "services/proxy", "*/exec", "*/attach", "*/portforward", "*/proxy"}
+var streams = []string{"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "nodes/proxy", "services/proxy", "*/exec", "*/attach",
+	"*/portforward", "*/proxy"}
 
 func riskyGrants(rule *manifest.Field) []string {
 	groups := rule.Get("apiGroups").Strings()
@@ -71,9 +72,9 @@ func riskyGrants(rule *manifest.Field) []string {
 
 // renameClusterRoles gives the run its own copies of ClusterRoles and their
 // bindings, which neither replace nor add to the cluster's.
-func renameClusterRoles(r *run) {
-	roles, suffix := r.ownedOf("ClusterRole"), "-"+r.id
-	for _, it := range r.items {
+func renameClusterRoles(cfg config, b *base, out *findings) {
+	roles, suffix := b.ownedOf("ClusterRole"), "-"+cfg.id
+	for _, it := range b.items {
 		if !it.Is("RoleBinding", "ClusterRoleBinding") {
 			continue
 		}
@@ -84,11 +85,12 @@ func renameClusterRoles(r *run) {
 			name.SetString(role.Name())
 			it.track(name).SetString(role.Name() + suffix)
 		case it.role == kept:
-			r.report(finding.LeftoverReference, name, fmt.Sprintf("it is kept as it is, so it binds the cluster's role %s and not the run's %s", name.String(), role.Name()+suffix), "")
+			out.add(finding.LeftoverReference, name, fmt.Sprintf("it is kept as it is, so it binds the cluster's role %s and not the run's %s",
+				name.String(), role.Name()+suffix), "")
 		}
 	}
-	gathered := r.aggregationKeys()
-	for _, it := range r.ownedOf("ClusterRole", "ClusterRoleBinding") {
+	gathered := aggregationKeys(cfg, b)
+	for _, it := range b.ownedOf("ClusterRole", "ClusterRoleBinding") {
 		it.track(it.Get("metadata", "name")).SetString(it.Name() + suffix)
 		for _, label := range aggregateLabels(it, gathered) {
 			it.track(label).Delete()
@@ -98,9 +100,9 @@ func renameClusterRoles(r *run) {
 
 // aggregationKeys returns the labels by which the base's roles gather others,
 // as their originals in the cluster do.
-func (r *run) aggregationKeys() []string {
+func aggregationKeys(cfg config, b *base) []string {
 	var keys []string
-	for _, role := range r.ownedOf("ClusterRole") {
+	for _, role := range b.ownedOf("ClusterRole") {
 		for _, selector := range role.Get("aggregationRule", "clusterRoleSelectors").Items() {
 			keys = append(keys, selector.Get("matchLabels").Keys()...)
 			for _, expression := range selector.Get("matchExpressions").Items() {
@@ -110,12 +112,13 @@ func (r *run) aggregationKeys() []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(keys, func(key string) bool { return key == r.Config.RunLabel() })
+	return slices.DeleteFunc(keys, func(key string) bool { return key == cfg.RunLabel() })
 }
 
 // aggregateLabels returns the labels by which the cluster's roles would take on a role's rules.
 func aggregateLabels(it *item, gathered []string) []*manifest.Field {
 	return filter(it.Get("metadata", "labels").Entries(), func(label *manifest.Field) bool {
-		return it.role == renamed && (strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") && slices.Contains(gathered, label.Key()))
+		return it.role == renamed && (strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") &&
+			slices.Contains(gathered, label.Key()))
 	})
 }

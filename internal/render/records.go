@@ -58,8 +58,11 @@ func wasGenerated(o *manifest.Object) bool {
 }
 
 // takeBack turns the output of an earlier render back into a base.
-func takeBack(r *run) {
-	for _, it := range r.items {
+func takeBack(objects []*manifest.Object, out *findings) *base {
+	b := &base{}
+	for _, o := range objects {
+		it := &item{Object: o}
+		b.items = append(b.items, it)
 		annotations := it.Get("metadata", "annotations")
 		if annotations.Get(withheldAnnotation).Exists() || annotations.Get(undo.Annotation).Exists() {
 			it.rendered, it.Object = it.Object, it.Copy()
@@ -74,36 +77,37 @@ func takeBack(r *run) {
 		}
 		var err error
 		if it.editedSince, err = undo.Revert(it.Object); err != nil {
-			r.report(finding.RecordInvalid, annotations.Get(undo.Annotation), "the annotation cannot be read: "+err.Error(), "")
+			out.add(finding.RecordInvalid, annotations.Get(undo.Annotation), "the annotation cannot be read: "+err.Error(), "")
 		}
 		if it.Is("Namespace") && wasGenerated(it.Object) {
-			r.recall(it)
+			recall(b, it, out)
 		}
 	}
+	return b
 }
 
-func (r *run) recall(namespace *item) {
+func recall(b *base, namespace *item, out *findings) {
 	record := namespace.Get("metadata", "annotations", memoryAnnotation)
-	if json.Unmarshal([]byte(record.String()), &r.earlier) != nil {
-		r.report(finding.RecordInvalid, record, "the annotation is not the JSON object that a render writes", "")
+	if json.Unmarshal([]byte(record.String()), &b.earlier) != nil {
+		out.add(finding.RecordInvalid, record, "the annotation is not the JSON object that a render writes", "")
 	}
-	r.earlier.namespace = namespace.Name()
+	b.earlier.namespace = namespace.Name()
 	for _, key := range namespace.Get("metadata", "labels").Keys() {
 		if prefix, ok := strings.CutSuffix(key, v1alpha1.RunLabelSuffix); ok {
-			r.earlier.prefix = prefix
+			b.earlier.prefix = prefix
 		}
 	}
 }
 
 // saveRecords leaves in each item what the next takeBack needs.
-func saveRecords(r *run) {
-	for _, it := range r.items {
+func saveRecords(b *base, out *findings) {
+	for _, it := range b.items {
 		if it.role == withheld {
 			it.Get("metadata", "annotations", manifest.LocalConfig).SetString("true")
 			it.Get("metadata", "annotations", withheldAnnotation).SetString("true")
 		}
 		if err := it.edits.Save(it.Object); err != nil {
-			r.report(finding.ObjectInvalid, it.Get(), "the object holds a value that JSON cannot, such as .nan", "")
+			out.add(finding.ObjectInvalid, it.Get(), "the object holds a value that JSON cannot, such as .nan", "")
 		}
 		if it.rendered != nil && it.role != ignored {
 			it.rendered.Get().Graft(it.Get())

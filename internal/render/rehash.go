@@ -22,9 +22,9 @@ func hasOwnHash(configMap *item) bool {
 // rehashConfigMaps renames generated ConfigMaps whose content has changed.
 // Kustomize hashes after a function has run, and a render of an already built
 // base must come out the same.
-func rehashConfigMaps(r *run) {
+func rehashConfigMaps(b *base) {
 	renames := map[string]string{}
-	for _, it := range filter(r.moved, func(it *item) bool { return it.hashed }) {
+	for _, it := range filter(b.moved, func(it *item) bool { return it.hashed }) {
 		if name := generatedName(it); name != it.Name() {
 			renames[it.Name()] = name
 		}
@@ -33,7 +33,7 @@ func rehashConfigMaps(r *run) {
 		return
 	}
 	// A name with its hash is unique enough to be replaced wherever it stands.
-	for _, it := range r.owned {
+	for _, it := range b.owned {
 		it.Get().Walk(func(f *manifest.Field) {
 			if name, ok := renames[f.String()]; ok && !isHostAnnotation(f.Key()) {
 				f.SetString(name)

@@ -4,6 +4,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -42,108 +43,86 @@ type Result struct {
 	Findings   []finding.Finding
 }
 
-// steps run in this order. The ones up to findLeftovers deal with names and
-// simply run again on rendered input. Later ones record their edits with
-// track, and takeBack reverts those first.
-var steps = []func(*run){
-	takeBack,
-	classify,
-	guard,
-	warnOfSharedThings,
-	warnOfWidenedSelectors,
-	dropServerFields,
-	moveNamespace,
-	applySettings,
-	rehashConfigMaps,
-	findLeftovers,
-	labelRun,
-	renameClusterRoles,
-	refuseCollisions,
-	makeServicesInternal,
-	admitClients,
-	replaceEgress,
-	pinImages,
-	setResources,
-	setReplicas,
-	lowerPriority,
-	annotateChecksums,
-	readPods,
-	guardPods,
-	chooseNodes,
-	pinNodes,
-	spreadReplicas,
-	refuseTakenNames,
-	generate,
-	saveRecords,
-}
-
-// run is the state that the steps share.
-type run struct {
-	Input
-	spec *v1alpha1.QualificationSpec
-	id   string
-
-	items []*item
-	// moved and owned are the items that get the run's namespace and its label.
-	moved, owned []*item
-	// namespaces are the Namespace objects of the base.
-	namespaces []*item
-	// earlier is what the last render of these items remembered, and memory what this one will.
-	earlier, memory memory
-	// sources are the namespaces that the run moves away from.
-	sources map[string]bool
-	// configured are the ConfigMaps that settings were applied to.
-	configured []*item
-	pods       []pod
-	nodes      []*inventory.Node
-	result     Result
-}
-
-// Render runs every step, so that all findings are reported together.
+// Render runs every step, so that all findings are reported together. The steps
+// up to findLeftovers deal with names, and simply run again on rendered input.
+// Later ones record their edits with track, and takeBack reverts those first.
 func Render(in Input) *Result {
-	r := newRun(in)
-	for _, step := range steps {
-		step(r)
+	cfg, inv, out := newConfig(in), in.Inventory, &findings{}
+	b := takeBack(in.Items, out)
+	classify(cfg, b, out)
+	unmodelled := guard(b, out)
+	warnOfSharedThings(cfg, b, inv, out)
+	warnOfWidenedSelectors(b, out)
+	dropServerFields(b, out)
+	moveNamespace(cfg, b, out)
+	configured := applySettings(cfg, b, out)
+	rehashConfigMaps(b)
+	findLeftovers(cfg, b, out)
+
+	labelRun(cfg, b, out)
+	renameClusterRoles(cfg, b, out)
+	refuseCollisions(b, out)
+	makeServicesInternal(b, out)
+	admitClients(cfg, b, out)
+	replaceEgress(cfg, b, out)
+	pinImages(cfg, b, out)
+	setResources(cfg, b, out)
+	setReplicas(cfg, b, out)
+	lowerPriority(cfg, b)
+	annotateChecksums(cfg, b, configured)
+
+	pods := readPods(cfg, b, inv, out)
+	guardPods(cfg, b, pods, out)
+	nodes := chooseNodes(cfg, inv, pods, b.earlier.Nodes, out)
+	if b.memory.Nodes = cfg.Spec.Nodes.Names; len(b.memory.Nodes) == 0 {
+		b.memory.Nodes = nodeNames(nodes)
 	}
-	r.result.Untouched = map[*manifest.Object]bool{}
-	for _, it := range r.items {
+	pinNodes(b.workloads, b.memory.Nodes)
+	spreadReplicas(cfg, pods, nodes)
+	refuseTakenNames(cfg, inv, out)
+
+	result := &Result{Nodes: b.memory.Nodes, Unmodelled: unmodelled, Untouched: map[*manifest.Object]bool{}}
+	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, ceiling(cfg, b, pods, nodes, out)), newPriorityClass(cfg)}
+	result.Objects, result.Added = generate(b.items, fresh, out)
+	result.Owned = slices.Clone(result.Objects)
+	saveRecords(b, out)
+	for _, it := range b.items {
 		it.WrittenAs = nil
 		if it.isApplied() {
-			r.result.Objects = append(r.result.Objects, it.out())
+			result.Objects = append(result.Objects, it.out())
 		}
 		if it.isOwned() {
-			r.result.Owned = append(r.result.Owned, it.out())
+			result.Owned = append(result.Owned, it.out())
 		}
-		r.result.Untouched[it.out()] = it.role == ignored
+		result.Untouched[it.out()] = it.role == ignored
 	}
-	return &r.result
+	result.Findings = *out
+	return result
 }
 
-func newRun(in Input) *run {
-	r := &run{Input: in, spec: &in.Config.Spec, id: in.Config.Metadata.Name}
-	for _, o := range in.Items {
-		r.items = append(r.items, &item{Object: o})
-	}
-	return r
+// config is the Qualification of a run, and where it came from.
+type config struct {
+	*v1alpha1.Qualification
+	id              string
+	object          *manifest.Object
+	invalid         bool
+	preferredImages []string
 }
 
-func (r *run) report(rule *finding.Rule, at *manifest.Field, message, fix string) {
-	r.result.Findings = append(r.result.Findings, rule.At(at.Place(), message, fix))
+func newConfig(in Input) config {
+	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages}
 }
 
-// configField returns a field of the config, by a path made like a message.
-func (r *run) configField(format string, args ...any) *manifest.Field {
-	return r.ConfigObject.Get().Lookup(fmt.Sprintf(format, args...))
+// field returns a field of the config, by a path made like a message.
+func (cfg config) field(format string, args ...any) *manifest.Field {
+	return cfg.object.Get().Lookup(fmt.Sprintf(format, args...))
 }
 
-// ownedOf returns the run's own objects of some of Kubernetes' kinds.
-func (r *run) ownedOf(kinds ...string) []*item {
-	return filter(r.owned, func(it *item) bool { return it.Is(kinds...) })
-}
+// findings collects what the steps report.
+type findings []finding.Finding
 
-// workloads returns the run's objects that make pods.
-func (r *run) workloads() []*item {
-	return filter(r.moved, func(it *item) bool { return it.Template() != nil })
+func (out *findings) add(rule *finding.Rule, at *manifest.Field, message, fix string) {
+	*out = append(*out, rule.At(at.Place(), message, fix))
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {

@@ -13,18 +13,18 @@ import (
 
 // setResources applies the entries for named containers, in order, and then
 // lets the others fill what is still unset.
-func setResources(r *run) {
+func setResources(cfg config, b *base, out *findings) {
 	for _, fills := range []bool{false, true} {
-		for i, entry := range r.spec.Resources {
+		for i, entry := range cfg.Spec.Resources {
 			if fills == (entry.Container == "") {
-				r.applyResources(entry, r.configField("spec.resources[%d]", i))
+				applyResources(b, entry, cfg.field("spec.resources[%d]", i), out)
 			}
 		}
 	}
 }
 
-func (r *run) applyResources(entry v1alpha1.ResourceEntry, field *manifest.Field) {
-	workloads, matched := r.narrowed(entry.Workload, field), entry.Container == ""
+func applyResources(b *base, entry v1alpha1.ResourceEntry, field *manifest.Field, out *findings) {
+	workloads, matched := narrowed(b, entry.Workload, field, out), entry.Container == ""
 	var known []string
 	for _, it := range workloads {
 		for _, container := range manifest.Containers(it.Template()) {
@@ -39,7 +39,7 @@ func (r *run) applyResources(entry v1alpha1.ResourceEntry, field *manifest.Field
 		}
 	}
 	if !matched && (entry.Workload == "" || len(workloads) > 0) {
-		r.unmatched(field.Get("container"), "container", entry.Container, known)
+		out.unmatched(field.Get("container"), "container", entry.Container, known)
 	}
 }
 
@@ -58,29 +58,33 @@ func setAmounts(resources *manifest.Field, side string, values map[string]v1alph
 			continue
 		}
 		// Left unset, the request becomes the limit. Filled, it would be invalid.
-		if limit, err := quantity.Parse(resources.Get("limits", name).String()); err == nil && onlyUnset && side == "requests" && amount.Cmp(limit) > 0 {
+		if limit, err := quantity.Parse(resources.Get("limits", name).String()); err == nil && onlyUnset && side == "requests" &&
+			amount.Cmp(limit) > 0 {
 			continue
 		}
 		target.SetString(string(values[name]))
 	}
 }
 
-func setReplicas(r *run) {
-	scalable := r.ownedOf("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
-	for i, entry := range r.spec.Replicas {
-		field := r.configField("spec.replicas[%d].workload", i)
-		found := r.named(scalable, "Deployment, StatefulSet or ReplicaSet", entry.Workload, field)
+func setReplicas(cfg config, b *base, out *findings) {
+	scalable := b.ownedOf("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+	for i, entry := range cfg.Spec.Replicas {
+		field := cfg.field("spec.replicas[%d].workload", i)
+		found := named(b, scalable, "Deployment, StatefulSet or ReplicaSet", entry.Workload, field, out)
 		if len(found) > 1 {
-			r.report(finding.EntryAmbiguous, field, fmt.Sprintf("%d workloads are named %s", len(found), entry.Workload), "write it as "+found[0].Kind()+"/"+entry.Workload)
+			out.add(finding.EntryAmbiguous, field, fmt.Sprintf("%d workloads are named %s", len(found), entry.Workload),
+				"write it as "+found[0].Kind()+"/"+entry.Workload)
 		}
 		if len(found) != 1 || entry.Count == nil {
 			continue
 		}
 		it := found[0]
 		it.track(it.Get("spec", "replicas")).SetInt(int64(*entry.Count))
-		for _, autoscaler := range r.ownedOf("HorizontalPodAutoscaler") {
-			if target := autoscaler.Get("spec", "scaleTargetRef"); target.Get("kind").String() == it.Kind() && it.isReferredToAs(target.Get("name").String()) {
-				r.report(finding.ReplicasAutoscaled, field, fmt.Sprintf("HorizontalPodAutoscaler %s scales %s, and the run is sized for its maximum", autoscaler.Name(), it.Name()), "")
+		for _, autoscaler := range b.ownedOf("HorizontalPodAutoscaler") {
+			if target := autoscaler.Get("spec", "scaleTargetRef"); target.Get("kind").String() == it.Kind() &&
+				it.isReferredToAs(target.Get("name").String()) {
+				out.add(finding.ReplicasAutoscaled, field,
+					fmt.Sprintf("HorizontalPodAutoscaler %s scales %s, and the run is sized for its maximum", autoscaler.Name(), it.Name()), "")
 			}
 		}
 	}

@@ -15,8 +15,8 @@ var exposedOnlyFields = []string{
 }
 
 // makeServicesInternal takes from Services what there is only one of in a cluster.
-func makeServicesInternal(r *run) {
-	for _, it := range filter(r.ownedOf("Service"), func(it *item) bool { return !it.allowed }) {
+func makeServicesInternal(b *base, out *findings) {
+	for _, it := range filter(b.ownedOf("Service"), func(it *item) bool { return !it.allowed }) {
 		spec := it.Get("spec")
 		var changes []string
 		if kind := spec.Get("type").String(); kind == "LoadBalancer" || kind == "NodePort" {
@@ -35,7 +35,8 @@ func makeServicesInternal(r *run) {
 				it.track(spec.Get(key)).Delete()
 			}
 		}
-		if ip := spec.Get("clusterIP").String() + spec.Get("clusterIPs").Index(0).String(); ip != "" && !strings.HasPrefix(ip, corev1.ClusterIPNone) {
+		if ip := spec.Get("clusterIP").String() + spec.Get("clusterIPs").Index(0).String(); ip != "" &&
+			!strings.HasPrefix(ip, corev1.ClusterIPNone) {
 			changes = append(changes, "its fixed cluster IP is removed")
 			it.track(spec.Get("clusterIP")).Delete()
 			it.track(spec.Get("clusterIPs")).Delete()
@@ -47,7 +48,7 @@ func makeServicesInternal(r *run) {
 			}
 		}
 		if changes != nil {
-			r.report(finding.ServiceMadeInternal, spec.Get("type"), strings.Join(changes, ", and "),
+			out.add(finding.ServiceMadeInternal, spec.Get("type"), strings.Join(changes, ", and "),
 				"add "+entryFor("Service", "", it.Name())+" to spec.keep to leave it as it is")
 		}
 	}

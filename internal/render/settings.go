@@ -19,34 +19,36 @@ import (
 
 // applySettings sets values in ConfigMaps. The old values are not recorded:
 // they may be large, or be what the setting is there to keep out of the run.
-func applySettings(r *run) {
-	for i, setting := range r.spec.Settings {
-		entry := r.configField("spec.settings[%d]", i)
+// It returns the ConfigMaps that have settings.
+func applySettings(cfg config, b *base, out *findings) (configured []*item) {
+	for i, setting := range cfg.Spec.Settings {
+		entry := cfg.field("spec.settings[%d]", i)
 		if setting.Value == nil {
 			continue
 		}
 		if problem := settingProblem(setting); problem != "" {
-			r.report(finding.SettingFormat, entry.Get("value"), fmt.Sprintf("the value for %s %s", setting.Key+setting.Path, problem), "")
+			out.add(finding.SettingFormat, entry.Get("value"), fmt.Sprintf("the value for %s %s", setting.Key+setting.Path, problem), "")
 		}
-		for _, it := range r.named(r.ownedOf("ConfigMap"), "ConfigMap", setting.ConfigMap, entry.Get("configMap")) {
-			r.applySetting(it, setting, entry)
-			if !slices.Contains(r.configured, it) {
-				r.configured = append(r.configured, it)
+		for _, it := range named(b, b.ownedOf("ConfigMap"), "ConfigMap", setting.ConfigMap, entry.Get("configMap"), out) {
+			applySetting(it, setting, entry, out)
+			if !slices.Contains(configured, it) {
+				configured = append(configured, it)
 			}
 		}
 	}
+	return configured
 }
 
-func (r *run) applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifest.Field) {
+func applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifest.Field, out *findings) {
 	target, value := configMap.Get("data", setting.Key), *setting.Value
 	if target.Node() == nil {
-		r.unmatched(entry.Get("key"), "key in ConfigMap "+configMap.stableName()+" named", setting.Key, configMap.Get("data").Keys())
+		out.unmatched(entry.Get("key"), "key in ConfigMap "+configMap.stableName()+" named", setting.Key, configMap.Get("data").Keys())
 		return
 	}
 	if setting.Path != "" {
 		var err error
 		if value, err = embedded.Set(target.String(), setting.Path, value); err != nil {
-			r.report(finding.SettingPath, entry.Get("path"), fmt.Sprintf("in %s of ConfigMap %s, %v", setting.Key, configMap.stableName(), err), "")
+			out.add(finding.SettingPath, entry.Get("path"), fmt.Sprintf("in %s of ConfigMap %s, %v", setting.Key, configMap.stableName(), err), "")
 			return
 		}
 	}
@@ -86,9 +88,9 @@ func httpsProblem(value string) string {
 
 // annotateChecksums makes a changed setting change the templates that read it,
 // since only that starts a rollout.
-func annotateChecksums(r *run) {
-	for _, it := range r.workloads() {
-		configMaps := r.configuredInputs(it)
+func annotateChecksums(cfg config, b *base, configured []*item) {
+	for _, it := range b.workloads {
+		configMaps := configuredInputs(configured, it)
 		if configMaps == nil {
 			continue
 		}
@@ -96,19 +98,20 @@ func annotateChecksums(r *run) {
 		for _, configMap := range configMaps {
 			fmt.Fprintf(sum, "%q", configMap.Get("data").StringMap())
 		}
-		it.track(it.Template().Get("metadata", "annotations", r.spec.KeyPrefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x", sum.Sum(nil)))
+		it.track(it.Template().Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x",
+			sum.Sum(nil)))
 	}
 }
 
 const checksumSuffix = "/settings-checksum"
 
 // configuredInputs returns the ConfigMaps with settings that a workload reads.
-func (r *run) configuredInputs(it *item) []*item {
-	if len(r.configured) == 0 {
+func configuredInputs(configured []*item, it *item) []*item {
+	if len(configured) == 0 {
 		return nil
 	}
 	inputs := manifest.Inputs(it.Template())
-	return filter(r.configured, func(configMap *item) bool {
+	return filter(configured, func(configMap *item) bool {
 		return slices.ContainsFunc(inputs, func(in manifest.Input) bool { return in.Kind == "ConfigMap" && configMap.isReferredToAs(in.Name) })
 	})
 }

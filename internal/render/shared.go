@@ -5,23 +5,24 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // warnOfSharedThings reports what the run would treat as its own, though the
 // base suggests that it exists already.
-func warnOfSharedThings(r *run) {
-	workloads := r.workloads()
-	unmoved := slices.IndexFunc(workloads, func(it *item) bool { return it.from == r.spec.Namespace && runOf(it.Object) == "" })
+func warnOfSharedThings(cfg config, b *base, inv *inventory.Inventory, out *findings) {
+	workloads := b.workloads
+	unmoved := slices.IndexFunc(workloads, func(it *item) bool { return it.from == cfg.Spec.Namespace && runOf(it.Object) == "" })
 	// An inventory that shows the namespace settles the matter, in refuseTakenNames.
-	if _, shown := r.Inventory.NamespaceLabels(r.spec.Namespace); unmoved >= 0 && !shown {
-		r.report(finding.NamespaceUnmoved, r.configField("spec.namespace"),
+	if _, shown := inv.NamespaceLabels(cfg.Spec.Namespace); unmoved >= 0 && !shown {
+		out.add(finding.NamespaceUnmoved, cfg.field("spec.namespace"),
 			fmt.Sprintf("the base has %s: if that runs there now, the run replaces it and a clean-up deletes the namespace", workloads[unmoved]), "")
 	}
-	for _, it := range r.moved {
+	for _, it := range b.moved {
 		for _, spec := range claimSpecs(it) {
 			if name := spec.Get("volumeName"); name.String() != "" {
-				r.report(finding.VolumeNamed, name, fmt.Sprintf("it claims the volume %s, which may hold another's data", name.String()), "")
+				out.add(finding.VolumeNamed, name, fmt.Sprintf("it claims the volume %s, which may hold another's data", name.String()), "")
 			}
 		}
 	}

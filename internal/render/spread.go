@@ -7,19 +7,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // spreadReplicas keeps a workload's replicas from sharing one node, where the
 // trial would say nothing about running on several.
-func spreadReplicas(r *run) {
-	if r.spec.Nodes.Spread == v1alpha1.SpreadNone {
+func spreadReplicas(cfg config, pods []pod, nodes []*inventory.Node) {
+	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone {
 		return
 	}
-	for _, p := range r.pods {
-		domains := min(p.workload.Replicas, len(p.usable(r.nodes)))
+	for _, p := range pods {
+		domains := min(p.workload.Replicas, len(p.usable(nodes)))
 		selector := p.item.Get("spec", "selector")
-		if !p.item.Is("Deployment", "StatefulSet") || domains < 2 || !selector.Exists() || slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread) {
+		if !p.item.Is("Deployment", "StatefulSet") || domains < 2 || !selector.Exists() ||
+			slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread) {
 			continue
 		}
 		spread := p.item.track(p.item.Template().Get("spec", "topologySpreadConstraints")).Append()

@@ -34,23 +34,28 @@ type Reach struct{ Entry, Reason string }
 // collects what the steps object to.
 func NewSurvey(items []*manifest.Object, inv *inventory.Inventory) *Survey {
 	var s Survey
-	first := trial(items, inv, nil, takeBack, classify, guard)
+	_, b := trial(items, nil, &findings{})
+	guard(b, &findings{})
 	var omit []string
-	for _, it := range first.items {
+	for _, it := range b.items {
 		if it.reach != "" {
 			entry := entryFor(it.Kind(), it.from, it.stableName())
 			s.Outside, omit = append(s.Outside, Reach{entry, it.reach}), append(omit, entry)
 		}
 	}
-	r := trial(items, inv, omit, takeBack, classify, moveNamespace, refuseCollisions, readPods, guardPods)
-	r.boundable()
-	s.ID, s.Namespace = freeNames(inv, r.memory.Sources)
-	s.Eligible, s.Refused, s.Images = nodeNames(r.eligibleNodes()), r.refusals(), r.missingImageEntries()
-	r.pickNodes(2)
-	s.Chosen = r.result.Nodes
+	out := &findings{}
+	cfg, b := trial(items, omit, out)
+	moveNamespace(cfg, b, out)
+	refuseCollisions(b, out)
+	pods := readPods(cfg, b, inv, out)
+	guardPods(cfg, b, pods, out)
+	boundable(pods, out)
+	s.ID, s.Namespace = freeNames(inv, b.memory.Sources)
+	s.Eligible, s.Refused, s.Images = nodeNames(eligibleNodes(cfg, inv)), refusals(cfg, inv), missingImageEntries(b)
+	s.Chosen = nodeNames(pickNodes(cfg, inv, pods, b.earlier.Nodes, 2, out))
 	// One node is enough for a run, and without an inventory the config asks for one.
 	hasNodes := len(s.Chosen) > 0 || len(inv.Nodes) == 0
-	s.Findings = slices.DeleteFunc(r.result.Findings, func(f finding.Finding) bool {
+	s.Findings = slices.DeleteFunc(*out, func(f finding.Finding) bool {
 		return f.Rule == finding.ScopeAssumed.ID || f.Rule == finding.NodesTooFew.ID && hasNodes
 	})
 	return &s
@@ -68,24 +73,23 @@ func freeNames(inv *inventory.Inventory, sources []string) (id, namespace string
 	}
 }
 
-func trial(items []*manifest.Object, inv *inventory.Inventory, omit []string, steps ...func(*run)) *run {
-	in := Input{Config: &v1alpha1.Qualification{}, ConfigObject: manifest.New(v1alpha1.APIVersion, v1alpha1.KindQualification, "", "run-1"), Inventory: inv}
+// trial classifies copies of the items.
+func trial(items []*manifest.Object, omit []string, out *findings) (config, *base) {
+	in := Input{Config: &v1alpha1.Qualification{}, ConfigObject: manifest.New(v1alpha1.APIVersion, v1alpha1.KindQualification, "", "run-1")}
 	in.Config.Default()
 	in.Config.Spec.Omit = omit
 	for _, o := range items {
 		in.Items = append(in.Items, o.Copy())
 	}
-	r := newRun(in)
-	for _, step := range steps {
-		step(r)
-	}
-	return r
+	cfg, b := newConfig(in), takeBack(in.Items, out)
+	classify(cfg, b, out)
+	return cfg, b
 }
 
 // missingImageEntries returns one entry for a repository, unless the base runs
 // several of its versions, which one entry would merge.
-func (r *run) missingImageEntries() []v1alpha1.ImageEntry {
-	uses := r.imageUses()
+func missingImageEntries(b *base) []v1alpha1.ImageEntry {
+	uses := imageUses(b)
 	versions := map[string][]string{}
 	for _, use := range uses {
 		versions[use.repository] = addSorted(versions[use.repository], use.Field.String())

@@ -14,23 +14,27 @@ import (
 
 // verifyReferences reports the subjects and peers that a later step has pointed
 // back at a source namespace. A render leaves only those of clients there.
-func verifyReferences(r *run) {
+func verifyReferences(cfg config, b *base, out *findings) {
 	check := func(at *manifest.Field, namespace string, isClient func(v1alpha1.ClientEntry) bool) {
-		admitted := slices.ContainsFunc(r.spec.Clients, func(c v1alpha1.ClientEntry) bool { return c.Namespace == namespace && isClient(c) })
-		if namespace != r.spec.Namespace && slices.Contains(r.earlier.Sources, namespace) && !admitted {
-			r.report(finding.RunAltered, at, fmt.Sprintf("it names the source namespace %s, and a render puts %s there", namespace, r.spec.Namespace), "")
+		admitted := slices.ContainsFunc(cfg.Spec.Clients, func(c v1alpha1.ClientEntry) bool { return c.Namespace == namespace && isClient(c) })
+		if namespace != cfg.Spec.Namespace && slices.Contains(b.earlier.Sources, namespace) && !admitted {
+			out.add(finding.RunAltered, at, fmt.Sprintf("it names the source namespace %s, and a render puts %s there", namespace,
+				cfg.Spec.Namespace), "")
 		}
 	}
-	for _, it := range r.ownedOf("RoleBinding", "ClusterRoleBinding") {
+	for _, it := range b.ownedOf("RoleBinding", "ClusterRoleBinding") {
 		for _, subject := range it.Get("subjects").Items() {
-			check(subject, subjectNamespace(subject), func(c v1alpha1.ClientEntry) bool { return it.Is("RoleBinding") && r.isNamed(it, c.RoleBinding) })
+			check(subject, subjectNamespace(subject), func(c v1alpha1.ClientEntry) bool {
+				return it.Is("RoleBinding") &&
+					b.isNamed(it, c.RoleBinding)
+			})
 		}
 	}
-	for _, it := range r.ownedOf("NetworkPolicy") {
+	for _, it := range b.ownedOf("NetworkPolicy") {
 		for _, peer := range policyPeers(it.Object) {
 			name := peer.Get("namespaceSelector", "matchLabels", corev1.LabelMetadataName)
 			check(name, name.String(), func(c v1alpha1.ClientEntry) bool {
-				return peer.Parent().Key() == "from" && r.isNamed(it, c.NetworkPolicy)
+				return peer.Parent().Key() == "from" && b.isNamed(it, c.NetworkPolicy)
 			})
 		}
 	}

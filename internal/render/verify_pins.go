@@ -18,48 +18,49 @@ import (
 )
 
 // generatedOf returns the generated objects of a kind, of which there should be one.
-func (r *run) generatedOf(kind string) []*item {
-	return filter(r.items, func(it *item) bool { return it.role == generated && it.Kind() == kind })
+func (b *base) generatedOf(kind string) []*item {
+	return filter(b.items, func(it *item) bool { return it.role == generated && it.Kind() == kind })
 }
 
-func verifyTemplates(r *run) {
-	nodes, class := r.spec.Nodes.Names, r.id
-	if count := r.spec.Nodes.Count; count != nil {
-		if nodes = r.earlier.Nodes; len(nodes) != int(*count) {
-			r.report(finding.RunAltered, r.configField("spec.nodes.count"), "the manifests were rendered for "+text.Count(len(nodes), "node"), "")
+func verifyTemplates(cfg config, b *base, pods []pod, configured []*item, out *findings) {
+	nodes, class := cfg.Spec.Nodes.Names, cfg.id
+	if count := cfg.Spec.Nodes.Count; count != nil {
+		if nodes = b.earlier.Nodes; len(nodes) != int(*count) {
+			out.add(finding.RunAltered, cfg.field("spec.nodes.count"), "the manifests were rendered for "+text.Count(len(nodes), "node"), "")
 		}
-	} else if r.earlier.namespace != "" && !slices.Equal(slices.Sorted(slices.Values(nodes)), slices.Sorted(slices.Values(r.earlier.Nodes))) {
-		r.report(finding.RunAltered, r.configField("spec.nodes.names"), "the manifests were rendered for "+text.List(r.earlier.Nodes), "")
+	} else if b.earlier.namespace != "" && !slices.Equal(slices.Sorted(slices.Values(nodes)), slices.Sorted(slices.Values(b.earlier.Nodes))) {
+		out.add(finding.RunAltered, cfg.field("spec.nodes.names"), "the manifests were rendered for "+text.List(b.earlier.Nodes), "")
 	}
-	for _, it := range r.generatedOf("PriorityClass") {
+	for _, it := range b.generatedOf("PriorityClass") {
 		class = it.Name()
 	}
-	for _, it := range r.workloads() {
+	for _, it := range b.workloads {
 		template := it.Template()
-		r.altered(template.Get("metadata", "labels", r.Config.RunLabel()), r.id)
-		r.altered(template.Get("metadata", "annotations", r.spec.KeyPrefix+sourceShaSuffix), r.spec.SourceSha)
-		r.altered(template.Get("spec", "priorityClassName"), class)
-		r.altered(template.Get("spec", "preemptionPolicy"), string(corev1.PreemptNever))
+		out.altered(template.Get("metadata", "labels", cfg.RunLabel()), cfg.id)
+		out.altered(template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+sourceShaSuffix), cfg.Spec.SourceSha)
+		out.altered(template.Get("spec", "priorityClassName"), class)
+		out.altered(template.Get("spec", "preemptionPolicy"), string(corev1.PreemptNever))
 		if priority := template.Get("spec", "priority"); priority.Exists() {
-			r.altered(priority, strconv.Itoa(int(*r.spec.Priority)))
+			out.altered(priority, strconv.Itoa(int(*cfg.Spec.Priority)))
 		}
-		r.verifyPins(nodeTerms(template), nodes)
-		if checksum := template.Get("metadata", "annotations", r.spec.KeyPrefix+checksumSuffix); !checksum.Exists() && r.configuredInputs(it) != nil {
-			r.report(finding.RunAltered, checksum, "it has no settings checksum, so a changed setting would not start a rollout", "")
+		verifyPins(nodeTerms(template), nodes, out)
+		if checksum := template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix); !checksum.Exists() &&
+			configuredInputs(configured, it) != nil {
+			out.add(finding.RunAltered, checksum, "it has no settings checksum, so a changed setting would not start a rollout", "")
 		}
 	}
-	for _, p := range r.pods {
-		r.verifySpread(p)
+	for _, p := range pods {
+		verifySpread(cfg, p, out)
 	}
 }
 
-func (r *run) verifyPins(terms *manifest.Field, nodes []string) {
+func verifyPins(terms *manifest.Field, nodes []string, out *findings) {
 	if len(terms.Items()) == 0 {
-		r.report(finding.RunAltered, terms, "its pods are not pinned to "+text.List(nodes), "")
+		out.add(finding.RunAltered, terms, "its pods are not pinned to "+text.List(nodes), "")
 	}
 	for _, term := range terms.Items() {
 		if !isEmptyTerm(term) && !slices.Contains(nodes, pinOf(term)) {
-			r.report(finding.RunAltered, term, "this term lets pods onto nodes other than "+text.List(nodes), "")
+			out.add(finding.RunAltered, term, "this term lets pods onto nodes other than "+text.List(nodes), "")
 		}
 	}
 	// Only terms of the base that name nodes themselves can leave one out.
@@ -69,52 +70,53 @@ func (r *run) verifyPins(terms *manifest.Field, nodes []string) {
 			missing = slices.DeleteFunc(missing, func(node string) bool { return node == pinOf(term) })
 		}
 		if len(missing) > 0 {
-			r.report(finding.RunAltered, terms, "its pods are no longer let onto "+text.List(missing), "")
+			out.add(finding.RunAltered, terms, "its pods are no longer let onto "+text.List(missing), "")
 		}
 	}
 }
 
-func verifyGenerated(r *run) {
+func verifyGenerated(cfg config, b *base, pods []pod, out *findings) {
 	for _, kind := range []string{"Namespace", "ResourceQuota", "PriorityClass"} {
-		if n := len(r.generatedOf(kind)); n != 1 {
-			r.report(finding.RunAltered, r.ConfigObject.Get(), fmt.Sprintf("the manifests should hold one generated %s, and hold %d", kind, n), "")
+		if n := len(b.generatedOf(kind)); n != 1 {
+			out.add(finding.RunAltered, cfg.object.Get(), fmt.Sprintf("the manifests should hold one generated %s, and hold %d", kind, n), "")
 		}
 	}
-	for _, it := range r.generatedOf("Namespace") {
-		r.altered(it.Get("metadata", "name"), r.spec.Namespace)
-		for _, label := range r.namespace().Get("metadata", "labels").Entries() {
-			r.altered(it.Get("metadata", "labels", label.Key()), label.String())
+	for _, it := range b.generatedOf("Namespace") {
+		out.altered(it.Get("metadata", "name"), cfg.Spec.Namespace)
+		for _, label := range newNamespace(cfg, memory{}).Get("metadata", "labels").Entries() {
+			out.altered(it.Get("metadata", "labels", label.Key()), label.String())
 		}
-		if version := it.Get("metadata", "labels", enforceVersionLabel); version.Exists() && version.String() != "latest" && r.spec.NamespaceLabels[enforceVersionLabel] == "" {
-			r.report(finding.RunAltered, version, "this label holds pods to an older Pod Security policy than the Qualification gives", "")
+		if version := it.Get("metadata", "labels", enforceVersionLabel); version.Exists() && version.String() != "latest" &&
+			cfg.Spec.NamespaceLabels[enforceVersionLabel] == "" {
+			out.add(finding.RunAltered, version, "this label holds pods to an older Pod Security policy than the Qualification gives", "")
 		}
 	}
-	for _, it := range r.generatedOf("PriorityClass") {
+	for _, it := range b.generatedOf("PriorityClass") {
 		for _, key := range []string{"value", "globalDefault", "preemptionPolicy"} {
-			r.altered(it.Get(key), r.priorityClass().Get(key).String())
+			out.altered(it.Get(key), newPriorityClass(cfg).Get(key).String())
 		}
 	}
-	for _, it := range r.generatedOf("ResourceQuota") {
-		r.verifyQuota(it)
+	for _, it := range b.generatedOf("ResourceQuota") {
+		verifyQuota(cfg, b, pods, it, out)
 	}
 }
 
-func (r *run) verifyQuota(quota *item) {
-	r.altered(quota.Get("metadata", "namespace"), r.spec.Namespace)
+func verifyQuota(cfg config, b *base, pods []pod, quota *item, out *findings) {
+	out.altered(quota.Get("metadata", "namespace"), cfg.Spec.Namespace)
 	hard := quota.Get("spec", "hard")
 	if quota.Annotation(quotaSumAnnotation) != quotaSum(quota.Object) || len(quota.Get("spec").Keys()) != 1 {
-		r.report(finding.RunAltered, quota.Get("spec"), "the quota has been changed since it was computed", "")
+		out.add(finding.RunAltered, quota.Get("spec"), "the quota has been changed since it was computed", "")
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.spec.Quota)) {
-		r.altered(hard.Get(name), string(r.spec.Quota[name]))
+	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
+		out.altered(hard.Get(name), string(cfg.Spec.Quota[name]))
 	}
 	// With no nodes to look at, DaemonSets count for nothing, so this is the least that the run needs.
-	need := r.demand()
+	need := demandOf(b, pods, nil)
 	for _, limit := range hard.Entries() {
 		dimension := canonicalDimension(limit.Key())
 		allowed, err := quantity.Parse(limit.String())
 		if amount := need.amounts[dimension]; err == nil && allowed.Cmp(amount) < 0 {
-			r.report(finding.QuotaTooSmall, limit, need.shortfall(limit.Key(), allowed), finding.RunAltered.Fix)
+			out.add(finding.QuotaTooSmall, limit, need.shortfall(limit.Key(), allowed), finding.RunAltered.Fix)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 // verifySpread requires a spread that the render added, or would have had to add
 // whatever the nodes' labels are. One that the base brought may be any hard one.
-func (r *run) verifySpread(p pod) {
-	if r.spec.Nodes.Spread == v1alpha1.SpreadNone || !p.item.Is("Deployment", "StatefulSet") || p.workload.Replicas < 2 {
+func verifySpread(cfg config, p pod, out *findings) {
+	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !p.item.Is("Deployment", "StatefulSet") || p.workload.Replicas < 2 {
 		return
 	}
 	list := p.item.Template().Get("spec", "topologySpreadConstraints")
@@ -22,23 +22,24 @@ func (r *run) verifySpread(p pod) {
 	open := len(openNodes(p))
 	i := slices.IndexFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread)
 	if i < 0 && (added || open > 1) {
-		r.report(finding.RunAltered, list, "its replicas have no hard spread over hostnames", "")
+		out.add(finding.RunAltered, list, "its replicas have no hard spread over hostnames", "")
 	}
 	if i < 0 || !added {
 		return
 	}
 	spread := list.Index(i)
-	r.altered(spread.Get("maxSkew"), "1")
+	out.altered(spread.Get("maxSkew"), "1")
 	least := max(2, min(p.workload.Replicas, open))
 	if domains, _ := spread.Get("minDomains").Int(); domains < int64(least) {
-		r.report(finding.RunAltered, spread.Get("minDomains"), fmt.Sprintf("minDomains should be at least %d", least), "")
+		out.add(finding.RunAltered, spread.Get("minDomains"), fmt.Sprintf("minDomains should be at least %d", least), "")
 	}
 	selector := spread.Get("labelSelector")
 	if !selector.Exists() || selectorOf(selector).Empty() || !selects(selector, p.item.Template().Get("metadata", "labels").StringMap()) {
-		r.report(finding.RunAltered, selector, "the spread does not select the workload's own pods", "")
+		out.add(finding.RunAltered, selector, "the spread does not select the workload's own pods", "")
 	}
-	if keys := spread.Get("matchLabelKeys"); p.item.Is("Deployment") && !slices.Contains(keys.Strings(), appsv1.DefaultDeploymentUniqueLabelKey) {
-		r.report(finding.RunAltered, keys, "the spread does not count one revision at a time", "")
+	if keys := spread.Get("matchLabelKeys"); p.item.Is("Deployment") &&
+		!slices.Contains(keys.Strings(), appsv1.DefaultDeploymentUniqueLabelKey) {
+		out.add(finding.RunAltered, keys, "the spread does not count one revision at a time", "")
 	}
 }
 

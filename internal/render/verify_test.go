@@ -17,7 +17,8 @@ import (
 
 func verify(t tester, config, manifests string) *v1alpha1.Report {
 	t.Helper()
-	report, err := fn.Verify(t.Context(), fn.VerifyOptions{Config: source("config.yaml", config), Manifests: []fn.Source{source("final.yaml", manifests)}})
+	report, err := fn.Verify(t.Context(), fn.VerifyOptions{Config: source("config.yaml", config),
+		Manifests: []fn.Source{source("final.yaml", manifests)}})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, manifests)
 	}
@@ -36,10 +37,12 @@ func TestWhateverRendersVerifies(t *testing.T) {
 
 func TestVerifyBlamesThePipelineForALostObject(t *testing.T) {
 	settings := config("run", "qual", "settings: [{configMap: s, key: k, value: new}]")
-	output := string(render(t, settings, deployment("web", "", "", "")+object("v1", "ConfigMap", "shop/s", "data: {k: old}"), threeNodes).Manifests)
+	output := string(render(t, settings, deployment("web", "", "", "")+object("v1", "ConfigMap", "shop/s", "data: {k: old}"),
+		threeNodes).Manifests)
 	documents := slices.DeleteFunc(strings.Split(output, "---\n"), func(d string) bool { return strings.Contains(d, "kind: ConfigMap") })
 	findings := verify(t, settings, strings.Join(documents, "---\n")).Findings
-	if len(findings) != 1 || !strings.Contains(findings[0].Message, "the manifests have no") || !strings.Contains(findings[0].Fix, "after the render") {
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "the manifests have no") ||
+		!strings.Contains(findings[0].Fix, "after the render") {
 		t.Errorf("got %+v", findings)
 	}
 }
@@ -51,8 +54,10 @@ settings: [{configMap: s, key: k, value: new}]
 omit: [Ingress]
 egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]`)
 	ingress := object(networking, "Ingress", "shop/i", "")
-	base := deployment("web", "replicas: 2", "", "image: redis, envFrom: [{configMapRef: {name: s}}]") + webService + reader + ingress + object("v1", "ConfigMap", "shop/s", "data: {k: old}") +
-		object(networking, "NetworkPolicy", "shop/p", "spec: {podSelector: {}, egress: [{ports: [{port: 443}], to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}]}]}") +
+	base := deployment("web", "replicas: 2", "", "image: redis, envFrom: [{configMapRef: {name: s}}]") + webService + reader + ingress +
+		object("v1", "ConfigMap", "shop/s", "data: {k: old}") +
+		object(networking, "NetworkPolicy", "shop/p", "spec: {podSelector: {}, egress: [{ports: [{port: 443}], to: [{namespaceSelector: "+
+			"{matchLabels: {kubernetes.io/metadata.name: shop}}}]}]}") +
 		binding("RoleBinding", "shop/b", "reader", "{kind: ServiceAccount, name: a, namespace: shop}")
 	output := render(t, settings, base, threeNodes).Manifests
 	check := func(name, manifests, rule string) {
@@ -71,7 +76,8 @@ egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]`)
 		object("v1", "ConfigMap", "kube-system/c", ""):              "foreign-namespace",
 		deployment("late", "", "", ""):                              "run-altered",
 		binding("ClusterRoleBinding", "b-run", "cluster-admin", ""): "cluster-grant",
-		"---\n{apiVersion: v1, kind: Node, metadata: {name: n, annotations: {config.kubernetes.io/local-config: 'true'}}}": "local-config-present",
+		"---\n{apiVersion: v1, kind: Node, metadata: {name: n, annotations: {config.kubernetes.io/local-config: " +
+			"'true'}}}": "local-config-present",
 	} {
 		check(addition, string(output)+addition, rule)
 	}
@@ -96,7 +102,8 @@ egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]`)
 		{"RoleBinding", "subjects[0].namespace", "shop", "run-altered"},
 		{"RoleBinding", "subjects[0]", "{kind: Group, name: 'system:serviceaccounts:shop'}", "run-altered"},
 		{"NetworkPolicy", "spec.egress[0].to[0].namespaceSelector.matchLabels.kubernetes.io/metadata.name", "shop", "run-altered"},
-		{"Namespace", "metadata.labels", "{krm-harness.dev/qualification-run: run, pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.0}", "run-altered"},
+		{"Namespace", "metadata.labels", "{krm-harness.dev/qualification-run: run, pod-security.kubernetes.io/enforce: baseline, " +
+			"pod-security.kubernetes.io/enforce-version: v1.0}", "run-altered"},
 		{"Deployment", "POD.nodeName", "n1", "node-name-set"},
 		{"Deployment", "POD.hostPID", "true", "pod-security"},
 		{"Deployment", "spec.replicas", "9", "quota-too-small"},
@@ -132,7 +139,8 @@ egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]`)
 		}
 		check(c.kind+" "+c.path+"="+c.value, string(changed), c.rule)
 	}
-	for old, other := range map[string]string{"name: run": "name: run-2", "namespace: qual": "namespace: qual-2", "[n1, n2]": "[n1, n2, n3]", "cccc": "dddd"} {
+	for old, other := range map[string]string{"name: run": "name: run-2", "namespace: qual": "namespace: qual-2", "[n1, n2]": "[n1, n2, n3]",
+		"cccc": "dddd"} {
 		if verify(t, strings.Replace(settings, old, other, 1), string(output)).OK {
 			t.Errorf("the output passes for a config with %s", other)
 		}

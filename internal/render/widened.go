@@ -11,23 +11,23 @@ import (
 
 // warnOfWidenedSelectors reports the selectors that only a namespace kept from
 // the pods of another source namespace.
-func warnOfWidenedSelectors(r *run) {
-	if len(r.memory.Sources) < 2 {
+func warnOfWidenedSelectors(b *base, out *findings) {
+	if len(b.memory.Sources) < 2 {
 		return
 	}
-	workloads := r.workloads()
+	workloads := b.workloads
 	podLabels := make([]labels.Set, len(workloads))
 	for i, it := range workloads {
 		podLabels[i] = it.Template().Get("metadata", "labels").StringMap()
 	}
-	for _, it := range r.moved {
+	for _, it := range b.moved {
 		field, selector := podSelector(it)
 		if selector == nil || it.from == "" {
 			continue
 		}
 		for i, other := range workloads {
 			if other.from != "" && other.from != it.from && selector.Matches(podLabels[i]) {
-				r.report(finding.SelectorWidened, field, fmt.Sprintf("in the run it also selects the pods of %s", other), "")
+				out.add(finding.SelectorWidened, field, fmt.Sprintf("in the run it also selects the pods of %s", other), "")
 				break
 			}
 		}

@@ -73,7 +73,8 @@ spec:
 		if v < 0 {
 			t.Fatalf("the pod has no volume %s", mount.Name)
 		}
-		if source := pod.Volumes[v].ConfigMap; source != nil && source.Name == files.Name && mount.MountPath == "/home/argocd/cmp-server/config/plugin.yaml" {
+		if source := pod.Volumes[v].ConfigMap; source != nil && source.Name == files.Name &&
+			mount.MountPath == "/home/argocd/cmp-server/config/plugin.yaml" {
 			plugin = files.Data[mount.SubPath]
 		}
 	}
@@ -95,7 +96,8 @@ func TestArgoCDGeneratesTheRunInTheSidecarsContainer(t *testing.T) {
 	sidecar, plugin := argocdInstall(t)
 	dir := copyExample(t, "argocd")
 	source := decodeYAML[argocdApplication](t, testutil.Read(t, filepath.Join(dir, "application.yaml"))).Spec.Source
-	if diff := cmp.Diff(argocdNames(plugin.Spec.Parameters.Static), argocdNames(source.Plugin.Parameters)); diff != "" || source.Plugin.Name != plugin.Metadata.Name {
+	if diff := cmp.Diff(argocdNames(plugin.Spec.Parameters.Static), argocdNames(source.Plugin.Parameters)); diff != "" ||
+		source.Plugin.Name != plugin.Metadata.Name {
 		t.Fatalf("the Application does not use the plugin %s with the parameters that it announces:\n%s", plugin.Metadata.Name, diff)
 	}
 	if user := *sidecar.SecurityContext.RunAsUser; user != 999 {
@@ -121,7 +123,8 @@ func TestArgoCDGeneratesTheRunInTheSidecarsContainer(t *testing.T) {
 	const repository = "registry.example/search/indexer"
 	images := source.Plugin.Parameters[slices.Index(argocdNames(source.Plugin.Parameters), "images")].Map
 	want := harness.Binary(t).WithDir(filepath.Join(dir, "app")).MustRun("render", "--config", "qualification.yaml", "base",
-		"--set", "metadata.name=run-12", "--set", "spec.namespace=qual-12", "--set", "spec.sourceSha="+revision, "--image", repository+"="+images[repository])
+		"--set", "metadata.name=run-12", "--set", "spec.namespace=qual-12",
+		"--set", "spec.sourceSha="+revision, "--image", repository+"="+images[repository])
 	got := generate()
 	if diff := cmp.Diff(want, got.Stdout); diff != "" || got.Code != 0 {
 		t.Fatalf("exit %d, %s\nstdout (-want +got):\n%s", got.Code, got.Stderr, diff)

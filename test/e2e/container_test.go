@@ -49,7 +49,8 @@ func containerHost(t *testing.T, path string) (host harness.Program, calls strin
 	}
 	calls = filepath.Join(dir, "calls")
 	// Rootless podman keeps its images under the real home.
-	shim := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>%q\nHOME=%q XDG_RUNTIME_DIR=%q exec %q \"$@\"\n", calls, os.Getenv("HOME"), os.Getenv("XDG_RUNTIME_DIR"), podman)
+	shim := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>%q\nHOME=%q XDG_RUNTIME_DIR=%q exec %q \"$@\"\n", calls, os.Getenv("HOME"),
+		os.Getenv("XDG_RUNTIME_DIR"), podman)
 	for _, name := range []string{"docker", "podman"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(shim), 0o755); err != nil {
 			t.Fatal(err)

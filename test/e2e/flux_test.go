@@ -74,7 +74,8 @@ func TestFluxBuildsWhatTheWorkflowPushes(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 	rendered := testutil.Read(t, filepath.Join(temp, "run", "pool.yaml"))
-	for _, want := range []string{"qualification-run: run-31", "namespace: qual-31", "source-sha: " + strings.Repeat("b", 40), "image: " + image} {
+	for _, want := range []string{"qualification-run: run-31", "namespace: qual-31", "source-sha: " + strings.Repeat("b", 40),
+		"image: " + image} {
 		if !strings.Contains(rendered, want) {
 			t.Errorf("the run lacks %q:\n%s", want, rendered)
 		}

@@ -65,7 +65,8 @@ func kptByContract(t *testing.T, dir string) harness.Result {
 	files := &kio.LocalPackageReadWriter{
 		PackagePath: dir, PackageFileName: "Kptfile", MatchFilesGlob: append([]string{"Kptfile"}, kio.MatchAll...), PreserveSeqIndent: true,
 	}
-	if err := (kio.Pipeline{Inputs: []kio.Reader{files}, Filters: []kio.Filter{function}, Outputs: []kio.Writer{files}}).Execute(); err != nil {
+	if err := (kio.Pipeline{Inputs: []kio.Reader{files}, Filters: []kio.Filter{function},
+		Outputs: []kio.Writer{files}}).Execute(); err != nil {
 		t.Fatalf("%v\n%s", err, result.Stderr)
 	}
 	return result
@@ -107,7 +108,8 @@ var kptComment = regexp.MustCompile(`(?m)(^| )# .*`)
 func kptKeepsWhatWasWritten(t *testing.T, written, rendered map[string]string) {
 	t.Helper()
 	for name, content := range written {
-		if diff := cmp.Diff(kptComment.FindAllString(content, -1), kptComment.FindAllString(rendered[name], -1)); diff != "" || rendered[name] == "" {
+		if diff := cmp.Diff(kptComment.FindAllString(content, -1), kptComment.FindAllString(rendered[name], -1)); diff != "" ||
+			rendered[name] == "" {
 			t.Errorf("%s or its comments were lost (-want +got):\n%s", name, diff)
 		}
 	}

@@ -62,7 +62,8 @@ func kustomizeRefusesAWrongNode(t *testing.T, kustomize harness.Program, dir str
 	t.Helper()
 	replaceIn(t, dir, "qualification.yaml", "worker-2", "system-1")
 	got := kustomize.Run(append(args, dir)...)
-	if got.Code == 0 || got.Stdout != "" || !strings.Contains(got.Stderr, "node system-1 is not eligible") || !strings.Contains(got.Stderr, "CriticalAddonsOnly") {
+	if got.Code == 0 || got.Stdout != "" || !strings.Contains(got.Stderr, "node system-1 is not eligible") ||
+		!strings.Contains(got.Stderr, "CriticalAddonsOnly") {
 		t.Errorf("want a failure that gives the node's reason, got %+v", got)
 	}
 }
@@ -91,7 +92,8 @@ func TestKustomizeAndRenderAgreeOnRenamedAndGeneratedObjects(t *testing.T) {
 	testutil.Write(t, dir, "base/extra.yaml", `
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: reader}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+ rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -110,7 +112,8 @@ spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 	replaceIn(t, dir, "qualification.yaml", "  settings:\n", "  settings:\n  - {configMap: harness-proxy, key: proxy.conf, value: changed}\n")
 	rendered := kustomizeRenderOf(t, dir)
 	sameObjects(t, rendered, kustomizeWithExec(t).MustRun("build", "--enable-alpha-plugins", "--enable-exec", dir))
-	again := harness.Binary(t).WithDir(dir).WithStdin(rendered).MustRun("render", "--config", "qualification.yaml", "--inventory", "cluster.yaml", "-")
+	again := harness.Binary(t).WithDir(dir).WithStdin(rendered).MustRun("render", "--config", "qualification.yaml", "--inventory",
+		"cluster.yaml", "-")
 	if diff := cmp.Diff(rendered, again); diff != "" {
 		t.Errorf("a second render changed:\n%s", diff)
 	}
