@@ -66,6 +66,8 @@ type NodeChoice struct {
 	Selector map[string]string `json:"selector,omitempty"`
 	// ReservedLabels makes a node with any one of them ineligible.
 	ReservedLabels map[string]string `json:"reservedLabels,omitempty"`
+	// Tolerate holds the keys of taints that leave a node eligible. The pods need tolerations of their own.
+	Tolerate []string `json:"tolerate,omitempty"`
 	// Spread is required (the default) for a hard spread of replicas over the nodes, or none.
 	Spread string `json:"spread,omitempty"`
 }

@@ -123,6 +123,16 @@ func (v *qualificationProblems) nodes(nodes NodeChoice) {
 		v.required(at, name, "a node's name")
 		return name
 	})
+	distinct(v, "spec.nodes.tolerate", nodes.Tolerate, func(at, key string) string {
+		prefix, _, _ := strings.Cut(key, "/")
+		if validation.IsQualifiedName(key) != nil {
+			v.add(at, fmt.Sprintf("%q is not a taint's key", key), "give the key alone, such as nvidia.com/gpu, with no value or effect")
+		} else if key == "CriticalAddonsOnly" || prefix == "node.kubernetes.io" ||
+			key == "node-role.kubernetes.io/control-plane" || key == "node-role.kubernetes.io/master" {
+			v.add(at, key+" marks a system node or an unhealthy one", "remove it, and choose other nodes")
+		}
+		return key
+	})
 	v.labels("spec.nodes.selector", nodes.Selector)
 	v.labels("spec.nodes.reservedLabels", nodes.ReservedLabels)
 	v.oneOf("spec.nodes.spread", nodes.Spread, SpreadRequired, SpreadNone)
