@@ -8,6 +8,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // CheckOptions says what Check judges, and against what.
@@ -35,15 +36,20 @@ func Check(ctx context.Context, options CheckOptions) (*v1alpha1.Report, error) 
 	if len(options.State) == 0 {
 		return nil, errors.New("there is no state to check: name an export")
 	}
-	checker, invalid, err := check.New(ctx, check.Options{
-		Expect:  loadSources(options.Expect),
-		Model:   (*load.Source)(options.Model),
-		Request: check.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules},
-	})
-	if checker == nil {
+	expected, err := snapshot.ExpectedFiles{Manifests: loadSources(options.Expect), Model: (*load.Source)(options.Model)}.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request := check.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules}
+	plan, invalid, err := check.NewPlan(expected, request)
+	if plan == nil {
 		return invalid, err
 	}
-	return checker.Run(ctx, loadSources(options.State))
+	state, notes, err := snapshot.Read(ctx, loadSources(options.State), plan)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Check(state, notes), nil
 }
 
 // checkItems is the KRM function with a StatusModel for its config. It does not modify the items.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/live"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -48,15 +48,14 @@ func (f *expectationFlags) options(in *inputs) (fn.CheckOptions, error) {
 	return options, in.err
 }
 
-// newChecker reads the expectations once, for a cluster that may be read many times.
-func newChecker(ctx context.Context, options fn.CheckOptions, conn *live.Connection) (*check.Checker, *v1alpha1.Report, error) {
-	read := check.Options{Model: (*load.Source)(options.Model), Request: check.Request{
-		Namespace: options.Namespace, DefaultNamespace: conn.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules,
-	}}
+// onCluster returns the options of the same check of a live cluster.
+func (f *expectationFlags) onCluster(options fn.CheckOptions) live.CheckOptions {
+	files := snapshot.ExpectedFiles{Model: (*load.Source)(options.Model)}
 	for _, source := range options.Expect {
-		read.Expect = append(read.Expect, load.Source(source))
+		files.Manifests = append(files.Manifests, load.Source(source))
 	}
-	return check.New(ctx, read)
+	request := check.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules}
+	return live.CheckOptions{Files: files, Request: request, Env: f.env}
 }
 
 type checkCommand struct {
@@ -160,28 +159,13 @@ func (c *checkCommand) checkLive(cmd *cobra.Command, options fn.CheckOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	checker, invalid, err := newChecker(cmd.Context(), options, conn)
-	if checker == nil {
-		return invalid, err
-	}
-	once := func() (*v1alpha1.Report, error) { return conn.Check(cmd.Context(), checker, c.env) }
-	if c.wait == 0 {
-		return once()
-	}
 	var shown string
-	return live.Wait(cmd.Context(), c.wait, once, func(r *v1alpha1.Report) {
-		if line := awaited(r); line != shown {
+	onCluster := c.onCluster(options)
+	onCluster.Wait, onCluster.Waiting = c.wait, func(r *v1alpha1.Report) {
+		if line := live.Awaited(r); line != shown {
 			shown = line
 			cmd.PrintErrln("waiting:", text.Printable(line))
 		}
-	})
-}
-
-// awaited names the first thing that a report waits for.
-func awaited(r *v1alpha1.Report) string {
-	f := r.Findings[0]
-	if f.Resource == nil {
-		return f.Message
 	}
-	return f.Resource.String() + ": " + f.Message
+	return conn.Check(cmd.Context(), onCluster)
 }

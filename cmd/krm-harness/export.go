@@ -69,20 +69,22 @@ func (c *exportCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	checker, invalid, err := newChecker(cmd.Context(), options, conn)
+	plan, invalid, err := conn.Plan(cmd.Context(), c.onCluster(options))
 	if err != nil {
 		return err
 	} else if invalid != nil {
 		diagnose(cmd, invalid.Findings)
 		return exitFor(invalid)
 	}
-	result, err := conn.Export(cmd.Context(), c.output, live.ExportOptions{ForProof: c.purpose == "prove", Needs: checker.Needs(), Env: c.env})
+	result, err := conn.Export(cmd.Context(), c.output, live.ExportOptions{ForProof: c.purpose == "prove", Needs: plan.Needs(), Env: c.env})
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrf("export: wrote %s in %s to %s\n", text.Count(result.Objects, "object"), text.Count(result.Lists, "list"), text.Printable(c.output))
+	cmd.PrintErrf("export: wrote %s in %s to %s\n", text.Count(result.Objects, "object"), text.Count(result.Lists, "list"),
+		text.Printable(c.output))
 	if len(result.Failures) > 0 {
-		return exitError{v1alpha1.ExitCannotTell, fmt.Errorf("the export is incomplete, because these could not be read:\n%s", strings.Join(result.Failures, "\n"))}
+		return exitError{v1alpha1.ExitCannotTell,
+			fmt.Errorf("the export is incomplete, because these could not be read:\n%s", strings.Join(result.Failures, "\n"))}
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ func BenchmarkScope(b *testing.B) {
 			b.SetBytes(int64(whole.Len()))
 			b.ReportAllocs()
 			for b.Loop() {
-				if r, err := checkSources(b, Options{Request: Request{Namespace: namespace}}, stream("state.json", whole.String())); err != nil || !r.OK {
+				if r, err := checkSources(b, inputs{Request: Request{Namespace: namespace}}, stream("state.json", whole.String())); err != nil ||
+					!r.OK {
 					b.Fatal(r, err)
 				}
 			}

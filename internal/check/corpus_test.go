@@ -10,10 +10,11 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
-func mustCheck(t *testing.T, options Options, state load.Source) *v1alpha1.Report {
+func mustCheck(t *testing.T, options inputs, state load.Source) *v1alpha1.Report {
 	t.Helper()
 	r, err := checkSources(t, options, state)
 	if err != nil {
@@ -23,24 +24,28 @@ func mustCheck(t *testing.T, options Options, state load.Source) *v1alpha1.Repor
 }
 
 func TestExportsOfARealControlPlane(t *testing.T) {
-	expect := Options{Expect: []load.Source{{Path: testutil.Root("testdata", "state", "expect.yaml")}}}
+	expect := inputs{ExpectedFiles: snapshot.ExpectedFiles{Manifests: []load.Source{{Path: testutil.Root("testdata", "state",
+		"expect.yaml")}}}}
 	for name, want := range map[string]string{
-		"healthy": "pass", "mid-rollout": "progressing progressing", "unschedulable": "fail pod-unschedulable", "quota-blocked": "fail drift replica-failure",
+		"healthy": "pass", "mid-rollout": "progressing progressing", "unschedulable": "fail pod-unschedulable",
+		"quota-blocked": "fail drift replica-failure",
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := load.Source{Path: testutil.Root("testdata", "state", name)}
 			requireOutcome(t, mustCheck(t, expect, state), want, "")
-			requireOutcome(t, mustCheck(t, Options{}, state), strings.Replace(want, " drift", "", 1), "")
+			requireOutcome(t, mustCheck(t, inputs{}, state), strings.Replace(want, " drift", "", 1), "")
 		})
 	}
-	requireOutcome(t, mustCheck(t, Options{}, load.Source{Path: testutil.Root("testdata", "state", "cluster-info-dump.txt")}), "pass", "Deployment/app  healthy  2/2")
+	requireOutcome(t, mustCheck(t, inputs{}, load.Source{Path: testutil.Root("testdata", "state", "cluster-info-dump.txt")}), "pass",
+		"Deployment/app  healthy  2/2")
 }
 
 func TestEachModeOfTheGatewayPassesOnlyOnItsOwnExport(t *testing.T) {
 	example := testutil.Root("examples", "overlays", "gateway-status")
 	statuses := map[string]string{"local": "active-local-db", "external": "active-external-db", "standby": "pending-external-db"}
 	for mode, want := range statuses {
-		options := Options{Model: &load.Source{Path: filepath.Join(example, "model.yaml")}, Request: Request{Modes: []string{mode}}}
+		options := inputs{Request: Request{Modes: []string{mode}}}
+		options.Model = &load.Source{Path: filepath.Join(example, "model.yaml")}
 		for exported := range statuses {
 			r := mustCheck(t, options, load.Source{Path: filepath.Join(example, "exports", exported)})
 			if exported == mode {
@@ -62,7 +67,8 @@ func TestFailingPodsAreReportedWithTheirCause(t *testing.T) {
 		"pod-crashloop-backoff":           {"fail crash-loop", "executable file not found"},
 		"pod-init-crashloop-backoff":      {"fail container-start-failed", "container install: RunContainerError"},
 	} {
-		requireOutcome(t, mustCheck(t, Options{}, load.Source{Path: testutil.Corpus(t, "failing-pods", "message-"+name+".json")}), want[0], want[1])
+		requireOutcome(t, mustCheck(t, inputs{}, load.Source{Path: testutil.Corpus(t, "failing-pods", "message-"+name+".json")}), want[0],
+			want[1])
 	}
 }
 
@@ -73,13 +79,14 @@ func TestHealthAgreesWithArgoCDExceptAsDocumented(t *testing.T) {
 	for _, match := range row.FindAllStringSubmatch(testutil.Read(t, testutil.Root("docs", "check.md")), -1) {
 		documented[match[1]] = match[2]
 	}
-	theirs := map[string]string{"Healthy": "healthy", "Progressing": "progressing", "Degraded": "failed", "Suspended": "suspended", "NoCheck": "none"}
+	theirs := map[string]string{"Healthy": "healthy", "Progressing": "progressing", "Degraded": "failed", "Suspended": "suspended",
+		"NoCheck": "none"}
 	differences := map[string]string{}
 	lines := strings.Split(strings.TrimSpace(testutil.Read(t, testutil.Corpus(t, "argocd-health", "expected.tsv"))), "\n")[1:]
 	for _, line := range lines {
 		name, verdict, _ := strings.Cut(line, "\t")
 		ours := "none"
-		if r, err := checkSources(t, Options{}, load.Source{Path: testutil.Corpus(t, "argocd-health", name)}); err != nil {
+		if r, err := checkSources(t, inputs{}, load.Source{Path: testutil.Corpus(t, "argocd-health", name)}); err != nil {
 			ours = "refused"
 		} else if len(r.Objects) > 0 {
 			ours = string(r.Objects[0].Health)

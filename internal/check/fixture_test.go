@@ -15,6 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/report"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -44,7 +45,8 @@ func parse(t *testing.T, document string) *yaml.Node {
 // healthy returns kubectl's export of a rolled-out run, with its manifests.
 func healthy(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{t: t, lists: map[string]*manifest.Object{}, files: map[string]string{}, expect: testutil.Read(t, testutil.Root("testdata", "state", "expect.yaml"))}
+	f := &fixture{t: t, lists: map[string]*manifest.Object{}, files: map[string]string{},
+		expect: testutil.Read(t, testutil.Root("testdata", "state", "expect.yaml"))}
 	files, _ := filepath.Glob(testutil.Root("testdata", "state", "healthy", "*.json"))
 	for _, file := range files {
 		node, err := manifest.ParseJSON([]byte(testutil.Read(t, file)), 0)
@@ -182,9 +184,9 @@ func (f *fixture) contents() map[string]string {
 
 // try checks the fixture, or the given state in place of its export.
 func (f *fixture) try(state ...load.Source) (*v1alpha1.Report, error) {
-	options := Options{Request: f.request}
+	options := inputs{Request: f.request}
 	if f.expect != "" {
-		options.Expect = []load.Source{stream("expect.yaml", f.expect)}
+		options.Manifests = []load.Source{stream("expect.yaml", f.expect)}
 	}
 	if f.model != "" {
 		options.Model = new(stream("model.yaml", f.model))
@@ -198,12 +200,26 @@ func (f *fixture) try(state ...load.Source) (*v1alpha1.Report, error) {
 	return checkSources(f.t, options, state...)
 }
 
-func checkSources(t testing.TB, options Options, state ...load.Source) (*v1alpha1.Report, error) {
-	checker, invalid, err := New(t.Context(), options)
-	if checker == nil {
+// inputs are those of a check, other than the state.
+type inputs struct {
+	snapshot.ExpectedFiles
+	Request
+}
+
+func checkSources(t testing.TB, options inputs, sources ...load.Source) (*v1alpha1.Report, error) {
+	expected, err := options.Read(t.Context())
+	if err != nil {
+		return nil, err
+	}
+	plan, invalid, err := NewPlan(expected, options.Request)
+	if plan == nil {
 		return invalid, err
 	}
-	return checker.Run(t.Context(), state)
+	state, notes, err := snapshot.Read(t.Context(), sources, plan)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Check(state, notes), nil
 }
 
 // A scenario changes the healthy export, and says what a check must then find.
@@ -242,7 +258,8 @@ func requireOutcome(t *testing.T, r *v1alpha1.Report, want, says string) {
 	slices.Sort(got[1:])
 	got = append(got[:1], slices.Compact(got[1:])...)
 	printed := printReport(t, r, "text")
-	if diff := cmp.Diff(want, strings.Join(got, " ")); diff != "" || !strings.Contains(printed, says) || (r.ExitCode() == 0) != (r.Verdict == v1alpha1.CheckPass) {
+	if diff := cmp.Diff(want, strings.Join(got, " ")); diff != "" || !strings.Contains(printed, says) ||
+		(r.ExitCode() == 0) != (r.Verdict == v1alpha1.CheckPass) {
 		t.Errorf("got %q and exit %d, want %q and a report that says %q:\n%s%s", got, r.ExitCode(), want, says, printed, diff)
 	}
 }
@@ -271,5 +288,6 @@ const (
 
 // waiting makes the first pod unready, with its container waiting for a reason.
 func waiting(reason string) change {
-	return all(set(appState+".state", "{waiting: {reason: "+reason+"}}"), set(appState+".ready", "false"), set(pod+".status.conditions[3].status", `"False"`))
+	return all(set(appState+".state", "{waiting: {reason: "+reason+"}}"), set(appState+".ready", "false"),
+		set(pod+".status.conditions[3].status", `"False"`))
 }

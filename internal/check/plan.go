@@ -4,11 +4,14 @@ package check
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -22,9 +25,7 @@ type Request struct {
 	Namespace string
 	// DefaultNamespace is for objects that name none, when nothing else gives one.
 	DefaultNamespace string
-	Expected         []*manifest.Object
-	// Model is a StatusModel, or nil. Modes override its own choice of mode.
-	Model    *manifest.Object
+	// Modes override the model's own choice of mode.
 	Modes    []string
 	Complete bool
 	// Rules win over the model's.
@@ -58,24 +59,43 @@ func identityOf(o *manifest.Object) identity {
 	return identity{snapshot.KindOf(o), o.Namespace(), o.Name()}
 }
 
-// runLabelSuffix ends the key of the run label, whatever its prefix.
-const runLabelSuffix = "/qualification-run"
-
-// NewPlan returns the plan for a request, or the findings that make it invalid.
-func NewPlan(request Request) (*Plan, []finding.Finding) {
-	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}}
-	if request.Model != nil {
-		p.claims, p.notes = readModel(request.Model, request.Modes, request.Namespace)
+// NewPlan understands a request. If the expectations are invalid it returns the report that says so, and no plan.
+func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report, error) {
+	var errs []error
+	// A render that failed leaves an empty file, against which anything would pass.
+	if expected.Path != "" && !slices.ContainsFunc(expected.Objects, func(o *manifest.Object) bool { return !IsHostItem(o) }) {
+		errs = append(errs, fmt.Errorf("%s: holds no object to expect: name the rendered manifests", expected.Path))
 	}
-	for _, o := range request.Expected {
+	if len(request.Modes) > 0 && expected.Model == nil {
+		errs = append(errs, errors.New("a mode is part of a StatusModel: name the model too"))
+	}
+	if request.Namespace != "" && len(validation.IsDNS1123Label(request.Namespace)) > 0 {
+		errs = append(errs, fmt.Errorf("%q is not a namespace's name: use lower-case letters, digits and hyphens", request.Namespace))
+	}
+	for _, problem := range request.Rules.Problems("") {
+		errs = append(errs, fmt.Errorf("%s: %s", problem.Message, problem.Fix))
+	}
+	if len(errs) > 0 {
+		return nil, nil, errors.Join(errs...)
+	}
+	plan, invalid := newPlan(expected, request)
+	return plan, invalid, nil
+}
+
+func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report) {
+	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}}
+	if expected.Model != nil {
+		p.claims, p.notes = readModel(expected.Model, request.Modes, request.Namespace)
+	}
+	for _, o := range expected.Objects {
 		if !IsHostItem(o) {
 			p.manifests = append(p.manifests, o)
 			p.notes = append(p.notes, o.Copy().Normalize()...)
 			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)
 		}
 	}
-	if finding.HasError(p.notes) {
-		return nil, p.notes
+	if p.notes = append(p.notes, expected.Notes...); finding.HasError(p.notes) {
+		return nil, NewReport(p.notes, nil)
 	}
 	p.runs = sortedSet(p.runs)
 	p.namespace, p.complete = cmp.Or(request.Namespace, p.namespace), p.complete || request.Complete
@@ -98,7 +118,7 @@ func IsHostItem(o *manifest.Object) bool {
 func runsOf(objectLabels map[string]string) []string {
 	var runs []string
 	for key, value := range objectLabels {
-		if strings.HasSuffix(key, runLabelSuffix) {
+		if strings.HasSuffix(key, v1alpha1.RunLabelSuffix) {
 			runs = append(runs, value)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // holdSpread counts where a workload's pods ended up. The scheduler honours a
@@ -36,25 +37,15 @@ func (c *checker) holdSpread(e expectation, w *graph.Workload) {
 		for _, domain := range c.openDomains(spec, constraint.TopologyKey, pods) {
 			counts[domain] += 0
 		}
-		if skew(counts, constraint.MinDomains) > int(constraint.MaxSkew) {
+		if workload.Skew(slices.Collect(maps.Values(counts)), constraint.MinDomains) > int(constraint.MaxSkew) {
 			var layout []string
 			for _, domain := range slices.Sorted(maps.Keys(counts)) {
 				layout = append(layout, fmt.Sprintf("%d on %s", counts[domain], domain))
 			}
-			c.report(finding.SpreadViolated, at, "expected a skew of at most %d over %s, found pods placed %s", constraint.MaxSkew, constraint.TopologyKey, text.List(layout))
+			c.report(finding.SpreadViolated, at, "expected a skew of at most %d over %s, found pods placed %s", constraint.MaxSkew,
+				constraint.TopologyKey, text.List(layout))
 		}
 	}
-}
-
-func skew(counts map[string]int, minDomains *int32) int {
-	values := slices.Sorted(maps.Values(counts))
-	switch {
-	case len(values) == 0:
-		return 0
-	case minDomains != nil && len(values) < int(*minDomains):
-		return values[len(values)-1]
-	}
-	return values[len(values)-1] - values[0]
 }
 
 // countDomains counts the pods that a constraint selects, as seen from one of them.
@@ -97,7 +88,8 @@ func (c *checker) openDomains(spec *manifest.Field, key string, pods []*graph.Po
 	for _, o := range c.state.Of(snapshot.Node, "") {
 		var created metav1.Time
 		o.Get("metadata", "creationTimestamp").Decode(&created)
-		closed := o.Get("spec", "unschedulable").Bool() || len(o.Get("spec", "taints").Items()) > 0 || created.After(oldest.CreationTimestamp.Time)
+		closed := o.Get("spec", "unschedulable").Bool() || len(o.Get("spec", "taints").Items()) > 0 ||
+			created.After(oldest.CreationTimestamp.Time)
 		node := c.node(o.Name())
 		if allowed, _ := affinity.Match(node); allowed && !closed && domainOf(node, key) != "" {
 			domains = append(domains, domainOf(node, key))

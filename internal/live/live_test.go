@@ -23,14 +23,16 @@ func TestWait(t *testing.T) {
 		{"progress ends in a pass", []*finding.Rule{finding.Progressing, finding.Progressing, nil}, nil, time.Second, 2 * time.Second},
 		{"a failure ends it at once", []*finding.Rule{finding.CrashLoop, nil}, []string{"crash-loop"}, 0, 0},
 		{"so does missing evidence", []*finding.Rule{finding.EvidenceMissing, nil}, []string{"evidence-missing"}, 0, 0},
-		{"a condition that lags is outwaited", []*finding.Rule{finding.Progressing, finding.PodUnschedulable, nil}, nil, time.Second, 2 * time.Second},
-		{"one that lasts is a failure", []*finding.Rule{finding.PodUnschedulable}, []string{"pod-unschedulable"}, settlingTime, settlingTime + longestPause},
+		{"a condition that lags is outwaited", []*finding.Rule{finding.Progressing, finding.PodUnschedulable, nil}, nil, time.Second,
+			2 * time.Second},
+		{"one that lasts is a failure", []*finding.Rule{finding.PodUnschedulable}, []string{"pod-unschedulable"}, settlingTime,
+			settlingTime + longestPause},
 		{"the deadline is a failure", []*finding.Rule{finding.Progressing}, []string{"wait-timeout", "progressing"}, time.Minute, time.Minute},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start, reads := time.Now(), 0
-				r, err := Wait(t.Context(), time.Minute, func() (*v1alpha1.Report, error) {
+				r, err := wait(t.Context(), time.Minute, func() (*v1alpha1.Report, error) {
 					var findings []finding.Finding
 					if rule := test.reads[min(reads, len(test.reads)-1)]; rule != nil {
 						findings = append(findings, rule.At(finding.Place{}, "", ""))
