@@ -181,13 +181,15 @@ func (p *modelProblems) claims(at string, c StatusClaims) {
 	for i, target := range c.AnyOf {
 		p.target(element("anyOf", i), target)
 	}
-	p.unless(c.AnyOf == nil || len(c.AnyOf) > 0, at+".anyOf", "an empty anyOf can never hold", "list at least one Kind/name, or remove the field")
+	p.unless(c.AnyOf == nil || len(c.AnyOf) > 0, at+".anyOf", "an empty anyOf can never hold",
+		"list at least one Kind/name, or remove the field")
 	for i, secret := range c.Secrets {
 		p.unless(secret.Name != "", element("secrets", i)+".name", "the Secret has no name", "set name")
 	}
 	for i, env := range c.Env {
 		p.unless(env.Workload != "", element("env", i)+".workload", "no workload is named", "set workload to a name, or to Kind/name")
-		p.unless(len(env.Values) > 0, element("env", i)+".values", "no variable is named", "list variables under values, with null for one that must be unset")
+		p.unless(len(env.Values) > 0, element("env", i)+".values", "no variable is named",
+			"list variables under values, with null for one that must be unset")
 	}
 	for i, feature := range c.Forbid {
 		p.unless(slices.Contains(forbiddable, feature), element("forbid", i),
@@ -196,9 +198,11 @@ func (p *modelProblems) claims(at string, c StatusClaims) {
 	p.unless(c.MaxRestarts == nil || *c.MaxRestarts >= 0, at+".maxRestarts", "the limit is negative", "use 0 or more")
 	for i, assertion := range c.Assertions {
 		first := slices.IndexFunc(c.Assertions, func(other Assertion) bool { return other.Name == assertion.Name })
-		p.unless(assertion.Name != "" && first == i, element("assertions", i)+".name", "the assertion has no name of its own", "give each assertion a different name")
+		p.unless(assertion.Name != "" && first == i, element("assertions", i)+".name", "the assertion has no name of its own",
+			"give each assertion a different name")
 		p.target(element("assertions", i)+".kind", assertion.Kind)
-		p.unless(assertion.Expression != "", element("assertions", i)+".expression", "the assertion has no expression", "write a CEL expression over object")
+		p.unless(assertion.Expression != "", element("assertions", i)+".expression", "the assertion has no expression",
+			"write a CEL expression over object")
 	}
 }
 

@@ -25,7 +25,8 @@ type assertion struct {
 const costLimit = 1_000_000
 
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Sets())
+	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
+		ext.Sets())
 })
 
 func compile(expression string) (cel.Program, error) {

@@ -40,7 +40,8 @@ func (c *checker) secretDecides(a assertion, program cel.Program, o *manifest.Ob
 			return strings.ReplaceAll(guess, keyPlaceholder, base64.StdEncoding.EncodeToString([]byte(key)))
 		}).(bool)
 		if decided && alsoDecided && other != holds {
-			c.reportFix(finding.EvidenceMissing, o.Get().Place(), "cannot tell whether assertion "+a.Name+" holds: it depends on a Secret's value, which the export does not have",
+			c.reportFix(finding.EvidenceMissing, o.Get().Place(),
+				"cannot tell whether assertion "+a.Name+" holds: it depends on a Secret's value, which the export does not have",
 				"check with --live")
 			return true
 		}

@@ -47,7 +47,8 @@ func (c *checker) credentialsOf(deployment *manifest.Object) []*manifest.Object 
 func (c *checker) partner(o *manifest.Object, kind snapshot.Kind, name string) *manifest.Object {
 	other := c.state.Find(kind, o.Namespace(), name)
 	if other == nil && c.state.Settled(kind, o.Namespace(), name) {
-		c.reportFix(finding.CredentialHalfPublished, o.Get().Place(), fmt.Sprintf("it has a published credential, and %s %s does not exist", kind.Name, name),
+		c.reportFix(finding.CredentialHalfPublished, o.Get().Place(),
+			fmt.Sprintf("it has a published credential, and %s %s does not exist", kind.Name, name),
 			"apply the manifests, then publish a credential")
 	} else if other == nil {
 		c.cannotTell(o.Get().Place(), fmt.Sprintf("whether %s %s has the same credential delivery", kind.Name, name), kind, o.Namespace())
@@ -67,7 +68,8 @@ func (c *checker) comparePublication(secret, deployment *manifest.Object) {
 			fix = "finish the delivery with `krm-harness credential publish --id " + delivery + "`"
 		}
 		c.reportFix(finding.CredentialHalfPublished, annotations.Get(key).Place(),
-			fmt.Sprintf("Secret %s has %s %s, and the pod template has %s", secret.Name(), path.Base(key), cmp.Or(inSecret, "none"), cmp.Or(inTemplate, "none")), fix)
+			fmt.Sprintf("Secret %s has %s %s, and the pod template has %s", secret.Name(), path.Base(key), cmp.Or(inSecret, "none"),
+				cmp.Or(inTemplate, "none")), fix)
 		return
 	}
 }

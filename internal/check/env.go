@@ -45,7 +45,8 @@ func (c *checker) checkEnv() {
 		if namespace, open := c.unsettled(kind, claim.name()); open {
 			c.cannotTell(claim.field.Place(), "the variables of workload "+claim.Workload, kind, namespace)
 		} else {
-			c.report(finding.ObjectMissing, claim.field.Get("workload"), "the export has no workload %s, whose variables the model lists", claim.Workload)
+			c.report(finding.ObjectMissing, claim.field.Get("workload"), "the export has no workload %s, whose variables the model lists",
+				claim.Workload)
 		}
 	}
 }
@@ -81,7 +82,8 @@ func (c *checker) checkEnvOf(claim envClaim, o *manifest.Object, first bool) {
 	}
 	if len(e.unprobed) > 0 {
 		names := sortedSet(e.unprobed)
-		c.reportFix(finding.EnvUnprobed, o.Get().Place(), fmt.Sprintf("%s, so these were worked out from the pod's spec: %s", cmp.Or(e.failure, "no probe read its container"), text.List(names)),
+		c.reportFix(finding.EnvUnprobed, o.Get().Place(),
+			fmt.Sprintf("%s, so these were worked out from the pod's spec: %s", cmp.Or(e.failure, "no probe read its container"), text.List(names)),
 			"pass --env "+strings.Join(names, " --env ")+" to export or to check --live")
 	}
 }
@@ -160,7 +162,8 @@ func (e *envCheck) compareValue(pod *graph.Pod, container, name string, got pode
 	// The marker of a Secret's value does show that it is not empty.
 	switch decided := got.Needs == "" || want == "" && got.Text == redact.Marker; {
 	case !decided:
-		e.reportFix(finding.EvidenceMissing, at.Place(), fmt.Sprintf("cannot tell %s: it depends on %s, which the export does not have", variable, got.Needs),
+		e.reportFix(finding.EvidenceMissing, at.Place(),
+			fmt.Sprintf("cannot tell %s: it depends on %s, which the export does not have", variable, got.Needs),
 			"export that, or the variable itself with --env "+name+"; only --live can compare a Secret's value")
 	case want == got.Text, redact.URLs(want) == got.Text:
 	case got.Secret:

@@ -14,31 +14,39 @@ import (
 func TestEvidence(t *testing.T) {
 	const elsewhere = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i, namespace: %s}}"
 	noIngress, noDatabase := model("absent: [Ingress]"), model("absent: [StatefulSet/postgres]")
-	notFound := all(drop("statefulsets"), file("db.rc", "1\n"), file("db.json", ""), file("db.err", `Error from server (NotFound): statefulsets.apps "postgres" not found`+"\n"))
+	notFound := all(drop("statefulsets"), file("db.rc", "1\n"), file("db.json", ""),
+		file("db.err", `Error from server (NotFound): statefulsets.apps "postgres" not found`+"\n"))
 	nothing := func(f *fixture) { f.lists, f.expect = map[string]*manifest.Object{}, "" }
 	namespace := func(name string) change { return func(f *fixture) { f.request.Namespace = name } }
 	runScenarios(t, []scenario{
 		{"an empty list in a file named for the kind", noIngress, "pass", ""},
 		{"an empty list under a short name", all(noIngress, drop("ingresses"), set("ing", "[]")), "pass", ""},
 		{"an empty list under another name", all(noIngress, drop("ingresses"), set("things", "[]")), "unknown evidence-missing", ""},
-		{"a typed list", all(noIngress, drop("ingresses"), file("x.json", `{"apiVersion":"networking.k8s.io/v1","kind":"IngressList","items":[]}`)), "pass", ""},
+		{"a typed list", all(noIngress, drop("ingresses"),
+			file("x.json", `{"apiVersion":"networking.k8s.io/v1","kind":"IngressList","items":[]}`)), "pass", ""},
 		{"no list", all(noIngress, drop("ingresses")), "unknown evidence-missing", "kubectl get ingresses -n qual-42"},
 		{"no list, and --complete", all(noIngress, drop("ingresses"), complete), "pass", ""},
 		{"a list from another namespace", all(noIngress, push("ingresses", fmt.Sprintf(elsewhere, "a"))), "unknown evidence-missing", ""},
-		{"a list from all namespaces", all(noIngress, push("ingresses", fmt.Sprintf(elsewhere, "a")), push("ingresses", fmt.Sprintf(elsewhere, "b"))), "pass", ""},
+		{"a list from all namespaces", all(noIngress, push("ingresses", fmt.Sprintf(elsewhere, "a")),
+			push("ingresses", fmt.Sprintf(elsewhere, "b"))), "pass", ""},
 		{"empty lists beside another namespace's objects", all(noExpect, noIngress, namespace("default")), "unknown evidence-missing", ""},
 		{"empty lists that name another namespace", all(noIngress, file("scope.txt", "other\n")), "unknown evidence-missing", ""},
-		{"a list of a custom kind with a built-in name", all(drop("services"), add("services", "serving.knative.dev/v1 Service", "name: web", "")), "unknown evidence-missing", ""},
-		{"a lone object of the kind", all(noDatabase, file("statefulsets.json", `{"apiVersion":"apps/v1","kind":"StatefulSet","metadata":{"name":"x","namespace":"qual-42"},"spec":{"replicas":0}}`)), "unknown evidence-missing", ""},
+		{"a list of a custom kind with a built-in name",
+			all(drop("services"), add("services", "serving.knative.dev/v1 Service", "name: web", "")), "unknown evidence-missing", ""},
+		{"a lone object of the kind", all(noDatabase, file("statefulsets.json",
+			`{"apiVersion":"apps/v1","kind":"StatefulSet","metadata":{"name":"x","namespace":"qual-42"},"spec":{"replicas":0}}`)),
+			"unknown evidence-missing", ""},
 		{"NotFound for the name", all(noDatabase, notFound), "pass", ""},
 		{"NotFound for another name", all(model("absent: [StatefulSet/redis]"), notFound), "unknown evidence-missing", ""},
 		{"NotFound for one name of the kind", all(model("absent: [StatefulSet]"), notFound), "unknown evidence-missing", ""},
-		{"NotFound for an expected object", all(drop("secrets"), file("s.rc", "1"), file("s.err", `Error from server (NotFound): secrets "web-token" not found`)), "fail secret-missing", ""},
+		{"NotFound for an expected object", all(drop("secrets"), file("s.rc", "1"),
+			file("s.err", `Error from server (NotFound): secrets "web-token" not found`)), "fail secret-missing", ""},
 		{"the empty list that kubectl prints when refused", all(noIngress, refused("ingresses")), "unknown evidence-missing", "Forbidden"},
 		{"a refusal, and --complete", all(noIngress, refused("ingresses"), complete), "unknown evidence-missing", ""},
 		{"an error with no exit code", all(noIngress, file("ingresses.err", "error: You must be logged in")), "unknown evidence-missing", ""},
 		{"an exit code in UTF-16", all(noIngress, file("ingresses.rc", "\xff\xfe0\x00\r\x00\n\x00")), "pass", ""},
-		{"a failed export that was cut off", all(file("pods.json", `{"items":[{`), file("pods.rc", "137")), "unknown evidence-missing", "exit code 137"},
+		{"a failed export that was cut off", all(file("pods.json", `{"items":[{`), file("pods.rc", "137")), "unknown evidence-missing",
+			"exit code 137"},
 		{"a failure of who knows what", all(noIngress, drop("ingresses"), complete, file("rest.rc", "1")), "unknown evidence-missing", ""},
 		{"a refused kind that may be unhealthy", all(noExpect, refused("daemonsets")), "unknown evidence-missing", ""},
 		{"a refused kind that may hold strays", refused("limitranges"), "unknown strays-unknown", ""},
@@ -106,7 +114,8 @@ func TestANamedFileIsReadWithItsExitCode(t *testing.T) {
 	testutil.Write(t, dir, "ingresses.rc", "1")
 	f := healthy(t)
 	all(model("absent: [Ingress]"), noExpect)(f)
-	r, err := f.try(load.Source{Path: testutil.Write(t, dir, "ingresses.json", f.contents()["ingresses.json"])}, stream("ns.json", f.contents()["namespaces.json"]))
+	r, err := f.try(load.Source{Path: testutil.Write(t, dir, "ingresses.json", f.contents()["ingresses.json"])},
+		stream("ns.json", f.contents()["namespaces.json"]))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -143,7 +143,8 @@ func (c *checker) compareSecret(e expectation) {
 		}
 	}
 	if len(uncompared) > 0 {
-		c.reportFix(finding.NotExported, e.Get().Place(), "an export holds no Secret values, so these keys are only known to be set: "+text.List(uncompared),
+		c.reportFix(finding.NotExported, e.Get().Place(),
+			"an export holds no Secret values, so these keys are only known to be set: "+text.List(uncompared),
 			"check with --live to compare the values")
 	}
 }

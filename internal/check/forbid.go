@@ -63,7 +63,8 @@ func (c *checker) checkForbidden() {
 		}
 	}
 	if len(features) > 0 {
-		c.requireLists(finding.Place{}, "that nothing uses "+strings.Join(features, ", "), append(slices.Clone(snapshot.Workloads), snapshot.Pod)...)
+		c.requireLists(finding.Place{}, "that nothing uses "+strings.Join(features, ", "),
+			append(slices.Clone(snapshot.Workloads), snapshot.Pod)...)
 	}
 }
 
@@ -129,7 +130,8 @@ func (c *checker) checkRestarts() {
 		}
 		for _, container := range pod.Containers() {
 			if container.RestartCount > *c.maxRestarts {
-				c.report(finding.TooManyRestarts, o.Get("status"), "container %s: expected at most %s, found %d", container.Name, text.Count(int(*c.maxRestarts), "restart"), container.RestartCount)
+				c.report(finding.TooManyRestarts, o.Get("status"), "container %s: expected at most %s, found %d", container.Name,
+					text.Count(int(*c.maxRestarts), "restart"), container.RestartCount)
 			}
 		}
 	}

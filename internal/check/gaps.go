@@ -30,7 +30,8 @@ func (c *checker) reportGaps() {
 		}
 	}
 	if len(unseen) > 0 {
-		c.reportFix(finding.NotExported, finding.Place{}, "the export has no list of these, so only the ones that it holds were considered: "+strings.Join(unseen, ", "), "")
+		c.reportFix(finding.NotExported, finding.Place{},
+			"the export has no list of these, so only the ones that it holds were considered: "+strings.Join(unseen, ", "), "")
 	}
 }
 
@@ -60,7 +61,8 @@ func (c *checker) requireOwners() {
 		}
 		kind, namespace := graph.RefKind(ref), o.Namespace()
 		fuller := slices.ContainsFunc(snapshot.Workloads, func(other snapshot.Kind) bool { return c.state.Listed(other, namespace) })
-		if fuller && kind.Builtin() && health.Matters(kind) && !slices.Contains(c.lacking, kind) && !c.state.Settled(kind, namespace, ref.Get("name").String()) {
+		if fuller && kind.Builtin() && health.Matters(kind) && !slices.Contains(c.lacking, kind) &&
+			!c.state.Settled(kind, namespace, ref.Get("name").String()) {
 			c.cannotTell(ref.Place(), fmt.Sprintf("whether its owner %s/%s is healthy", kind.Name, ref.Get("name")), kind, namespace)
 		}
 	}

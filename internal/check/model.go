@@ -89,7 +89,8 @@ func readModel(object *manifest.Object, modes []string, namespace string) (claim
 	for _, name := range modes {
 		if !slices.Contains(known, name) {
 			findings = append(findings, finding.ConfigInvalid.At(spec.Get("modes").Place(),
-				fmt.Sprintf("there is no mode %q%s", name, text.Suggest(name, known)), "pass a mode that the model has: "+cmp.Or(text.List(known), "it has none")))
+				fmt.Sprintf("there is no mode %q%s", name, text.Suggest(name, known)),
+				"pass a mode that the model has: "+cmp.Or(text.List(known), "it has none")))
 		}
 	}
 	if len(modes) == 0 && model.Spec.Mode != "" {

@@ -66,7 +66,8 @@ func (c *checker) holdPods(e expectation) {
 			c.holdDigests(e, pod)
 		} else if c.replacing(w) {
 			c.findings = c.findings[:start]
-			c.report(finding.Progressing, pod.Object.Get(), "it is not made from the expected template of %s/%s, and has yet to be replaced", w.Kind(), w.Name())
+			c.report(finding.Progressing, pod.Object.Get(), "it is not made from the expected template of %s/%s, and has yet to be replaced",
+				w.Kind(), w.Name())
 		}
 	}
 	if c.steady(w) && !w.Batch() {
@@ -99,8 +100,10 @@ func (c *checker) holdPlacement(e expectation, pod *graph.Pod) {
 	spec := e.Template().Get("spec")
 	for _, class := range c.expectations {
 		want, set := class.Get("value").Int()
-		if got := pod.Spec.Priority; set && got != nil && class.Is("PriorityClass") && class.Name() == spec.Get("priorityClassName").String() && int64(*got) != want {
-			c.report(finding.PodDrift, pod.Object.Get("spec", "priority"), "pod %s: priority: expected %d, the value of PriorityClass %s, found %d", pod.Name, want, class.Name(), *got)
+		if got := pod.Spec.Priority; set && got != nil && class.Is("PriorityClass") && class.Name() == spec.Get("priorityClassName").String() &&
+			int64(*got) != want {
+			c.report(finding.PodDrift, pod.Object.Get("spec", "priority"), "pod %s: priority: expected %d, the value of PriorityClass %s, found %d",
+				pod.Name, want, class.Name(), *got)
 		}
 	}
 	if pod.Spec.NodeName == "" {
@@ -108,7 +111,8 @@ func (c *checker) holdPlacement(e expectation, pod *graph.Pod) {
 	}
 	node := c.node(pod.Spec.NodeName)
 	if allowed, _ := nodeaffinity.GetRequiredNodeAffinity(placementOf(spec, node.Labels != nil)).Match(node); !allowed {
-		c.report(finding.PodDrift, pod.Object.Get("spec", "nodeName"), "pod %s runs on node %s, which the expected node affinity or selector does not allow", pod.Name, node.Name)
+		c.report(finding.PodDrift, pod.Object.Get("spec", "nodeName"),
+			"pod %s runs on node %s, which the expected node affinity or selector does not allow", pod.Name, node.Name)
 	}
 }
 
@@ -154,7 +158,8 @@ func (c *checker) holdDigests(e expectation, pod *graph.Pod) {
 		_, _, want := image.Split(expected.Field.String())
 		for _, running := range pod.Containers() {
 			if _, got, _ := strings.Cut(running.ImageID, "@"); running.Name == expected.Owner && want != "" && got != "" && got != want {
-				c.report(finding.ImageIDMismatch, pod.Object.Get("status"), "container %s: expected digest %s, and its node reports %s", running.Name, want, got)
+				c.report(finding.ImageIDMismatch, pod.Object.Get("status"), "container %s: expected digest %s, and its node reports %s", running.Name,
+					want, got)
 			}
 		}
 	}

@@ -20,7 +20,8 @@ func (c *checker) checkCluster() {
 	}
 	system := c.state.Find(snapshot.Namespace, "", metav1.NamespaceSystem)
 	if system == nil || !system.Get("metadata", "uid").Exists() {
-		c.reportFix(finding.EvidenceMissing, finding.Place{}, "cannot tell which cluster this is: the export does not have the UID of namespace kube-system",
+		c.reportFix(finding.EvidenceMissing, finding.Place{},
+			"cannot tell which cluster this is: the export does not have the UID of namespace kube-system",
 			"add `kubectl get namespaces -o json > namespaces.json` to it")
 		c.lacking = append(c.lacking, snapshot.Namespace)
 	} else if uid := system.Get("metadata", "uid"); uid.String() != c.clusterUID {
@@ -35,7 +36,8 @@ func (c *checker) checkNamespace() {
 	}
 	place := finding.Place{Resource: &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Namespace", Name: c.namespace}}
 	switch o := c.state.Find(snapshot.Namespace, "", c.namespace); {
-	case o != nil && (o.Get("metadata", "deletionTimestamp").Exists() || o.Get("status", "phase").String() == string(corev1.NamespaceTerminating)):
+	case o != nil && (o.Get("metadata", "deletionTimestamp").Exists() ||
+		o.Get("status", "phase").String() == string(corev1.NamespaceTerminating)):
 		c.report(finding.NamespaceInactive, o.Get("status", "phase"), "expected it to be Active, found it Terminating")
 	case o != nil:
 	case c.state.Settled(snapshot.Namespace, "", c.namespace) && (c.namespaceClaimed || len(c.judged) == 0):

@@ -12,11 +12,13 @@ import (
 // database exports a StatefulSet of two ready pods, of which db-0 has the earlier revision and image.
 func database(strategy string) change {
 	member := func(name, revision string) change {
-		return add("pods", "v1 Pod", "name: "+name+", labels: {controller-revision-hash: "+revision+"}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db}]",
+		return add("pods", "v1 Pod", "name: "+name+", labels: {controller-revision-hash: "+revision+
+			"}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db}]",
 			`spec: {containers: [{name: db, image: "db:`+revision+`"}]}, `+isReady)
 	}
 	return all(member("db-0", "r1"), member("db-1", "r2"), add("statefulsets", "apps/v1 StatefulSet", "name: db",
-		"spec: {replicas: 2, updateStrategy: "+strategy+", "+databaseTemplate+"}, status: {replicas: 2, readyReplicas: 2, updatedReplicas: 1, currentRevision: r1, updateRevision: r2}"))
+		"spec: {replicas: 2, updateStrategy: "+strategy+", "+databaseTemplate+
+			"}, status: {replicas: 2, readyReplicas: 2, updatedReplicas: 1, currentRevision: r1, updateRevision: r2}"))
 }
 
 const databaseTemplate = `template: {spec: {containers: [{name: db, image: "db:r2"}]}}`
@@ -26,14 +28,16 @@ func nightly(spec string, jobs ...string) change {
 	changes := []change{add("cronjobs", "batch/v1 CronJob", "name: nightly", "spec: {"+spec+"}, status: {active: [{name: latest}]}")}
 	for i, state := range jobs {
 		changes = append(changes, add("jobs", "batch/v1 Job",
-			fmt.Sprintf(`name: nightly-%d, creationTimestamp: "2026-12-1%[1]dT00:00:00Z", ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: nightly}]`, i), state))
+			fmt.Sprintf(`name: nightly-%d, creationTimestamp: "2026-12-1%[1]dT00:00:00Z", ownerReferences: [{apiVersion: `+
+				`batch/v1, kind: CronJob, name: nightly}]`, i), state))
 	}
 	return all(changes...)
 }
 
 func autoscaled(least, most int, conditions string) change {
 	return add("hpa", "autoscaling/v2 HorizontalPodAutoscaler", "name: web", fmt.Sprintf(
-		"spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, minReplicas: %d, maxReplicas: %d}, status: {conditions: [{type: AbleToScale, status: 'True'}, %s]}", least, most, conditions))
+		"spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, minReplicas: %d, maxReplicas: "+
+			"%d}, status: {conditions: [{type: AbleToScale, status: 'True'}, %s]}", least, most, conditions))
 }
 
 // These were reported against other tools that do part of this job.
@@ -41,24 +45,32 @@ func TestFaultsReportedElsewhere(t *testing.T) {
 	const (
 		completedJob = `status: {conditions: [{type: Complete, status: "True"}]}`
 		runningJob   = "status: {active: 1}"
-		cronTemplate = `jobTemplate: {spec: {template: {spec: {initContainers: [{name: i, image: "init:%d"}], volumes: [{name: v, image: {reference: "data:%d"}}]}}}}`
+		cronTemplate = `jobTemplate: {spec: {template: {spec: {initContainers: [{name: i, image: "init:%d"}], ` +
+			`volumes: [{name: v, image: {reference: "data:%d"}}]}}}}`
 	)
-	expectCron := expectAlso("{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: qual-42}, spec: {" + fmt.Sprintf(cronTemplate, 1, 1) + "}}")
+	expectCron := expectAlso("{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: qual-42}, spec: {" +
+		fmt.Sprintf(cronTemplate, 1, 1) + "}}")
 	oneReplica := expectInstead("replicas: 2", "replicas: 1")
 	storage := func(want, got string) change {
 		return all(expectInstead("requests.memory: 3456Mi", "requests.memory: "+want), put("quotas[0].spec.hard", "{requests.memory: "+got+"}"))
 	}
 	runScenarios(t, []scenario{
-		{"Ready from an older generation", widget(`observedGeneration: 1, conditions: [{type: Ready, status: "True"}]`), "progressing progressing", ""},
-		{"Ready from an older generation, by the condition", widget(`conditions: [{type: Ready, status: "True", observedGeneration: 1}]`), "progressing progressing", "generation 1 of 2"},
-		{"Ready from this generation", widget(`observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 2}]`), "pass", ""},
-		{"a StatefulSet's pod in a crash loop", all(database("{}"), set("pods[2].status.containerStatuses", "[{name: db, state: {waiting: {reason: CrashLoopBackOff}}}]")),
+		{"Ready from an older generation", widget(`observedGeneration: 1, conditions: [{type: Ready, status: "True"}]`),
+			"progressing progressing", ""},
+		{"Ready from an older generation, by the condition", widget(`conditions: [{type: Ready, status: "True", observedGeneration: 1}]`),
+			"progressing progressing", "generation 1 of 2"},
+		{"Ready from this generation", widget(`observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 2}]`),
+			"pass", ""},
+		{"a StatefulSet's pod in a crash loop",
+			all(database("{}"), set("pods[2].status.containerStatuses", "[{name: db, state: {waiting: {reason: CrashLoopBackOff}}}]")),
 			"fail crash-loop", "pod db-0, container db: CrashLoopBackOff"},
 		{"a rolling StatefulSet on two revisions", database("{}"), "progressing progressing", ""},
 		{"an OnDelete StatefulSet on two revisions", database("{type: OnDelete}"), "pass", "1 of 2 pods have the latest template"},
 		{"an OnDelete StatefulSet whose new image is expected", all(database("{type: OnDelete}"),
-			expectAlso("{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: qual-42}, spec: {"+databaseTemplate+"}}")), "fail pod-drift", `expected "db:r2", found "db:r1"`},
-		{"a partition that equals the replicas", all(database("{rollingUpdate: {partition: 2}}"), remove("statefulsets[0].status.updatedReplicas")), "pass", "StatefulSet/db  healthy"},
+			expectAlso("{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: qual-42}, spec: {"+databaseTemplate+"}}")),
+			"fail pod-drift", `expected "db:r2", found "db:r1"`},
+		{"a partition that equals the replicas",
+			all(database("{rollingUpdate: {partition: 2}}"), remove("statefulsets[0].status.updatedReplicas")), "pass", "StatefulSet/db  healthy"},
 		{"a claim that waits for its first consumer", all(pendingClaim, waitingClass), "pass", "until a pod uses it"},
 		{"a suspended CronJob", nightly("suspend: true", failedJob), "pass", "CronJob/nightly  suspended"},
 		{"a paused Deployment", put(web+".spec", "{paused: true}"), "pass", "Deployment/web  suspended"},
@@ -70,7 +82,8 @@ func TestFaultsReportedElsewhere(t *testing.T) {
 		{"replicas within an autoscaler's range", all(oneReplica, autoscaled(2, 10, "")), "pass", ""},
 		{"replicas outside it", all(oneReplica, autoscaled(3, 10, "")), "fail drift progressing", ""},
 		{"zero replicas, which no autoscaler excuses", all(expectInstead("replicas: 2", "replicas: 0"), autoscaled(2, 10, "")), "fail drift", ""},
-		{"an autoscaler without metrics", autoscaled(2, 10, "{type: ScalingActive, status: 'False', reason: FailedGetResourceMetric}"), "pass autoscaler-inactive", ""},
+		{"an autoscaler without metrics", autoscaled(2, 10, "{type: ScalingActive, status: 'False', reason: FailedGetResourceMetric}"),
+			"pass autoscaler-inactive", ""},
 		{"1000M and 1G", storage("1000M", "1G"), "pass", ""},
 		{"1G and 1Gi", storage("1G", "1Gi"), "fail drift", ""},
 		{"0600 and 384", all(expectInstead("0440", "0600"), set(template+".volumes[0].configMap.defaultMode", "384"),
@@ -84,24 +97,31 @@ func TestNoReportHoldsASecret(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: web-token, namespace: qual-42"
 	long := strings.Repeat("x", 215)
 	for name, c := range map[string]change{
-		"an expected Secret":               expectAlso(secret + "}, stringData: {token: " + mark + "-2, other: " + mark + "}}"),
-		"an expected Secret's annotation":  expectAlso(secret + ", annotations: {copy: " + mark + "-old, second: x}}}"),
-		"a mistyped Secret":                expectAlso(secret + "}, data: {token: " + mark + "!}}"),
-		"a Secret in a model":              model("objects: [" + secret + "}, data: {token: b3RoZXI=}}]"),
-		"an assertion's error":             model(`assertions: [{name: a, kind: Secret, expression: "object.data[object.data.token] == ''"}]`),
-		"an assertion over the annotation": model(`assertions: [{name: a, kind: Secret, expression: "object.metadata.annotations.all(k, object.data[object.metadata.annotations[k]] == '') && false"}]`),
-		"a variable from a Secret":         model("env: [{workload: web, values: {TOKEN: other}}]"),
-		"a probed variable":                all(model("env: [{workload: web, values: {TOKEN: null, COPY: null}}]"), probe("TOKEN="+mark+"-old\nCOPY="+mark)),
-		"the value in a ConfigMap":         set("configmaps[1].data.mode", long+mark),
-		"the value in arguments":           all(set(podApp+".args", "[--token="+mark+"]"), waiting("CrashLoopBackOff")),
-		"a program's last words":           all(drop("secrets"), set(appState+".state", "{terminated: {exitCode: 1, message: "+mark+"}}")),
-		"a URL in a ConfigMap":             all(drop("secrets"), set("configmaps[1].data.mode", "postgres://"+long[:190]+":"+mark+long+"@db")),
-		"a URL in the manifests":           all(drop("secrets"), expectInstead("{mode: trial}", `{mode: "jdbc:postgresql://db/app?password=`+mark+`"}`)),
-		"a URL in the summary": all(drop("secrets"), model("summary: {metadataPrefix: a/, podFields: {u: {annotation: a/u, format: json}, b: {annotation: a/b, format: json}}}"),
-			put(pod+".metadata.annotations", `{a/u: '["https://me:`+mark+`@host"]', a/b: '{"https://me:`+mark+`@host'}`), set(podApp+".command", `["redis://:`+mark+`@cache"]`)),
-		"a URL in a kubelet's message": all(drop("secrets"), set(appState+".state", `{waiting: {reason: ErrImagePull, message: "via http://me@corp:`+mark+`@proxy"}}`)),
-		"a failed export's error":      all(file("secrets.rc", "1"), file("secrets.err", `error: cannot print {"token":"`+mark+`"}`)),
-		"a truncated Secret":           file("secrets.json", `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"},"stringData":{"token":"`+mark),
+		"an expected Secret":              expectAlso(secret + "}, stringData: {token: " + mark + "-2, other: " + mark + "}}"),
+		"an expected Secret's annotation": expectAlso(secret + ", annotations: {copy: " + mark + "-old, second: x}}}"),
+		"a mistyped Secret":               expectAlso(secret + "}, data: {token: " + mark + "!}}"),
+		"a Secret in a model":             model("objects: [" + secret + "}, data: {token: b3RoZXI=}}]"),
+		"an assertion's error":            model(`assertions: [{name: a, kind: Secret, expression: "object.data[object.data.token] == ''"}]`),
+		"an assertion over the annotation": model(`assertions: [{name: a, kind: Secret, expression: ` +
+			`"object.metadata.annotations.all(k, object.data[object.metadata.annotations[k]] == '') && false"}]`),
+		"a variable from a Secret": model("env: [{workload: web, values: {TOKEN: other}}]"),
+		"a probed variable": all(model("env: [{workload: web, values: {TOKEN: null, COPY: null}}]"),
+			probe("TOKEN="+mark+"-old\nCOPY="+mark)),
+		"the value in a ConfigMap": set("configmaps[1].data.mode", long+mark),
+		"the value in arguments":   all(set(podApp+".args", "[--token="+mark+"]"), waiting("CrashLoopBackOff")),
+		"a program's last words":   all(drop("secrets"), set(appState+".state", "{terminated: {exitCode: 1, message: "+mark+"}}")),
+		"a URL in a ConfigMap":     all(drop("secrets"), set("configmaps[1].data.mode", "postgres://"+long[:190]+":"+mark+long+"@db")),
+		"a URL in the manifests": all(drop("secrets"),
+			expectInstead("{mode: trial}", `{mode: "jdbc:postgresql://db/app?password=`+mark+`"}`)),
+		"a URL in the summary": all(drop("secrets"),
+			model("summary: {metadataPrefix: a/, podFields: {u: {annotation: a/u, format: json}, b: {annotation: a/b, format: json}}}"),
+			put(pod+".metadata.annotations", `{a/u: '["https://me:`+mark+`@host"]', a/b: '{"https://me:`+mark+`@host'}`),
+			set(podApp+".command", `["redis://:`+mark+`@cache"]`)),
+		"a URL in a kubelet's message": all(drop("secrets"),
+			set(appState+".state", `{waiting: {reason: ErrImagePull, message: "via http://me@corp:`+mark+`@proxy"}}`)),
+		"a failed export's error": all(file("secrets.rc", "1"), file("secrets.err", `error: cannot print {"token":"`+mark+`"}`)),
+		"a truncated Secret": file("secrets.json",
+			`{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"},"stringData":{"token":"`+mark),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := healthy(t)

@@ -78,9 +78,10 @@ func (s strays) madeByName(o *manifest.Object) bool {
 		return s.wanted[identity{snapshot.Service, o.Namespace(), o.Label(health.ServiceNameLabel)}]
 	case o.Is("PersistentVolumeClaim"):
 		return slices.ContainsFunc(s.expectations, func(e expectation) bool {
-			return e.Namespace() == o.Namespace() && slices.ContainsFunc(e.Get("spec", "volumeClaimTemplates").Items(), func(template *manifest.Field) bool {
-				return ordinalSuffix.ReplaceAllString(o.Name(), "") == template.Get("metadata", "name").String()+"-"+e.Name()
-			})
+			return e.Namespace() == o.Namespace() &&
+				slices.ContainsFunc(e.Get("spec", "volumeClaimTemplates").Items(), func(template *manifest.Field) bool {
+					return ordinalSuffix.ReplaceAllString(o.Name(), "") == template.Get("metadata", "name").String()+"-"+e.Name()
+				})
 		})
 	}
 	return false

@@ -62,7 +62,8 @@ func imagesOf(o *manifest.Object) []string {
 }
 
 func (c *checker) summarizeWorkload(w *graph.Workload) v1alpha1.WorkloadSummary {
-	s := v1alpha1.WorkloadSummary{ObjectHealth: v1alpha1.ObjectHealth{ResourceRef: w.Ref(), Health: c.health.Of(w.Object).Health}, Images: imagesOf(w.Object)}
+	s := v1alpha1.WorkloadSummary{ObjectHealth: v1alpha1.ObjectHealth{ResourceRef: w.Ref(), Health: c.health.Of(w.Object).Health},
+		Images: imagesOf(w.Object)}
 	s.Desired, s.Ready = w.Replicas()
 	for _, pod := range w.Pods {
 		s.Restarts += pod.Restarts()
@@ -151,7 +152,8 @@ func summarizeService(o *manifest.Object) v1alpha1.ServiceSummary {
 }
 
 func summarizePolicy(o *manifest.Object) v1alpha1.PolicySummary {
-	s := v1alpha1.PolicySummary{Namespace: o.Namespace(), Name: o.Name(), PolicyTypes: append([]string{}, o.Get("spec", "policyTypes").Strings()...)}
+	s := v1alpha1.PolicySummary{Namespace: o.Namespace(), Name: o.Name(),
+		PolicyTypes: append([]string{}, o.Get("spec", "policyTypes").Strings()...)}
 	var selector metav1.LabelSelector
 	o.Get("spec", "podSelector").Decode(&selector)
 	if selector.Size() > 0 {

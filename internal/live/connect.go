@@ -51,7 +51,8 @@ func Connect(options Options) (*Connection, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG, and pass --context if the file has no current context")
+		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG, and pass --context if " +
+			"the file has no current context")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", withoutContent(err))

@@ -68,7 +68,8 @@ func (d *discovery) find(ctx context.Context, kind snapshot.Kind, wanted string)
 				return &served{schema.FromAPIVersionAndKind(apiVersion, r.Kind).GroupVersion().WithResource(r.Name), r.Kind, r.Namespaced}, nil
 			case slices.ContainsFunc(slices.Concat(r.ShortNames, r.Categories, []string{r.Name, r.SingularName}), names):
 				// An export does not say what else its kinds are called, so a check would find none under this word.
-				failure = fmt.Errorf("%s stands for %s on this server: write that in the model", kind.Name, schema.GroupKind{Group: offered.Group, Kind: r.Kind})
+				failure = fmt.Errorf("%s stands for %s on this server: write that in the model", kind.Name,
+					schema.GroupKind{Group: offered.Group, Kind: r.Kind})
 			}
 		}
 	}

@@ -102,7 +102,8 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 			kind = snapshot.Kind{Group: found.resource.Group, Name: found.kind}
 		}
 		stem := path.Join(f.path, url.PathEscape(fileStem(kind)))
-		optional := found == nil && err == nil && kind != snapshot.HTTPRoute && slices.Contains(snapshot.Routes, kind) && !slices.Contains(e.options.Kinds, kind)
+		optional := found == nil && err == nil && kind != snapshot.HTTPRoute && slices.Contains(snapshot.Routes, kind) &&
+			!slices.Contains(e.options.Kinds, kind)
 		if done[stem] || optional || f.path != "" && found != nil && !found.namespaced {
 			continue
 		}
@@ -139,7 +140,9 @@ func (e *exporter) record(ctx context.Context, stem string, failure error) error
 
 // writeList writes every page of a kind as one list, an object to a line. A
 // kind that the server does not have has no objects, and its file's name says which.
-func (e *exporter) writeList(ctx context.Context, w io.Writer, kind *served, namespace string, observe func(*unstructured.Unstructured)) error {
+func (e *exporter) writeList(
+	ctx context.Context, w io.Writer, kind *served, namespace string, observe func(*unstructured.Unstructured),
+) error {
 	if kind == nil {
 		_, err := io.WriteString(w, `{"apiVersion":"v1","kind":"List","items":[]}`+"\n")
 		return err

@@ -87,7 +87,8 @@ func (p *prober) run(ctx context.Context, f folder) error {
 	for i, probe := range probes {
 		p.conceal(probe, pods[i])
 		if probe.Error != "" {
-			p.result.Failures = append(p.result.Failures, fmt.Sprintf("variables of pod %s/%s, container %s: %s", probe.Namespace, probe.Pod, probe.Container, probe.Error))
+			p.result.Failures = append(p.result.Failures,
+				fmt.Sprintf("variables of pod %s/%s, container %s: %s", probe.Namespace, probe.Pod, probe.Container, probe.Error))
 		}
 	}
 	return p.store.write(path.Join(f.path, snapshot.ProbesFile), func(w io.Writer) error {

@@ -150,5 +150,6 @@ func (s *State) Gap(kind Kind, namespace string) (reason, fix string) {
 		where, flag = " in namespace "+namespace, " -n "+namespace
 	}
 	return fmt.Sprintf("the export has no list of %s%s", kind.Resource(), where),
-		fmt.Sprintf("add `kubectl get %[1]s%[2]s -o json > %[1]s.json` to it, or pass --complete if it holds all that exist", kind.Resource(), flag)
+		fmt.Sprintf("add `kubectl get %[1]s%[2]s -o json > %[1]s.json` to it, or pass --complete if it holds all that exist", kind.Resource(),
+			flag)
 }

@@ -63,7 +63,8 @@ func TestCheckFollowsRenderedRuns(t *testing.T) {
 		cluster.WaitForRollout(harness.Parse(t, testutil.Read(t, pool))...)
 		checkWant(t, checkRun(t, program, "--live", "--wait", "2m", "--expect", pool), v1alpha1.CheckFail, "secret-missing")
 		cluster.Kubectl("-n", "qual-42", "create", "secret", "generic", "harness-credentials", "--from-literal=model-api-key=made-up-key")
-		cluster.Kubectl("-n", "qual-42", "create", "secret", "generic", "harness-tls", "--from-literal=tls.crt=a", "--from-literal=tls.key=b", "--from-literal=ca.crt=c")
+		cluster.Kubectl("-n", "qual-42", "create", "secret", "generic", "harness-tls", "--from-literal=tls.crt=a", "--from-literal=tls.key=b",
+			"--from-literal=ca.crt=c")
 		checkInstallAndRoll(t, cluster, pool)
 		checkRidesARefusedPod(t, cluster, pool)
 	})
@@ -109,12 +110,15 @@ func checkRidesARefusedPod(t *testing.T, cluster *harness.Cluster, pool string) 
 	program := harness.Binary(t).WithKubeconfig(cluster.Kubeconfig)
 	old := cluster.List("v1", "Pod", "qual-42")
 	cluster.Kubelet.Pause()
-	cluster.Kubectl("-n", "qual-42", "patch", "deployment", "harness", "-p", `{"spec":{"template":{"metadata":{"annotations":{"revision":"next"}}}}}`)
+	cluster.Kubectl("-n", "qual-42", "patch", "deployment", "harness", "-p",
+		`{"spec":{"template":{"metadata":{"annotations":{"revision":"next"}}}}}`)
 	// With the kubelet paused, only the first new pod is made ready, and no deletion finishes.
 	harness.Eventually(t, "the first new pod", func() error {
 		for _, pod := range cluster.List("v1", "Pod", "qual-42") {
-			if !slices.ContainsFunc(old, func(o *harness.Object) bool { return o.GetUID() == pod.GetUID() }) && harness.As[corev1.Pod](t, pod).Spec.NodeName != "" {
-				cluster.Patch(pod, `{status: {phase: Running, conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]}}`, "status")
+			if !slices.ContainsFunc(old, func(o *harness.Object) bool { return o.GetUID() == pod.GetUID() }) &&
+				harness.As[corev1.Pod](t, pod).Spec.NodeName != "" {
+				cluster.Patch(pod, `{status: {phase: Running, conditions: [{type: Ready, status: "True", `+
+					`lastTransitionTime: "2026-01-01T00:00:00Z"}]}}`, "status")
 				return nil
 			}
 		}

@@ -28,7 +28,8 @@ var exportUpdate = flag.Bool("update-exports", false, "rewrite the exports of ex
 // exportMark is in every value that must not be written down.
 const exportMark = "marked-never-to-be-seen"
 
-var exportVariables = []string{"--env", "ALLOWLIST_ENABLED", "--env", "ALLOWLIST_HOSTS", "--env", "HTTP_PROXY", "--env", "HTTPS_PROXY", "--env", "NO_PROXY"}
+var exportVariables = []string{"--env", "ALLOWLIST_ENABLED", "--env", "ALLOWLIST_HOSTS", "--env", "HTTP_PROXY", "--env", "HTTPS_PROXY",
+	"--env", "NO_PROXY"}
 
 // exportSite is a cluster that runs the gateway example, with a kubelet that answers printenv.
 type exportSite struct {
@@ -80,7 +81,8 @@ func TestExport(t *testing.T) {
 {apiVersion: v1, kind: Secret, metadata: {name: gateway-secrets, namespace: platform},
  stringData: {JWT_SECRET: MARK-jwt, CACHE_PASSWORD: MARK-cache, DATABASE_PASSWORD: MARK-database}}
 ---
-{apiVersion: v1, kind: Secret, metadata: {name: db-tunnel, namespace: platform}, stringData: {SSH_KEY: MARK-ssh}}`, "MARK", exportMark)).MustRun("apply", "-f", "-")
+{apiVersion: v1, kind: Secret, metadata: {name: db-tunnel, namespace: platform}, stringData: {SSH_KEY: MARK-ssh}}`, "MARK",
+		exportMark)).MustRun("apply", "-f", "-")
 
 	for _, test := range []struct {
 		name string
@@ -161,7 +163,8 @@ func exportProbes(t *testing.T, site *exportSite, program harness.Program) {
 	site.setEnv(map[string]string{"ALLOWLIST_ENABLED": "false"})
 	dir := checkExport(t, program, slices.Concat(model, exportVariables)...)
 	checkWant(t, checkRun(t, program, append(model, "--state", dir)...), v1alpha1.CheckFail, "env-mismatch")
-	want := []string{"printenv ALLOWLIST_ENABLED", "printenv ALLOWLIST_HOSTS", "printenv HTTPS_PROXY", "printenv HTTP_PROXY", "printenv NO_PROXY"}
+	want := []string{"printenv ALLOWLIST_ENABLED", "printenv ALLOWLIST_HOSTS", "printenv HTTPS_PROXY", "printenv HTTP_PROXY",
+		"printenv NO_PROXY"}
 	if diff := cmp.Diff(want, slices.Compact(slices.Sorted(slices.Values(site.asked)))); diff != "" {
 		t.Errorf("commands (-want +got):\n%s", diff)
 	}
@@ -174,7 +177,8 @@ func exportProbes(t *testing.T, site *exportSite, program harness.Program) {
 
 	site.setEnv(nil)
 	dir = filepath.Join(t.TempDir(), "state")
-	if result := program.Run(slices.Concat([]string{"export", "-o", dir}, model, exportVariables)...); result.Code != 3 || !strings.Contains(result.Stderr, "exit code 127") {
+	if result := program.Run(slices.Concat([]string{"export", "-o", dir}, model, exportVariables)...); result.Code != 3 ||
+		!strings.Contains(result.Stderr, "exit code 127") {
 		t.Errorf("export from a container without printenv: %+v", result)
 	}
 	checkWant(t, checkRun(t, program, append(model, "--state", dir)...), v1alpha1.CheckPass, "env-unprobed")
@@ -182,7 +186,8 @@ func exportProbes(t *testing.T, site *exportSite, program harness.Program) {
 
 func exportSecrecy(t *testing.T, site *exportSite, program harness.Program) {
 	site.setEnv(map[string]string{"HTTPS_PROXY": "http://user:" + exportMark + "@proxy.example", "COPY": "key=" + exportMark + "-cache"})
-	manifest := `{apiVersion: v1, kind: ConfigMap, metadata: {name: urls, namespace: platform}, data: {db: "postgres://app:` + exportMark + `@db/%s"}}`
+	manifest := `{apiVersion: v1, kind: ConfigMap, metadata: {name: urls, namespace: platform}, data: {db: "postgres://app:` + exportMark +
+		`@db/%s"}}`
 	site.KubectlProgram().WithStdin("---\n"+fmt.Sprintf(manifest, "one")).MustRun("apply", "-f", "-")
 	expect := testutil.Write(t, t.TempDir(), "expect.yaml", "---\n"+fmt.Sprintf(manifest, "two")+`
 ---
@@ -204,7 +209,8 @@ func exportSecrecy(t *testing.T, site *exportSite, program harness.Program) {
 			written[format+" "+source[0]] = result.Stdout + result.Stderr
 		}
 	}
-	if !strings.Contains(written["text --live"], "SSH_KEY has another value") || !strings.Contains(written[filepath.Join(dir, "pod-env.probes")], `"JWT_SECRET": "<redacted>"`) {
+	if !strings.Contains(written["text --live"], "SSH_KEY has another value") ||
+		!strings.Contains(written[filepath.Join(dir, "pod-env.probes")], `"JWT_SECRET": "<redacted>"`) {
 		t.Errorf("the Secret's value was not compared, or its variable was not probed:\n%s", written["text --live"])
 	}
 	for name, content := range written {
@@ -277,12 +283,14 @@ func exportPaging(t *testing.T, site *exportSite, program harness.Program) {
 		t.Errorf("exporting over a directory: %+v", result)
 	}
 	// Its empty lists say nothing of another namespace.
-	checkWant(t, checkRun(t, program, "--state", dir, "--model", exportExample("model.yaml"), "--mode", "standby"), v1alpha1.CheckUnknown, "evidence-missing", "nothing-checked")
+	checkWant(t, checkRun(t, program, "--state", dir, "--model", exportExample("model.yaml"), "--mode", "standby"), v1alpha1.CheckUnknown,
+		"evidence-missing", "nothing-checked")
 }
 
 func exportCustomKinds(t *testing.T, site *exportSite, program harness.Program) {
 	const widget = "---\n{apiVersion: example.test/v1, kind: Widget, metadata: {name: w, namespace: platform}, spec: {size: 2}}"
-	model := testutil.Write(t, t.TempDir(), "model.yaml", "{apiVersion: krm-harness.dev/v1alpha1, kind: StatusModel, metadata: {name: m}, spec: {namespace: platform, absent: [Widget]}}\n")
+	model := testutil.Write(t, t.TempDir(), "model.yaml",
+		"{apiVersion: krm-harness.dev/v1alpha1, kind: StatusModel, metadata: {name: m}, spec: {namespace: platform, absent: [Widget]}}\n")
 	checkWant(t, checkRun(t, program, "--live", "--model", model), v1alpha1.CheckPass)
 	site.Create(`
 apiVersion: apiextensions.k8s.io/v1
@@ -292,7 +300,8 @@ spec:
   group: example.test
   scope: Namespaced
   names: {kind: Widget, plural: widgets}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`)
+  versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`)
 	site.Create(widget)
 	checkWant(t, checkRun(t, program, "--live", "--model", model), v1alpha1.CheckFail, "object-present")
 	// An expected object in a namespace where nothing is expected to run is exported alone.

@@ -162,7 +162,8 @@ func (c *comparison) added(got *manifest.Field, s shape) bool {
 }
 
 // hostAnnotations are set by kustomize and kpt on their way, and never applied.
-var hostAnnotations = []string{"config.kubernetes.io/", "internal.config.kubernetes.io/", "config.k8s.io/", "kustomize.config.k8s.io/", "internal.kpt.dev/"}
+var hostAnnotations = []string{"config.kubernetes.io/", "internal.config.kubernetes.io/", "config.k8s.io/", "kustomize.config.k8s.io/",
+	"internal.kpt.dev/"}
 
 // IsHostAnnotation reports whether an annotation belongs to a host of KRM functions.
 func IsHostAnnotation(key string) bool {
@@ -183,7 +184,8 @@ func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 		return IsHostAnnotation(key) || redact.IsCopy(key) || key == "deployment.kubernetes.io/revision"
 	}
 	// Meshes send probes through their proxy, admission may force pulls, and a StatefulSet names its pods.
-	return c.derived && (s.goType == probeType || s.key == "imagePullPolicy" || s.parent == podSpecType && (s.key == "hostname" || s.key == "subdomain"))
+	return c.derived && (s.goType == probeType || s.key == "imagePullPolicy" ||
+		s.parent == podSpecType && (s.key == "hostname" || s.key == "subdomain"))
 }
 
 func isZero(f *manifest.Field, s shape) bool {

@@ -33,7 +33,8 @@ type conditions []condition
 func conditionsOf(status *manifest.Field) conditions {
 	var all conditions
 	for _, item := range status.Get("conditions").Items() {
-		c := condition{Type: item.Get("type").String(), Status: item.Get("status").String(), Reason: item.Get("reason").String(), Message: item.Get("message").String()}
+		c := condition{Type: item.Get("type").String(), Status: item.Get("status").String(), Reason: item.Get("reason").String(),
+			Message: item.Get("message").String()}
 		c.generation, _ = item.Get("observedGeneration").Int()
 		all = append(all, c)
 	}

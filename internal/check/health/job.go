@@ -57,7 +57,8 @@ func (t *trial) cronJob(w *graph.Workload) {
 		if failure, _ := outcome(last); failure != "" {
 			t.fail(finding.JobFailed, "its last finished Job, %s, failed: %s", last.Name(), failure)
 		}
-	case !running && scheduled > succeeded && !slices.ContainsFunc(w.Children, func(job *graph.Workload) bool { return created(job) >= scheduled }):
+	case !running && scheduled > succeeded &&
+		!slices.ContainsFunc(w.Children, func(job *graph.Workload) bool { return created(job) >= scheduled }):
 		t.fail(finding.JobFailed, "the run that was scheduled for %s ended without success", scheduled)
 	case running && !t.Listed(snapshot.Job, w.Namespace()):
 		t.need(snapshot.Job, "how its last run ended")

@@ -130,7 +130,8 @@ func awaited(pod *graph.Pod) string {
 	for _, c := range pod.Containers() {
 		switch {
 		case c.State.Waiting != nil && c.State.Waiting.Reason == "ContainerCreating":
-			return fmt.Sprintf("pod %s, container %s: ContainerCreating (if that lasts, the pod's events name the volume, network or image)", pod.Name, c.Name)
+			return fmt.Sprintf("pod %s, container %s: ContainerCreating (if that lasts, the pod's events name the volume, network or image)",
+				pod.Name, c.Name)
 		case c.State.Waiting != nil:
 			return fmt.Sprintf("pod %s, container %s: %s", pod.Name, c.Name, withDetail(c.State.Waiting.Reason, c.State.Waiting.Message))
 		case c.State.Running != nil && !c.Ready:

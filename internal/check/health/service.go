@@ -36,7 +36,8 @@ func (t *trial) address() {
 // blame only if its pods are neither on their way nor meant to be away.
 func (t *trial) endpoints(selector labels.Selector) {
 	namespace := t.object.Namespace()
-	pods := slices.DeleteFunc(slices.Clone(t.PodsIn(namespace)), func(p *graph.Pod) bool { return p.Finished() || !selector.Matches(labels.Set(p.Labels)) })
+	pods := slices.DeleteFunc(slices.Clone(t.PodsIn(namespace)),
+		func(p *graph.Pod) bool { return p.Finished() || !selector.Matches(labels.Set(p.Labels)) })
 	sliced := t.Listed(snapshot.EndpointSlice, namespace)
 	ready := slices.ContainsFunc(pods, (*graph.Pod).Ready)
 	if served := t.servedPorts(); len(served) > 0 {
@@ -63,7 +64,8 @@ func (t *trial) endpoints(selector labels.Selector) {
 	case busy != nil:
 		t.progressing("it has no ready endpoint until %s/%s has a ready pod", busy.Kind(), busy.Name())
 	case ready || running != nil && sliced:
-		t.fail(finding.ServiceNoEndpoints, "the pods that match %s are ready, but its EndpointSlices have no ready endpoint with a port", selector)
+		t.fail(finding.ServiceNoEndpoints, "the pods that match %s are ready, but its EndpointSlices have no ready endpoint with a port",
+			selector)
 	case running != nil:
 	case idle != nil:
 		t.note("it has no endpoint while %s/%s runs no pod", idle.Kind(), idle.Name())

@@ -140,7 +140,8 @@ func countsOf(w *graph.Workload) counts {
 	case "StatefulSet":
 		c.toUpdate = max(0, c.desired-w.Partition())
 		// Old servers write neither count.
-		if current := w.Get("status", "currentRevision").String(); !w.Get("status", "updatedReplicas").Exists() && current == w.Get("status", "updateRevision").String() {
+		if current := w.Get("status", "currentRevision").String(); !w.Get("status", "updatedReplicas").Exists() &&
+			current == w.Get("status", "updateRevision").String() {
 			c.updated = c.existing
 		}
 		if !w.Get("status", "availableReplicas").Exists() && !w.Get("spec", "minReadySeconds").Exists() {
@@ -166,7 +167,8 @@ func (t *trial) rollout(w *graph.Workload) {
 	case c.available < c.desired:
 		t.progressing("%d of %s have been ready for long enough", c.available, text.Count(int(c.desired), "pod"))
 	case c.updated < c.desired:
-		t.note("%d of %s have the latest template, and its update strategy leaves the others as they are", c.updated, text.Count(int(c.desired), "pod"))
+		t.note("%d of %s have the latest template, and its update strategy leaves the others as they are", c.updated,
+			text.Count(int(c.desired), "pod"))
 	case c.desired == 0 && w.Is("DaemonSet"):
 		t.note("no node matches it, so it runs no pod")
 	}
@@ -195,7 +197,8 @@ func (t *trial) podsAgree(w *graph.Workload) {
 			return
 		}
 		if len(w.Pods) == 0 && !t.troubled() {
-			t.report(finding.StateConflict, fmt.Sprintf("its status counts %s, and the list of pods has none of them", text.Count(int(ready), "ready pod")), "")
+			t.report(finding.StateConflict, fmt.Sprintf("its status counts %s, and the list of pods has none of them",
+				text.Count(int(ready), "ready pod")), "")
 			t.result.Health = v1alpha1.HealthUnknown
 			return
 		}
