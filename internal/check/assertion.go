@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/check/drift"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -72,7 +72,7 @@ func asExported(o *manifest.Object) map[string]any {
 	content, _ := o.Get().Value().(map[string]any)
 	redact.Object(content)
 	for _, key := range o.Get("metadata", "annotations").Keys() {
-		if drift.IsHostAnnotation(key) {
+		if kinds.IsBuildKey(key) {
 			unstructured.RemoveNestedField(content, "metadata", "annotations", key)
 		}
 	}

@@ -28,7 +28,7 @@ func (c *checker) matchExpected() {
 	for i, o := range c.expectedObjects() {
 		kind := snapshot.KindOf(o)
 		// The server ignores a namespace on what is cluster-scoped, and a custom kind may be.
-		scoped := !kind.ClusterScoped() && (kind.Builtin() || c.state.Find(kind, "", o.Name()) == nil)
+		scoped := o.Info().Scope != v1alpha1.ScopeCluster && (kind.Builtin() || c.state.Find(kind, "", o.Name()) == nil)
 		if scoped == (o.Namespace() == "") {
 			o = o.Copy()
 			o.Get("metadata", "namespace").Delete()

@@ -18,7 +18,7 @@ func Items(model *manifest.Object, items []*manifest.Object) *v1alpha1.Report {
 	state := &snapshot.State{}
 	var notes []finding.Finding
 	for _, item := range items {
-		if IsHostItem(item) {
+		if isHostItem(item) {
 			continue
 		}
 		if earlier := state.Add(item); earlier != nil && !sameContent(earlier, item) {

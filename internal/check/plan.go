@@ -63,7 +63,7 @@ func identityOf(o *manifest.Object) identity {
 func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report, error) {
 	var errs []error
 	// A render that failed leaves an empty file, against which anything would pass.
-	if expected.Path != "" && !slices.ContainsFunc(expected.Objects, func(o *manifest.Object) bool { return !IsHostItem(o) }) {
+	if expected.Path != "" && !slices.ContainsFunc(expected.Objects, func(o *manifest.Object) bool { return !isHostItem(o) }) {
 		errs = append(errs, fmt.Errorf("%s: holds no object to expect: name the rendered manifests", expected.Path))
 	}
 	if len(request.Modes) > 0 && expected.Model == nil {
@@ -88,7 +88,7 @@ func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 		p.claims, p.notes = readModel(expected.Model, request.Modes, request.Namespace)
 	}
 	for _, o := range expected.Objects {
-		if !IsHostItem(o) {
+		if !isHostItem(o) {
 			p.manifests = append(p.manifests, o)
 			p.notes = append(p.notes, o.Copy().Normalize()...)
 			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)
@@ -108,11 +108,10 @@ func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 	return p, nil
 }
 
-// IsHostItem reports whether an object belongs to the tools around a package,
+// isHostItem reports whether an object belongs to the tools around a package,
 // and is never part of a cluster.
-func IsHostItem(o *manifest.Object) bool {
-	return o.Kind() == "" || o.Name() == "" || o.IsLocalConfig() ||
-		slices.Contains([]string{v1alpha1.Group, "kpt.dev", "kustomize.config.k8s.io"}, o.Group())
+func isHostItem(o *manifest.Object) bool {
+	return o.Kind() == "" || o.Name() == "" || o.IsLocalConfig() || o.IsHostFile() || o.Group() == v1alpha1.Group
 }
 
 func runsOf(objectLabels map[string]string) []string {
@@ -145,9 +144,9 @@ func (p *Plan) chooseScope(fallback string) {
 		switch {
 		case o.Is("Namespace"):
 			mentioned = append(mentioned, o.Name())
-		case snapshot.KindOf(o).ClusterScoped():
+		case o.Info().ClusterScoped() && (o.Info().Scope != "" || o.Namespace() == ""):
 		case o.Namespace() == "":
-			homeless = homeless || snapshot.KindOf(o).Builtin() || !strings.HasPrefix(o.Kind(), "Cluster")
+			homeless = true
 		case o.Template() != nil:
 			running = append(running, o.Namespace())
 		default:
@@ -198,7 +197,7 @@ func (p *Plan) Needs() snapshot.Needs {
 	for _, o := range p.expectedObjects() {
 		kind := snapshot.KindOf(o)
 		needs.Versions[kind] = o.APIVersion()
-		if namespace := o.Namespace(); namespace == "" || kind.ClusterScoped() || p.inScope(namespace) {
+		if namespace := o.Namespace(); namespace == "" || o.Info().Scope == v1alpha1.ScopeCluster || p.inScope(namespace) {
 			needs.Kinds = append(needs.Kinds, kind)
 		} else if o.Template() == nil {
 			needs.Elsewhere[namespace] = append(needs.Elsewhere[namespace], kind)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -34,7 +35,7 @@ func (e Expectation) Compare(live *manifest.Object) []Difference {
 	if !e.Partial {
 		want = withImplied(want)
 	}
-	c := comparison{custom: !manifest.IsBuiltin(want.Group(), want.Kind()), pod: want.Is("Pod"), partial: e.Partial}
+	c := comparison{custom: !want.Info().Builtin, pod: want.Is("Pod"), partial: e.Partial}
 	root := shapeOf(want)
 	for _, field := range want.Get().Entries() {
 		switch key := field.Key(); {
@@ -161,15 +162,6 @@ func (c *comparison) added(got *manifest.Field, s shape) bool {
 	return c.omissible(got, s)
 }
 
-// hostAnnotations are set by kustomize and kpt on their way, and never applied.
-var hostAnnotations = []string{"config.kubernetes.io/", "internal.config.kubernetes.io/", "config.k8s.io/", "kustomize.config.k8s.io/",
-	"internal.kpt.dev/"}
-
-// IsHostAnnotation reports whether an annotation belongs to a host of KRM functions.
-func IsHostAnnotation(key string) bool {
-	return slices.ContainsFunc(hostAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-}
-
 // overlooks reports whether a field is not for the expectation to decide.
 func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 	switch key := want.Key(); {
@@ -181,7 +173,7 @@ func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 		// Meshes rewrite a pod's annotations. Those that name a revision are left alone.
 		return !strings.HasSuffix(key, "/source-sha") && !strings.Contains(key, "checksum")
 	case s.entry && s.holder == "annotations":
-		return IsHostAnnotation(key) || redact.IsCopy(key) || key == "deployment.kubernetes.io/revision"
+		return kinds.IsBuildKey(key) || redact.IsCopy(key) || key == "deployment.kubernetes.io/revision"
 	}
 	// Meshes send probes through their proxy, admission may force pulls, and a StatefulSet names its pods.
 	return c.derived && (s.goType == probeType || s.key == "imagePullPolicy" ||

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
-	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // quotaRefusal is what the API server says when a pod would exceed a quota.
@@ -71,13 +71,9 @@ func (t *trial) used(quota *corev1.ResourceQuota, name corev1.ResourceName) reso
 	var sum resource.Quantity
 	counted := false
 	for _, pod := range t.PodsIn(quota.Namespace) {
-		// A quota may write requests.cpu as cpu.
-		usage := workload.QuotaUsage(&pod.Pod)
-		for _, spelling := range []corev1.ResourceName{name, corev1.DefaultResourceRequestsPrefix + name} {
-			if amount, ok := usage[spelling]; ok && pod.Active() {
-				sum.Add(amount)
-				counted = true
-			}
+		if amount, ok := admission.PodUsage(&pod.Pod)[admission.Dimension(name)]; ok && pod.Active() {
+			sum.Add(amount)
+			counted = true
 		}
 	}
 	if recorded := quota.Status.Used[name]; !counted || !t.Listed(snapshot.Pod, quota.Namespace) || recorded.Cmp(sum) < 0 {
