@@ -18,6 +18,12 @@ type Source struct {
 	Path string
 	// Reader, when set, is read in place of Path.
 	Reader io.Reader
+	// Progress, when set, is told how many bytes of a file have been read, and when the read is over.
+	// It is called from another goroutine.
+	Progress interface {
+		Read(file string, bytes int64)
+		Done()
+	}
 }
 
 // Paths returns a Source for each file or directory.
@@ -41,11 +47,12 @@ func loadSources(sources []Source) []load.Source {
 // manifests, or the cluster's pods would pass for the user's.
 func loadManifests(ctx context.Context, manifests, exports []load.Source) ([]*manifest.Object, []finding.Finding, error) {
 	nested := slices.DeleteFunc(slices.Clone(exports), func(export load.Source) bool {
-		return export.Reader != nil || !slices.ContainsFunc(manifests, func(m load.Source) bool { return m.Reader == nil && isBelow(export.Path, m.Path) })
+		return export.Reader != nil ||
+			!slices.ContainsFunc(manifests, func(m load.Source) bool { return m.Reader == nil && isBelow(export.Path, m.Path) })
 	})
-	return load.Manifests(load.WithSkip(ctx, func(path string) bool {
+	return load.Manifests(ctx, manifests, func(path string) bool {
 		return slices.ContainsFunc(nested, func(export load.Source) bool { return isBelow(path, export.Path) })
-	}), manifests)
+	})
 }
 
 func isBelow(path, dir string) bool {

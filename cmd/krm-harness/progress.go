@@ -3,10 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -15,6 +17,14 @@ const (
 	progressEvery = 100 * time.Millisecond
 	eraseLine     = "\r\x1b[K"
 )
+
+// progressOn returns what shows a long read on stderr, or nil if that is no terminal.
+func progressOn(stderr io.Writer) load.Progress {
+	if !isTerminal(stderr) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return &progress{terminal: stderr, now: time.Now}
+}
 
 // progress keeps one line on a terminal that says how far a long read is.
 type progress struct {

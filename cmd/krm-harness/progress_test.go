@@ -12,12 +12,12 @@ func TestProgressShowsOnlyForALongReadAndIsErased(t *testing.T) {
 	for step, want := range map[time.Duration]bool{time.Microsecond: false, time.Second: true} {
 		var terminal strings.Builder
 		clock := time.Now()
-		ctx := load.WithProgress(t.Context(), &progress{terminal: &terminal, now: func() time.Time {
+		shown := &progress{terminal: &terminal, now: func() time.Time {
 			clock = clock.Add(step)
 			return clock
-		}})
-		padded := load.Source{Path: "exports/\x1bpods.json", Reader: strings.NewReader(strings.Repeat(" ", 3e6))}
-		if _, _, err := load.Manifests(ctx, []load.Source{padded}); err != nil {
+		}}
+		padded := load.Source{Path: "exports/\x1bpods.json", Reader: strings.NewReader(strings.Repeat(" ", 3e6)), Progress: shown}
+		if _, _, err := load.Manifests(t.Context(), []load.Source{padded}); err != nil {
 			t.Fatal(err)
 		}
 		got := terminal.String()

@@ -10,7 +10,6 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -67,12 +66,12 @@ func parseValue(value string, t reflect.Type) (*yaml.Node, error) {
 	if t.Kind() == reflect.Slice && !strings.HasPrefix(strings.TrimSpace(value), "[") && value != "null" {
 		value = "[" + value + "]"
 	}
-	documents, err := load.ParseYAML([]byte(value))
+	documents, err := manifest.ParseYAML([]byte(value))
 	if err != nil {
 		return nil, fmt.Errorf("the value is not YAML: %w", err)
 	}
 	if len(documents) == 0 {
 		return yaml.MakeNullNode().YNode(), nil
 	}
-	return load.Expand(documents[0])
+	return manifest.Expand(documents[0].Content[0]), nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -115,14 +114,14 @@ func setJSON(document string, pointer jsontext.Pointer, value string) (string, e
 
 // parseYAML returns the text's one document, with its aliases expanded.
 func parseYAML(document string) (*yaml.Node, error) {
-	documents, err := load.ParseYAML([]byte(document))
+	documents, err := manifest.ParseYAML([]byte(document))
 	if err != nil {
 		return nil, fmt.Errorf("the text is neither JSON nor YAML: %w", err)
 	}
 	if len(documents) != 1 {
 		return nil, fmt.Errorf("the text holds %d YAML documents, and a path needs exactly one", len(documents))
 	}
-	return load.Expand(documents[0])
+	return manifest.Expand(documents[0].Content[0]), nil
 }
 
 // oldBoolean matches the booleans that only YAML 1.1 has, other than y and n, which its parsers disagree on.

@@ -41,7 +41,7 @@ func isCarrier(o *manifest.Object) bool {
 // Load reads exports, Inventory objects and carriers from the sources and from
 // items for which IsItem holds. What cannot be read is an error, since no proof
 // could be trusted without it. The findings are notes, such as a skipped file.
-func Load(ctx context.Context, sources []load.Source, items []*manifest.Object) (*Inventory, []finding.Finding, error) {
+func Load(ctx context.Context, sources []load.Source, items []*manifest.Object, skip ...load.Skip) (*Inventory, []finding.Finding, error) {
 	b := newBuilder()
 	for _, o := range items {
 		edit, err := b.convert(itemOf(o))
@@ -60,7 +60,7 @@ func Load(ctx context.Context, sources []load.Source, items []*manifest.Object) 
 		}
 		batch := slices.Concat(sources, b.carried)
 		sources, b.carried = nil, nil
-		notes, err := b.scan(ctx, batch)
+		notes, err := b.scan(ctx, batch, skip)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -74,8 +74,8 @@ func Load(ctx context.Context, sources []load.Source, items []*manifest.Object) 
 	return inv, findings, err
 }
 
-func (b *builder) scan(ctx context.Context, sources []load.Source) ([]finding.Finding, error) {
-	summary, err := load.Scan(ctx, sources,
+func (b *builder) scan(ctx context.Context, sources []load.Source, skip []load.Skip) ([]finding.Finding, error) {
+	summary, err := load.Scan(ctx, sources, load.Options{Skip: skip, Slim: slimOf},
 		func(raw *load.Raw) (edit, error) {
 			ref := v1alpha1.ResourceRef{APIVersion: raw.APIVersion, Kind: raw.Kind, Namespace: raw.Namespace, Name: raw.Name}
 			return b.convert(input{origin{ref, raw.File, raw.Line}, raw.Decode, raw.Object})

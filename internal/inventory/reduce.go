@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -60,6 +61,7 @@ func (r rawJSON) requirements() (corev1.ResourceRequirements, error) {
 }
 
 type exportedMeta struct {
+	load.Identity
 	Labels            map[string]string `json:"labels"`
 	DeletionTimestamp string            `json:"deletionTimestamp"`
 	OwnerReferences   []struct {

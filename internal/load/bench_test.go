@@ -54,6 +54,7 @@ func exportOf(t testing.TB, format string, nodes, pods int) string {
 // slim is about what placement needs of a pod or a node.
 type slim struct {
 	Metadata struct {
+		Identity
 		Labels map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Spec struct {
@@ -68,8 +69,12 @@ type slim struct {
 	} `json:"status"`
 }
 
+func (s *slim) Parts() Parts { return Parts{&s.Metadata.Identity, &s.Metadata, &s.Spec, &s.Status} }
+
+var slimOptions = Options{Slim: func(string) Slim { return new(slim) }}
+
 func scanSlim(b *testing.B, text string) error {
-	_, err := Scan(b.Context(), streamOf("in", text), func(r *Raw) (s slim, err error) {
+	_, err := Scan(b.Context(), streamOf("in", text), slimOptions, func(r *Raw) (s slim, err error) {
 		err = r.Decode(&s)
 		return s, err
 	}, func(slim) error { return nil })

@@ -1,10 +1,13 @@
 package load
 
 import (
+	"bytes"
 	"hash/maphash"
+	"io"
 	"math"
-	"strconv"
+	"os"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -37,72 +40,91 @@ func (r *Raw) identity() uint64 {
 	return maphash.Comparable(seed, [...]string{manifest.GroupOf(r.APIVersion), r.Kind, r.Namespace, r.Name})
 }
 
+// sighting is the first object of an identity. It has no pointer for the garbage collector to follow.
+type sighting struct {
+	// content is its digest or, with a size, its offset in the file. A digest takes a second
+	// pass, so it is put off where the text can be read again if a duplicate turns up.
+	content          uint64
+	size, file, line int32
+	apiVersion       uint32
+}
+
+func (r *Raw) sighting(file int) sighting {
+	s := sighting{file: int32(file), line: int32(r.Line), apiVersion: uint32(maphash.String(seed, r.APIVersion))}
+	if r.inFile {
+		s.content, s.size = uint64(r.offset), int32(len(r.text))
+	} else {
+		s.content = r.digest()
+	}
+	return s
+}
+
+func (s sighting) equals(r *Raw, path string) bool {
+	if s.size > 0 {
+		file, err := os.Open(path)
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		s.content = jsonDigest(jsontext.NewDecoder(io.NewSectionReader(file, int64(s.content), int64(s.size))))
+	}
+	return s.content == r.digest() && s.apiVersion == uint32(maphash.String(seed, r.APIVersion))
+}
+
+// validated spares a second check of text that has been read once.
+var validated = jsontext.AllowDuplicateNames(true)
+
 func (r *Raw) digest() uint64 {
-	sum := maphash.String(seed, r.APIVersion)
-	if r.node != nil {
-		for i := 0; i < len(r.node.Content); i += 2 {
-			if !isTypeKey(r.node.Content[i].Value) {
-				sum += entryDigest(r.node, i)
-			}
-		}
-		return sum
+	if r.node == nil {
+		return jsonDigest(jsontext.NewDecoder(bytes.NewBuffer(r.text), validated))
 	}
-	for key := range r.json.keys(0) {
-		if !isTypeKey(string(r.json.bytes(key))) {
-			sum += combine(r.json.digest(key), r.json.digest(key+1))
-		}
-	}
-	return sum
+	return nodeDigest(r.node, true)
 }
 
 // isTypeKey reports whether the key is one that a typed list leaves out of its items.
 func isTypeKey(key string) bool { return key == "apiVersion" || key == "kind" }
 
-func (v *jsonValue) digest(i int) uint64 {
-	switch v.kind(i) {
+// jsonDigest is nodeDigest for the next value of valid JSON.
+func jsonDigest(decoder *jsontext.Decoder) uint64 {
+	token, _ := decoder.ReadToken()
+	var sum uint64
+	switch token.Kind() {
 	case '"':
-		return maphash.Bytes(seed, v.bytes(i))
+		return maphash.String(seed, token.String())
 	case '{':
-		var sum uint64
-		for key := range v.keys(i) {
-			sum += combine(maphash.Bytes(seed, v.bytes(key)), v.digest(key+1))
+		for decoder.PeekKind() == '"' {
+			name, _ := decoder.ReadToken()
+			key := name.String()
+			if entry := combine(maphash.String(seed, key), jsonDigest(decoder)); decoder.StackDepth() > 1 || !isTypeKey(key) {
+				sum += entry
+			}
 		}
-		return combine(digestMapping, sum)
+		sum = combine(digestMapping, sum)
 	case '[':
-		chain := digestSequence
-		for element := range v.elements(i) {
-			chain = combine(chain, v.digest(element))
+		for sum = digestSequence; decoder.PeekKind() != ']' && decoder.PeekKind() != 0; {
+			sum = combine(sum, jsonDigest(decoder))
 		}
-		return chain
-	case 't':
-		return digestTrue
-	case 'f':
-		return digestFalse
-	case 'n':
-		return digestNull
+	default:
+		return nodeDigest(&yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, false)
 	}
-	if n, err := strconv.ParseInt(string(v.written(i)), 10, 64); err == nil {
-		return combine(digestInt, uint64(n))
-	}
-	return nodeDigest(&yaml.Node{Kind: yaml.ScalarNode, Value: string(v.written(i))})
+	_, _ = decoder.ReadToken()
+	return sum
 }
 
-func entryDigest(mapping *yaml.Node, key int) uint64 {
-	return combine(maphash.String(seed, mapping.Content[key].Value), nodeDigest(mapping.Content[key+1]))
-}
-
-func nodeDigest(node *yaml.Node) uint64 {
+func nodeDigest(node *yaml.Node, isObject bool) uint64 {
 	switch node.Kind {
 	case yaml.MappingNode:
 		var sum uint64
 		for i := 0; i < len(node.Content); i += 2 {
-			sum += entryDigest(node, i)
+			if key := node.Content[i].Value; !isObject || !isTypeKey(key) {
+				sum += combine(maphash.String(seed, key), nodeDigest(node.Content[i+1], false))
+			}
 		}
 		return combine(digestMapping, sum)
 	case yaml.SequenceNode:
 		chain := digestSequence
 		for _, element := range node.Content {
-			chain = combine(chain, nodeDigest(element))
+			chain = combine(chain, nodeDigest(element, false))
 		}
 		return chain
 	}

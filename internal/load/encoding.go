@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\ufeff"
@@ -25,15 +26,9 @@ func (in *input) decode() {
 			return unzipped
 		})
 	}
-	// Text with no mark starts with ASCII, so its zero bytes give it away.
-	switch start := in.fill(sample); {
-	case len(start) < 2:
-	case hasPrefix(start, "\xff\xfe\x00\x00"), hasPrefix(start, "\x00\x00\xfe\xff"):
-		in.filter(utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM).NewDecoder().Reader)
-	case hasPrefix(start, "\xff\xfe"), start[0] != 0 && start[1] == 0:
-		in.filter(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader)
-	case hasPrefix(start, "\xfe\xff"), start[0] == 0 && start[1] != 0:
-		in.filter(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader)
+	// ASCII is no byte order mark, and text that is left as it is can be read again by offset.
+	if start := in.fill(sample); len(start) > 0 && start[0] >= utf8.RuneSelf {
+		in.filter(func(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) })
 	}
 	start := in.fill(sample)
 	start = start[:min(len(start), sample)]

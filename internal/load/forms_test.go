@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -66,15 +67,13 @@ func TestEveryFormGivesTheSameObjectsHoweverItIsSaved(t *testing.T) {
 		}
 	}
 	savings := map[string]func(string) string{
-		"plain":          func(text string) string { return text },
-		"CRLF":           encode(unicode.UTF8),
-		"CR":             strings.NewReplacer("\n", "\r").Replace,
-		"BOM":            encode(unicode.UTF8BOM),
-		"UTF-16LE":       encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"UTF-16BE":       encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16, no BOM": encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		"UTF-32":         encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
-		"gzip":           gzipped,
+		"plain":    func(text string) string { return text },
+		"CRLF":     encode(unicode.UTF8),
+		"CR":       strings.NewReplacer("\n", "\r").Replace,
+		"BOM":      encode(unicode.UTF8BOM),
+		"UTF-16LE": encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"UTF-16BE": encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"gzip":     gzipped,
 	}
 	want := []string{nodeJSON("a"), nodeJSON("b")}
 	for form, text := range forms {
@@ -85,6 +84,18 @@ func TestEveryFormGivesTheSameObjectsHoweverItIsSaved(t *testing.T) {
 				got, _ = mustScan(t, []Source{{Path: testutil.Write(t, t.TempDir(), "with space.yaml", save(text))}}, byContent)
 				equal(t, want, got)
 			})
+		}
+	}
+}
+
+func TestEncodingsThatNoToolWritesAreRefusedWithTheFix(t *testing.T) {
+	for _, e := range slices.Concat(utf32.All, []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+	}) {
+		for name, text := range map[string]string{"a.json": nodeJSON("a"), "a.yaml": "# a\n" + nodeYAML("a"), "a.txt": nodeJSON("a")} {
+			encoded, _ := e.NewEncoder().String(text)
+			_, _, err := scanAll(t.Context(), dirOf(t, name, encoded), byName)
+			refused(t, err, "save the file as UTF-8")
 		}
 	}
 }
@@ -104,7 +115,7 @@ var refusals = []struct{ name, text, want string }{
 	{"a truncated quote", configMapYAML + "data:\n  k: \"" + secret, "in:5: invalid YAML: a quoted value is never closed"},
 	{"truncated logs", nodeJSON("a") + "\n" + logsOpen + secret, "in:2: the logs that start here have no END line"},
 	{"a truncated gzip file", gzipped(nodeYAML("a"))[:40], "cannot be read (unexpected EOF)"},
-	{"a duplicate JSON key", "{\"a\":{\"k\":1,\n\"\\u006b\":2}}", `in:2: duplicate key "k", first on line 1`},
+	{"a duplicate JSON key", "{\"a\":{\"k\":1,\n\"\\u006b\":2}}", `in:2: duplicate key "k"`},
 	{"two lists of items", "{\"kind\":\"List\",\"items\":[],\n\"items\":[]}", `in:2: duplicate key "items"`},
 	{"a duplicate YAML key", "# c\n" + configMapYAML + "data:\n  k: " + secret + "\n  k: b\n", `in:7: duplicate key "k", first on line 6`},
 	{"objects with no marker between", nodeYAML("a") + nodeYAML("b"), "put a line with --- between"},
@@ -116,20 +127,25 @@ var refusals = []struct{ name, text, want string }{
 	{"a kind in the wrong case", "apiVersion: v1\nkind: pod\nmetadata: {name: a}", "pod/a has its kind in the wrong case: write kind: Pod"},
 	{"a kind with a space", nodeJSON("a") + strings.Replace(nodeJSON("b"), "Node", "Node ", 1), "the kind of the object named b is not a valid one"},
 	{"an invalid apiVersion", "apiVersion: Apps/v1\nkind: Deployment\nmetadata: {name: a}", "the apiVersion of Deployment/a is not a valid one"},
-	{"a non-breaking space", "apiVersion:\u00a0v1\nkind: Pod", "in:1: invalid YAML: there is a non-breaking space"},
+	{"a non-breaking space", "apiVersion:\u00a0v1\nkind: Pod", "in:2: invalid YAML: mapping values are not allowed"},
 	{"two objects with one identity", nodeYAML("a") + "---\n" + nodeYAML("a") + "spec: {k: " + secret + "}", "in:6: Node/a is a duplicate of the one at in:1"},
 	{"a JSON page", "{\"kind\":\"NodeList\",\"items\":[],\n\"metadata\":{\"continue\":\"" + secret + "\"}}", "in:2: the list has a continue token"},
 	{"a YAML page", "items: []\nkind: List\nmetadata:\n  continue: " + secret, "in:4: the list has a continue token"},
 	{"a page without its token", "items: []\nkind: List\nmetadata: {remainingItemCount: 1}", "only one page"},
-	{"Helm's preamble", "Pulled: registry.example/chart:1\n---\n" + nodeYAML("a"), "in:1: starts with a message from Helm"},
-	{"bzip2", "BZh91AY&SY\xff", "is compressed with bzip2"},
+	{"Helm's preamble", "Pulled: registry.example/chart:1\n---\n" + nodeYAML("a"), `in:1: an object that starts with "Pulled" has no kind`},
+	{"Helm's warning", "coalesce.go:286: warning: cannot overwrite " + secret + "\n---\n" + nodeYAML("a"), `starts with "coalesce.go:286:"`},
+	{"a fence", "```yaml\n" + nodeYAML("a"), "in:1: invalid YAML: found character that cannot start any token, at the line that starts with \"```\""},
+	{"a duplicate key in a JSON Secret", `{"data":{"` + secret + `":"","` + secret + `":""},"kind":"Secret"}`, "in:1: duplicate key: keep"},
+	{"a duplicate key in a YAML Secret", "stringData: {k: a," + secret + "," + secret + "}\nkind: Secret", "in:1: duplicate key, first on line 1"},
+	{"a duplicate key in a SecretList", "kind: SecretList\nitems:\n- data: {" + secret + "," + secret + "}", "in:3: duplicate key, first"},
+	{"bzip2", "BZh91AY&SY\xff", "not valid UTF-8"},
 	{"items that are no list", "kind: List\nitems: {a: b}", "in:2: the items of this List are not a list"},
 	{"an item that is text", listJSON(`"` + secret + `"`), "expected an object"},
 	{"a Status", `{"kind":"Status","apiVersion":"v1","metadata":{},"code":403}`, "Status reply"},
 	{"a table", "NAME     STATUS   ROLES\nnode-1   Ready    <none>\n", "in:1: holds kubectl's table"},
 	{"an error below an empty list", "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n", "in:4: holds an error message from kubectl"},
-	{"a prompt", "$ kubectl get nodes -o json\n" + nodeJSON("a"), "shell command"},
-	{"a web page", "<!DOCTYPE html>", "HTML"},
+	{"a prompt", "$ kubectl get nodes -o json\n" + nodeJSON("a"), "found plain text"},
+	{"a web page", "<!DOCTYPE html>", "found plain text"},
 	{"plain text", secret, "expected an object, found plain text"},
 	{"a JSON comment", "{\"a\": 1, // " + secret + "\n}", "JSON has no comments"},
 	{"a trailing comma", `{"a": 1,}`, "trailing comma"},
@@ -137,7 +153,7 @@ var refusals = []struct{ name, text, want string }{
 	{"Latin-1 in JSON", "{\n\"a\": \"caf\xe9\"}", "in:2: has bytes that are not valid UTF-8"},
 	{"Latin-1 in YAML", configMapYAML + "# caf\xe9\n", "in:4: has bytes that are not valid UTF-8"},
 	{"terminal colours", "a: b\nc: \x1b[31m", "in:2: has a control character"},
-	{"tabs in YAML", "metadata:\n\tname: a\n", "in:2: invalid YAML: a line is indented with a tab"},
+	{"tabs in YAML", "metadata:\n\tname: a\n", "in:2: invalid YAML: found character that cannot start any token"},
 	{"wrong indentation", nodeYAML("a") + "---\na:\n  b: 1\n c: 2\n", "in:8: invalid YAML: did not find expected key"},
 	{"a template", configMapYAML + "data:\n  k: {{ .Values.k }}\n", "in:5: a key is a mapping or a list, as in a {{ template }}"},
 	{"a value that starts with a star", configMapYAML + "data:\n  k: *" + secret, "in:5: invalid YAML: an alias names no anchor"},
@@ -176,7 +192,7 @@ func TestTextThatYAMLWouldSwallowIsRefused(t *testing.T) {
 
 func TestAMangledExportInADirectoryIsNotPassedOver(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"pods.txt", "$ kubectl get nodes -o json\n" + nodeJSON("a"), "shell command"},
+		{"pods.txt", "$ kubectl get nodes -o json\n" + nodeJSON("a"), "found plain text"},
 		{"pods.txt", "\x1b[1;39m{\n", "terminal colours"},
 		{"pods.json", "null\n", "holds null"},
 	} {

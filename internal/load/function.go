@@ -1,18 +1,16 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -47,7 +45,8 @@ type Item struct {
 func ReadResourceList(ctx context.Context, in io.Reader) (*ResourceList, error) {
 	const name = "<stdin>"
 	list := new(ResourceList)
-	r, err := run(ctx, forFunction, func(r *reader) { r.readSources([]Source{{Path: name, Reader: in}}) }, itemOf, func(item Item) error {
+	r := &reader{purpose: forFunction}
+	err := run(ctx, r, func() { r.readSources([]Source{{Path: name, Reader: in}}) }, itemOf, func(item Item) error {
 		list.Items = append(list.Items, item)
 		return nil
 	})
@@ -55,12 +54,12 @@ func ReadResourceList(ctx context.Context, in io.Reader) (*ResourceList, error) 
 		return nil, err
 	}
 	if r.envelope == nil {
-		return nil, problemAt(0, "is empty, and a KRM function reads a ResourceList there", fixFunctionInput).in(name)
+		return nil, problemAt(0, "is empty, and a KRM function reads a ResourceList there", fixFunctionInput).In(name)
 	}
 	list.APIVersion = cmp.Or(r.envelope.APIVersion(), resourceListVersion)
 	if config := r.envelope.Get("functionConfig"); config.Exists() {
 		if !config.IsMap() {
-			return nil, problemAt(config.Node().Line, "functionConfig is not an object", "write a mapping with apiVersion, kind and spec").in(name)
+			return nil, problemAt(config.Node().Line, "functionConfig is not an object", "write a mapping with apiVersion, kind and spec").In(name)
 		}
 		list.Config = fromHost(objectOf(config.Node()))
 	}
@@ -86,6 +85,18 @@ func itemOf(raw *Raw) (Item, error) {
 	return item, nil
 }
 
+// isSelfContained reports whether every alias below the node has its anchor there too.
+func isSelfContained(root *yaml.Node) bool {
+	anchored, contained := map[*yaml.Node]bool{}, true
+	manifest.Walk(root, func(node *yaml.Node) {
+		if node.Anchor != "" {
+			anchored[node] = true
+		}
+		contained = contained && (node.Kind != yaml.AliasNode || anchored[node.Alias])
+	})
+	return contained
+}
+
 // fromHost reads what the host's annotations say of an object's origin. Its
 // lines are those of the stream, not of that file, so they are dropped.
 func fromHost(o *manifest.Object) *manifest.Object {
@@ -95,14 +106,14 @@ func fromHost(o *manifest.Object) *manifest.Object {
 			o.FormerNames = append(o.FormerNames, name)
 		}
 	}
-	walk(o.Node.YNode(), func(node *yaml.Node) { node.Line = 0 })
+	manifest.Walk(o.Node.YNode(), func(node *yaml.Node) { node.Line = 0 })
 	return o
 }
 
 const fixFunctionInput = "run it from kustomize or kpt, or use a command such as `krm-harness render`"
 
 func notResourceList(line int) *problem {
-	return limitPassed(line, "is not a ResourceList, which is what a KRM function reads", fixFunctionInput)
+	return finding.LimitPassed(line, "is not a ResourceList, which is what a KRM function reads", fixFunctionInput)
 }
 
 // bareDocument takes a function's input that has no items.
@@ -121,53 +132,5 @@ func (r *reader) setEnvelope(envelope *manifest.Object, line int) {
 	r.envelope = envelope
 }
 
-// WriteResourceList writes a function's output. It writes nothing unless it can encode everything.
-func WriteResourceList(w io.Writer, apiVersion string, items []*yaml.Node, config *yaml.Node, results []*yaml.Node) error {
-	text := manifest.StringNode
-	mapping := func(content ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Content: content} }
-	sequence := func(content []*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: content} }
-
-	// An encoder holds all its events until it is closed, so each item gets its own.
-	parts := []*yaml.Node{mapping(
-		text("apiVersion"), text(cmp.Or(apiVersion, resourceListVersion)), text("kind"), text(kindResourceList),
-		text("items"), sequence(items[:min(1, len(items))]),
-	)}
-	for i := 1; i < len(items); i++ {
-		parts = append(parts, sequence(items[i:i+1]))
-	}
-	if config != nil {
-		parts = append(parts, mapping(text("functionConfig"), config))
-	}
-	if len(results) > 0 {
-		parts = append(parts, mapping(text("results"), sequence(results)))
-	}
-	chunks, err := encodeAll(parts)
-	for i := 0; err == nil && i < len(chunks); i++ {
-		_, err = chunks[i].WriteTo(w)
-	}
-	if err != nil {
-		return fmt.Errorf("writing the ResourceList: %w", err)
-	}
-	return nil
-}
-
-// encodeAll encodes the nodes on all cores, and returns their text in order.
-func encodeAll(nodes []*yaml.Node) ([]*bytes.Buffer, error) {
-	const perChunk = 64
-	var chunks []*bytes.Buffer
-	var group errgroup.Group
-	group.SetLimit(workers())
-	for some := range slices.Chunk(nodes, perChunk) {
-		chunk := new(bytes.Buffer)
-		chunks = append(chunks, chunk)
-		group.Go(func() error {
-			for _, node := range some {
-				if err := manifest.AppendYAML(chunk, node); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return chunks, group.Wait()
-}
+// WriteResourceList is manifest.WriteResourceList.
+var WriteResourceList = manifest.WriteResourceList

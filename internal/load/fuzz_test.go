@@ -18,30 +18,26 @@ import (
 
 func FuzzJSON(f *testing.F) {
 	for _, scalar := range jsonScalars {
-		f.Add(fmt.Appendf(nil, `{"a":[{"s":%s,"q":%[1]s,"r":{"cpu":%[1]s}}],"n":{"l":{"\u006b":%[1]s}}}`, scalar))
-		f.Add(fmt.Appendf(nil, "{\n    \"i\": %s,\n    \"p\": %[1]s\n}", scalar))
+		f.Add(fmt.Appendf(nil, `{"a":[{"s":%s,"r":{"cpu":%[1]s}}],"n":{"l":{"\u006b":%[1]s}}}`, scalar))
+		f.Add(fmt.Appendf(nil, "{\n    \"i\": %s,\n    \"b\": %[1]s\n}", scalar))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if err := checkScan(text); err != nil {
-			t.Error(err)
-		}
-		if err := checkDecode(text); err != nil {
+		if err := checkDecode(t.Context(), string(text)); err != nil {
 			t.Error(err)
 		}
 	})
 }
 
-func FuzzBlockYAML(f *testing.F) {
-	f.Add(exportOf(f, "yaml", 0, 1))
-	for _, value := range blockValues {
-		f.Add("a:\n- b: " + value + "\n  c:\n  - " + value + "\nd:\n  \"e\":\n")
+var (
+	blockValues = []string{
+		"a", "a b", "true", "False", "no", "null", "~", "012", "-1", "1e3", ".inf", "0x1F", "2026-01-05", "2026-01-05T08:00:00Z", "--flag=a:b",
+		"/a#b", "$(A)", "<<", `""`, `"a: b"`, `"a\nb"`, `'a\b'`, "'it''s'", "{}", "[]", "[a, {b: c}]", "é", "!!str 1", "? ~",
+		"a\n            b", "'a\n\n            b'", "|\n            a\n             # b", "|+\n            a\n", ">-\n            a\n            b",
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := checkBlockYAML(text); err != nil {
-			t.Error(err)
-		}
-	})
-}
+	blockDamage = []string{
+		"", " ", "  ", "\n", "\n\n", "\t", "\r", ":", ": ", "- ", "-", "? ", " #", "\n# c\n", "&x ", "*x", `"`, "'", "[", "|", "\n---\n", "\n...", "\u2028", "\xff",
+	}
+)
 
 func readSeeds() []string {
 	seeds := append(slices.Sorted(maps.Values(forms)), resourceListText, aliasChain(3))
@@ -61,7 +57,7 @@ func readSeeds() []string {
 // is accepted means the same once it has been written back.
 func checkRead(ctx context.Context, text string) error {
 	text = withPadding(text)
-	_, _ = ParseYAML([]byte(text))
+	_, _ = manifest.ParseYAML([]byte(text))
 	if list, err := ReadResourceList(ctx, strings.NewReader(text)); err == nil {
 		if err := checkWrittenList(ctx, list); err != nil {
 			return err
@@ -75,7 +71,7 @@ func checkRead(ctx context.Context, text string) error {
 
 func checkWrittenList(ctx context.Context, list *ResourceList) error {
 	var written bytes.Buffer
-	if err := WriteResourceList(&written, list.APIVersion, originalsOf(list), nil, list.Results); err != nil {
+	if err := manifest.WriteResourceList(&written, list.APIVersion, originalsOf(list), nil, list.Results); err != nil {
 		return err
 	}
 	again, err := ReadResourceList(ctx, &written)
@@ -98,7 +94,7 @@ func checkWrittenManifests(ctx context.Context, all []*manifest.Object) error {
 }
 
 func sameContent(a, b *manifest.Object) bool {
-	return nodeDigest(a.Node.YNode()) == nodeDigest(b.Node.YNode())
+	return nodeDigest(a.Node.YNode(), false) == nodeDigest(b.Node.YNode(), false)
 }
 
 func FuzzRead(f *testing.F) {

@@ -16,6 +16,8 @@ type head struct {
 	apiVersion, kind, namespace, name  string
 	isMapping, isSequence, hasMetadata bool
 	hasAPIVersion                      bool
+	// firstKey is set for a YAML document with nothing of an object, which may be a stray message.
+	firstKey string
 }
 
 func headOf(node *yaml.Node) head {
@@ -46,11 +48,15 @@ func (h head) flaw(p purpose, line int) *problem {
 	case h.isSequence:
 		return problemAt(line, "expected an object, found a list", "write a mapping with apiVersion, kind and metadata")
 	case !h.isMapping:
-		return problemAt(line, "expected an object, found plain text or nothing", "write a JSON or YAML mapping with apiVersion, kind and metadata")
+		return problemAt(line, "expected an object, found plain text or nothing",
+			"write a JSON or YAML mapping with apiVersion, kind and metadata")
 	case !p.needsIdentity():
 		return nil
 	case h.kind == "" && h.name != "":
 		return problemAt(line, "the object named "+h.name+" has no kind", "add kind and apiVersion")
+	case h.kind == "" && h.firstKey != "":
+		return problemAt(line, fmt.Sprintf("an object that starts with %q has no kind", h.firstKey),
+			"add apiVersion, kind and metadata.name, or remove it if it is some program's message")
 	case h.kind == "":
 		return problemAt(line, "an object has no kind", "add apiVersion, kind and metadata.name; if the file was cut short, "+fixExportAgain)
 	case h.name == "" && h.kind == "Status":
@@ -80,7 +86,8 @@ func (h head) misspelling(line int) *problem {
 	}
 	switch {
 	case !validKind.MatchString(h.kind):
-		return problemAt(line, "the kind of the object named "+h.name+" is not a valid one", "write it in ASCII letters and digits, with no spaces")
+		return problemAt(line, "the kind of the object named "+h.name+" is not a valid one",
+			"write it in ASCII letters and digits, with no spaces")
 	case !validAPIVersion.MatchString(h.apiVersion):
 		return problemAt(line, "the apiVersion of "+h.kind+"/"+h.name+" is not a valid one", "write it in lower case, like v1 or apps/v1")
 	case builtin != "" && builtin != h.kind:

@@ -34,7 +34,7 @@ func dirOf(t testing.TB, namesAndContents ...string) []Source {
 // scanAll returns one line for each object, made by describe.
 func scanAll(ctx context.Context, sources []Source, describe func(*Raw) (string, error)) ([]string, *Summary, error) {
 	var all []string
-	summary, err := Scan(ctx, sources, describe, func(line string) error {
+	summary, err := Scan(ctx, sources, Options{}, describe, func(line string) error {
 		all = append(all, line)
 		return nil
 	})

@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -31,6 +32,8 @@ type input struct {
 	err   error
 
 	spools []*spool
+	// progress, if set, is told the offset reached.
+	progress func(offset int64)
 }
 
 // rest returns what has been read and not skipped. It is valid until the next fill.
@@ -56,6 +59,9 @@ func (in *input) fill(n int) []byte {
 			in.err = err
 		}
 	}
+	if in.progress != nil && in.ctx.Err() == nil {
+		in.progress(in.offset + int64(len(in.buf)))
+	}
 	return in.buf
 }
 
@@ -71,24 +77,20 @@ func (in *input) grow() bool {
 	return len(in.fill(want)) > had
 }
 
-func (in *input) skip(n int) { in.advance(n, bytes.Count(in.rest()[:n], newline)) }
-
-// advance is skip for a caller that has counted the lines.
-func (in *input) advance(n, lines int) {
-	in.pos, in.offset, in.line = in.pos+n, in.offset+int64(n), in.line+lines
+func (in *input) skip(n int) {
+	in.pos, in.offset, in.line = in.pos+n, in.offset+int64(n), in.line+bytes.Count(in.rest()[:n], newline)
 }
 
-// next skips white space and returns the byte after it, or false at the end.
-func (in *input) next() (byte, bool) {
-	for rest := in.fill(1); len(rest) > 0; rest = in.fill(1) {
-		n, lines := spaceAt(rest, 0)
-		in.advance(n, lines)
-		if n < len(rest) {
-			return rest[n], true
-		}
+func (in *input) Read(p []byte) (int, error) {
+	n := copy(p, in.fill(1))
+	if in.skip(n); n == 0 {
+		return 0, cmp.Or(in.err, io.EOF)
 	}
-	return 0, false
+	return n, nil
 }
+
+// indentOf returns the length of the white space that a line starts with.
+func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " \t\r\n")) }
 
 // skipPast skips through the next marker, holding little in memory, and reports whether there was one.
 func (in *input) skipPast(marker []byte) bool {

@@ -122,18 +122,6 @@ func TestNothingIsFetchedForAKustomization(t *testing.T) {
 	}
 }
 
-// These are only matched, never handed to kustomize.
-func TestGitShorthandsAreRemote(t *testing.T) {
-	for reference, want := range map[string]bool{
-		"git@host.invalid:org/repo": true, "GitHub.com/org/repo": true, "git::x": true, "ssh://host.invalid/a/b": true, "file:///repo": true,
-		"../base": false, "app@v1.yaml": false, "github.community/a.yaml": false, "http/route.yaml": false,
-	} {
-		if got := remoteReference.MatchString(reference); got != want {
-			t.Errorf("%s: remote is %t", reference, got)
-		}
-	}
-}
-
 func TestABadKustomizationIsRefusedWithItsCause(t *testing.T) {
 	const function = "apiVersion: x.dev/v1\nkind: Fn\nmetadata:\n  name: f\n  annotations: {config.kubernetes.io/function: 'exec: {path: ./absent}'}"
 	for want, files := range map[string][]string{

@@ -6,17 +6,18 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 const (
-	maxObjectBytes = 16 << 20
+	maxObjectBytes = manifest.MaxObjectBytes
 	// An object does not show that it carries an inventory until it has been
 	// read, so without a ceiling an endless one would take all memory.
 	maxCarrierBytes = 256 << 20
-	maxDepth        = 200
-	maxAliasGrowth  = 100
 	maxManifests    = 50_000
 	maxNodes        = 20_000
 	maxPods         = 1_000_000
@@ -53,41 +54,24 @@ func (in *input) carrierAhead(start int) bool {
 	return found
 }
 
-// closesWithin reports whether the brackets of the JSON value at the start of text
-// close in it. Unlike a scan it takes no memory, so an oversized value is refused cheaply.
-func closesWithin(text []byte) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-		if depth <= 0 && !inString {
-			return true
+// nestsTooDeep holds valid JSON to a lower limit than the decoder's own.
+func nestsTooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= manifest.MaxDepth {
+		return false
+	}
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(text), validated); decoder.StackDepth() <= manifest.MaxDepth; {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
 		}
 	}
-	return false
-}
-
-func limitPassed(line int, message, fix string) *problem {
-	return &problem{line: line, message: message, fix: fix, final: true}
+	return true
 }
 
 func tooLarge(line int) *problem {
-	return limitPassed(line,
-		fmt.Sprintf("an object is larger than the limit of %d MiB (%d MiB for one that carries an inventory)", maxObjectBytes>>20, maxCarrierBytes>>20),
+	return finding.LimitPassed(line,
+		fmt.Sprintf("an object is larger than the limit of %d MiB (%d MiB for one that carries an inventory)",
+			maxObjectBytes>>20, maxCarrierBytes>>20),
 		"split it up; if it is a list, write it as JSON or as block YAML")
-}
-
-func tooDeep(line int) *problem {
-	return limitPassed(line, fmt.Sprintf("nesting is deeper than the limit of %d levels", maxDepth), "flatten the value")
 }
 
 // census holds a read to the limits on numbers of objects.
@@ -106,7 +90,7 @@ func (c *census) add(p purpose, r *Raw) *problem {
 	if *count++; *count <= limit {
 		return nil
 	}
-	return limitPassed(r.Line, fmt.Sprintf("the input has more than the limit of %s %s", withCommas(limit), noun), fix).in(r.File)
+	return finding.LimitPassed(r.Line, fmt.Sprintf("the input has more than the limit of %s %s", withCommas(limit), noun), fix).In(r.File)
 }
 
 func withCommas(n int) string {

@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"strings"
 	"testing"
 )
@@ -46,11 +47,11 @@ func TestInputJustWithinALimitWorksAndJustBeyondIsRefused(t *testing.T) {
 		{"JSON size", maxObjectBytes, func(n int) string { return sized(paddedJSON, n) }, "limit of 16 MiB"},
 		{"JSON item size", maxObjectBytes, func(n int) string { return listJSON(nodeJSON("a"), sized(paddedJSON, n)) }, "limit of 16 MiB"},
 		{"YAML size", maxObjectBytes, func(n int) string { return sized(paddedYAML, n) }, "limit of 16 MiB"},
-		{"JSON depth", maxDepth, nestedJSON, "limit of 200 levels"},
-		{"JSON item depth", maxDepth, func(n int) string { return listJSON(nestedJSON(n)) }, "limit of 200 levels"},
-		{"YAML depth", maxDepth, nestedYAML, "limit of 200 levels"},
-		{"YAML item depth", maxDepth, func(n int) string { return inYAMLList(nestedYAML(n)) }, "limit of 200 levels"},
-		{"depth through an alias", maxDepth, func(n int) string { return strings.Replace(nestedYAML(n-1), " [", " &a [", 1) + "b: [*a]" }, "limit of 200 levels"},
+		{"JSON depth", manifest.MaxDepth, nestedJSON, "limit of 200 levels"},
+		{"JSON item depth", manifest.MaxDepth, func(n int) string { return listJSON(nestedJSON(n)) }, "limit of 200 levels"},
+		{"YAML depth", manifest.MaxDepth, nestedYAML, "limit of 200 levels"},
+		{"YAML item depth", manifest.MaxDepth, func(n int) string { return inYAMLList(nestedYAML(n)) }, "limit of 200 levels"},
+		{"depth through an alias", manifest.MaxDepth, func(n int) string { return strings.Replace(nestedYAML(n-1), " [", " &a [", 1) + "b: [*a]" }, "limit of 200 levels"},
 		{"aliases", 99, func(n int) string {
 			return configMapYAML + "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", n) + "]"
 		}, "limit of 100 times"},
@@ -88,7 +89,7 @@ func TestAnEndlessExportEndsAtItsLimit(t *testing.T) {
 	}{"Node": {maxNodes, "limit of 20,000 nodes"}, "Pod": {maxPods, "limit of 1,000,000 pods"}} {
 		export := endless(`{"apiVersion":"v1","kind":"`+kind+`List","items":[`, func(i int) string { return fmt.Sprintf(`{"metadata":{"name":"n%d"}},`, i) })
 		count := 0
-		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, func(*Raw) (int, error) { return 1, nil }, func(n int) error {
+		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, Options{}, func(*Raw) (int, error) { return 1, nil }, func(n int) error {
 			count += n
 			return nil
 		})

@@ -84,13 +84,21 @@ func itemKindOf(listKind string) string {
 	return ""
 }
 
+// itemKind is the kind of a typed list's items, as far as it is known.
+func (l *list) itemKind() string {
+	if l == nil {
+		return ""
+	}
+	return itemKindOf(l.kind)
+}
+
 // lendType gives an item of a typed list the kind and apiVersion that it lacks.
 func (l *list) lendType(item *head) bool {
 	if l.findType != nil {
 		found := l.findType()
 		l.apiVersion, l.kind, l.findType = cmp.Or(l.apiVersion, found.apiVersion), cmp.Or(l.kind, found.kind), nil
 	}
-	kind := itemKindOf(l.kind)
+	kind := l.itemKind()
 	if kind == "" || item.kind != "" && item.kind != kind {
 		return false
 	}

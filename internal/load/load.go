@@ -1,12 +1,39 @@
+// Package load turns bytes into objects, for every command.
 package load
 
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
+
+// Source is a file, a directory or a stream.
+type Source struct {
+	// Path names the file or directory. With a Reader, it only labels messages.
+	Path     string
+	Reader   io.Reader
+	Progress Progress
+}
+
+// Progress is told how much of the current file has been read, and when a read is over.
+type Progress = interface {
+	Read(file string, bytes int64)
+	Done()
+}
+
+// Skip picks files to leave out, unopened and with no note. It gets paths as Raw.File has them.
+type Skip func(path string) bool
+
+// Options say how to scan.
+type Options struct {
+	Skip []Skip
+	// Slim returns a new value of the type that objects of a kind will be decoded into, or nil.
+	// JSON is then decoded as it is read. It is called from another goroutine.
+	Slim func(kind string) Slim
+}
 
 // Summary is what a scan saw besides objects.
 type Summary struct {
@@ -29,12 +56,12 @@ type List struct {
 	Count             int
 }
 
-// Scan streams exports of any size. It calls convert on all cores, and collect
-// on the caller's goroutine, in input order and once for identical duplicates.
-// An error lists every problem found, one to a line; what was collected by then
-// is incomplete and must not be used.
-func Scan[T any](ctx context.Context, sources []Source, convert func(*Raw) (T, error), collect func(T) error) (*Summary, error) {
-	r, err := run(ctx, forExports, func(r *reader) { r.readSources(sources) }, convert, collect)
+// Scan streams exports of any size. It calls convert and then collect, in input order and once
+// for identical duplicates. An error of collect ends the scan. The error lists every problem
+// found, one to a line; what was collected by then is incomplete and must not be used.
+func Scan[T any](ctx context.Context, from []Source, o Options, convert func(*Raw) (T, error), collect func(T) error) (*Summary, error) {
+	r := &reader{purpose: forExports, options: o}
+	err := run(ctx, r, func() { r.readSources(from) }, convert, collect)
 	if err != nil {
 		return nil, err
 	}
@@ -44,28 +71,30 @@ func Scan[T any](ctx context.Context, sources []Source, convert func(*Raw) (T, e
 // Manifests reads objects to render, prove or expect, with aliases expanded and
 // comments and key order kept. A directory with a kustomization is built. The
 // findings are notes; an error lists every problem found, one to a line.
-func Manifests(ctx context.Context, sources []Source) ([]*manifest.Object, []finding.Finding, error) {
-	return objects(ctx, forManifests, func(r *reader) { r.readSources(sources) })
+func Manifests(ctx context.Context, sources []Source, skip ...Skip) ([]*manifest.Object, []finding.Finding, error) {
+	r := &reader{purpose: forManifests, options: Options{Skip: skip}}
+	return r.objects(ctx, func() { r.readSources(sources) })
 }
 
 // Config reads a file with exactly one document, which needs no kind or name.
 func Config(ctx context.Context, source Source) (*manifest.Object, error) {
-	documents, _, err := objects(ctx, forConfig, func(r *reader) { r.readSources([]Source{source}) })
+	r := &reader{purpose: forConfig}
+	documents, _, err := r.objects(ctx, func() { r.readSources([]Source{source}) })
 	switch {
 	case err != nil:
 		return nil, err
 	case len(documents) == 0:
-		return nil, problemAt(0, "is empty", "write the config in it").in(source.Path)
+		return nil, problemAt(0, "is empty", "write the config in it").In(source.Path)
 	case len(documents) > 1:
 		return nil, problemAt(documents[1].Node.YNode().Line,
-			fmt.Sprintf("has %d documents, and a config is exactly one", len(documents)), "give the config a file of its own").in(source.Path)
+			fmt.Sprintf("has %d documents, and a config is exactly one", len(documents)), "give the config a file of its own").In(source.Path)
 	}
 	return documents[0], nil
 }
 
-func objects(ctx context.Context, p purpose, read func(*reader)) ([]*manifest.Object, []finding.Finding, error) {
+func (r *reader) objects(ctx context.Context, read func()) ([]*manifest.Object, []finding.Finding, error) {
 	var all []*manifest.Object
-	r, err := run(ctx, p, read, (*Raw).Object, func(o *manifest.Object) error {
+	err := run(ctx, r, read, (*Raw).Object, func(o *manifest.Object) error {
 		all = append(all, o)
 		return nil
 	})
@@ -75,15 +104,5 @@ func objects(ctx context.Context, p purpose, read func(*reader)) ([]*manifest.Ob
 	return all, r.notes, nil
 }
 
-type skipKey struct{}
-
-// WithSkip returns a context under which the files that skip picks are left out,
-// unopened and with no note. It gets paths as Raw.File has them.
-func WithSkip(ctx context.Context, skip func(path string) bool) context.Context {
-	return context.WithValue(ctx, skipKey{}, skip)
-}
-
-func isSkipped(ctx context.Context, path string) bool {
-	skip, _ := ctx.Value(skipKey{}).(func(string) bool)
-	return skip != nil && skip(path)
-}
+// WithProgress is replaced by Source.Progress.
+func WithProgress(ctx context.Context, _ Progress) context.Context { return ctx }

@@ -115,24 +115,21 @@ func TestConfigIsExactlyOneDocument(t *testing.T) {
 }
 
 func TestParseYAMLBoundsButDoesNotExpand(t *testing.T) {
-	documents, err := ParseYAML([]byte("a: &x [1]\nb: *x\n---\nWarning: text\n"))
+	documents, err := manifest.ParseYAML([]byte("a: &x [1]\nb: *x\n---\nWarning: text\n"))
 	if err != nil || len(documents) != 2 {
 		t.Fatalf("got %d documents and %v", len(documents), err)
 	}
 	equal(t, yaml.AliasNode, documents[0].Content[0].Content[3].Kind)
-	root, err := Expand(documents[0])
-	if err != nil {
-		t.Fatal(err)
-	}
+	root := manifest.Expand(documents[0].Content[0])
 	equal(t, []string{"1"}, objectOf(root).Get("b").Strings())
 
 	for text, want := range map[string]string{
-		"a: 1\na: " + secret:     `line 2: duplicate key "a"`,
-		"a: &x 1\n---\nb: *x":    "line 3: invalid YAML: an alias names an anchor of another document",
-		aliasChain(9):            "alias expansion",
-		nestedYAML(maxDepth + 1): "nesting",
+		"a: 1\na: " + secret:              `line 2: duplicate key "a"`,
+		"a: &x 1\n---\nb: *x":             "line 3: invalid YAML: an alias names an anchor of another document",
+		aliasChain(9):                     "alias expansion",
+		nestedYAML(manifest.MaxDepth + 1): "nesting",
 	} {
-		_, err := ParseYAML([]byte(text))
+		_, err := manifest.ParseYAML([]byte(text))
 		refused(t, err, want)
 	}
 }
@@ -175,7 +172,7 @@ func writeBack(t testing.TB, list *ResourceList) string {
 		config = list.Config.Node.YNode()
 	}
 	var out bytes.Buffer
-	if err := WriteResourceList(&out, list.APIVersion, originalsOf(list), config, list.Results); err != nil {
+	if err := manifest.WriteResourceList(&out, list.APIVersion, originalsOf(list), config, list.Results); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -243,11 +240,11 @@ func (w failingWriter) Write([]byte) (int, error) { return 0, w.err }
 
 func TestWritingReportsFailureAndLeavesNoHalf(t *testing.T) {
 	full := errors.New("no space left on device")
-	if err := WriteResourceList(failingWriter{full}, "", nil, nil, nil); !errors.Is(err, full) {
+	if err := manifest.WriteResourceList(failingWriter{full}, "", nil, nil, nil); !errors.Is(err, full) {
 		t.Errorf("got %v, want %v", err, full)
 	}
 	var out bytes.Buffer
-	if err := WriteResourceList(&out, "", nil, &yaml.Node{Kind: 99}, nil); err == nil || out.Len() > 0 {
+	if err := manifest.WriteResourceList(&out, "", nil, &yaml.Node{Kind: 99}, nil); err == nil || out.Len() > 0 {
 		t.Errorf("got %v after writing %q", err, &out)
 	}
 }

@@ -1,11 +1,9 @@
 package load
 
 import (
-	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,29 +12,32 @@ import (
 	"testing/iotest"
 
 	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/testutil"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// sample has a field of each sort that the decoders tell apart.
+// sample has a field of each sort that a Slim may have.
 type sample struct {
-	Kind     string                       `json:"kind"`
-	Text     string                       `json:"s"`
-	Bool     *bool                        `json:"b"`
-	Int      int8                         `json:"i"`
-	Float    float64                      `json:"f"`
-	Quantity resource.Quantity            `json:"q"`
-	Port     intstr.IntOrString           `json:"p"`
-	Labels   map[string]string            `json:"l"`
-	Requests corev1.ResourceList          `json:"r"`
-	Limits   map[string]resource.Quantity `json:"m"`
-	Samples  []sample                     `json:"a"`
-	Nested   *sample                      `json:"n"`
+	Text    string            `json:"s"`
+	Bool    *bool             `json:"b"`
+	Int     int8              `json:"i"`
+	Labels  map[string]string `json:"l"`
+	Samples []sample          `json:"a"`
+	Nested  *sample           `json:"n"`
+}
+
+type slimSample struct {
+	Metadata Identity `json:"metadata"`
+	Spec     sample   `json:"spec"`
+}
+
+func (s *slimSample) Parts() Parts {
+	return Parts{Identity: &s.Metadata, Metadata: &s.Metadata, Spec: &s.Spec}
 }
 
 var (
@@ -79,89 +80,49 @@ func damage(t *rapid.T, text string, with []string) string {
 	return text
 }
 
-// checkScan holds the scanner to jsontext.
-func checkScan(text []byte) error {
-	var s jsonScanner
-	text = append(bytes.TrimLeft(slices.Clone(text), " \t\r\n"), ' ')
-	got, fault := s.scan(text, false)
-	want, err := jsontext.NewDecoder(bytes.NewReader(text)).ReadValue()
-	switch {
-	case fault == faultDepth && bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxDepth:
-	case (fault == faultNone) != (err == nil) || !bytes.Equal(got.text, want):
-		return fmt.Errorf("scanned %q with fault %d, but jsontext read %q with error %w", got.text, fault, want, err)
-	case err == nil && s.lines != bytes.Count(want, newline):
-		return fmt.Errorf("counted %d lines in %q", s.lines, want)
-	}
-	return nil
-}
-
-// checkDecode holds the fast decoder and digest of a JSON object to those of its nodes.
-func checkDecode(text []byte) error {
-	v, fault := new(jsonScanner).scan(text, false)
-	if fault != faultNone || v.kind(0) != '{' {
+// checkDecode holds the one pass over an object with this spec, and its digest, to what its nodes give.
+func checkDecode(ctx context.Context, spec string) error {
+	if !jsontext.Value(spec).IsValid() {
 		return nil
 	}
-	fast := Raw{Kind: "Sample", inherits: true, json: v, decoder: &jsonDecoder{quantities: map[string]resource.Quantity{}}}
-	slow := fast
-	if _, err := slow.Object(); err != nil {
-		return err
+	text := listJSON(`{"apiVersion":"v1","kind":"Sample","metadata":{"name":"a"},"spec":`+spec+`}`, nodeJSON("next"))
+	read := func(options Options) (all []any) {
+		_, err := Scan(ctx, streamOf("in.json", text), options, func(r *Raw) (any, error) {
+			var s slimSample
+			if options.Slim == nil {
+				_, _ = r.Object()
+			}
+			return []any{r.digest(), &s}, r.Decode(&s)
+		}, func(v any) error { all = append(all, v); return nil })
+		return append(all, fmt.Sprint(err))
 	}
-	if fast.digest() != slow.digest() {
-		return errors.New("the digests differ")
-	}
-	var got, want sample
-	gotErr, wantErr := fast.Decode(&got), slow.Decode(&want)
-	if fmt.Sprint(gotErr) != fmt.Sprint(wantErr) || wantErr == nil && !reflect.DeepEqual(got, want) {
-		return fmt.Errorf("decoded %+v with error %w, want %+v with error %w", got, gotErr, want, wantErr)
+	if diff := cmp.Diff(read(Options{}), read(Options{Slim: func(string) Slim { return new(slimSample) }})); diff != "" {
+		return errors.New(diff)
 	}
 	return nil
 }
 
-func TestTheScannerAcceptsExactlyWhatJSONTextDoes(t *testing.T) {
+func TestOnePassDecodesWhatTheNodesHold(t *testing.T) {
 	testutil.Property(t, func(t *rapid.T) {
-		for range 50 {
-			if err := checkScan([]byte(damage(t, drawObject(t, 3), jsonDamage))); err != nil {
-				t.Fatal(err)
+		for range 20 {
+			spec := drawObject(t, 2)
+			if err := checkDecode(t.Context(), spec); err != nil {
+				t.Fatalf("%s: %v", spec, err)
 			}
 		}
 	})
 }
 
-func TestADuplicateIsFoundAmongAnyNumberOfKeys(t *testing.T) {
-	for n := range 70 {
-		for again := range n + 1 {
-			if err := checkScan(fmt.Appendf(nil, `{%s"k%d":0}`, repeat(`"k%d":0,`, "", n), again)); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-}
-
-func TestTheFastDecoderAgreesWithTheSlowOne(t *testing.T) {
-	testutil.Property(t, func(t *rapid.T) {
-		for range 50 {
-			text := drawObject(t, 2)
-			if err := checkDecode([]byte(text)); err != nil {
-				t.Fatalf("%s: %v", text, err)
-			}
-		}
+func TestAPodAsKubectlPrintsItIsDecodedInOnePass(t *testing.T) {
+	_, err := Scan(t.Context(), streamOf("in", exportOf(t, "json", 0, 1)), slimOptions, func(r *Raw) (s slim, err error) {
+		err = r.Decode(&s)
+		equal(t, nil, r.node)
+		return s, err
+	}, func(s slim) error {
+		equal(t, "250m", s.Spec.Containers[0].Resources.Requests.Cpu().String())
+		return nil
 	})
-}
-
-func TestARealPodTakesTheFastPath(t *testing.T) {
-	text := exportOf(t, "json", 0, 1)
-	var want corev1.PodList
-	if err := json.Unmarshal([]byte(text), &want); err != nil {
-		t.Fatal(err)
-	}
-	for _, text := range []string{text, exportOf(t, "yaml", 0, 1)} {
-		got, _ := mustScan(t, streamOf("in", text), func(r *Raw) (string, error) {
-			var pod corev1.Pod
-			err := r.Decode(&pod)
-			return fmt.Sprint(reflect.DeepEqual(pod, want.Items[0]), r.node == nil), err
-		})
-		equal(t, []string{fmt.Sprint(true, text[0] == '{')}, got)
-	}
+	equal(t, nil, err)
 }
 
 var syntaxProblem = regexp.MustCompile(`invalid JSON|middle of a value|duplicate key|UTF-8`)
@@ -222,7 +183,7 @@ func checkCuts(t *rapid.T, text string) {
 		return fmt.Sprint(node.Line, objectOf(node).Get("spec").Value())
 	}
 	got, _, err := scanAll(t.Context(), streamOf("in.yaml", text), func(r *Raw) (string, error) { return describe(r.node), nil })
-	documents, wantErr := ParseYAML([]byte(text))
+	documents, wantErr := manifest.ParseYAML([]byte(text))
 	if wantErr != nil {
 		if err == nil {
 			t.Fatalf("read %d items, but the parser says %v", len(got), wantErr)
@@ -230,7 +191,7 @@ func checkCuts(t *rapid.T, text string) {
 		return
 	}
 	var want []string
-	root := objectOf(expand(documents[0].Content[0], false))
+	root := objectOf(manifest.Expand(documents[0].Content[0]))
 	for _, item := range root.Get("items").Items() {
 		if want = append(want, describe(item.Node())); headOf(item.Node()).name != "n"+strconv.Itoa(len(want)) {
 			return // valid YAML, but no longer the list that was meant

@@ -11,6 +11,21 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
+// Slim is a struct for the few fields that are read of a kind, all of them below metadata, spec and status.
+type Slim interface{ Parts() Parts }
+
+// Parts points at the fields of a Slim. Metadata embeds Identity. Spec and Status may be nil.
+type Parts struct {
+	Identity               *Identity
+	Metadata, Spec, Status any
+}
+
+// Identity is what the loader itself needs of an object's metadata.
+type Identity struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
 // Raw is one object of an export, checked but not yet decoded. It is valid only
 // during convert; its strings, and what its methods give, may be kept.
 type Raw struct {
@@ -20,23 +35,25 @@ type Raw struct {
 	File             string
 	Line             int
 
-	// One of json and node is set. node has no aliases; original is it as written.
-	json           jsonValue
+	// One of text, which is JSON, and node is set. node has no aliases; original is it as written.
+	text           []byte
 	node, original *yaml.Node
 	// inherits is set when the text lacks the APIVersion or the Kind.
 	inherits        bool
 	formerNames     []string
 	formerNamespace string
-	decoder         *jsonDecoder
+	slim            Slim
+	// inFile is set when the text can be read again, at the offset.
+	inFile bool
+	offset int64
 }
 
-// Object returns the whole object, with its kind and apiVersion. It is several
-// times slower than Decode.
+// Object returns the whole object, with its kind and apiVersion.
 func (r *Raw) Object() (*manifest.Object, error) {
 	if r.node == nil {
-		node, err := manifest.ParseJSON(r.json.text, r.Line)
+		node, err := manifest.ParseJSON(r.text, r.Line)
 		if err != nil {
-			return nil, &problem{file: r.File, line: r.Line, message: "invalid JSON", fix: fixExportAgain, cause: err}
+			return nil, err
 		}
 		r.node = node
 	}
@@ -60,10 +77,11 @@ func putFirst(o *manifest.Object, key, value string) {
 	}
 }
 
-// Decode fills what into points at by its JSON tags, exactly as
-// manifest.Field.Decode does, and takes time only for the fields that it has.
+// Decode fills what into points at by its JSON tags, as manifest.Field.Decode does.
+// For the type of the object's Slim, the work is done already.
 func (r *Raw) Decode(into any) error {
-	if r.node == nil && r.decodeJSON(reflect.ValueOf(into).Elem()) {
+	if reflect.TypeOf(into) == reflect.TypeOf(r.slim) {
+		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(r.slim).Elem())
 		return nil
 	}
 	o, err := r.Object()
@@ -73,33 +91,9 @@ func (r *Raw) Decode(into any) error {
 	var problems []error
 	for _, f := range o.Get().Decode(into) {
 		message := r.String() + ": " + f.Field + ": " + withoutValue(f.Message)
-		problems = append(problems, problemAt(f.Line, message, f.Fix).in(r.File))
+		problems = append(problems, problemAt(f.Line, message, f.Fix).In(r.File))
 	}
 	return errors.Join(problems...)
-}
-
-func (r *Raw) decodeJSON(v reflect.Value) bool {
-	if r.inherits && v.Kind() != reflect.Struct {
-		return false
-	}
-	r.decoder.jsonValue = r.json
-	if !decodeFuncOf(v.Type())(r.decoder, 0, v) {
-		return false
-	}
-	return !r.inherits || setField(v, "apiVersion", r.APIVersion) && setField(v, "kind", r.Kind)
-}
-
-// setField sets the struct's field for a key, if it has one, and reports false if that is no string.
-func setField(v reflect.Value, key, value string) bool {
-	index, ok := manifest.FieldsOf(v.Type())[key]
-	if !ok {
-		return true
-	}
-	field := v.FieldByIndex(index)
-	if field.Kind() == reflect.String {
-		field.SetString(value)
-	}
-	return field.Kind() == reflect.String
 }
 
 // withoutValue drops the one value that the decoder's messages quote.

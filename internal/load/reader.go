@@ -3,22 +3,32 @@ package load
 import (
 	"context"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
+
+type problem = finding.Problem
+
+var problemAt = finding.ProblemAt
+
+const fixExportAgain = "export or copy the file again"
 
 // reader is the first stage of a read. It turns sources into entries.
 type reader struct {
 	ctx     context.Context
 	purpose purpose
-	send    func(*batch)
+	options Options
+	found   chan<- *batch
 	batch   *batch
 
 	file fileState
-	// window, scanner and strings are kept from file to file only to be reused.
+	// window and decoder are kept from file to file only to be reused.
 	window  []byte
-	scanner jsonScanner
-	strings interner
+	decoder jsontext.Decoder
+	// progress is that of the source being read.
+	progress Progress
 	// validType is the last apiVersion and kind found to be well spelt.
 	validType [2]string
 
@@ -51,7 +61,10 @@ func (r *reader) add(e entry, weight int) {
 
 func (r *reader) flush() {
 	if r.batch != nil {
-		r.send(r.batch)
+		select {
+		case r.found <- r.batch:
+		case <-r.ctx.Done():
+		}
 		r.batch = nil
 	}
 }
@@ -64,13 +77,13 @@ func (r *reader) fail(p *problem) {
 // failHere reports a problem of the current file.
 func (r *reader) failHere(p *problem) {
 	r.claimFile()
-	r.fail(p.in(r.file.name))
+	r.fail(p.In(r.file.name))
 }
 
 // claimFile records that the current file is for us.
 func (r *reader) claimFile() {
 	for _, p := range r.file.foreign {
-		r.fail(p.in(r.file.name))
+		r.fail(p.In(r.file.name))
 	}
 	r.file.optional, r.file.foreign, r.file.used = false, nil, true
 }

@@ -60,12 +60,12 @@ func TestADirectoryOfExports(t *testing.T) {
 func TestADamagedFileInADirectoryIsNeverSkipped(t *testing.T) {
 	for _, c := range [][3]string{
 		{"pods.json", `{"api`, "truncated"},
-		{"pods.json", "\x00\x00\x00\x00", "control character"},
+		{"pods.json", "\x00\x00\x00\x00", "zero byte"},
 		{"pods.json", "NAME   READY\n", "table"},
 		{"pods.json", "bash: kubectl not found", "has no kind"},
 		{"pods.json", `{"items":[` + nodeJSON("a") + `]}`, "no kind"},
 		{"pods.txt", `{"apiVersion":"v1","items":[`, "truncated"},
-		{"pods.yaml", "spec: {}\n---\n" + nodeYAML("a"), "pods.yaml:1: an object has no kind"},
+		{"pods.yaml", "spec: {}\n---\n" + nodeYAML("a"), `pods.yaml:1: an object that starts with "spec" has no kind`},
 	} {
 		_, _, err := scanAll(t.Context(), dirOf(t, c[0], c[1]), byName)
 		refused(t, err, c[2])
@@ -73,8 +73,9 @@ func TestADamagedFileInADirectoryIsNeverSkipped(t *testing.T) {
 }
 
 func TestSkippedFilesAreNotOpened(t *testing.T) {
-	ctx := WithSkip(t.Context(), func(path string) bool { return path == "failed.json" })
-	_, summary, err := scanAll(ctx, append(dirOf(t, "failed.json", "{", "nodes.json", listJSON()), Source{Path: "failed.json"}), byName)
+	options := Options{Skip: []Skip{func(path string) bool { return path == "failed.json" }}}
+	sources := append(dirOf(t, "failed.json", "{", "nodes.json", listJSON()), Source{Path: "failed.json"})
+	summary, err := Scan(t.Context(), sources, options, byName, func(string) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,8 +132,11 @@ func TestDuplicatesAreJudgedByContentAlone(t *testing.T) {
 	equal(t, 1, summary.Lists[1].Count)
 
 	for _, edit := range [][2]string{{"0440", "'288'"}, {"yes, é", "é, yes"}, {"mode", "made"}, {"~", "[]"}} {
-		_, _, err := scanAll(t.Context(), dirOf(t, "a.json", asJSON, "b.yaml", strings.Replace(asYAML, edit[0], edit[1], 1)), byName)
-		refused(t, err, "b.yaml:1: Pod/p is a duplicate of the one at a.json:1")
+		dirOf(t, "a.json", asJSON, "b.yaml", strings.Replace(asYAML, edit[0], edit[1], 1))
+		for _, first := range append(streamOf("a.json", asJSON), Source{Path: "a.json"}) {
+			_, _, err := scanAll(t.Context(), []Source{first, {Path: "b.yaml"}}, byName)
+			refused(t, err, "b.yaml:1: Pod/p is a duplicate of the one at a.json:1")
+		}
 	}
 }
 
@@ -148,7 +152,7 @@ func TestDecodeNamesFileObjectAndField(t *testing.T) {
 func TestAnErrorOfCollectEndsTheScan(t *testing.T) {
 	enough := errors.New("enough")
 	export := endless("", func(int) string { return nodeJSON("a") })
-	if _, err := Scan(t.Context(), []Source{{Reader: export}}, byName, func(string) error { return enough }); !errors.Is(err, enough) {
+	if _, err := Scan(t.Context(), []Source{{Reader: export}}, Options{}, byName, func(string) error { return enough }); !errors.Is(err, enough) {
 		t.Errorf("got %v, want %v", err, enough)
 	}
 }

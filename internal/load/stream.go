@@ -2,8 +2,11 @@ package load
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"regexp"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 )
@@ -38,7 +41,7 @@ func endsDocument(line []byte) bool {
 	return isDocumentMarker(line) || hasPrefix(line, byteOrderMark) || hasPrefix(line, logsStart) || isKubectlWarning(line) || isKubectlError(line)
 }
 
-// notData names what was saved by mistake, if the line starts something well known.
+// notData names the output of kubectl that is no export.
 func notData(line []byte) (message, fix string) {
 	switch {
 	case isKubectlError(line):
@@ -47,35 +50,21 @@ func notData(line []byte) (message, fix string) {
 		return "holds kubectl's table, not JSON or YAML", fixStdoutOnly
 	case hasPrefix(line, "Name:   "):
 		return "holds the output of kubectl describe, not JSON or YAML", "use kubectl get with -o json or -o yaml"
-	case hasPrefix(line, "$ "), hasPrefix(line, "kubectl "), hasPrefix(line, "PS "):
-		return "has a shell command above the data", "remove that line"
-	case hasPrefix(line, "```"):
-		return "has a Markdown code fence", "remove the fences"
-	case hasPrefix(line, "//"), hasPrefix(line, "/*"):
-		return "has a comment in a style that neither JSON nor YAML allows", "remove the comment"
-	case hasPrefix(line, "<") && !hasPrefix(line, "<<"):
-		return "holds HTML or XML, not JSON or YAML", "download the raw file"
-	case hasPrefix(line, "Pulled: "), hasPrefix(line, "NAME: "):
-		return "starts with a message from Helm", "use helm template, and remove the lines above the first ---"
-	case hasPrefix(line, "nohup: "):
-		return "has a message from nohup above the data", "remove that line"
-	case hasPrefix(line, "PK\x03\x04"):
-		return "is a zip archive", "unpack it"
-	case hasPrefix(line, "BZh9"), hasPrefix(line, "\xfd7zXZ"), hasPrefix(line, "\x28\xb5\x2f\xfd"), hasPrefix(line, "\x1f\x8b"):
-		return "is compressed with bzip2, xz or zstd, or with gzip twice", "unpack it"
+	case bytes.IndexByte(line[:min(len(line), 4)], 0) >= 0:
+		return "starts with a zero byte, as binary data, UTF-32 and UTF-16 without a byte order mark do", "save the file as UTF-8"
 	}
 	return "", ""
 }
 
 // open starts on a stream. file, if not nil, has the same bytes.
 func (r *reader) open(name string, source io.Reader, file io.ReaderAt) *input {
-	if progress := progressOf(r.ctx); progress != nil {
-		source = &progressReader{Reader: source, ctx: r.ctx, file: name, progress: progress}
-	}
 	if r.window == nil {
 		r.window = make([]byte, 0, readSize)
 	}
 	in := &input{ctx: r.ctx, source: source, file: file, buf: r.window, line: 1}
+	if progress := r.progress; progress != nil {
+		in.progress = func(offset int64) { progress.Read(name, offset) }
+	}
 	in.decode()
 	return in
 }
@@ -88,7 +77,7 @@ func (r *reader) readStream(name string, in *input, optional bool) {
 	p := s.documents()
 	s.yaml.drain()
 	if in.err != nil {
-		p = unreadable(in.err) // whatever else went wrong followed from it
+		p = finding.Unreadable(in.err) // whatever else went wrong followed from it
 	}
 	if p != nil {
 		r.failHere(p)
@@ -124,7 +113,7 @@ func (s *stream) documents() *problem {
 
 // step reads a document, or one thing between documents.
 func (s *stream) step(line []byte) *problem {
-	indent, _ := spaceAt(line, 0)
+	indent := indentOf(line)
 	switch content := line[indent:]; {
 	case hasPrefix(content, byteOrderMark):
 		s.in.skip(indent + len(byteOrderMark))
@@ -166,7 +155,10 @@ func (s *stream) document(indent int) *problem {
 		return s.yaml.document(comments)
 	}
 	s.yaml.drain()
-	return jsonReader{s.reader, s.in}.document()
+	if err := s.readJSON(s.in); err != nil {
+		return finding.Unreadable(err)
+	}
+	return nil
 }
 
 // isJSON tells JSON from YAML's flow style, which looks much the same.
@@ -180,8 +172,9 @@ func (s *stream) isJSON(indent int) bool {
 		return true
 	case formatYAML:
 		text = s.in.fill(glanceBytes)[indent:]
-		_, fault := s.scanner.scan(text[:min(len(text), glanceBytes)], false)
-		return fault != faultSyntax && fault != faultString
+		s.decoder.Reset(bytes.NewReader(text[:min(len(text), glanceBytes)]))
+		err := s.decoder.SkipValue()
+		return err == nil || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, jsontext.ErrDuplicateName)
 	}
 	return jsonStart.Match(text[:min(len(text), 1024)])
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -8,6 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kustomize"
 )
 
 // format is what a file's name says of its content.
@@ -46,8 +50,16 @@ func isSideFile(name string) bool {
 var exportStart = regexp.MustCompile(`^\x{feff}?(.*\n){0,2}((Warning: |[IWE]\d{4} |#|---).*\n|\s)*` +
 	`((\[\s*)?\{\s*"(apiVersion|kind|items)"|(apiVersion|kind|items):)|^\x1b\[[0-9;]*m(\{|apiVersion)`)
 
+// startsLikeExport also knows one in UTF-32 or unmarked UTF-16, which is to be refused.
+func startsLikeExport(text []byte) bool {
+	return exportStart.Match(bytes.TrimPrefix(bytes.ReplaceAll(text, []byte{0}, nil), []byte("\xfe\xff")))
+}
+
 func (r *reader) readSources(sources []Source) {
 	for _, source := range sources {
+		if r.progress = source.Progress; r.progress != nil {
+			defer r.progress.Done()
+		}
 		if source.Reader != nil {
 			r.readStream(source.Path, r.open(source.Path, source.Reader, nil), false)
 		} else {
@@ -59,14 +71,14 @@ func (r *reader) readSources(sources []Source) {
 func (r *reader) readPath(path string) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
-		r.fail(unreadable(err).in(path))
+		r.fail(finding.Unreadable(err).In(path))
 	case info.IsDir() && r.purpose == forConfig:
-		r.fail(problemAt(0, "is a directory", "name the config file").in(path))
+		r.fail(problemAt(0, "is a directory", "name the config file").In(path))
 	case info.IsDir():
 		r.readDirectory(path, map[string]bool{})
-	case r.purpose == forManifests && isKustomizationName(filepath.Base(path)):
+	case r.purpose == forManifests && kustomize.IsFileName(filepath.Base(path)):
 		r.readKustomization(filepath.Dir(path), false)
-	case !isSkipped(r.ctx, path):
+	case !r.skips(path):
 		r.readFile(path, false)
 	}
 }
@@ -75,7 +87,7 @@ func (r *reader) readPath(path string) {
 func (r *reader) readFile(path string, optional bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		r.fail(unreadable(err).in(path))
+		r.fail(finding.Unreadable(err).In(path))
 		return
 	}
 	defer file.Close()
@@ -84,7 +96,7 @@ func (r *reader) readFile(path string, optional bool) {
 		rereadable = file
 	}
 	in := r.open(path, file, rereadable)
-	if optional && formatOf(path) == formatUnsure && in.err == nil && !exportStart.Match(in.rest()) {
+	if optional && formatOf(path) == formatUnsure && in.err == nil && !startsLikeExport(in.rest()) {
 		r.skipFile(path, "it is no JSON or YAML export")
 		return
 	}
@@ -93,14 +105,14 @@ func (r *reader) readFile(path string, optional bool) {
 
 // readDirectory follows symbolic links. visited has the real paths of the directories read so far.
 func (r *reader) readDirectory(dir string, visited map[string]bool) {
-	resolved, err := realPath(dir)
+	resolved, err := kustomize.RealPath(dir)
 	if err == nil && visited[resolved] {
 		r.skipFile(dir, "it is a symbolic link to a directory that is read already")
 		return
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		r.fail(unreadable(err).in(dir))
+		r.fail(finding.Unreadable(err).In(dir))
 		return
 	}
 	isTop := len(visited) == 0
@@ -108,12 +120,12 @@ func (r *reader) readDirectory(dir string, visited map[string]bool) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	}
-	if r.purpose == forManifests && slices.ContainsFunc(kustomizationNames, has) {
+	if r.purpose == forManifests && slices.ContainsFunc(kustomize.FileNames, has) {
 		r.readKustomization(dir, !isTop)
 		return
 	}
 	if r.purpose == forManifests && has("Chart.yaml") {
-		r.fail(problemAt(0, "is a Helm chart", "render it with helm template, and pass the result").in(dir))
+		r.fail(problemAt(0, "is a Helm chart", "render it with helm template, and pass the result").In(dir))
 		return
 	}
 	for _, entry := range entries {
@@ -133,32 +145,23 @@ func (r *reader) readEntry(path string, visited map[string]bool) {
 	named := formatOf(path)
 	isData := named == formatJSON || named == formatYAML
 	switch info, err := os.Stat(path); {
-	case (err != nil || !info.IsDir()) && isSkipped(r.ctx, path):
+	case (err != nil || !info.IsDir()) && r.skips(path):
 	case err != nil && isData:
-		r.fail(unreadable(err).in(path))
+		r.fail(finding.Unreadable(err).In(path))
 	case err != nil:
-		r.skipFile(path, unreadable(err).message)
+		r.skipFile(path, finding.Unreadable(err).Message)
 	case info.IsDir():
 		r.readDirectory(path, visited)
 	case r.purpose == forManifests && !isData, isSideFile(filepath.Base(path)):
 	case !info.Mode().IsRegular():
 		r.skipFile(path, "it is no regular file")
-	case named == formatOther || isKustomizationName(filepath.Base(path)):
+	case named == formatOther || kustomize.IsFileName(filepath.Base(path)):
 		r.skipFile(path, "it is no JSON or YAML export")
 	default:
 		r.readFile(path, true)
 	}
 }
 
-// realPath returns the one name that a file has however it is reached.
-func realPath(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil || filepath.IsAbs(resolved) {
-		return resolved, err
-	}
-	here, err := os.Getwd()
-	if err == nil {
-		here, err = filepath.EvalSymlinks(here)
-	}
-	return filepath.Join(here, resolved), err
+func (r *reader) skips(path string) bool {
+	return slices.ContainsFunc(r.options.Skip, func(skip Skip) bool { return skip(path) })
 }

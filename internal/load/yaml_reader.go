@@ -2,9 +2,12 @@ package load
 
 import (
 	"bytes"
+	"runtime"
 	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // yamlReader reads the YAML documents of a stream, parsing a few segments ahead.
@@ -26,7 +29,7 @@ type yamlDocument struct {
 	retryAt int
 	failed  bool
 
-	bounds   bounds
+	bounds   manifest.Bounds
 	anchors  map[string]*yaml.Node
 	list     *list
 	envelope *yaml.Node
@@ -59,7 +62,7 @@ func (y *yamlReader) document(comments []byte) *problem {
 			close(seg.parsed)
 		}()
 		y.pending, y.pendingBytes = append(y.pending, seg), y.pendingBytes+len(seg.text)
-		for len(y.pending) > mostPending || y.pendingBytes > 2*workers()*glanceBytes {
+		for len(y.pending) > mostPending || y.pendingBytes > 2*min(runtime.GOMAXPROCS(0), 8)*glanceBytes {
 			y.takeOldest()
 		}
 	}
@@ -124,7 +127,7 @@ func (d *yamlDocument) hold(s *segment) *problem {
 }
 
 func (y *yamlReader) takeRoot(d *yamlDocument, s *segment, root *yaml.Node) *problem {
-	if p := d.bounds.check(root, len(s.text), depthLimitOf(root)); p != nil {
+	if p := d.bounds.Check(root, len(s.text), depthLimitOf(root)); p != nil {
 		return p
 	}
 	if y.purpose == forConfig || y.purpose == forManifests && (s.continues || !headOf(root).isForeign()) {
@@ -132,7 +135,7 @@ func (y *yamlReader) takeRoot(d *yamlDocument, s *segment, root *yaml.Node) *pro
 			return p
 		}
 	}
-	t := tree{reader: y.reader, expands: d.bounds.needsExpansion, oversized: s.oversized}
+	t := tree{reader: y.reader, oversized: s.oversized}
 	if !s.more && !s.continues {
 		t.document(root, len(s.text))
 		return nil
@@ -141,7 +144,7 @@ func (y *yamlReader) takeRoot(d *yamlDocument, s *segment, root *yaml.Node) *pro
 	if !s.continues {
 		g := t.glance(envelope, items)
 		if g.partial = true; !y.isList(g, nil) {
-			d.bounds = bounds{}
+			d.bounds = manifest.Bounds{}
 			if len(s.text) > maxObjectBytes {
 				return tooLarge(s.line)
 			}
@@ -150,14 +153,14 @@ func (y *yamlReader) takeRoot(d *yamlDocument, s *segment, root *yaml.Node) *pro
 		d.list, d.envelope = y.openList(g, nil, root.Line, func() head { return y.typeAhead(d) }), &yaml.Node{Kind: yaml.MappingNode}
 	}
 	d.envelope.Content = append(d.envelope.Content, envelope.Content...)
-	if t.expands && s.more {
+	if s.more {
 		d.keepAnchors(root)
 	}
 	t.items(items, d.list, len(s.text))
 	if s.more {
 		return nil
 	}
-	if p := d.bounds.checkKeys(d.envelope); p != nil {
+	if p := manifest.CheckKeys(d.envelope, false); p != nil {
 		return p
 	}
 	y.closeList(d.list, d.envelope)
@@ -167,16 +170,16 @@ func (y *yamlReader) takeRoot(d *yamlDocument, s *segment, root *yaml.Node) *pro
 // depthLimitOf allows for the two levels that a list puts around its objects.
 func depthLimitOf(root *yaml.Node) int {
 	if objectOf(root).Get("items").IsList() {
-		return maxDepth + 2
+		return manifest.MaxDepth + 2
 	}
-	return maxDepth
+	return manifest.MaxDepth
 }
 
 func (d *yamlDocument) keepAnchors(root *yaml.Node) {
 	if d.anchors == nil {
 		d.anchors = map[string]*yaml.Node{}
 	}
-	walk(root, func(node *yaml.Node) {
+	manifest.Walk(root, func(node *yaml.Node) {
 		if node.Anchor != "" {
 			d.anchors[node.Anchor] = node
 		}
@@ -192,11 +195,11 @@ func (y *yamlReader) typeAhead(d *yamlDocument) head {
 				if line[0] != ' ' && line[0] != '-' {
 					found.note(line)
 				}
-				in.advance(len(line), 1)
+				in.skip(len(line))
 			}
 		})
 	}
-	if documents, _ := parseYAML([]byte(found.apiVersion+"\n"+found.kind), 1); len(documents) > 0 {
+	if documents, _ := manifest.ParseYAMLAt([]byte(found.apiVersion+"\n"+found.kind), 1); len(documents) > 0 {
 		return headOf(documents[0].Content[0])
 	}
 	return head{}

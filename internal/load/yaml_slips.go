@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // swallowedText finds text that starts with ! or & and was left unquoted, such as a
@@ -17,7 +19,7 @@ func (s *segment) swallowedText(root *yaml.Node) *problem {
 	}
 	lines := slices.Collect(bytes.Lines(s.text))
 	var p *problem
-	walk(root, func(node *yaml.Node) {
+	manifest.Walk(root, func(node *yaml.Node) {
 		i := node.Line - s.line
 		if p != nil || node.Kind != yaml.ScalarNode || i < 0 || i >= len(lines) {
 			return

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // The YAML parser is slow and builds a whole document in memory. So documents
@@ -72,7 +74,7 @@ func (s *splitter) findEnd(seg *segment) (int, *problem) {
 			s.document.ended = true
 			return end, nil
 		}
-		indent, _ := spaceAt(line, 0)
+		indent := indentOf(line)
 		isBlank := indent == len(line)
 		isComment := !isBlank && line[indent] == '#'
 		if !isBlank && !isComment {
@@ -138,7 +140,7 @@ func (s *segment) parse(anchors map[string]*yaml.Node) {
 		text, line = slices.Concat([]byte(opening), text), line-strings.Count(opening, "\n")
 	}
 	var documents []*yaml.Node
-	documents, s.problem = parseYAML(text, line)
+	documents, s.problem = manifest.ParseYAMLAt(text, line)
 	s.roots = nil
 	for _, document := range documents {
 		s.roots = append(s.roots, rootOf(document))
@@ -154,8 +156,8 @@ func rootOf(document *yaml.Node) *yaml.Node {
 	if document.HeadComment != "" {
 		root.HeadComment = document.HeadComment + "\n\n" + root.HeadComment
 	}
-	root.FootComment = joinComments(root.FootComment, document.FootComment)
-	keepWritable(root, false)
+	root.FootComment = strings.Trim(root.FootComment+"\n"+document.FootComment, "\n")
+	manifest.KeepWritable(root)
 	return root
 }
 
@@ -177,7 +179,7 @@ func borrowedAnchors(text []byte, anchors map[string]*yaml.Node) []string {
 func returnAnchors(root *yaml.Node, anchors map[string]*yaml.Node) {
 	standIns := root.Content[1]
 	root.Content = root.Content[2:]
-	walk(root, func(node *yaml.Node) {
+	manifest.Walk(root, func(node *yaml.Node) {
 		if node.Kind == yaml.AliasNode && node.Alias.Line == standIns.Line {
 			node.Alias = anchors[node.Value]
 		}
@@ -186,12 +188,13 @@ func returnAnchors(root *yaml.Node, anchors map[string]*yaml.Node) {
 
 // endsAmongItems reports whether the cut after the segment was where it seemed to be.
 func (s *segment) endsAmongItems() bool {
-	if s.problem != nil || len(s.roots) != 1 || s.roots[0].Kind != yaml.MappingNode || !isBlock(s.roots[0]) {
+	if s.problem != nil || len(s.roots) != 1 || s.roots[0].Kind != yaml.MappingNode || s.roots[0].Style&yaml.FlowStyle != 0 {
 		return false
 	}
 	content := s.roots[0].Content
 	key, value := content[len(content)-2], content[len(content)-1]
-	return key.Value == "items" && key.Column == 1 && value.Kind == yaml.SequenceNode && isBlock(value) && value.Column == s.dashColumn+1
+	return key.Value == "items" && key.Column == 1 && value.Kind == yaml.SequenceNode && value.Style&yaml.FlowStyle == 0 &&
+		value.Column == s.dashColumn+1
 }
 
 // join undoes the cut between the segment and the next.

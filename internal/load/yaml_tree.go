@@ -1,19 +1,17 @@
 package load
 
 import (
-	"strings"
-
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // nodeWeight is about how much more memory nodes take than the JSON that batches are sized for.
 const nodeWeight = 4
 
-// tree finds the objects in parsed YAML that bounds has passed.
+// tree finds the objects in parsed YAML that Bounds has passed.
 type tree struct {
 	*reader
-	// expands is unset when there is surely nothing to expand.
-	expands bool
 	// oversized is the line from which the text was too large for any object but a carrier.
 	oversized int
 }
@@ -55,17 +53,16 @@ func (t *tree) value(node *yaml.Node, parent *list, size int) {
 		t.oversized = 0
 	}
 	h := headOf(raw.node)
-	// A node's strings are slices of its segment, and one that is kept would keep it all.
-	for _, s := range []*string{&h.apiVersion, &h.kind, &h.namespace, &h.name} {
-		*s = strings.Clone(*s)
+	if !h.hasAPIVersion && !h.hasMetadata && node.Column == 1 && h.isMapping && len(node.Content) > 0 {
+		h.firstKey = node.Content[0].Value
 	}
 	t.object(raw, h, parent, nodeWeight*size)
 }
 
 func (t *tree) expanded(node *yaml.Node) *yaml.Node {
-	if t.expands && needsExpansion(node) {
-		node = expand(node, true)
-		keepWritable(node, false) // an alias may have brought a block value into flow style
+	if manifest.NeedsExpansion(node) {
+		node = manifest.Expand(node)
+		manifest.KeepWritable(node) // an alias may have brought a block value into flow style
 	}
 	return node
 }
@@ -73,14 +70,14 @@ func (t *tree) expanded(node *yaml.Node) *yaml.Node {
 // unwrap parts a mapping that has the key items into its expanded envelope and
 // its items as they are written. For any other node the envelope is nil.
 func (t *tree) unwrap(node *yaml.Node) (envelope *yaml.Node, items []*yaml.Node) {
-	written := objectOf(target(node)).Get("items").Node()
+	written := objectOf(manifest.Target(node)).Get("items").Node()
 	if written == nil {
 		return nil, nil
 	}
-	rest := *target(node)
-	if target(written).Kind == yaml.SequenceNode {
-		items, rest.Content = target(written).Content, nil
-		for i, content := 0, target(node).Content; i < len(content); i += 2 {
+	rest := *manifest.Target(node)
+	if manifest.Target(written).Kind == yaml.SequenceNode {
+		items, rest.Content = manifest.Target(written).Content, nil
+		for i, content := 0, manifest.Target(node).Content; i < len(content); i += 2 {
 			if content[i+1] != written {
 				rest.Content = append(rest.Content, content[i], content[i+1])
 			}

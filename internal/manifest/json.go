@@ -11,7 +11,7 @@ import (
 
 // ParseJSON turns one JSON value, which starts on the given line, into a node
 // that prints as block YAML. kyaml's own reader refuses some valid JSON. With a
-// line of 0 the nodes have no lines.
+// line of 0 the nodes have no lines. With an error, it returns what came before it.
 func ParseJSON(data []byte, line int) (*yaml.Node, error) {
 	p := jsonParser{decoder: jsontext.NewDecoder(bytes.NewBuffer(data)), data: data, line: line}
 	return p.value()
@@ -53,10 +53,15 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 	}
 	for kind := p.decoder.PeekKind(); kind != '}' && kind != ']'; kind = p.decoder.PeekKind() {
 		element, err := p.value()
-		if err != nil {
-			return nil, err
+		if element != nil {
+			node.Content = append(node.Content, element)
 		}
-		node.Content = append(node.Content, element)
+		if err != nil {
+			if node.Kind == yaml.MappingNode {
+				node.Content = node.Content[:len(node.Content)&^1] // a key whose value is missing
+			}
+			return node, err
+		}
 	}
 	_, err = p.decoder.ReadToken()
 	return node, err

@@ -25,16 +25,7 @@ func Marshal(objects []*Object) ([]byte, error) {
 // AppendYAML writes one node as YAML.
 func AppendYAML(out *bytes.Buffer, node *yaml.Node) error {
 	protectText(node)
-	start := out.Len()
-	if (blockWriter{out}).document(node) {
-		return nil
-	}
-	out.Truncate(start)
-	return encode(out, node)
-}
-
-// encode gives each node its own encoder, which holds every event until it is closed.
-func encode(out *bytes.Buffer, node *yaml.Node) error {
+	// An encoder holds every event until it is closed, so each node gets its own.
 	encoder := yaml.NewEncoder(out)
 	if err := encoder.Encode(node); err != nil {
 		return err
@@ -63,4 +54,27 @@ func protectText(node *yaml.Node) {
 
 func hasLineBreak(s string) bool {
 	return strings.Contains(s, "\n") || strings.Contains(s, "\u2028") || strings.Contains(s, "\u2029")
+}
+
+// KeepWritable changes the style of the few nodes that the encoder would
+// otherwise write back with another meaning.
+func KeepWritable(node *yaml.Node) { keepWritable(node, false) }
+
+func keepWritable(node *yaml.Node, inFlow bool) {
+	switch {
+	case node.Kind != yaml.ScalarNode:
+		for _, child := range node.Content {
+			keepWritable(child, inFlow || node.Style&yaml.FlowStyle != 0)
+		}
+	case node.Tag == yaml.MergeTag && node.Style == 0:
+		node.Tag = "" // or it is written as "!!merge <<"
+	case inFlow && node.Tag == yaml.NodeTagNull && node.Value == "":
+		node.Value = "null" // or it is written as ''
+	case node.Tag == yaml.NodeTagString && strings.Contains(node.Value, "\n"):
+		if StringNode(node.Value).Style == yaml.DoubleQuotedStyle {
+			node.Style = yaml.DoubleQuotedStyle
+		} else if node.Style&yaml.FoldedStyle != 0 && strings.Contains(strings.TrimSuffix(node.Value, "\n"), "\n") {
+			node.Style = yaml.LiteralStyle // folding it again would add lines
+		}
+	}
 }

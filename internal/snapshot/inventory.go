@@ -18,7 +18,9 @@ import (
 
 // Inventory is inventory.Load, heeding the side files. A failed export that may
 // be of nodes or pods is an error, since what it lacks would look like free room.
-func Inventory(ctx context.Context, sources []load.Source, items []*manifest.Object) (*inventory.Inventory, []finding.Finding, error) {
+func Inventory(
+	ctx context.Context, sources []load.Source, items []*manifest.Object,
+) (*inventory.Inventory, []finding.Finding, error) {
 	side := sideFiles{}
 	sources, err := side.collect(sources)
 	if err != nil {
@@ -28,8 +30,8 @@ func Inventory(ctx context.Context, sources []load.Source, items []*manifest.Obj
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, sources = side.withoutFailed(ctx, sources)
-	inv, notes, err := inventory.Load(ctx, sources, items)
+	failed, sources := side.withoutFailed(sources)
+	inv, notes, err := inventory.Load(ctx, sources, items, failed)
 	if err != nil {
 		return nil, nil, err
 	}

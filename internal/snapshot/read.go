@@ -35,8 +35,16 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, sources = r.side.withoutFailed(ctx, sources)
-	summary, err := load.Scan(ctx, sources, func(raw *load.Raw) (sighting, error) { return sight(raw, filter) }, r.add)
+	failed, sources := r.side.withoutFailed(sources)
+	options := load.Options{Skip: []load.Skip{failed}, Slim: func(kind string) load.Slim {
+		if kind == Node.Name {
+			return new(slimNode)
+		} else if filter.SeeksStrays() {
+			return new(labelled)
+		}
+		return nil
+	}}
+	summary, err := load.Scan(ctx, sources, options, func(raw *load.Raw) (sighting, error) { return sight(raw, filter) }, r.add)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,17 +74,13 @@ func sight(raw *load.Raw, filter Filter) (sighting, error) {
 	wanted := kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
 	var err error
 	if !wanted && kind == Node {
-		seen.object, err = slimNode(raw)
+		seen.object, err = slimNodeOf(raw)
 		return seen, err
 	}
 	if !wanted && filter.SeeksStrays() {
-		var labelled struct {
-			Metadata struct {
-				Labels map[string]string `json:"labels"`
-			} `json:"metadata"`
-		}
+		var o labelled
 		// Somebody else's malformed object is not this check's business.
-		wanted = raw.Decode(&labelled) == nil && filter.OfRun(labelled.Metadata.Labels)
+		wanted = raw.Decode(&o) == nil && filter.OfRun(o.Metadata.Labels)
 	}
 	if wanted {
 		if seen.object, err = raw.Object(); err == nil {
@@ -86,23 +90,42 @@ func sight(raw *load.Raw, filter Filter) (sighting, error) {
 	return seen, err
 }
 
-// slimNode keeps what says where a pod may run. A node's status is most of its size.
-func slimNode(raw *load.Raw) (*manifest.Object, error) {
-	var node struct {
-		v1alpha1.TypeMeta `json:",inline"`
-		Metadata          struct {
-			Name              string            `json:"name"`
-			CreationTimestamp string            `json:"creationTimestamp,omitempty"`
-			Labels            map[string]string `json:"labels"`
-		} `json:"metadata"`
-		Spec struct {
-			Unschedulable bool           `json:"unschedulable,omitempty"`
-			Taints        []corev1.Taint `json:"taints,omitempty"`
-		} `json:"spec"`
-	}
+// labelled is what tells whether an object is of the run.
+type labelled struct {
+	Metadata struct {
+		load.Identity
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+}
+
+func (o *labelled) Parts() load.Parts {
+	return load.Parts{Identity: &o.Metadata.Identity, Metadata: &o.Metadata}
+}
+
+// slimNode is what says where a pod may run. A node's status is most of its size.
+type slimNode struct {
+	v1alpha1.TypeMeta `json:",inline"`
+	Metadata          struct {
+		load.Identity
+		CreationTimestamp string            `json:"creationTimestamp,omitempty"`
+		Labels            map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Spec struct {
+		Unschedulable bool           `json:"unschedulable,omitempty"`
+		Taints        []corev1.Taint `json:"taints,omitempty"`
+	} `json:"spec"`
+}
+
+func (n *slimNode) Parts() load.Parts {
+	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec}
+}
+
+func slimNodeOf(raw *load.Raw) (*manifest.Object, error) {
+	var node slimNode
 	if err := raw.Decode(&node); err != nil {
 		return nil, err
 	}
+	node.APIVersion, node.Kind = raw.APIVersion, raw.Kind
 	content, err := manifest.NodeOf(node)
 	return &manifest.Object{Node: yaml.NewRNode(content), File: raw.File}, err
 }
@@ -223,7 +246,9 @@ func (r *reading) addOutcomes() {
 			result.failure = "its file is missing or empty"
 		}
 		if result.failure != "" {
-			r.state.Failures = append(r.state.Failures, Failure{Kind: r.side.failedKind(exportStem), Reach: reach, File: exportStem + CodeSuffix, Reason: result.failure})
+			r.state.Failures = append(r.state.Failures, Failure{
+				Kind: r.side.failedKind(exportStem), Reach: reach, File: exportStem + CodeSuffix, Reason: result.failure,
+			})
 		}
 		r.filled[exportStem] = true
 	}
@@ -241,7 +266,9 @@ func (r *reading) addBlanks(summary *load.Summary) {
 	}
 	for _, file := range files {
 		if kind := namedKind(file); kind.Recognized() && !r.filled[stem(file)] {
-			r.state.Failures = append(r.state.Failures, Failure{Kind: kind, Reach: r.reach(file, nil), File: file, Reason: filepath.Base(file) + " holds no list"})
+			r.state.Failures = append(r.state.Failures, Failure{
+				Kind: kind, Reach: r.reach(file, nil), File: file, Reason: filepath.Base(file) + " holds no list",
+			})
 			r.filled[stem(file)] = true
 		}
 	}

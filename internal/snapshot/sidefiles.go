@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +41,8 @@ func (s sideFiles) collect(sources []load.Source) ([]load.Source, error) {
 			errs = append(errs, s.read(source.Path))
 			continue
 		default:
-			errs = append(errs, s.read(stem(source.Path)+CodeSuffix), s.read(stem(source.Path)+ErrorSuffix), s.read(filepath.Join(filepath.Dir(source.Path), ScopeFile)))
+			errs = append(errs, s.read(stem(source.Path)+CodeSuffix), s.read(stem(source.Path)+ErrorSuffix),
+				s.read(filepath.Join(filepath.Dir(source.Path), ScopeFile)))
 		}
 		lists = append(lists, source)
 	}
@@ -51,9 +51,9 @@ func (s sideFiles) collect(sources []load.Source) ([]load.Source, error) {
 
 // withoutFailed keeps the loader from the lists of failed exports: kubectl prints
 // an empty list when it is refused, and may have been cut off anywhere.
-func (s sideFiles) withoutFailed(ctx context.Context, sources []load.Source) (context.Context, []load.Source) {
+func (s sideFiles) withoutFailed(sources []load.Source) (load.Skip, []load.Source) {
 	unusable := func(file string) bool { return isSideFile(file) || s.outcomeOf(stem(file)).failure != "" }
-	return load.WithSkip(ctx, unusable), slices.DeleteFunc(sources, func(source load.Source) bool { return unusable(source.Path) })
+	return unusable, slices.DeleteFunc(sources, func(source load.Source) bool { return unusable(source.Path) })
 }
 
 // readDirectory goes where the loader goes: through symbolic links, and not into hidden entries.
@@ -109,10 +109,11 @@ type outcome struct {
 
 var (
 	notFoundLine = regexp.MustCompile(`^Error from server \(NotFound\): (\S+) "([^"]+)" not found$`)
-	errorLine    = regexp.MustCompile(`^(\S+ : )?((?i:error)\b|The connection to the server|Unable to connect)`) // PowerShell names the program first
-	colour       = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-	warningLine  = regexp.MustCompile(`^(Warning: |[IW]\d{4} |No resources found|$)`)
-	refusedKind  = regexp.MustCompile(`\(Forbidden\): (\S+) (?:"[^"]+" )?is forbidden`)
+	// PowerShell names the program first.
+	errorLine   = regexp.MustCompile(`^(\S+ : )?((?i:error)\b|The connection to the server|Unable to connect)`)
+	colour      = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	warningLine = regexp.MustCompile(`^(Warning: |[IW]\d{4} |No resources found|$)`)
+	refusedKind = regexp.MustCompile(`\(Forbidden\): (\S+) (?:"[^"]+" )?is forbidden`)
 )
 
 // outcomeOf reads the exit code and the errors of the export with a stem.

@@ -1,4 +1,4 @@
-package load
+package kustomize
 
 import (
 	"context"
@@ -18,18 +18,20 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// build is one run of kustomize. kustomize has no switch that keeps it off the
+// Build is one run of kustomize. kustomize has no switch that keeps it off the
 // network, so every reference that it would follow is inspected before it starts.
-type build struct {
-	ctx context.Context
+type Build struct {
+	ctx   context.Context
+	files Files
+	top   string
+	root  *kustomization
 	// These maps are by real path. A verbatim file is some generator's data, and so is never replaced by its prepared form.
 	prepared  map[string][]byte
 	verbatim  map[string]bool
 	inspected map[string]*kustomization
 
 	origins  []origin
-	problems []*problem
-	notes    []finding.Finding
+	problems []*finding.Problem
 }
 
 type kustomization struct {
@@ -37,73 +39,67 @@ type kustomization struct {
 	file string
 }
 
-func newBuild(ctx context.Context) *build {
-	return &build{ctx: ctx, prepared: map[string][]byte{}, verbatim: map[string]bool{}, inspected: map[string]*kustomization{}}
-}
-
-func (b *build) fail(file string, p *problem) { b.problems = append(b.problems, p.in(file)) }
+func (b *Build) fail(file string, p *finding.Problem) { b.problems = append(b.problems, p.In(file)) }
 
 // failAll takes over the problems of a read of one of the build's files.
-func (b *build) failAll(file string, err error) {
+func (b *Build) failAll(file string, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
 			b.failAll(file, each)
 		}
-	} else if p, ok := errors.AsType[*problem](err); ok {
-		b.fail(file, p)
 	} else {
-		b.fail(file, unreadable(err))
+		b.fail(file, finding.Unreadable(err))
 	}
 }
 
 // prepare returns what kustomize will read from a file. For a file with
 // several uses the first content stays, since that has been inspected.
-func (b *build) prepare(path string, content []byte) []byte {
-	resolved, _ := realPath(path) // the file has been read, so it has one
+func (b *Build) prepare(path string, content []byte) []byte {
+	resolved, _ := RealPath(path) // the file has been read, so it has one
 	if _, ok := b.prepared[resolved]; !ok {
 		b.prepared[resolved] = content
 	}
 	return b.prepared[resolved]
 }
 
-func (b *build) prepareKustomization(path string, k *types.Kustomization) {
+func (b *Build) prepareKustomization(path string, k *types.Kustomization) {
 	content, err := sigsyaml.Marshal(k)
 	if err != nil {
-		b.fail(path, unreadable(err))
+		b.fail(path, finding.Unreadable(err))
 	}
-	resolved, _ := realPath(path)
+	resolved, _ := RealPath(path)
 	b.prepared[resolved] = content
 }
 
-func (b *build) newOrigin(file, namespace, name string) string {
+func (b *Build) newOrigin(file, namespace, name string) string {
 	b.origins = append(b.origins, origin{file, namespace, name})
 	return strconv.Itoa(len(b.origins) - 1)
 }
 
 // inspect checks and prepares a directory's kustomization and all that it refers to.
-func (b *build) inspect(dir string) *kustomization {
-	resolved, err := realPath(dir)
+func (b *Build) inspect(dir string) *kustomization {
+	resolved, err := RealPath(dir)
 	if err != nil {
-		b.fail(dir, unreadable(err))
+		b.fail(dir, finding.Unreadable(err))
 		return nil
 	}
 	if k, ok := b.inspected[resolved]; ok {
 		if k == nil && len(b.problems) == 0 {
-			b.fail(dir, problemAt(0, "its kustomization includes itself", "break the cycle"))
+			b.fail(dir, finding.ProblemAt(0, "its kustomization includes itself", "break the cycle"))
 		}
 		return k
 	}
 	b.inspected[resolved] = nil
-	names := slices.DeleteFunc(slices.Clone(kustomizationNames), func(name string) bool {
+	names := slices.DeleteFunc(slices.Clone(FileNames), func(name string) bool {
 		_, err := os.Lstat(filepath.Join(dir, name))
 		return err != nil
 	})
 	if len(names) != 1 {
-		b.fail(dir, problemAt(0, fmt.Sprintf("has %d kustomization files", len(names)), "give it exactly one kustomization.yaml"))
+		b.fail(dir, finding.ProblemAt(0, fmt.Sprintf("has %d kustomization files", len(names)), "give it exactly one kustomization.yaml"))
 		return nil
 	}
 	// References start from the real directory, but messages should have the name that the user knows.
-	at := referrer{build: b, file: filepath.Join(dir, names[0]), dir: dir, realDir: resolved}
+	at := referrer{Build: b, file: filepath.Join(dir, names[0]), dir: dir, realDir: resolved}
 	k := at.parseKustomization()
 	if k != nil {
 		at.inspectKustomization(k)
@@ -115,7 +111,7 @@ func (b *build) inspect(dir string) *kustomization {
 
 // referrer is a file that refers to others.
 type referrer struct {
-	*build
+	*Build
 	file, dir, realDir string
 	// text is the file's content, for finding lines.
 	text string
@@ -126,7 +122,7 @@ func (r *referrer) refuse(near, message, fix string) {
 	if before, _, found := strings.Cut(r.text, near); found && near != "" {
 		line = 1 + strings.Count(before, "\n")
 	}
-	r.fail(r.file, problemAt(line, message, fix))
+	r.fail(r.file, finding.ProblemAt(line, message, fix))
 }
 
 var unknownField = regexp.MustCompile(`unknown field "([\w-]*)"|Go struct field (\S+) of type`)
@@ -201,8 +197,8 @@ func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
 	path = reference
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.dir, reference)
-		named, _ := realPath(path)
-		if meant, _ := realPath(filepath.Join(r.realDir, reference)); meant != named {
+		named, _ := RealPath(path)
+		if meant, _ := RealPath(filepath.Join(r.realDir, reference)); meant != named {
 			path = filepath.Join(r.realDir, reference)
 		}
 	}
@@ -211,8 +207,8 @@ func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
 	case err != nil && strings.ContainsAny(reference, "\n={"):
 		r.refuse("", "has an entry that is neither a path nor valid inline YAML", "correct the entry")
 	case err != nil:
-		p := unreadable(err)
-		r.refuse(reference, reference+": "+p.message, p.fix)
+		p := finding.Unreadable(err)
+		r.refuse(reference, reference+": "+p.Message, p.Fix)
 	case !info.IsDir() && !info.Mode().IsRegular():
 		r.refuse(reference, reference+" is no regular file", "name a file or a directory")
 	default:
@@ -230,7 +226,7 @@ func (r *referrer) inspectResource(reference string) {
 		r.inspect(path)
 		return
 	}
-	all, notes, err := objects(r.ctx, forManifests, func(files *reader) { files.readFile(path, false) })
+	all, err := r.files.Objects(r.ctx, path)
 	var content []byte
 	if err == nil {
 		for _, o := range all {
@@ -243,31 +239,14 @@ func (r *referrer) inspectResource(reference string) {
 	if err != nil {
 		r.failAll(path, err)
 	}
-	r.notes = append(r.notes, notes...)
 	r.prepare(path, content)
 }
 
 // readYAML returns a file's text as UTF-8, if it is YAML or JSON within the limits.
-func (b *build) readYAML(path string) ([]byte, bool) {
-	file, err := os.Open(path)
-	if err != nil {
-		b.fail(path, unreadable(err))
-		return nil, false
-	}
-	defer file.Close()
-	in := &input{ctx: b.ctx, source: file, line: 1}
-	in.decode()
-	for more := true; more && len(in.rest()) <= maxObjectBytes; {
-		more = in.grow()
-	}
-	text := []byte(strings.TrimPrefix(string(in.rest()), byteOrderMark))
-	switch {
-	case in.err != nil:
-		err = unreadable(in.err)
-	case len(text) > maxObjectBytes:
-		err = tooLarge(0)
-	default:
-		_, err = ParseYAML(text)
+func (b *Build) readYAML(path string) ([]byte, bool) {
+	text, err := b.files.Text(b.ctx, path)
+	if err == nil {
+		_, err = manifest.ParseYAML(text)
 	}
 	if err != nil {
 		b.failAll(path, err)
@@ -300,10 +279,10 @@ func (r *referrer) inspectPatch(entry string) {
 }
 
 func (r *referrer) inspectInline(text string) bool {
-	_, err := ParseYAML([]byte(text))
-	if p, ok := errors.AsType[*problem](err); ok {
+	_, err := manifest.ParseYAML([]byte(text))
+	if p, ok := errors.AsType[*finding.Problem](err); ok {
 		first, _, _ := strings.Cut(text, "\n")
-		r.refuse(first, fmt.Sprintf("line %d of an inline patch or config: %s", p.line, p.message), p.fix)
+		r.refuse(first, fmt.Sprintf("line %d of an inline patch or config: %s", p.Line, p.Message), p.Fix)
 	}
 	return err == nil
 }
@@ -332,7 +311,7 @@ func (r *referrer) inspectData(sources types.KvPairSources) {
 	}
 	for _, reference := range references {
 		if path, _, ok := r.resolve(reference); ok {
-			resolved, _ := realPath(path)
+			resolved, _ := RealPath(path)
 			r.verbatim[resolved] = true
 		}
 	}

@@ -1,4 +1,4 @@
-package load
+package kustomize
 
 import (
 	"encoding/json"
