@@ -38,9 +38,11 @@ func Inventory(ctx context.Context, options InventoryOptions) ([]byte, *v1alpha1
 	case len(inv.Nodes) == 0:
 		findings = append(findings, finding.InventoryNoNodes.At(finding.Place{}, "the exports have no nodes", ""))
 	case len(stored.Spec.Nodes) == 0:
-		findings = append(findings, finding.InventoryNoNodes.At(finding.Place{}, "no node matches "+selector.String(), "use labels that `kubectl get nodes --show-labels` shows"))
+		findings = append(findings, finding.InventoryNoNodes.At(finding.Place{}, "no node matches "+selector.String(),
+			"use labels that `kubectl get nodes --show-labels` shows"))
 	case !inv.Exported("Pod"):
-		findings = append(findings, finding.InventoryNoPods.At(finding.Place{}, "the exports have no pods, so proofs will take the nodes as empty", ""))
+		findings = append(findings, finding.InventoryNoPods.At(finding.Place{},
+			"the exports have no pods, so proofs will take the nodes as empty", ""))
 	}
 	report := finding.NewReport(findings)
 	if !report.OK {

@@ -11,12 +11,14 @@ import (
 )
 
 var edits = []struct{ name, document, pointer, value, want string }{
-	{"JSON keeps its layout", "{\n\t\"a\" :  {\"b\": \"x\"},  \"big\": 12345678901234567890}\n", "/a/b", `<"y">`, "{\n\t\"a\" :  {\"b\": \"<\\\"y\\\">\"},  \"big\": 12345678901234567890}\n"},
+	{"JSON keeps its layout", "{\n\t\"a\" :  {\"b\": \"x\"},  \"big\": 12345678901234567890}\n", "/a/b", `<"y">`,
+		"{\n\t\"a\" :  {\"b\": \"<\\\"y\\\">\"},  \"big\": 12345678901234567890}\n"},
 	{"a key is not taken for its value", `{"a": "a", "b": ["a", "c"]}`, "/b/1", "d", `{"a": "a", "b": ["a", "d"]}`},
 	{"escapes in the pointer", `{"a/b": {"~": null}}`, "/a~1b/~0", "x", `{"a/b": {"~": "x"}}`},
 	{"a number stays one", `{"n": 1, "s": "1"}`, "/n", "2.5", `{"n": 2.5, "s": "1"}`},
 	{"a string stays one", `{"n": 1, "s": "1"}`, "/s", "2", `{"n": 1, "s": "2"}`},
-	{"YAML keeps its layout", "# top\nmodel:\n    name:   old   # why\n\nlist:\n    - é: old\n", "/list/0/é", "new", "# top\nmodel:\n    name:   old   # why\n\nlist:\n    - é: new\n"},
+	{"YAML keeps its layout", "# top\nmodel:\n    name:   old   # why\n\nlist:\n    - é: old\n", "/list/0/é", "new",
+		"# top\nmodel:\n    name:   old   # why\n\nlist:\n    - é: new\n"},
 	{"YAML keeps its quotes", "a: 'old'\r\nb: 1\r\n", "/a", "new", "a: 'new'\r\nb: 1\r\n"},
 	{"text that YAML would retype is quoted", "a: old\n", "/a", "on", "a: \"on\"\n"},
 	{"text that YAML would parse is quoted", "a: [old, b]\n", "/a/0", "x, y: z", "a: [\"x, y: z\", b]\n"},

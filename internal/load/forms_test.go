@@ -52,7 +52,8 @@ var forms = func() map[string]string {
 		"warnings around YAML":         "W0102 10:00:00.000000 1 gcp.go:1] old\n" + nodeYAML("a") + "Warning: old\n" + nodeYAML("b"),
 		"files joined with their BOMs": nodeYAML("a") + "---\n" + byteOrderMark + nodeYAML("b") + byteOrderMark + a,
 		"logs that look like data":     a + "\n" + logsOpen + nodeJSON("x") + "\n---\n{\"cut" + logsClose + b + "\n" + logsOpen + logsClose,
-		"logs among YAML":              nodeYAML("a") + logsOpen + "kind: x\n==== END logs for container other ====\n" + logsClose + "---\n" + nodeYAML("b"),
+		"logs among YAML": nodeYAML("a") + logsOpen + "kind: x\n==== END logs for container other ====\n" + logsClose + "---\n" +
+			nodeYAML("b"),
 	}
 }()
 
@@ -111,7 +112,8 @@ func gzipped(text string) string {
 var refusals = []struct{ name, text, want string }{
 	{"truncated JSON", "{\"apiVersion\":\"v1\",\n\"items\":[" + nodeJSON("a") + ",\n{\"k\":\"" + secret, "in:3: the JSON ends in the middle"},
 	{"JSON truncated between items", `{"apiVersion":"v1","items":[` + nodeJSON("a"), "truncated"},
-	{"a truncated YAML list", "apiVersion: v1\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\n", "in:1: a list has items and no kind, so it may be truncated"},
+	{"a truncated YAML list", "apiVersion: v1\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\n",
+		"in:1: a list has items and no kind, so it may be truncated"},
 	{"a truncated quote", configMapYAML + "data:\n  k: \"" + secret, "in:5: invalid YAML: a quoted value is never closed"},
 	{"truncated logs", nodeJSON("a") + "\n" + logsOpen + secret, "in:2: the logs that start here have no END line"},
 	{"a truncated gzip file", gzipped(nodeYAML("a"))[:40], "cannot be read (unexpected EOF)"},
@@ -125,25 +127,32 @@ var refusals = []struct{ name, text, want string }{
 	{"no apiVersion", "kind: Job\nmetadata: {name: a}", "Job/a has no apiVersion"},
 	{"an Inventory in the wrong case", "apiVersion: krm-harness.dev/v1alpha1\nkind: inventory\nmetadata: {name: a}", "write kind: Inventory"},
 	{"a kind in the wrong case", "apiVersion: v1\nkind: pod\nmetadata: {name: a}", "pod/a has its kind in the wrong case: write kind: Pod"},
-	{"a kind with a space", nodeJSON("a") + strings.Replace(nodeJSON("b"), "Node", "Node ", 1), "the kind of the object named b is not a valid one"},
-	{"an invalid apiVersion", "apiVersion: Apps/v1\nkind: Deployment\nmetadata: {name: a}", "the apiVersion of Deployment/a is not a valid one"},
+	{"a kind with a space", nodeJSON("a") + strings.Replace(nodeJSON("b"), "Node", "Node ", 1),
+		"the kind of the object named b is not a valid one"},
+	{"an invalid apiVersion", "apiVersion: Apps/v1\nkind: Deployment\nmetadata: {name: a}",
+		"the apiVersion of Deployment/a is not a valid one"},
 	{"a non-breaking space", "apiVersion:\u00a0v1\nkind: Pod", "in:2: invalid YAML: mapping values are not allowed"},
-	{"two objects with one identity", nodeYAML("a") + "---\n" + nodeYAML("a") + "spec: {k: " + secret + "}", "in:6: Node/a is a duplicate of the one at in:1"},
-	{"a JSON page", "{\"kind\":\"NodeList\",\"items\":[],\n\"metadata\":{\"continue\":\"" + secret + "\"}}", "in:2: the list has a continue token"},
+	{"two objects with one identity", nodeYAML("a") + "---\n" + nodeYAML("a") + "spec: {k: " + secret + "}",
+		"in:6: Node/a is a duplicate of the one at in:1"},
+	{"a JSON page", "{\"kind\":\"NodeList\",\"items\":[],\n\"metadata\":{\"continue\":\"" + secret + "\"}}",
+		"in:2: the list has a continue token"},
 	{"a YAML page", "items: []\nkind: List\nmetadata:\n  continue: " + secret, "in:4: the list has a continue token"},
 	{"a page without its token", "items: []\nkind: List\nmetadata: {remainingItemCount: 1}", "only one page"},
 	{"Helm's preamble", "Pulled: registry.example/chart:1\n---\n" + nodeYAML("a"), `in:1: an object that starts with "Pulled" has no kind`},
 	{"Helm's warning", "coalesce.go:286: warning: cannot overwrite " + secret + "\n---\n" + nodeYAML("a"), `starts with "coalesce.go:286:"`},
-	{"a fence", "```yaml\n" + nodeYAML("a"), "in:1: invalid YAML: found character that cannot start any token, at the line that starts with \"```\""},
+	{"a fence", "```yaml\n" + nodeYAML("a"), "in:1: invalid YAML: found character that cannot start any token, " +
+		"at the line that starts with \"```\""},
 	{"a duplicate key in a JSON Secret", `{"data":{"` + secret + `":"","` + secret + `":""},"kind":"Secret"}`, "in:1: duplicate key: keep"},
-	{"a duplicate key in a YAML Secret", "stringData: {k: a," + secret + "," + secret + "}\nkind: Secret", "in:1: duplicate key, first on line 1"},
+	{"a duplicate key in a YAML Secret", "stringData: {k: a," + secret + "," + secret + "}\nkind: Secret",
+		"in:1: duplicate key, first on line 1"},
 	{"a duplicate key in a SecretList", "kind: SecretList\nitems:\n- data: {" + secret + "," + secret + "}", "in:3: duplicate key, first"},
 	{"bzip2", "BZh91AY&SY\xff", "not valid UTF-8"},
 	{"items that are no list", "kind: List\nitems: {a: b}", "in:2: the items of this List are not a list"},
 	{"an item that is text", listJSON(`"` + secret + `"`), "expected an object"},
 	{"a Status", `{"kind":"Status","apiVersion":"v1","metadata":{},"code":403}`, "Status reply"},
 	{"a table", "NAME     STATUS   ROLES\nnode-1   Ready    <none>\n", "in:1: holds kubectl's table"},
-	{"an error below an empty list", "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n", "in:4: holds an error message from kubectl"},
+	{"an error below an empty list", "apiVersion: v1\nitems: []\nkind: List\nError from server (Forbidden): no\n",
+		"in:4: holds an error message from kubectl"},
 	{"a prompt", "$ kubectl get nodes -o json\n" + nodeJSON("a"), "found plain text"},
 	{"a web page", "<!DOCTYPE html>", "found plain text"},
 	{"plain text", secret, "expected an object, found plain text"},
@@ -204,7 +213,8 @@ func TestAMangledExportInADirectoryIsNotPassedOver(t *testing.T) {
 func TestEveryProblemIsListedInOrder(t *testing.T) {
 	sources := dirOf(t, "a.yaml", "a: [\n---\nkind: Pod\n---\n"+nodeYAML("a"), "b.json", listJSON(`{"kind":"Pod"}`)+"{")
 	_, _, err := Manifests(t.Context(), append(sources, Source{Path: "absent.yaml"}))
-	refused(t, err, "a.yaml:1: invalid YAML", "a.yaml:3: the Pod has no name", "b.json:1: the Pod has no name", "truncated", "absent.yaml: no such file")
+	refused(t, err, "a.yaml:1: invalid YAML", "a.yaml:3: the Pod has no name", "b.json:1: the Pod has no name", "truncated",
+		"absent.yaml: no such file")
 }
 
 func TestNoPrefixOfAListPassesForTheList(t *testing.T) {
@@ -246,8 +256,10 @@ func TestItemsTakeTheirKindFromTheEndOfAListOfAnySize(t *testing.T) {
 		pad := strings.Repeat("x", padding)
 		// The first item has a kind, so that nothing hints that the others have none.
 		for form, text := range map[string]string{
-			"JSON": `{"items":[` + nodeJSON("first") + "," + repeat(`{"metadata":{"name":"n%d"},"pad":"`+pad+`"}`, ",", n) + `],"kind":"NodeList","apiVersion":"v1"}`,
-			"YAML": "items:\n- " + nodeJSON("first") + "\n" + repeat("- metadata: {name: n%d}\n  pad: "+pad+"\n", "", n) + "kind: NodeList\napiVersion: v1\n",
+			"JSON": `{"items":[` + nodeJSON("first") + "," + repeat(`{"metadata":{"name":"n%d"},"pad":"`+pad+`"}`, ",", n) +
+				`],"kind":"NodeList","apiVersion":"v1"}`,
+			"YAML": "items:\n- " + nodeJSON("first") + "\n" + repeat("- metadata: {name: n%d}\n  pad: "+pad+"\n", "", n) +
+				"kind: NodeList\napiVersion: v1\n",
 		} {
 			if form == "YAML" && padding*n > spoolInMemory {
 				continue // the spool is the same, and the parser slow
@@ -271,7 +283,8 @@ func TestItemsAreNotLostWhenTheKindCannotBeFoundAhead(t *testing.T) {
 func TestLinesAreThoseOfTheFile(t *testing.T) {
 	const n = 3000
 	for form, text := range map[string]string{
-		"JSON":      "\n{\"kind\":\"NodeList\",\"apiVersion\":\"v1\",\"items\":[\n" + repeat("{\"metadata\":\r\n{\"name\":\"n%d\"}\n}", ",\n", n) + "]}",
+		"JSON": "\n{\"kind\":\"NodeList\",\"apiVersion\":\"v1\",\"items\":[\n" +
+			repeat("{\"metadata\":\r\n{\"name\":\"n%d\"}\n}", ",\n", n) + "]}",
 		"YAML":      "# c\nitems:\n" + repeat("- metadata:\r\n    name: n%d\n# c\n", "", n) + "kind: NodeList\napiVersion: v1",
 		"documents": "# c\n---\n" + repeat("metadata: {\n  name: n%d}\n", "kind: Node\napiVersion: v1\n---\n", 1) + "kind: Node\napiVersion: v1",
 	} {

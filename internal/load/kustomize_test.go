@@ -41,7 +41,8 @@ func TestAKustomizationIsBuiltInFileOrder(t *testing.T) {
 		"base/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: q}}",
 		"base/unused.yaml", "{",
 		"top/prod/kustomization.yml", "nameSuffix: -z\nresources: [../../base]\ncomponents: [../part]\ntransformers: [labels.yaml]",
-		"top/prod/labels.yaml", "apiVersion: builtin\nkind: LabelTransformer\nmetadata: {name: l}\nlabels: {a: b}\nfieldSpecs: [{path: metadata/labels, create: true}]",
+		"top/prod/labels.yaml", "apiVersion: builtin\nkind: LabelTransformer\nmetadata: {name: l}\nlabels: {a: b}\nfieldSpecs: [{path: "+
+			"metadata/labels, create: true}]",
 		"top/part/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatches:\n"+
 			"- target: {kind: Pod}\n  patch: '- {op: add, path: /metadata/annotations, value: {c: d}}'",
 		"top/zone.yaml", nodeYAML("a"),
@@ -56,7 +57,8 @@ func TestAKustomizationIsBuiltInFileOrder(t *testing.T) {
 	}, originsOf(all))
 	equal(t, settings, all[0].Get().Lookup("spec.containers[0].envFrom[0].configMapRef.name").String())
 	equal(t, any("on"), all[0].Get().Lookup("spec.containers[0].args[0]").Scalar())
-	equal(t, any(map[string]any{"name": "a-web-z", "labels": map[string]any{"a": "b"}, "annotations": map[string]any{"c": "d"}}), all[0].Get("metadata").Value())
+	equal(t, any(map[string]any{"name": "a-web-z", "labels": map[string]any{"a": "b"}, "annotations": map[string]any{"c": "d"}}),
+		all[0].Get("metadata").Value())
 	equal(t, "{apiVersion: v1, kind: Namespace, metadata: {name: q}}", all[2].Get("data", "ns.yaml").String())
 	equal(t, false, strings.Contains(mustMarshal(t, all), "internal.config"))
 	equal(t, originsOf(all[:3]), originsOf(mustRead(t, []Source{{Path: "top/prod/kustomization.yml"}})))
@@ -103,7 +105,8 @@ func TestNothingIsFetchedForAKustomization(t *testing.T) {
 		"a base":         {"resources: [base]", "base/Kustomization", "resources: [URL]"},
 		"a builtin":      {"transformers: [p.yaml]", "p.yaml", builtin + "PatchTransformer\npath: URL"},
 		"an inline one":  {`generators: ["{apiVersion: builtin, kind: SecretGenerator, metadata: {name: p}, files: ['URL']}"]`},
-		"one in a List":  {"transformers: [p.yaml]", "p.yaml", "apiVersion: v1\n" + inYAMLList(builtin+"ReplacementTransformer\nreplacements: [{path: URL}]")},
+		"one in a List": {"transformers: [p.yaml]", "p.yaml",
+			"apiVersion: v1\n" + inYAMLList(builtin+"ReplacementTransformer\nreplacements: [{path: URL}]")},
 		"a local one, patched in a directory": {
 			"transformers: [p]",
 			"p/kustomization.yaml", "resources: [p.yaml]\npatches: [{target: {name: p}, patch: '- {op: add, path: /path, value: \"URL\"}'}]",
@@ -123,10 +126,12 @@ func TestNothingIsFetchedForAKustomization(t *testing.T) {
 }
 
 func TestABadKustomizationIsRefusedWithItsCause(t *testing.T) {
-	const function = "apiVersion: x.dev/v1\nkind: Fn\nmetadata:\n  name: f\n  annotations: {config.kubernetes.io/function: 'exec: {path: ./absent}'}"
+	const function = "apiVersion: x.dev/v1\nkind: Fn\nmetadata:\n  name: f\n  annotations: {config.kubernetes.io/function: 'exec: {path: " +
+		"./absent}'}"
 	for want, files := range map[string][]string{
-		"kustomization.yaml:2: uses a Helm chart":    {"namespace: a\nhelmCharts: [{name: a}]"},
-		"kustomization.yaml:1: uses a Helm chart":    {"generators: [h.yaml]", "h.yaml", "apiVersion: builtin\nkind: HelmChartInflationGenerator\nmetadata: {name: h}"},
+		"kustomization.yaml:2: uses a Helm chart": {"namespace: a\nhelmCharts: [{name: a}]"},
+		"kustomization.yaml:1: uses a Helm chart": {"generators: [h.yaml]", "h.yaml",
+			"apiVersion: builtin\nkind: HelmChartInflationGenerator\nmetadata: {name: h}"},
 		"uses the plugin Fn/f":                       {"transformers: [f.yaml]", "f.yaml", function},
 		"kustomization.yaml:2: a.yaml: no such file": {"resources:\n- a.yaml"},
 		`unknown field "resource"`:                   {"resource: [a.yaml]"},
@@ -136,9 +141,10 @@ func TestABadKustomizationIsRefusedWithItsCause(t *testing.T) {
 		`a.yaml:5: duplicate key "kind"`:             {"resources: [a.yaml]", "a.yaml", nodeYAML("a") + "kind: Pod"},
 		"p.yaml:8: alias expansion":                  {"patches: [{path: p.yaml}]", "p.yaml", aliasChain(20)},
 		"of an inline patch or config: an alias":     {"patches: [{patch: 'a: &a [*a]'}]"},
-		"no resource matches strategic merge patch":  {"patches: [{patch: '{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: " + secret + "}}'}]"},
-		"does not build (invalid literal source)":    {"secretGenerator: [{name: s, literals: [" + secret + "]}]"},
-		"already registered id":                      {"resources: [a.yaml, b.yaml]", "a.yaml", nodeYAML("a"), "b.yaml", nodeYAML("a")},
+		"no resource matches strategic merge patch": {"patches: [{patch: '{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: " +
+			secret + "}}'}]"},
+		"does not build (invalid literal source)": {"secretGenerator: [{name: s, literals: [" + secret + "]}]"},
+		"already registered id":                   {"resources: [a.yaml, b.yaml]", "a.yaml", nodeYAML("a"), "b.yaml", nodeYAML("a")},
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, _, err := Manifests(t.Context(), dirOf(t, append([]string{"kustomization.yaml"}, files...)...))

@@ -12,7 +12,8 @@ func nestedYAML(depth int) string {
 }
 
 func nestedJSON(depth int) string {
-	return `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
+	return `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) +
+		"}"
 }
 
 func aliasChain(levels int) string {
@@ -51,11 +52,13 @@ func TestInputJustWithinALimitWorksAndJustBeyondIsRefused(t *testing.T) {
 		{"JSON item depth", manifest.MaxDepth, func(n int) string { return listJSON(nestedJSON(n)) }, "limit of 200 levels"},
 		{"YAML depth", manifest.MaxDepth, nestedYAML, "limit of 200 levels"},
 		{"YAML item depth", manifest.MaxDepth, func(n int) string { return inYAMLList(nestedYAML(n)) }, "limit of 200 levels"},
-		{"depth through an alias", manifest.MaxDepth, func(n int) string { return strings.Replace(nestedYAML(n-1), " [", " &a [", 1) + "b: [*a]" }, "limit of 200 levels"},
+		{"depth through an alias", manifest.MaxDepth,
+			func(n int) string { return strings.Replace(nestedYAML(n-1), " [", " &a [", 1) + "b: [*a]" }, "limit of 200 levels"},
 		{"aliases", 99, func(n int) string {
 			return configMapYAML + "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", n) + "]"
 		}, "limit of 100 times"},
-		{"manifests", maxManifests, func(n int) string { return repeat(nodeJSON("n%d"), "\n", n) }, "in:50001: the input has more than the limit of 50,000 manifests"},
+		{"manifests", maxManifests, func(n int) string { return repeat(nodeJSON("n%d"), "\n", n) },
+			"in:50001: the input has more than the limit of 50,000 manifests"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -87,12 +90,14 @@ func TestAnEndlessExportEndsAtItsLimit(t *testing.T) {
 		limit int
 		want  string
 	}{"Node": {maxNodes, "limit of 20,000 nodes"}, "Pod": {maxPods, "limit of 1,000,000 pods"}} {
-		export := endless(`{"apiVersion":"v1","kind":"`+kind+`List","items":[`, func(i int) string { return fmt.Sprintf(`{"metadata":{"name":"n%d"}},`, i) })
+		export := endless(`{"apiVersion":"v1","kind":"`+kind+`List","items":[`,
+			func(i int) string { return fmt.Sprintf(`{"metadata":{"name":"n%d"}},`, i) })
 		count := 0
-		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, Options{}, func(*Raw) (int, error) { return 1, nil }, func(n int) error {
-			count += n
-			return nil
-		})
+		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, Options{}, func(*Raw) (int, error) { return 1, nil },
+			func(n int) error {
+				count += n
+				return nil
+			})
 		refused(t, err, c.want)
 		equal(t, c.limit, count)
 	}

@@ -45,7 +45,8 @@ var (
 	jsonScalars = strings.Fields(`null true false 0 -0 1 -7 300 2.0 1e2 1E-2 0.5 9223372036854775808 1e999 "" "1" "250m" "1Gi" "on" "012"
 		"a\/b" "\ud83d\ude00" "é😀" "\n\"\\" "text-that-is-longer-than-two-words"`)
 	jsonSpaces = []string{"", "", " ", "\n", "\r\n\t", "\n" + strings.Repeat(" ", 19)}
-	jsonDamage = append(strings.Fields(`" \ , : { } [ ] - + . e 0 t \u \ud800 \x "s":1, //`), "", "\x00", "\n", "\x7f", "\xff", "\xed\xa0\x80", "\f")
+	jsonDamage = append(strings.Fields(`" \ , : { } [ ] - + . e 0 t \u \ud800 \x "s":1, //`), "", "\x00", "\n", "\x7f", "\xff", "\xed\xa0\x80",
+		"\f")
 )
 
 func drawJSON(t *rapid.T, depth int) string {

@@ -38,7 +38,8 @@ func isDocumentMarker(line []byte) bool {
 
 // endsDocument reports whether the line cannot belong to the YAML document before it.
 func endsDocument(line []byte) bool {
-	return isDocumentMarker(line) || hasPrefix(line, byteOrderMark) || hasPrefix(line, logsStart) || isKubectlWarning(line) || isKubectlError(line)
+	return isDocumentMarker(line) || hasPrefix(line, byteOrderMark) || hasPrefix(line, logsStart) || isKubectlWarning(line) ||
+		isKubectlError(line)
 }
 
 // notData names the output of kubectl that is no export.

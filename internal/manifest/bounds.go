@@ -72,7 +72,8 @@ func (b *Bounds) measureAlias(alias *yaml.Node, above int) (extent, *finding.Pro
 	b.added += e.bytes
 	switch {
 	case !known:
-		return e, finding.ProblemAt(alias.Line, "invalid YAML: an alias names an anchor of another document", "define the anchor in this document")
+		return e, finding.ProblemAt(alias.Line, "invalid YAML: an alias names an anchor of another document",
+			"define the anchor in this document")
 	case e.depth < 0:
 		return e, finding.LimitPassed(alias.Line, "an alias is inside its own anchor, so its expansion passes every limit", "write the value out")
 	case above+e.depth > b.depthLimit:
@@ -94,7 +95,8 @@ func CheckKeys(mapping *yaml.Node, inSecret bool) *finding.Problem {
 			return finding.ProblemAt(line, "a key is a mapping or a list, as in a {{ template }} placeholder", fixTemplate)
 		}
 		if isMergeKey(key) && !isMergeable(mapping.Content[i+1]) {
-			return finding.ProblemAt(line, "a merge key (<<) has a value that is no mapping", "give it a mapping, an alias of one, or a list of those")
+			return finding.ProblemAt(line, "a merge key (<<) has a value that is no mapping",
+				"give it a mapping, an alias of one, or a list of those")
 		}
 		if first, ok := lines[key.Value]; ok {
 			return DuplicateKey(line, key.Value, inSecret, first)

@@ -25,7 +25,8 @@ func marshal(t interface{ Fatal(...any) }, o *Object) string {
 }
 
 var awkward = rapid.OneOf(
-	rapid.SampledFrom([]string{"", "on", "y", "No", "~", "null", "012", "1e3", "0x1F", "0b1", "0o7", "1_000", "1:30", ".5", "-.inf", "2001-01-01", "<<", "=", "1e999"}),
+	rapid.SampledFrom([]string{"", "on", "y", "No", "~", "null", "012", "1e3", "0x1F", "0b1", "0o7", "1_000", "1:30", ".5", "-.inf",
+		"2001-01-01", "<<", "=", "1e999"}),
 	rapid.StringMatching(`[-+.0-9eExo_:]{1,6}`),
 	rapid.StringMatching("[ \t\n\r#:a'\"\u0085\u2028-]{1,6}"),
 	rapid.StringMatching("[a \n]{1,8}"),
@@ -41,8 +42,10 @@ func TestAStringThatIsSetReadsBackTheSameInBothYAMLVersions(t *testing.T) {
 			}
 			written := marshal(t, o)
 			var got map[string]any
-			want := map[string]any{"plain": s, "quoted": s, "number": s, "block": s, "folded": s, "list": []any{map[string]any{"k": s}}, "flow": map[string]any{"k": s}, "new": s}
-			if err := kubectl.Unmarshal([]byte(written), &got); err != nil || !cmp.Equal(want, got) || !cmp.Equal(any(want), parse(written).Get().Value()) {
+			want := map[string]any{"plain": s, "quoted": s, "number": s, "block": s, "folded": s, "list": []any{map[string]any{"k": s}},
+				"flow": map[string]any{"k": s}, "new": s}
+			if err := kubectl.Unmarshal([]byte(written), &got); err != nil || !cmp.Equal(want, got) ||
+				!cmp.Equal(any(want), parse(written).Get().Value()) {
 				t.Fatalf("%q was written as:\n%s%v", s, written, err)
 			}
 		}
@@ -50,7 +53,8 @@ func TestAStringThatIsSetReadsBackTheSameInBothYAMLVersions(t *testing.T) {
 }
 
 func TestPlainScalarsAreReadAsKubectlReadsThem(t *testing.T) {
-	for written := range strings.FieldsSeq("yes on Off y N true ~ null 0440 0o17 0x1F 0b11 -0b11 1_000 +5 1e3 .5 1. 089 1:30 2001-01-01 1.2.3 0x 99999999999999999999") {
+	for written := range strings.FieldsSeq("yes on Off y N true ~ null 0440 0o17 0x1F 0b11 -0b11 1_000 +5 1e3 .5 1. 089 1:30 2001-01-01 " +
+		"1.2.3 0x 99999999999999999999") {
 		document := "k: " + written
 		want, err := kubectl.YAMLToJSON([]byte(document))
 		got, _ := parse(document).Get().JSON()
@@ -118,7 +122,8 @@ func TestInputsFindsEveryWayToReadASecretOrConfigMap(t *testing.T) {
 `).Get()) {
 		got = append(got, fmt.Sprint(in.Kind, "/", in.Name, in.Keys, in.Optional, in.Pull))
 	}
-	want := []string{"ConfigMap/all[] true false", "ConfigMap/projected[] false false", "Secret/csi[] false false", "Secret/env[k] false false", "Secret/file[x z] false false", "Secret/pull[] false true"}
+	want := []string{"ConfigMap/all[] true false", "ConfigMap/projected[] false false", "Secret/csi[] false false",
+		"Secret/env[k] false false", "Secret/file[x z] false false", "Secret/pull[] false true"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

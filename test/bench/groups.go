@@ -37,7 +37,8 @@ func (b *bench) exports() error {
 	if err != nil {
 		return err
 	}
-	whole, err := medians(fewRounds, b.prove(large), inventory(large), check(large), python(large), run("wc", "-l", large+"/nodes.json", large+"/pods.json"))
+	whole, err := medians(fewRounds, b.prove(large), inventory(large), check(large), python(large),
+		run("wc", "-l", large+"/nodes.json", large+"/pods.json"))
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,8 @@ func (b *bench) exports() error {
 	for i, name := range names {
 		comparison{name + ", 5,000 nodes", peer, whole[i], whole[3]}.faster(6, 250)
 	}
-	comparison{"`prove`, 5,000 nodes", "`wc -l`", whole[0], whole[4]}.print(fmt.Sprintf("%.1fx the time", whole[4].speedOver(whole[0])), "none", true)
+	comparison{"`prove`, 5,000 nodes", "`wc -l`", whole[0], whole[4]}.print(fmt.Sprintf("%.1fx the time", whole[4].speedOver(whole[0])),
+		"none", true)
 	for i, name := range names {
 		comparison{name + ", 5,000 nodes", "500 nodes", whole[i], tenth[i]}.scales()
 	}
@@ -69,7 +71,8 @@ func (b *bench) render() error {
 		if err != nil {
 			return err
 		}
-		comparison{"`render` of " + b.applicationName + ", with its proof", "`kustomize build`, a " + patch.name + " patch", costs[0], costs[1]}.faster(3, 0)
+		comparison{"`render` of " + b.applicationName + ", with its proof", "`kustomize build`, a " + patch.name + " patch", costs[0],
+			costs[1]}.faster(3, 0)
 	}
 	return nil
 }
@@ -112,7 +115,8 @@ func (b *bench) function() error {
 		return err
 	}
 	const file = "/resourcelist.yaml"
-	costs, err := medians(someRounds, run("krm-harness").reading(large+file), run("kyaml").reading(large+file), run("krm-harness").reading(small+file))
+	costs, err := medians(someRounds, run("krm-harness").reading(large+file), run("kyaml").reading(large+file),
+		run("krm-harness").reading(small+file))
 	if err != nil {
 		return err
 	}

@@ -113,8 +113,10 @@ func (b *bench) overlay(name, kustomization, spec string) (string, error) {
 	}
 	dir := filepath.Join(b.scratch, name)
 	err = os.Mkdir(dir, 0o700)
-	for file, content := range map[string]string{"base.yaml": string(base), "kustomization.yaml": kustomization, "qualification.yaml": config} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), []byte(strings.ReplaceAll(content, "DIGEST", strings.Repeat("ab", 32))), 0o600))
+	for file, content := range map[string]string{"base.yaml": string(base), "kustomization.yaml": kustomization,
+		"qualification.yaml": config} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), []byte(strings.ReplaceAll(content, "DIGEST", strings.Repeat("ab", 32))),
+			0o600))
 	}
 	return dir, err
 }

@@ -66,7 +66,8 @@ replacements:
   targets: [{select: {kind: Deployment}, fieldPaths: [spec.template.spec.hostname], options: {create: true}}]
 transformers: [../annotate]
 `,
-	"prod/priority.yaml":          "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {priorityClassName: low}}}\n",
+	"prod/priority.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: " +
+		"{priorityClassName: low}}}\n",
 	"annotate/kustomization.yaml": "resources: [team.yaml]\n",
 	"annotate/team.yaml": `
 apiVersion: builtin

@@ -80,8 +80,10 @@ func (c *cluster) node(i int) *corev1.Node {
 	case 49:
 		node.Spec.Taints = []corev1.Taint{{Key: "fleet.example/maintenance", Effect: corev1.TaintEffectNoSchedule}}
 	}
-	for _, kind := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady} {
-		condition := corev1.NodeCondition{Type: kind, Status: corev1.ConditionFalse, Reason: "Kubelet" + string(kind), LastHeartbeatTime: founded, LastTransitionTime: founded}
+	for _, kind := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure,
+		corev1.NodeReady} {
+		condition := corev1.NodeCondition{Type: kind, Status: corev1.ConditionFalse, Reason: "Kubelet" + string(kind), LastHeartbeatTime: founded,
+			LastTransitionTime: founded}
 		if kind == corev1.NodeReady {
 			condition.Status = corev1.ConditionTrue
 		}
@@ -127,13 +129,15 @@ func (c *cluster) template(app, namespace string) *corev1.Pod {
 			ServiceAccountName: app, Priority: new(int32), TerminationGracePeriodSeconds: new(int64(30)), EnableServiceLinks: new(true),
 			Volumes: []corev1.Volume{{Name: "kube-api-access", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 				DefaultMode: new(int32(0o644)),
-				Sources:     []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(3607))}}},
+				Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token",
+					ExpirationSeconds: new(int64(3607))}}},
 			}}}},
 		},
 	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations,
-			corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))})
+			corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute,
+				TolerationSeconds: new(int64(300))})
 	}
 	pod.Spec.Containers = append(pod.Spec.Containers, c.container(app))
 	if c.IntN(8) == 0 {
@@ -146,9 +150,11 @@ func (c *cluster) container(name string) corev1.Container {
 	memory := c.pick("96Mi", "200Mi", "384Mi", "1Gi", "1536Mi")
 	container := corev1.Container{
 		Name: name, Image: "registry.example/" + name + ":" + c.hex(7), ImagePullPolicy: corev1.PullIfNotPresent,
-		Ports:                  []corev1.ContainerPort{{Name: "http", ContainerPort: 8080, Protocol: corev1.ProtocolTCP}},
-		Resources:              corev1.ResourceRequirements{Requests: amounts("cpu", c.pick("20m", "75m", "200m", "400m", "800m"), "memory", memory), Limits: amounts("memory", memory)},
-		VolumeMounts:           []corev1.VolumeMount{{Name: "kube-api-access", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true}},
+		Ports: []corev1.ContainerPort{{Name: "http", ContainerPort: 8080, Protocol: corev1.ProtocolTCP}},
+		Resources: corev1.ResourceRequirements{Requests: amounts("cpu", c.pick("20m", "75m", "200m", "400m", "800m"), "memory",
+			memory), Limits: amounts("memory", memory)},
+		VolumeMounts: []corev1.VolumeMount{{Name: "kube-api-access", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount",
+			ReadOnly: true}},
 		TerminationMessagePath: corev1.TerminationMessagePathDefault, TerminationMessagePolicy: corev1.TerminationMessageReadFile,
 	}
 	for n := range 1 + c.IntN(6) {
@@ -165,8 +171,10 @@ func (c *cluster) replica(template *corev1.Pod, serial int) *corev1.Pod {
 		Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable, StartTime: &founded,
 		PodIP: fmt.Sprintf("10.%d.%d.%d", 64+serial>>16, serial>>8&255, serial&255),
 	}
-	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: founded})
+	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady,
+		corev1.ContainersReady, corev1.PodScheduled} {
+		pod.Status.Conditions = append(pod.Status.Conditions,
+			corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: founded})
 	}
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{

@@ -23,7 +23,8 @@ import (
 
 func main() {
 	seed, format := flag.Uint64("seed", 1, "seed of the cluster"), flag.String("format", "json", "json or yaml")
-	nodes, pods, objects := flag.Int("nodes", 0, "Nodes to export"), flag.Int("pods", 0, "Pods to export"), flag.Int("objects", 0, "items of the ResourceList")
+	nodes, pods, objects := flag.Int("nodes", 0, "Nodes to export"), flag.Int("pods", 0, "Pods to export"), flag.Int("objects", 0,
+		"items of the ResourceList")
 	flag.Parse()
 	list := map[string]func(io.Writer, iter.Seq[any]) error{"json": writeJSONList, "yaml": writeYAMLList}[*format]
 	if flag.NArg() != 1 || list == nil || (*nodes > 0) == (*objects > 0) {
@@ -69,7 +70,8 @@ func writeJSONList(w io.Writer, objects iter.Seq[any]) error {
 	for object := range objects {
 		text, err := json.Marshal(object)
 		value := jsontext.Value(text)
-		if err = errors.Join(err, value.Format(jsontext.ReorderRawObjects(true)), value.Indent(jsontext.WithIndent(indent), jsontext.WithIndentPrefix(margin))); err != nil {
+		if err = errors.Join(err, value.Format(jsontext.ReorderRawObjects(true)),
+			value.Indent(jsontext.WithIndent(indent), jsontext.WithIndentPrefix(margin))); err != nil {
 			return err
 		}
 		fmt.Fprintf(w, "%s\n%s%s", separator, margin, value)
