@@ -14,28 +14,32 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/report"
 )
 
 // inputs turns a command's path arguments into sources, with - for stdin.
 type inputs struct {
-	stdin io.Reader
+	stdin    io.Reader
+	progress load.Progress
 	// err is set once stdin has been named twice. Check it before reading.
 	err   error
 	taken bool
 }
 
-func newInputs(cmd *cobra.Command) *inputs { return &inputs{stdin: cmd.InOrStdin()} }
+func newInputs(cmd *cobra.Command) *inputs {
+	return &inputs{stdin: cmd.InOrStdin(), progress: progressOn(cmd.ErrOrStderr())}
+}
 
 func (in *inputs) source(path string) fn.Source {
 	if path != "-" {
-		return fn.Source{Path: path}
+		return fn.Source{Path: path, Progress: in.progress}
 	}
 	if in.taken {
 		in.err = errors.New("- names standard input, which can be read only once: put the other input in a file")
 	}
 	in.taken = true
-	return fn.Source{Path: "<stdin>", Reader: in.stdin}
+	return fn.Source{Path: "<stdin>", Reader: in.stdin, Progress: in.progress}
 }
 
 func (in *inputs) sources(paths []string) []fn.Source {

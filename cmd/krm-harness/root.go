@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -57,9 +54,6 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	out := &output{Writer: stdout}
 	root.SetOut(out)
 	root.SetErr(stderr)
-	if isTerminal(stderr) && os.Getenv("TERM") != "dumb" {
-		ctx = load.WithProgress(ctx, &progress{terminal: stderr, now: time.Now})
-	}
 	err := root.ExecuteContext(ctx)
 	// The function keeps its own code: hosts know only 0 and 1.
 	if out.err != nil && len(args) > 0 {
