@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/credential"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
@@ -97,6 +98,23 @@ var credentialFaultKinds = []credentialFault{
 	{"a lost reply after", func(r *credentialRequest, _ *os.Process) { r.send(); r.reply = nil }, 3},
 	{"a kill before", func(r *credentialRequest, p *os.Process) { _ = p.Kill(); r.reply = nil }, -1},
 	{"a kill after", func(r *credentialRequest, p *os.Process) { r.send(); _ = p.Kill(); r.reply = nil }, -1},
+	{"a proxy's 503 for", credentialAnswer(http.StatusServiceUnavailable, "no healthy upstream"), 3},
+	{"a proxy's 410 for", credentialAnswer(http.StatusGone, "gone"), 3},
+	{"a proxy's 429 for", credentialAnswer(http.StatusTooManyRequests, "slow down"), 3},
+	{"a proxy's 404 for", credentialAnswer(http.StatusNotFound, "404 page not found"), 3},
+	{"a proxy's empty 200 for", credentialAnswer(http.StatusOK, ""), 3},
+	{"a cut reply to", func(r *credentialRequest, _ *os.Process) { r.send(); r.reply.Body.Truncate(r.reply.Body.Len() / 2) }, 3},
+	{credentialHang, func(r *credentialRequest, _ *os.Process) { <-r.abandoned; r.reply = nil }, 3},
+}
+
+const credentialHang = "a hang at"
+
+// credentialAnswer answers in the server's place.
+func credentialAnswer(code int, body string) func(*credentialRequest, *os.Process) {
+	return func(r *credentialRequest, _ *os.Process) {
+		r.reply.WriteHeader(code)
+		r.reply.Body.WriteString(body)
+	}
 }
 
 func credentialFaults(s *credentialSite) {
@@ -114,9 +132,22 @@ func credentialFaults(s *credentialSite) {
 				s.survive(scene, n, fault)
 				injected++
 			}
+			s.discardSuperseded()
 		}
 	}
 	s.Logf("injected %d faults", injected)
+}
+
+// discardSuperseded keeps the target below its limit of stages.
+func (s *credentialSite) discardSuperseded() {
+	page, err := s.direct.List(s.Context(), "", credential.MaxStages)
+	s.must(err)
+	for _, intent := range page.Items {
+		if intent.ID != s.secret().GetAnnotations()[v1alpha1.CredentialDeliveryAnnotation] {
+			_, err := s.direct.Discard(s.Context(), intent.ID)
+			s.must(err)
+		}
+	}
 }
 
 // survive runs a scene with a fault at its nth request, and then again.
@@ -134,7 +165,11 @@ func (s *credentialSite) survive(scene credentialScene, n int, fault credentialF
 		hit.Store(r)
 		fault.inject(r, <-started)
 	})
-	first := s.play(scene, r, func(p *os.Process) { started <- p })
+	var flags []string
+	if fault.name == credentialHang {
+		flags = []string{"--request-timeout", "700ms"}
+	}
+	first := s.play(scene, r, func(p *os.Process) { started <- p }, flags...)
 	if hit.Load() == nil {
 		s.Fatal("the fault was never reached")
 	}
@@ -147,12 +182,12 @@ func (s *credentialSite) survive(scene credentialScene, n int, fault credentialF
 	scene.verify(r)
 }
 
-func (s *credentialSite) play(scene credentialScene, r credential.Request, started func(*os.Process)) harness.Result {
+func (s *credentialSite) play(scene credentialScene, r credential.Request, started func(*os.Process), more ...string) harness.Result {
 	program, flags := s.publisher, []string{"--id", r.ID}
 	if scene.command == "stage" {
 		program, flags = s.stager.WithStdin(string(r.Token)), credentialStageFlags(r)
 	}
-	result := program.RunAnd(started, s.args(scene.command, flags...)...)
+	result := program.RunAnd(started, s.args(scene.command, append(flags, more...)...)...)
 	s.checkForTokens("the output of "+scene.command, result.Stdout+result.Stderr)
 	return result
 }

@@ -47,6 +47,8 @@ type credentialRequest struct {
 	send func()
 	// reply is nil to drop the connection.
 	reply *httptest.ResponseRecorder
+	// abandoned is closed when the client gives up.
+	abandoned <-chan struct{}
 	// status is the server's answer, and 0 if it was never asked.
 	status int
 }
@@ -80,6 +82,7 @@ func (p *credentialProxy) ServeHTTP(w http.ResponseWriter, incoming *http.Reques
 	body, _ := io.ReadAll(incoming.Body)
 	incoming.Body = io.NopCloser(bytes.NewReader(body))
 	r := &credentialRequest{what: incoming.Method + " " + credentialObjectAt(incoming.URL.Path), body: body, reply: httptest.NewRecorder()}
+	r.abandoned = incoming.Context().Done()
 	r.send = func() {
 		p.forward.ServeHTTP(r.reply, incoming)
 		p.mu.Lock()
