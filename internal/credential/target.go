@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -76,26 +77,11 @@ func secretDrift(secret *corev1.Secret, key string) []string {
 	return drift
 }
 
-// toolDomains, with their subdomains, prefix the annotations of the tools that
-// build and apply a prepared Secret.
-var toolDomains = []string{
-	v1alpha1.Group,
-	"kubectl.kubernetes.io",
-	"fluxcd.io",
-	"argocd.argoproj.io",
-	// kustomize and kpt share these.
-	"config.kubernetes.io", "config.k8s.io", "kpt.dev", "cli-utils.sigs.k8s.io",
-}
-
+// isToolAnnotation knows the tools that build and apply a prepared Secret. kubectl --record writes the change cause.
 func isToolAnnotation(key string) bool {
-	// This one is written by kubectl --record.
-	if key == "kubernetes.io/change-cause" {
-		return true
-	}
 	prefix, _, prefixed := strings.Cut(key, "/")
-	return prefixed && slices.ContainsFunc(toolDomains, func(domain string) bool {
-		return prefix == domain || strings.HasSuffix(prefix, "."+domain)
-	})
+	return prefixed && (kinds.IsHostKey(key) || prefix == v1alpha1.Group || prefix == "kubectl.kubernetes.io" ||
+		key == "kubernetes.io/change-cause")
 }
 
 // heldIntent returns the delivery that a Secret holds, or nil if it is empty.

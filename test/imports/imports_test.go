@@ -35,7 +35,9 @@ var layers = [][]string{
 	{"internal/workload"},
 	{"internal/inventory", "internal/config", "internal/embedded", "internal/undo"},
 	{"internal/load"},
+	{"internal/kustomize"},
 	{"internal/manifest"},
+	{"internal/kinds"},
 	{"internal/finding"},
 	{"fn/v1alpha1"},
 	{"internal/atomicfs", "internal/image", "internal/quantity", "internal/redact", "internal/text"},
@@ -146,6 +148,9 @@ func TestOnlyLiveAndRegistryOpenAConnection(t *testing.T) {
 	for name, p := range program(t) {
 		switch name {
 		case "internal/live":
+		case "internal/run":
+			// It asks Git for the commit.
+			p.mustNotHave(t, p.Imports, "k8s.io/client-go", "github.com/google/go-containerregistry", "net/http")
 		case "internal/registry":
 			p.mustNotHave(t, p.Imports, "k8s.io/client-go")
 		case "internal/credential":
