@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "iter"
+
 // Fit is a scenario's verdict. Each is a promise about every order in which the
 // controllers and the scheduler may take their steps.
 type Fit string
@@ -31,12 +33,36 @@ type Proof struct {
 	NodeLoss []NodeLoss `json:"nodeLoss"`
 }
 
-// Scenarios are the two questions that a proof answers.
+// The names of the scenarios.
+const (
+	ScenarioInstall = "install"
+	ScenarioRollout = "rollout"
+	ScenarioUpgrade = "upgrade"
+	ScenarioDrain   = "drain"
+)
+
+// Scenarios are the questions that a proof answers. One that was not asked is empty or nil.
 type Scenarios struct {
 	// Install asks whether every pod of a fresh install is admitted and scheduled.
-	Install Scenario `json:"install"`
+	Install Scenario `json:"install,omitzero"`
 	// Rollout asks whether each update finishes when all workloads get a new template at once.
-	Rollout Scenario `json:"rollout"`
+	Rollout Scenario `json:"rollout,omitzero"`
+	// Upgrade asks whether the pods that are running become those of the manifests.
+	Upgrade *Scenario `json:"upgrade,omitempty"`
+	// Drain asks whether any one node can be drained, and every workload is whole again.
+	Drain *Scenario `json:"drain,omitempty"`
+}
+
+// All yields the name and the answer of each scenario that was asked, in the order of the fields.
+func (s *Scenarios) All() iter.Seq2[string, *Scenario] {
+	return func(yield func(string, *Scenario) bool) {
+		names := []string{ScenarioInstall, ScenarioRollout, ScenarioUpgrade, ScenarioDrain}
+		for i, scenario := range []*Scenario{&s.Install, &s.Rollout, s.Upgrade, s.Drain} {
+			if scenario != nil && scenario.Verdict != "" && !yield(names[i], scenario) {
+				return
+			}
+		}
+	}
 }
 
 // Scenario is the answer to one question.
@@ -49,6 +75,10 @@ type Scenario struct {
 	Reasons []string `json:"reasons"`
 	// FailingOrder has, for at-risk, the steps of an order that gets stuck.
 	FailingOrder []string `json:"failingOrder,omitempty"`
+	// Forecast says, for at-risk and for a search that ran out of steps, how often the default scheduler finishes.
+	Forecast *Forecast `json:"forecast,omitempty"`
+	// Remedies are changes that are proved to give fits. The list is empty if some were sought and none was found.
+	Remedies []Remedy `json:"remedies,omitzero"`
 }
 
 // PodPlacement is one pod on one node.
