@@ -52,7 +52,8 @@ func TestSetRefusesWithoutQuoting(t *testing.T) {
 		{"a: hunter2\n---\na: b\n", "/a", "2 YAML documents"},
 		{"", "/a", "0 YAML documents"},
 	} {
-		if _, err := Set(c.document, c.pointer, "hunter2"); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Set(c.document, c.pointer, "hunter2"); err == nil || !strings.Contains(err.Error(), c.want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q at %s: got %v, want %q", c.document, c.pointer, err, c.want)
 		}
 	}

@@ -140,7 +140,8 @@ var safeCause = regexp.MustCompile(`may not add resource with an already registe
 	`|security; file '[^']*' is not in or below '[^']*'|cycle detected|new root '[^']*' cannot be absolute` +
 	`|expected kind (!= )?'\w+' for path '[^']*'|kustomization.yaml is empty|namespace transformation produces ID conflict` +
 	`|\w+ operation does not apply: doc is missing (path|key): "?[^\s"]+"?|nothing selected by \S+|unable to find field "[^"\s]*"` +
-	`|fieldPath .[^\s]*. is missing for replacement source \S+|illegally repeats the key|unable to parse SM or JSON patch|invalid literal source`)
+	`|fieldPath .[^\s]*. is missing for replacement source \S+` +
+	`|illegally repeats the key|unable to parse SM or JSON patch|invalid literal source`)
 
 func buildFailed(err error) *finding.Problem {
 	message := "the kustomization does not build"

@@ -47,7 +47,8 @@ func readSeeds() []string {
 		seeds = append(seeds, c.text)
 	}
 	for _, field := range yamlFields {
-		seeds = append(seeds, "items:\n- metadata: &x {name: a}\n  pad: "+padMark+"\n- metadata: {name: b}\n  "+field+"\nkind: NodeList\napiVersion: v1\n")
+		seeds = append(seeds, "items:\n- metadata: &x {name: a}\n  pad: "+padMark+
+			"\n- metadata: {name: b}\n  "+field+"\nkind: NodeList\napiVersion: v1\n")
 	}
 	for _, value := range blockValues {
 		seeds = append(seeds, configMapYAML+"a: &a # c\n  b: "+value+"\nc:\n- *a\n- "+value+"\n- {<<: *a, d: e} # f\n")

@@ -16,6 +16,8 @@ type head struct {
 	apiVersion, kind, namespace, name  string
 	isMapping, isSequence, hasMetadata bool
 	hasAPIVersion                      bool
+	// isNamedLater is set for a hook with a generateName, which Argo CD creates where others apply.
+	isNamedLater bool
 	// firstKey is set for a YAML document with nothing of an object, which may be a stray message.
 	firstKey string
 }
@@ -26,6 +28,8 @@ func headOf(node *yaml.Node) head {
 		apiVersion: o.APIVersion(), kind: o.Kind(), namespace: o.Namespace(), name: o.Name(),
 		isMapping: node.Kind == yaml.MappingNode, isSequence: node.Kind == yaml.SequenceNode, hasMetadata: o.Get("metadata").IsMap(),
 		hasAPIVersion: o.Get("apiVersion").Node() != nil,
+		isNamedLater: o.Get("metadata", "generateName").String() != "" &&
+			o.Annotation("argocd.argoproj.io/hook")+o.Annotation("helm.sh/hook") != "",
 	}
 }
 
@@ -63,7 +67,7 @@ func (h head) flaw(p purpose, line int) *problem {
 		return problemAt(line, "holds the API server's Status reply, not objects", "mend what made the request fail, and export again")
 	case h.name == "" && h.kind == "List":
 		return problemAt(line, "the List has no items", "add items, or "+fixExportAgain)
-	case h.name == "":
+	case h.name == "" && (!h.isNamedLater || p != forManifests):
 		return problemAt(line, "the "+h.kind+" has no name", "set metadata.name")
 	case h.apiVersion == "":
 		return problemAt(line, h.kind+"/"+h.name+" has no apiVersion", "add apiVersion")

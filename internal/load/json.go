@@ -112,7 +112,7 @@ func (j *jsonReader) value(parent *list) error {
 	if err == nil {
 		_, err = j.decoder.ReadToken()
 	}
-	if err != nil || j.decoded() > maxObjectBytes {
+	if err != nil || item.identity.Name == "" || j.decoded() > maxObjectBytes {
 		return j.asNodes(parent, j.explain(err, cmp.Or(item.kind, parent.itemKind())))
 	}
 	raw := Raw{offset: j.in.offset, inFile: j.in.file != nil}

@@ -76,6 +76,12 @@ func Manifests(ctx context.Context, sources []Source, skip ...Skip) ([]*manifest
 	return r.objects(ctx, func() { r.readSources(sources) })
 }
 
+// Package is Manifests, with the Kptfiles that its directories hold.
+func Package(ctx context.Context, sources []Source) ([]*manifest.Object, []finding.Finding, error) {
+	r := &reader{purpose: forManifests, readsKptfiles: true}
+	return r.objects(ctx, func() { r.readSources(sources) })
+}
+
 // Config reads a file with exactly one document, which needs no kind or name.
 func Config(ctx context.Context, source Source) (*manifest.Object, error) {
 	r := &reader{purpose: forConfig}
@@ -103,6 +109,3 @@ func (r *reader) objects(ctx context.Context, read func()) ([]*manifest.Object, 
 	}
 	return all, r.notes, nil
 }
-
-// WithProgress is replaced by Source.Progress.
-func WithProgress(ctx context.Context, _ Progress) context.Context { return ctx }

@@ -88,7 +88,8 @@ func TestValuesMeanTheSameOnceWrittenBack(t *testing.T) {
 }
 
 func TestJSONThatKyamlRefusesIsRead(t *testing.T) {
-	o := mustRead(t, streamOf("in", `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"data":{"a":"\/\ud83d\ude00","b":"on"}}`))[0]
+	o := mustRead(t, streamOf("in",
+		`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"data":{"a":"\/\ud83d\ude00","b":"on"}}`))[0]
 	equal(t, any(map[string]any{"a": "/😀", "b": "on"}), o.Get("data").Value())
 }
 
@@ -247,4 +248,18 @@ func TestWritingReportsFailureAndLeavesNoHalf(t *testing.T) {
 	if err := manifest.WriteResourceList(&out, "", nil, &yaml.Node{Kind: 99}, nil); err == nil || out.Len() > 0 {
 		t.Errorf("got %v after writing %q", err, &out)
 	}
+}
+
+func TestAHookMayHaveAGeneratedName(t *testing.T) {
+	const hook = `{"apiVersion":"batch/v1","kind":"Job","metadata":{"generateName":"a-","annotations":{"argocd.argoproj.io/hook":"PreSync"}}}`
+	equal(t, 3, len(mustRead(t, streamOf("in", hook+hook+"\n---\n!!map "+hook))))
+	_, _, err := scanAll(t.Context(), streamOf("in", hook), byName)
+	refused(t, err, "the Job has no name")
+}
+
+func TestAPackageIncludesItsKptfiles(t *testing.T) {
+	all, _, err := Package(t.Context(), dirOf(t, "a.yaml", nodeYAML("a"), "b/Kptfile",
+		"apiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata: {name: p}"))
+	equal(t, nil, err)
+	equal(t, []string{"Node/a [] a.yaml:2", "Kptfile/p [] b/Kptfile:2"}, originsOf(all))
 }

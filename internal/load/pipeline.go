@@ -139,7 +139,7 @@ func (a *admission) admit(raw *Raw) (isNew bool, _ *problem) {
 	if nestsTooDeep(raw.text) {
 		return false, manifest.TooDeep(raw.Line).In(raw.File)
 	}
-	if !a.purpose.needsIdentity() {
+	if !a.purpose.needsIdentity() || raw.Name == "" {
 		return true, a.census.add(a.purpose, raw)
 	}
 	identity := raw.identity()

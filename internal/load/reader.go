@@ -17,11 +17,12 @@ const fixExportAgain = "export or copy the file again"
 
 // reader is the first stage of a read. It turns sources into entries.
 type reader struct {
-	ctx     context.Context
-	purpose purpose
-	options Options
-	found   chan<- *batch
-	batch   *batch
+	ctx           context.Context
+	purpose       purpose
+	readsKptfiles bool
+	options       Options
+	found         chan<- *batch
+	batch         *batch
 
 	file fileState
 	// window and decoder are kept from file to file only to be reused.

@@ -145,14 +145,16 @@ func TestDecodeNamesFileObjectAndField(t *testing.T) {
 		`"spec":{"priority":"1","overhead":{"cpu":"` + secret + `"}}}`
 	for _, text := range []string{pod, "!!map " + pod} {
 		_, _, err := scanAll(t.Context(), streamOf("in", text), func(r *Raw) (string, error) { return "", r.Decode(new(corev1.Pod)) })
-		refused(t, err, "in:2: Pod/q/p: spec.priority: expected a whole number, found quoted text", "in:2: Pod/q/p: spec.overhead.cpu: the value is not a quantity")
+		refused(t, err, "in:2: Pod/q/p: spec.priority: expected a whole number, found quoted text",
+			"in:2: Pod/q/p: spec.overhead.cpu: the value is not a quantity")
 	}
 }
 
 func TestAnErrorOfCollectEndsTheScan(t *testing.T) {
 	enough := errors.New("enough")
 	export := endless("", func(int) string { return nodeJSON("a") })
-	if _, err := Scan(t.Context(), []Source{{Reader: export}}, Options{}, byName, func(string) error { return enough }); !errors.Is(err, enough) {
+	_, err := Scan(t.Context(), []Source{{Reader: export}}, Options{}, byName, func(string) error { return enough })
+	if !errors.Is(err, enough) {
 		t.Errorf("got %v, want %v", err, enough)
 	}
 }

@@ -152,6 +152,8 @@ func (r *reader) readEntry(path string, visited map[string]bool) {
 		r.skipFile(path, finding.Unreadable(err).Message)
 	case info.IsDir():
 		r.readDirectory(path, visited)
+	case r.readsKptfiles && filepath.Base(path) == "Kptfile" && info.Mode().IsRegular():
+		r.readFile(path, false)
 	case r.purpose == forManifests && !isData, isSideFile(filepath.Base(path)):
 	case !info.Mode().IsRegular():
 		r.skipFile(path, "it is no regular file")

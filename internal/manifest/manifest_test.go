@@ -95,7 +95,8 @@ func TestPlacesHaveTheLineOfTheNearestFieldThatExists(t *testing.T) {
 
 func TestDecodeReportsEveryWrongValueWithoutQuotingIt(t *testing.T) {
 	var got []string
-	for _, f := range parse(`{hostPID: hunter2, priority: 9999999999, containers: [{args: hunter2, env: [[hunter2]], resources: {limits: {cpu: 1e999999999}}}]}`).Get().Decode(&corev1.PodSpec{}) {
+	for _, f := range parse(`{hostPID: hunter2, priority: 9999999999, ` +
+		`containers: [{args: hunter2, env: [[hunter2]], resources: {limits: {cpu: 1e999999999}}}]}`).Get().Decode(&corev1.PodSpec{}) {
 		got = append(got, f.Field+": "+f.Message)
 	}
 	want := []string{
