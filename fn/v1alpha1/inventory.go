@@ -23,12 +23,20 @@ type Inventory struct {
 type InventorySpec struct {
 	// Selector, when set, says that nodes which do not match it were left out.
 	Selector string `json:"selector,omitempty"`
-	// Exported names those of Pod, PriorityClass and RuntimeClass that the exports covered.
+	// ServerVersion is the minor release of the API server, such as 1.34.
+	ServerVersion string `json:"serverVersion,omitempty"`
+	// KubeletVersion is that of the newest kubelet.
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+	// Exported names the kinds of which an object that is not here does not exist.
 	Exported []string `json:"exported,omitempty"`
+	// Failed names the kinds whose export failed.
+	Failed []string `json:"failed,omitempty"`
 	// Nodes are the nodes.
 	Nodes []InventoryNode `json:"nodes,omitempty"`
 	// Pods are the unfinished pods, with those that differ only in name and node as one entry.
 	Pods []InventoryPods `json:"pods,omitempty"`
+	// FinishedPods counts the pods of each namespace that have succeeded or failed, as count/pods does.
+	FinishedPods map[string]int `json:"finishedPods,omitempty"`
 	// Namespaces are the namespaces.
 	Namespaces []InventoryLabels `json:"namespaces,omitempty"`
 	// DeletingNamespaces names the namespaces that are terminating.
@@ -45,6 +53,10 @@ type InventorySpec struct {
 	Quotas []InventoryQuota `json:"quotas,omitempty"`
 	// DisruptionBudgets are the pod disruption budgets.
 	DisruptionBudgets []InventoryBudget `json:"disruptionBudgets,omitempty"`
+	// Storage is what decides where a volume can be made and used.
+	Storage *InventoryStorage `json:"storage,omitempty"`
+	// Running are the workloads in the cluster, for an upgrade.
+	Running []InventoryWorkload `json:"running,omitempty"`
 	// Whole must be true. It is the last line, also with sorted keys, so a file that was cut short lacks it.
 	Whole bool `json:"whole,omitempty"`
 }
@@ -91,16 +103,24 @@ type InventoryPod struct {
 	Labels string `json:"labels,omitempty"`
 	// Requests are the effective requests of the whole pod, as NAME=QUANTITY,NAME=QUANTITY.
 	Requests string `json:"requests,omitempty"`
+	// SummedRequests are its requests from Kubernetes 1.37 on, where a resize makes them differ.
+	SummedRequests string `json:"summedRequests,omitempty"`
 	// Limits are its effective limits, which quotas count.
 	Limits string `json:"limits,omitempty"`
 	// PriorityClassName is its priority class, by which quotas may be scoped.
 	PriorityClassName string `json:"priorityClassName,omitempty"`
+	// Priority is its priority.
+	Priority int32 `json:"priority,omitempty"`
+	// Claims names the PersistentVolumeClaims that it mounts, ephemeral ones too, with spaces between.
+	Claims string `json:"claims,omitempty"`
 	// Scopes names the quota scopes that it is in, of BestEffort, Terminating and CrossNamespacePodAffinity.
 	Scopes []corev1.ResourceQuotaScope `json:"scopes,omitempty"`
 	// HostPorts are the ports that it holds on its node.
 	HostPorts []InventoryPort `json:"hostPorts,omitempty"`
 	// AntiAffinity holds its required pod anti-affinity terms.
 	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
+	// NotReady is set for a pod that is on a node, and not Ready.
+	NotReady bool `json:"notReady,omitempty"`
 	// Deleting is set for a pod that is terminating.
 	Deleting bool `json:"deleting,omitempty"`
 }

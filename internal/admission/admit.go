@@ -11,7 +11,6 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -97,30 +96,6 @@ func (s *Server) MakesPods(w *workload.Workload, pod *corev1.Pod) bool {
 		return s.inv.Selector != "" || pod.Spec.RuntimeClassName != nil || slices.ContainsFunc(s.inv.Nodes, workload.NewNodeFilter(pod).CanUse)
 	}
 	return !w.Suspended && w.Replicas > 0 && (!w.Finishes() || w.Completions > 0)
-}
-
-// Notes returns what holds for the run as a whole, whose workloads these are.
-func (s *Server) Notes(workloads []*workload.Workload) []Note {
-	unbounded := map[string]bool{}
-	for _, w := range workloads {
-		unbounded[w.Namespace] = true
-	}
-	undefaulted := maps.Clone(unbounded)
-	for name := range s.quotas {
-		delete(unbounded, name.Namespace)
-	}
-	for _, limits := range s.LimitRanges {
-		delete(undefaulted, limits.Namespace)
-	}
-	r := &review{}
-	if len(unbounded) > 0 {
-		r.assume("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
-	}
-	if len(undefaulted) > 0 {
-		r.assume("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
-	}
-	r.assume("no admission webhook or policy changes or refuses the pods")
-	return r.notes
 }
 
 func (r *review) checkPodSecurity() {
@@ -230,6 +205,8 @@ func (r *review) checkServiceAccount() {
 	// Every namespace has a default account, so an export that shows it shows them all.
 	case r.inv.HasServiceAccount(r.Namespace, "default"):
 		r.refuse("there is no ServiceAccount "+name, fix)
+	case slices.Contains(r.inv.Failed, "ServiceAccount"):
+		r.note(MayFail, "the export of ServiceAccount failed, and without "+name+" the pods are refused", fix)
 	case declared && !shown:
 		r.note(MayFail, fmt.Sprintf("the manifests make namespace %s but not its ServiceAccount %s, without which the pods are refused",
 			r.Namespace, name), fix)

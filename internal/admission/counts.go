@@ -3,6 +3,7 @@ package admission
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,8 @@ type Planned struct {
 type tally struct {
 	// all is the most that they take. No pod runs without vital, and present is in a quota's status already.
 	all, vital, present Usage
+	// seen is what the namespace is known to hold.
+	seen Usage
 	// running is set if any workload is, and mounted has the claims that pods name.
 	running bool
 	mounted map[string]bool
@@ -34,7 +37,12 @@ type tally struct {
 func (s *Server) Counts(planned []Planned) []Note {
 	tallies := map[string]*tally{}
 	for _, quota := range s.quotas {
-		tallies[quota.Namespace] = &tally{all: Usage{}, vital: Usage{}, present: Usage{}, mounted: map[string]bool{}}
+		tallies[quota.Namespace] = &tally{all: Usage{}, vital: Usage{}, present: Usage{}, seen: s.NewDemand().Usage, mounted: map[string]bool{}}
+	}
+	for _, claim := range s.inv.Storage.Claims {
+		if t := tallies[claim.Namespace]; t != nil {
+			t.seen.Add(claimUsage(claim.Storage, claim.Class, ""), 1)
+		}
 	}
 	for _, p := range planned {
 		if t := tallies[p.Namespace]; t != nil {
@@ -50,7 +58,7 @@ func (s *Server) Counts(planned []Planned) []Note {
 	for _, quota := range s.Quotas() {
 		// A scope selects among pods, and so leaves out every other object.
 		if len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil {
-			notes = append(notes, tallies[quota.Namespace].against(quota, s.NewDemand().Usage)...)
+			notes = append(notes, tallies[quota.Namespace].against(quota)...)
 		}
 	}
 	return notes
@@ -60,7 +68,11 @@ func (s *Server) tallyWorkload(t *tally, p Planned) {
 	installed := Usage{}
 	installed.Add(ObjectUsage(p.Object, ""), 1)
 	installed.Add(revisionUsage(p.Workload), 1)
-	installed.Add(templateClaims(p.Workload, s.storageClass), p.Pods)
+	if s.showsClaims() {
+		s.tallyTemplateClaims(t, p)
+	} else {
+		installed.Add(templateClaims(p.Workload, s.storageClass), p.Pods)
+	}
 	installed.Add(ephemeralClaims(p.Workload, s.storageClass), p.Pods)
 	for _, sum := range []Usage{t.all, t.vital} {
 		if sum.Add(installed, 1); p.Rolls {
@@ -79,11 +91,33 @@ func (s *Server) tallyWorkload(t *tally, p Planned) {
 	}
 }
 
+func (s *Server) showsClaims() bool {
+	return s.inv.Exported("PersistentVolumeClaim") || len(s.inv.Storage.Claims) > 0
+}
+
+// tallyTemplateClaims counts only the claims that are yet to be made, since a claim outlives its StatefulSet.
+func (s *Server) tallyTemplateClaims(t *tally, p Planned) {
+	for i := range p.ClaimTemplates {
+		template, missing := &p.ClaimTemplates[i], p.Pods
+		for _, claim := range s.inv.Storage.ClaimsNamed(p.Namespace, template.Name+"-"+p.Name+"-") {
+			ordinal, err := strconv.Atoi(strings.TrimPrefix(claim.Name, template.Name+"-"+p.Name+"-"))
+			if err == nil && ordinal >= p.Start && ordinal < p.Start+p.Pods {
+				missing--
+			}
+		}
+		t.all.Add(ClaimUsage(&template.Spec, s.storageClass), missing)
+		t.vital.Add(ClaimUsage(&template.Spec, s.storageClass), missing)
+	}
+}
+
 func (s *Server) tallyObject(t *tally, o *manifest.Object) {
 	usage := ObjectUsage(o, s.storageClass)
 	t.all.Add(usage, 1)
 	switch {
 	case s.exists(o, t.running):
+		if claim := s.inv.Storage.Claim(o.Namespace(), o.Name()); claim != nil && o.Is("PersistentVolumeClaim") {
+			usage = claimUsage(claim.Storage, claim.Class, s.storageClass)
+		}
 		t.present.Add(usage, 1)
 	case o.Is("PersistentVolumeClaim") && slices.ContainsFunc(aliases(o), func(name string) bool { return t.mounted[name] }):
 		t.vital.Add(usage, 1)
@@ -96,19 +130,25 @@ func (s *Server) exists(o *manifest.Object, running bool) bool {
 	switch {
 	case o.Is("ServiceAccount") && s.inv.HasServiceAccount(o.Namespace(), "default"):
 		return s.inv.HasServiceAccount(o.Namespace(), o.Name())
+	case o.Is("PersistentVolumeClaim") && s.showsClaims():
+		return s.inv.Storage.Claim(o.Namespace(), o.Name()) != nil
 	case o.Is("ResourceQuota"):
 		return s.quotas[nameOf(o)].Used != nil
 	}
-	return running
+	// A generated object has a new name whenever its content changes.
+	return running && (len(o.FormerNames) == 0 || !o.Is("ConfigMap", "Secret"))
 }
 
-// against compares a tally with a quota. Given is what every namespace has.
-func (t *tally) against(quota v1alpha1.InventoryQuota, given Usage) []Note {
+func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
 	var notes []Note
 	for _, name := range names(quota.Spec.Hard) {
 		hard, need, vital, used := quota.Spec.Hard[name], t.all.Of(name), t.vital.Of(name), quota.Used[name].DeepCopy()
-		if used.Sub(t.present.Of(name)); used.Cmp(given.Of(name)) < 0 {
-			used = given.Of(name)
+		// A quota that is yet to be made has no status.
+		if seen := t.seen.Of(name); used.Cmp(seen) < 0 {
+			used = seen.DeepCopy()
+		}
+		if used.Sub(t.present.Of(name)); used.Sign() < 0 {
+			used = count(0)
 		}
 		total := need.DeepCopy()
 		if total.Add(used); need.Cmp(t.present.Of(name)) <= 0 || total.Cmp(hard) <= 0 {

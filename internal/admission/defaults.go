@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -25,14 +24,21 @@ type Defaults struct {
 	RuntimeClasses map[string]nodev1.RuntimeClass
 	// storageClass is the class of a claim that names none, or "".
 	storageClass string
+	storage      *inventory.Storage
+	reapplied    []reappliedClaim
+	// renamed has the present name of each object that kustomize has renamed.
+	renamed map[reference]string
+	version inventory.Version
 }
 
-// NewDefaults gathers the LimitRanges and RuntimeClasses of the manifests and of
+// NewDefaults gathers the LimitRanges, RuntimeClasses and storage of the manifests and of
 // the inventory, which may be nil. Of two with one name, the manifest wins.
 func NewDefaults(objects []*manifest.Object, inv *inventory.Inventory) (*Defaults, []finding.Finding) {
-	d := &Defaults{RuntimeClasses: map[string]nodev1.RuntimeClass{}}
+	d := &Defaults{RuntimeClasses: map[string]nodev1.RuntimeClass{}, version: inv.Version()}
+	existing := &inventory.Storage{}
 	ranges := map[string]corev1.LimitRange{}
 	if inv != nil {
+		existing = &inv.Storage
 		for _, r := range inv.LimitRanges {
 			var limitRange corev1.LimitRange
 			limitRange.Namespace, limitRange.Name, limitRange.Spec.Limits = r.Namespace, r.Name, r.Limits
@@ -42,7 +48,7 @@ func NewDefaults(objects []*manifest.Object, inv *inventory.Inventory) (*Default
 			d.RuntimeClasses[c.Name] = nodev1.RuntimeClass{Overhead: c.Overhead, Scheduling: c.Scheduling}
 		}
 	}
-	var findings []finding.Finding
+	findings := d.applyStorage(objects, existing)
 	for _, o := range objects {
 		switch {
 		case o.Is("LimitRange"):
@@ -69,7 +75,7 @@ func (d *Defaults) Pod(w *workload.Workload) (*corev1.Pod, []string) {
 	template := w.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name, pod.Namespace = w.Name, w.Namespace
-	defaultPod(pod)
+	d.defaultPod(pod)
 	if w.Kind == workload.DaemonSet {
 		addDaemonTolerations(pod)
 	}
@@ -85,27 +91,13 @@ func (d *Defaults) Pod(w *workload.Workload) (*corev1.Pod, []string) {
 	return pod, refusals
 }
 
-// containers returns the init containers and the ordinary ones.
-func containers(pod *corev1.Pod) []*corev1.Container {
-	var all []*corev1.Container
-	for _, list := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range list {
-			all = append(all, &list[i])
-		}
-	}
-	return all
-}
+func containers(pod *corev1.Pod) []*corev1.Container { return inventory.Containers(&pod.Spec) }
 
 func names(list corev1.ResourceList) []corev1.ResourceName { return slices.Sorted(maps.Keys(list)) }
 
-func defaultPod(pod *corev1.Pod) {
+func (d *Defaults) defaultPod(pod *corev1.Pod) {
+	inventory.DefaultTemplate(&pod.Spec)
 	for _, c := range containers(pod) {
-		for _, list := range []corev1.ResourceList{c.Resources.Requests, c.Resources.Limits} {
-			for name, quantity := range list {
-				quantity.RoundUp(resource.Milli)
-				list[name] = quantity
-			}
-		}
 		for i := range c.Ports {
 			if pod.Spec.HostNetwork && c.Ports[i].HostPort == 0 {
 				c.Ports[i].HostPort = c.Ports[i].ContainerPort
@@ -113,13 +105,10 @@ func defaultPod(pod *corev1.Pod) {
 		}
 	}
 	inventory.DefaultRequests(pod)
-	for i, volume := range pod.Spec.Volumes {
-		if volume.VolumeSource == (corev1.VolumeSource{}) {
-			pod.Spec.Volumes[i].EmptyDir = &corev1.EmptyDirVolumeSource{}
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			claim.ClaimName = d.currentName("PersistentVolumeClaim", pod.Namespace, claim.ClaimName)
 		}
-	}
-	if pod.Spec.ServiceAccountName == "" {
-		pod.Spec.ServiceAccountName = pod.Spec.DeprecatedServiceAccount
 	}
 }
 

@@ -27,6 +27,10 @@ func (d *Defaults) podSecurityIn(namespaceLabels map[string]string, pod *corev1.
 	if enforced.Enforce.Level == api.LevelPrivileged {
 		return nil
 	}
+	// To a server, latest is its own release, and it knows no later one.
+	if own := api.MajorMinorVersion(1, int(d.version)); own.Older(enforced.Enforce.Version) {
+		enforced.Enforce.Version = own
+	}
 	checks, err := podSecurityChecks()
 	if err != nil {
 		return []string{fmt.Sprintf("the Pod Security checks could not be loaded: %v", err)}

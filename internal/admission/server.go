@@ -144,6 +144,11 @@ func (s *Server) PriorityClass(name string) (v1alpha1.InventoryPriorityClass, bo
 	return class, known
 }
 
+// PriorityOf returns the priority of one of the inventory's pods. A manifest, and an early Inventory, name only its class.
+func (s *Server) PriorityOf(pod *inventory.Pod) int32 {
+	return cmp.Or(pod.Priority, s.priorityClasses[pod.PriorityClassName].Value)
+}
+
 // Quotas returns the ResourceQuotas by namespace and name.
 func (s *Server) Quotas() []v1alpha1.InventoryQuota { return byName(s.quotas) }
 

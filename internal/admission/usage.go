@@ -63,9 +63,12 @@ func PodUsage(pod *corev1.Pod) Usage {
 
 // ClaimUsage returns what one claim takes. The default class may be "".
 func ClaimUsage(spec *corev1.PersistentVolumeClaimSpec, defaultClass string) Usage {
-	size, class := *spec.Resources.Requests.Storage(), defaultClass
-	if spec.StorageClassName != nil {
-		class = *spec.StorageClassName
+	return claimUsage(*spec.Resources.Requests.Storage(), spec.StorageClassName, defaultClass)
+}
+
+func claimUsage(size resource.Quantity, named *string, class string) Usage {
+	if named != nil {
+		class = *named
 	}
 	usage := Usage{corev1.ResourcePersistentVolumeClaims: count(1), corev1.ResourceRequestsStorage: size}
 	if class != "" {

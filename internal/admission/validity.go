@@ -24,7 +24,8 @@ func (r *review) checkName() {
 		r.note(MayFail, fmt.Sprintf("the API server refuses its name of %d characters", len(r.Name)),
 			fmt.Sprintf("shorten a Job's name to %d characters, and a CronJob's to %d", label, longest))
 	case r.Kind == workload.StatefulSet && len(r.Name) > longest:
-		r.note(MayFail, fmt.Sprintf("its name has %d characters, so its pods are refused unless the hash in their controller-revision-hash label happens to be short", len(r.Name)),
+		r.note(MayFail, fmt.Sprintf("its name has %d characters, "+
+			"so its pods are refused unless the hash in their controller-revision-hash label happens to be short", len(r.Name)),
 			fmt.Sprintf("shorten the name to %d characters", longest))
 	}
 }
@@ -42,7 +43,8 @@ func (r *review) checkTemplate() {
 	var names []string
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		if len(validation.IsDNS1123Label(c.Name)) > 0 || slices.Contains(names, c.Name) {
-			refused(fmt.Sprintf("the container name %q is invalid or used twice", c.Name), "give each container its own name, of lower-case letters, digits and dashes")
+			refused(fmt.Sprintf("the container name %q is invalid or used twice", c.Name),
+				"give each container its own name, of lower-case letters, digits and dashes")
 		}
 		names = append(names, c.Name)
 		if c.Image == "" {

@@ -66,7 +66,8 @@ func AmountsOf(list corev1.ResourceList) Amounts {
 
 // Format writes an amount of a resource as a quantity.
 func Format(name corev1.ResourceName, amount int64) string {
-	inBytes := strings.HasSuffix(string(name), "memory") || strings.HasSuffix(string(name), "storage") || strings.Contains(string(name), "hugepages-")
+	inBytes := strings.HasSuffix(string(name), "memory") || strings.HasSuffix(string(name), "storage") ||
+		strings.Contains(string(name), "hugepages-")
 	switch {
 	case isCPU(name):
 		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()

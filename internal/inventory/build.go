@@ -35,6 +35,11 @@ type builder struct {
 	limitRanges     named[v1alpha1.InventoryLimitRange]
 	quotas          named[v1alpha1.InventoryQuota]
 	budgets         named[v1alpha1.InventoryBudget]
+	storage         storageBuilder
+	workloads       named[v1alpha1.InventoryWorkload]
+	versions        versions
+	failed          []string
+	finished        map[string]int
 	deleting        map[string]bool
 	accounts        map[string]bool
 	exported        map[string]bool
@@ -42,6 +47,8 @@ type builder struct {
 	groups   map[podKey]*Pod
 	omitted  map[podKey]*Pod
 	podCount int
+	// livePods counts the unfinished pods that came from exports.
+	livePods int
 	// partial counts the pods that no API server would have returned.
 	partial      int
 	firstPartial origin
@@ -57,7 +64,7 @@ type builder struct {
 func newBuilder() *builder {
 	return &builder{
 		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
-		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
+		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{}, finished: map[string]int{},
 	}
 }
 
@@ -161,11 +168,25 @@ func (b *builder) addPod(name v1alpha1.InventoryName, key podKey, s *shape, node
 		return nil
 	}
 	b.seen[identity] = digest
+	b.livePods++
 	group, err := b.group(b.groups, key, s)
 	if err != nil {
 		return err
 	}
 	return b.place(group, node, 1)
+}
+
+// addFinishedPod only counts. A pod that finished between two exports keeps its room.
+func (b *builder) addFinishedPod(name v1alpha1.InventoryName) {
+	b.exported["Pod"] = true
+	identity := maphash.Comparable(b.seed, struct {
+		v1alpha1.InventoryName
+		finished bool
+	}{name, true})
+	if _, ok := b.seen[identity]; !ok {
+		b.seen[identity] = 0
+		b.finished[name.Namespace]++
+	}
 }
 
 func (b *builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, error) {
@@ -174,10 +195,11 @@ func (b *builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, err
 	}
 	requested, requestsErr := b.parseAmounts(s.pod.Requests)
 	limited, limitsErr := b.parseAmounts(s.pod.Limits)
-	group := &Pod{InventoryPod: s.pod, Requested: requested, Limited: limited}
-	group.Namespace, group.Owner, group.Labels = key.namespace, key.owner, key.labels
+	summed, summedErr := b.parseAmounts(s.pod.SummedRequests)
+	group := &Pod{InventoryPod: s.pod, Limited: limited, eachLarger: requested, summed: summed}
+	group.Namespace, group.Owner, group.Labels, group.Claims = key.namespace, key.owner, key.labels, key.claims
 	groups[key] = group
-	return group, errors.Join(requestsErr, limitsErr)
+	return group, errors.Join(requestsErr, limitsErr, summedErr)
 }
 
 // place adds pods of a group to a node, or to none.
@@ -207,6 +229,10 @@ func (b *builder) build() (*Inventory, error) {
 		PriorityClasses: b.priorityClasses.sorted(), RuntimeClasses: b.runtimeClasses.sorted(),
 		ServiceAccounts: slices.Sorted(maps.Keys(b.accounts)), LimitRanges: b.limitRanges.sorted(),
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
+		Storage: b.storage.build(), Workloads: b.workloads.sorted(), finished: b.finished, versions: b.versions,
+	}
+	for _, kind := range b.failed {
+		inv.NoteFailed(kind)
 	}
 	indexes := slices.Repeat([]int32{-1}, len(b.nodeIDs))
 	for i, node := range inv.Nodes {
@@ -224,6 +250,7 @@ func (b *builder) build() (*Inventory, error) {
 	if len(b.omitted) > 0 {
 		slices.SortStableFunc(inv.Pods, func(a, b *Pod) int { return strings.Compare(a.Namespace, b.Namespace) })
 	}
+	inv.countResizes()
 	return inv, nil
 }
 

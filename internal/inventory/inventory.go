@@ -28,12 +28,28 @@ type Inventory struct {
 	LimitRanges        []v1alpha1.InventoryLimitRange
 	Quotas             []v1alpha1.InventoryQuota
 	DisruptionBudgets  []v1alpha1.InventoryBudget
+	Storage            Storage
+	Workloads          []v1alpha1.InventoryWorkload
+	// Failed names the kinds whose export failed.
+	Failed []string
 
 	exported []string
+	finished map[string]int
+	versions versions
 }
 
-// Exported reports whether the exports covered Pods, PriorityClasses or
-// RuntimeClasses, so that one which is not here does not exist.
+// NoteFailed records that the export of a kind failed.
+func (inv *Inventory) NoteFailed(kind string) {
+	if i, noted := slices.BinarySearch(inv.Failed, kind); !noted {
+		inv.Failed = slices.Insert(inv.Failed, i, kind)
+	}
+}
+
+// FinishedPods counts the pods of a namespace that have succeeded or failed.
+func (inv *Inventory) FinishedPods(namespace string) int { return inv.finished[namespace] }
+
+// Exported reports whether the exports covered Pods, PriorityClasses, RuntimeClasses
+// or one of StorageKinds, so that one which is not here does not exist.
 func (inv *Inventory) Exported(kind string) bool { return slices.Contains(inv.exported, kind) }
 
 func find[T any](sorted []T, name string, nameOf func(T) string) (found T, ok bool) {

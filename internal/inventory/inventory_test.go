@@ -51,11 +51,13 @@ func written(t *testing.T, inv *Inventory, selector labels.Set) string {
 const ready = `{type: Ready, status: "True"}`
 
 func node(metadata, spec, conditions string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: n1, %s}, spec: {%s}, status: {allocatable: {cpu: 4, memory: 4Gi}, conditions: [%s]}}\n", metadata, spec, conditions)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: n1, %s}, spec: {%s}, status: {allocatable: {cpu: 4, memory: "+
+		"4Gi}, conditions: [%s]}}\n", metadata, spec, conditions)
 }
 
 func pod(name, spec, status string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: a}, spec: {nodeName: n1, %s}, status: {%s}}\n", name, spec, status)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: a}, spec: {nodeName: n1, %s}, status: {%s}}\n", name,
+		spec, status)
 }
 
 const oneCPU = "containers: [{name: app, resources: {requests: {cpu: 1}}}]"
@@ -107,7 +109,8 @@ func TestAPodThatLostItsContainersOrItsNodeIsPointedOut(t *testing.T) {
 }
 
 func carrier(exports string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {%s: \"true\"}}, data: {cluster.yaml: %q}}\n", CarrierAnnotation, exports)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {%s: \"true\"}}, data: {cluster.yaml: %q}}\n",
+		CarrierAnnotation, exports)
 }
 
 func gzippedCarrier(t *testing.T, content string) string {
@@ -118,11 +121,13 @@ func gzippedCarrier(t *testing.T, content string) string {
 	if err = errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	return strings.Replace(carrier(base64.StdEncoding.EncodeToString(packed.Bytes())), " data: {cluster.yaml:", " binaryData: {inventory.yaml.gz:", 1)
+	return strings.Replace(carrier(base64.StdEncoding.EncodeToString(packed.Bytes())), " data: {cluster.yaml:",
+		" binaryData: {inventory.yaml.gz:", 1)
 }
 
 func TestATerminatingNamespaceIsStored(t *testing.T) {
-	exports := "{apiVersion: v1, kind: Namespace, metadata: {name: a}, status: {phase: Terminating}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}"
+	exports := "{apiVersion: v1, kind: Namespace, metadata: {name: a}, status: {phase: Terminating}}\n---\n{apiVersion: v1, kind: " +
+		"Namespace, metadata: {name: b}}"
 	if got := read(t, written(t, read(t, exports), nil)).DeletingNamespaces; !slices.Equal(got, []string{"a"}) {
 		t.Errorf("got %v, want only a", got)
 	}
@@ -159,10 +164,12 @@ func TestASelectorKeepsOnlyATraceOfOtherNodesPods(t *testing.T) {
 func TestEffectiveRequests(t *testing.T) {
 	for _, c := range []struct{ name, spec, status, want string }{
 		{"a limit stands for a request", "containers: [{name: app, resources: {limits: {cpu: 2}}}]", "", "cpu=2"},
-		{"an init container runs beside earlier sidecars", oneCPU + ", initContainers: [{name: s, restartPolicy: Always, resources: {requests: {cpu: 1}}}, {name: i, resources: {requests: {cpu: 2}}}]", "", "cpu=3"},
+		{"an init container runs beside earlier sidecars", oneCPU + ", initContainers: [{name: s, restartPolicy: Always, resources: " +
+			"{requests: {cpu: 1}}}, {name: i, resources: {requests: {cpu: 2}}}]", "", "cpu=3"},
 		{"overhead", oneCPU + ", overhead: {cpu: 250m}", "", "cpu=1250m"},
 		{"pod-level resources", oneCPU + ", resources: {requests: {cpu: 3}}", "", "cpu=3"},
-		{"a pod that is being made smaller", oneCPU, "containerStatuses: [{name: app, resources: {requests: {cpu: 2}}, allocatedResources: {cpu: 2}}]", "cpu=2"},
+		{"a pod that is being made smaller", oneCPU,
+			"containerStatuses: [{name: app, resources: {requests: {cpu: 2}}, allocatedResources: {cpu: 2}}]", "cpu=2"},
 		{"more than a sum can hold", "containers: [{name: app, resources: {requests: {memory: 1e30}}}]", "", "memory=1Ei"},
 	} {
 		if got := read(t, pod("p", c.spec, c.status)).Pods[0].Requests; got != c.want {
@@ -193,9 +200,11 @@ func TestWhatCannotBeTrustedIsAnError(t *testing.T) {
 	stored := func(spec string) string {
 		return "---\n{apiVersion: krm-harness.dev/v1alpha1, kind: Inventory, metadata: {name: inventory}, spec: {whole: true, " + spec + "}}\n"
 	}
-	repels := "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchExpressions: [{key: k, operator: Like}]}}]}}"
+	repels := "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchExpressions: [{key: k, " +
+		"operator: Like}]}}]}}"
 	for _, c := range []struct{ input, want string }{
-		{pod("p", "containers: [{name: app, resources: {requests: {cpu: lots}}}]", ""), `in0.yaml:2: Pod/a/p: resources of container app: requests.cpu: "lots" is not a quantity`},
+		{pod("p", "containers: [{name: app, resources: {requests: {cpu: lots}}}]", ""),
+			`in0.yaml:2: Pod/a/p: resources of container app: requests.cpu: "lots" is not a quantity`},
 		{pod("p", "containers: [{name: app, resources: {requests: {cpu: -1}}}]", ""), "is negative"},
 		{pod("p", repels, ""), `"Like"`},
 		{node("", "taints: [{key: k, effect: NoShedule}]", ready), `"NoShedule" is not an effect`},

@@ -68,7 +68,8 @@ func Load(ctx context.Context, sources []load.Source, items []*manifest.Object, 
 	}
 	if at := b.firstPartial; b.partial > 0 {
 		findings = append(findings, finding.InventoryIncomplete.At(finding.Place{Resource: &at.ResourceRef, File: at.file, Line: at.line},
-			fmt.Sprintf("it has no spec.containers, or is Running with no spec.nodeName, so it is taken to need no room (%s like that)", text.Count(b.partial, "pod")), ""))
+			fmt.Sprintf("it has no spec.containers, or is Running with no spec.nodeName, so it is taken to need no room (%s like that)",
+				text.Count(b.partial, "pod")), ""))
 	}
 	inv, err := b.build()
 	return inv, findings, err
@@ -90,7 +91,7 @@ func (b *builder) scan(ctx context.Context, sources []load.Source, skip []load.S
 		return nil, err
 	}
 	for _, list := range summary.Lists {
-		for _, kind := range []string{"PriorityClass", "RuntimeClass"} {
+		for _, kind := range append([]string{"PriorityClass", "RuntimeClass"}, StorageKinds...) {
 			if list.ItemKind == kind || slices.Contains(list.Kinds, kind) {
 				b.exported[kind] = true
 			}
@@ -151,6 +152,9 @@ func (b *builder) convert(in input) (edit, error) {
 	if isStored(in.APIVersion, in.Kind) {
 		return b.convertStored(in)
 	}
+	if in.Kind == v1alpha1.KindDiscovery && in.APIVersion == v1alpha1.APIVersion {
+		return reduceWith(in, b.versions.server.raise, func(d *v1alpha1.Discovery) (string, error) { return d.ServerVersion, nil })
+	}
 	if !manifest.IsBuiltin(manifest.GroupOf(in.APIVersion), in.Kind) {
 		return nil, nil
 	}
@@ -163,7 +167,9 @@ func (b *builder) convert(in input) (edit, error) {
 	case "ServiceAccount":
 		return func() error { b.accounts[name.Namespace+"/"+name.Name] = true; return nil }, nil
 	case "Node":
-		return reduceWith(in, b.addNode, func(e *exportedNode) (v1alpha1.InventoryNode, error) { return reduceNode(in.Name, e) })
+		return b.convertNode(in)
+	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":
+		return b.convertWorkload(in, name), nil
 	case "Namespace":
 		return reduceWith(in, b.addExportedNamespace, func(n *corev1.Namespace) (*corev1.Namespace, error) { return n, nil })
 	case "PriorityClass":
@@ -185,7 +191,7 @@ func (b *builder) convert(in input) (edit, error) {
 			return v1alpha1.InventoryBudget{InventoryName: name, Spec: p.Spec}, nil
 		})
 	}
-	return nil, nil
+	return b.storage.convert(in)
 }
 
 func reduceWith[Exported, Stored any](in input, add func(Stored) error, reduce func(*Exported) (Stored, error)) (edit, error) {
@@ -217,7 +223,7 @@ func (b *builder) convertPod(in input, name v1alpha1.InventoryName) (edit, error
 		return nil, err
 	}
 	if e.Status.Phase == corev1.PodSucceeded || e.Status.Phase == corev1.PodFailed {
-		return func() error { b.exported["Pod"] = true; return nil }, nil
+		return func() error { b.addFinishedPod(name); return nil }, nil
 	}
 	at := in.origin
 	labels, err := joinLabels(e.Metadata.Labels)
@@ -230,7 +236,7 @@ func (b *builder) convertPod(in input, name v1alpha1.InventoryName) (edit, error
 	}
 	// The scheduler keeps a nominated pod's room for it.
 	node := cmp.Or(e.Spec.NodeName, e.Status.NominatedNodeName)
-	key := podKey{name.Namespace, e.Metadata.owner(), labels, s.key}
+	key := podKey{name.Namespace, e.Metadata.owner(), labels, e.claims(name.Name), s.key}
 	partial := len(e.Spec.Containers) == 0 || node == "" && e.Status.Phase == corev1.PodRunning
 	return func() error {
 		if partial {

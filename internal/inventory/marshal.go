@@ -3,7 +3,8 @@ package inventory
 import (
 	"bytes"
 	"fmt"
-	"slices"
+	"reflect"
+	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -11,21 +12,12 @@ import (
 
 // Marshal writes an Inventory object as YAML.
 func Marshal(stored *v1alpha1.Inventory) ([]byte, error) {
-	head := *stored
-	head.Spec = v1alpha1.InventorySpec{Selector: stored.Spec.Selector, Exported: stored.Spec.Exported}
-	rest := stored.Spec
-	rest.Selector, rest.Exported, rest.Nodes, rest.Pods = "", nil, nil, nil
-
 	w := &yamlWriter{}
 	w.write("", struct {
 		v1alpha1.TypeMeta
 		Metadata v1alpha1.ObjectMeta `json:"metadata"`
-	}{head.TypeMeta, head.Metadata})
-	w.out.WriteString("spec:\n")
-	w.write("  ", head.Spec)
-	writeList(w, "nodes", stored.Spec.Nodes)
-	writeList(w, "pods", stored.Spec.Pods)
-	w.write("  ", rest)
+	}{stored.TypeMeta, stored.Metadata})
+	w.writeStruct("", "spec", reflect.ValueOf(stored.Spec))
 	if w.err != nil {
 		return nil, fmt.Errorf("writing the inventory: %w", w.err)
 	}
@@ -52,12 +44,24 @@ func (w *yamlWriter) write(indent string, value any) {
 	}
 }
 
-func writeList[T any](w *yamlWriter, key string, entries []T) {
+// writeStruct writes a struct whose fields are all omitempty, with its lists a few entries at a time.
+func (w *yamlWriter) writeStruct(indent, key string, value reflect.Value) {
 	const entriesAtOnce = 64
-	if len(entries) > 0 {
-		w.out.WriteString("  " + key + ":\n")
-	}
-	for chunk := range slices.Chunk(entries, entriesAtOnce) {
-		w.write("  ", chunk)
+	w.out.WriteString(indent + key + ":\n")
+	indent += "  "
+	for field, content := range value.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch kind := content.Kind(); {
+		case content.IsZero(), (kind == reflect.Slice || kind == reflect.Map) && content.Len() == 0:
+		case kind == reflect.Pointer:
+			w.writeStruct(indent, key, content.Elem())
+		case kind == reflect.Slice:
+			w.out.WriteString(indent + key + ":\n")
+			for i := 0; i < content.Len(); i += entriesAtOnce {
+				w.write(indent, content.Slice(i, min(i+entriesAtOnce, content.Len())).Interface())
+			}
+		default:
+			w.write(indent, map[string]any{key: content.Interface()})
+		}
 	}
 }

@@ -49,7 +49,8 @@ var conditions = []condition{
 func (n *Node) has(condition string) bool { return slices.Contains(n.stored.Conditions, condition) }
 
 func newNode(stored v1alpha1.InventoryNode, allocatable Amounts) *Node {
-	n := &Node{Name: stored.Name, Labels: Labels(stored.Labels).Map(), Allocatable: allocatable, Taints: slices.Clone(stored.Taints), stored: stored}
+	n := &Node{Name: stored.Name, Labels: Labels(stored.Labels).Map(), Allocatable: allocatable, Taints: slices.Clone(stored.Taints),
+		stored: stored}
 	taint := func(key string, effect corev1.TaintEffect) {
 		if !slices.ContainsFunc(n.Taints, func(t corev1.Taint) bool { return t.Key == key && t.Effect == effect }) {
 			n.Taints = append(n.Taints, corev1.Taint{Key: key, Effect: effect})
@@ -71,7 +72,8 @@ const alwaysReserved = "alibabacloud.com/system-nodepool"
 
 // Ineligible returns the reasons why a run may not be pinned to the node, each
 // a phrase that follows its name. A node with any of the reserved labels is not eligible.
-func (n *Node) Ineligible(reserved map[string]string) []string {
+// A taint whose key is among tolerate is no reason.
+func (n *Node) Ineligible(reserved map[string]string, tolerate ...string) []string {
 	var reasons []string
 	for _, c := range conditions {
 		if n.has(c.name) {
@@ -93,7 +95,8 @@ func (n *Node) Ineligible(reserved map[string]string) []string {
 	}
 	for _, taint := range n.stored.Taints {
 		explained := slices.ContainsFunc(conditions, func(c condition) bool { return c.taint == taint.Key && n.has(c.name) })
-		if !explained && (taint.Key == "CriticalAddonsOnly" || taint.Effect != corev1.TaintEffectPreferNoSchedule) {
+		if !explained && !slices.Contains(tolerate, taint.Key) &&
+			(taint.Key == "CriticalAddonsOnly" || taint.Effect != corev1.TaintEffectPreferNoSchedule) {
 			reasons = append(reasons, "has the taint "+taint.ToString())
 		}
 	}
@@ -112,13 +115,32 @@ type exportedNode struct {
 		} `json:"taints"`
 	} `json:"spec"`
 	Status struct {
-		Allocatable rawJSON `json:"allocatable"`
-		Capacity    rawJSON `json:"capacity"`
-		Conditions  []struct {
-			Type   string `json:"type"`
-			Status string `json:"status"`
-		} `json:"conditions"`
+		Allocatable rawJSON             `json:"allocatable"`
+		Capacity    rawJSON             `json:"capacity"`
+		Conditions  []exportedCondition `json:"conditions"`
+		NodeInfo    struct {
+			KubeletVersion string `json:"kubeletVersion"`
+		} `json:"nodeInfo"`
 	} `json:"status"`
+}
+
+type exportedCondition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+	Reason string `json:"reason"`
+}
+
+func (b *builder) convertNode(in input) (edit, error) {
+	var kubelet string
+	add := func(n v1alpha1.InventoryNode) error {
+		// A virtual kubelet may report anything.
+		_ = b.versions.kubelet.raise(kubelet)
+		return b.addNode(n)
+	}
+	return reduceWith(in, add, func(e *exportedNode) (v1alpha1.InventoryNode, error) {
+		kubelet = e.Status.NodeInfo.KubeletVersion
+		return reduceNode(in.Name, e)
+	})
 }
 
 func reduceNode(name string, e *exportedNode) (stored v1alpha1.InventoryNode, err error) {

@@ -24,7 +24,13 @@ type Pod struct {
 	Elsewhere int
 	// Omitted marks a stand-in for pods on nodes that a selector left out.
 	Omitted bool
+
+	// eachLarger and summed are Requests and SummedRequests, of which the cluster's version picks Requested.
+	eachLarger, summed Amounts
 }
+
+// ClaimNames returns the PersistentVolumeClaims that each of the pods mounts.
+func (p *Pod) ClaimNames() []string { return strings.Fields(p.Claims) }
 
 // Count returns the number of pods in the group.
 func (p *Pod) Count() int { return len(p.Nodes) + p.Elsewhere }
@@ -71,7 +77,8 @@ func Scopes(pod *corev1.Pod) []corev1.ResourceQuotaScope {
 	if pod.Spec.ActiveDeadlineSeconds != nil {
 		scopes = append(scopes, corev1.ResourceQuotaScopeTerminating)
 	}
-	if slices.ContainsFunc(allTerms(pod.Spec.Affinity), func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil }) {
+	if slices.ContainsFunc(allTerms(pod.Spec.Affinity),
+		func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil }) {
 		scopes = append(scopes, corev1.ResourceQuotaScopeCrossNamespacePodAffinity)
 	}
 	return scopes
@@ -119,7 +126,7 @@ func checkPod(p *v1alpha1.InventoryPod) error {
 
 // podKey identifies a group, and orders the groups by namespace and owner.
 type podKey struct {
-	namespace, owner, labels string
+	namespace, owner, labels, claims string
 	// rest is the JSON of the other fields, which many groups share.
 	rest string
 }
@@ -128,5 +135,6 @@ func (k podKey) compare(other podKey) int {
 	if c := strings.Compare(k.namespace, other.namespace); c != 0 {
 		return c
 	}
-	return cmp.Or(strings.Compare(k.owner, other.owner), strings.Compare(k.labels, other.labels), strings.Compare(k.rest, other.rest))
+	return cmp.Or(strings.Compare(k.owner, other.owner), strings.Compare(k.labels, other.labels),
+		strings.Compare(k.claims, other.claims), strings.Compare(k.rest, other.rest))
 }

@@ -99,6 +99,14 @@ type exportedStatus struct {
 	Allocated rawJSON `json:"allocatedResources"`
 }
 
+type exportedVolume struct {
+	Name  string `json:"name"`
+	Claim struct {
+		Name string `json:"claimName"`
+	} `json:"persistentVolumeClaim"`
+	Ephemeral *struct{} `json:"ephemeral"`
+}
+
 // exportedPod is the part of a Pod that is read. It has no place for an env value or an argument.
 type exportedPod struct {
 	Metadata exportedMeta `json:"metadata"`
@@ -106,7 +114,9 @@ type exportedPod struct {
 		NodeName              string              `json:"nodeName"`
 		HostNetwork           bool                `json:"hostNetwork"`
 		PriorityClassName     string              `json:"priorityClassName"`
+		Priority              int32               `json:"priority"`
 		ActiveDeadlineSeconds *int64              `json:"activeDeadlineSeconds"`
+		Volumes               []exportedVolume    `json:"volumes"`
 		Containers            []exportedContainer `json:"containers"`
 		InitContainers        []exportedContainer `json:"initContainers"`
 		Resources             rawJSON             `json:"resources"`
@@ -117,21 +127,48 @@ type exportedPod struct {
 		} `json:"affinity"`
 	} `json:"spec"`
 	Status struct {
-		Phase             corev1.PodPhase  `json:"phase"`
-		NominatedNodeName string           `json:"nominatedNodeName"`
-		Containers        []exportedStatus `json:"containerStatuses"`
-		InitContainers    []exportedStatus `json:"initContainerStatuses"`
+		Phase             corev1.PodPhase     `json:"phase"`
+		NominatedNodeName string              `json:"nominatedNodeName"`
+		Conditions        []exportedCondition `json:"conditions"`
+		Containers        []exportedStatus    `json:"containerStatuses"`
+		InitContainers    []exportedStatus    `json:"initContainerStatuses"`
 	} `json:"status"`
 }
 
-// shape is a pod less its namespace, owner and labels, with its JSON.
+// claims returns the names of the claims that the pod of that name mounts.
+func (e *exportedPod) claims(pod string) string {
+	var names []string
+	for _, v := range e.Spec.Volumes {
+		if v.Ephemeral != nil {
+			names = append(names, pod+"-"+v.Name)
+		} else if v.Claim.Name != "" {
+			names = append(names, v.Claim.Name)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
+}
+
+func (e *exportedPod) condition(name corev1.PodConditionType) exportedCondition {
+	if i := slices.IndexFunc(e.Status.Conditions, func(c exportedCondition) bool { return c.Type == string(name) }); i >= 0 {
+		return e.Status.Conditions[i]
+	}
+	return exportedCondition{}
+}
+
+func (e *exportedPod) notReady() bool {
+	ready := e.condition(corev1.PodReady).Status
+	return e.Spec.NodeName != "" && (e.Status.Phase == corev1.PodPending || ready != "" && ready != string(corev1.ConditionTrue))
+}
+
+// shape is a pod less its namespace, owner, labels and claims, with its JSON.
 type shape struct {
 	pod v1alpha1.InventoryPod
 	key string
 }
 
 func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
-	pod.Namespace, pod.Owner, pod.Labels = "", "", ""
+	pod.Namespace, pod.Owner, pod.Labels, pod.Claims = "", "", "", ""
 	key, err := json.Marshal(pod)
 	return &shape{pod, string(key)}, err
 }
@@ -149,15 +186,20 @@ func (r *reducer) shape(e *exportedPod) (*shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	stored := v1alpha1.InventoryPod{
-		Requests:          AmountsOf(resourcehelper.PodRequests(pod, options)).String(),
-		Limits:            AmountsOf(resourcehelper.PodLimits(pod, options)).String(),
+		Requests:          AmountsOf(resourcehelper.PodRequests(eachLarger(pod), resourcehelper.PodResourcesOptions{})).String(),
+		Limits:            AmountsOf(resourcehelper.PodLimits(eachLarger(pod), resourcehelper.PodResourcesOptions{})).String(),
 		PriorityClassName: e.Spec.PriorityClassName,
+		Priority:          e.Spec.Priority,
+		NotReady:          e.notReady(),
 		Scopes:            Scopes(pod),
 		HostPorts:         HostPorts(&pod.Spec),
 		AntiAffinity:      pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
 		Deleting:          e.Metadata.DeletionTimestamp != "",
+	}
+	summed := AmountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true})).String()
+	if summed != stored.Requests {
+		stored.SummedRequests = summed
 	}
 	if err := checkPod(&stored); err != nil {
 		return nil, err
@@ -180,7 +222,8 @@ func (e *exportedPod) signature() string {
 	}
 	spec := &e.Spec
 	add(spec.PriorityClassName, string(spec.Resources), string(spec.Overhead), string(spec.Affinity.Attract), string(spec.Affinity.Repel),
-		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(e.Metadata.DeletionTimestamp != ""))
+		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(e.Metadata.DeletionTimestamp != ""),
+		strconv.Itoa(int(spec.Priority)), strconv.FormatBool(e.notReady()), e.condition(corev1.PodResizePending).Reason)
 	for _, containers := range [][]exportedContainer{spec.Containers, spec.InitContainers} {
 		for _, c := range containers {
 			status := e.statusOf(c.Name)
@@ -223,6 +266,7 @@ func (e *exportedPod) pod() (*corev1.Pod, error) {
 			pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
 		}
 	}
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: e.condition(corev1.PodResizePending).Reason}}
 	whole, err := e.Spec.Resources.requirements()
 	if err != nil {
 		return nil, fmt.Errorf("spec.resources: %w", err)
@@ -232,7 +276,8 @@ func (e *exportedPod) pod() (*corev1.Pod, error) {
 	if pod.Spec.Overhead, err = e.Spec.Overhead.resources(); err != nil {
 		return nil, fmt.Errorf("spec.overhead: %w", err)
 	}
-	if err := cmp.Or(e.Spec.Affinity.Attract.decode(pod.Spec.Affinity.PodAffinity), e.Spec.Affinity.Repel.decode(pod.Spec.Affinity.PodAntiAffinity)); err != nil {
+	if err := cmp.Or(e.Spec.Affinity.Attract.decode(pod.Spec.Affinity.PodAffinity),
+		e.Spec.Affinity.Repel.decode(pod.Spec.Affinity.PodAntiAffinity)); err != nil {
 		return nil, fmt.Errorf("spec.affinity: %w", err)
 	}
 	return pod, nil
@@ -249,12 +294,37 @@ func (e *exportedPod) container(exported exportedContainer) (corev1.Container, c
 		cmp.Or(specErr, actualErr, allocatedErr)
 }
 
+// eachLarger returns the pod with the larger of what each container asks for and
+// what it has. Where a resize is infeasible, only what it has counts.
+func eachLarger(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	for _, c := range Containers(&pod.Spec) {
+		i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name })
+		has, allocated := pod.Status.ContainerStatuses[i].Resources, pod.Status.ContainerStatuses[i].AllocatedResources
+		if resourcehelper.IsPodResizeInfeasible(pod) && len(has.Requests)+len(has.Limits) > 0 {
+			c.Resources = corev1.ResourceRequirements{}
+		}
+		c.Resources.Requests, c.Resources.Limits = largest(c.Resources.Requests, has.Requests, allocated), largest(c.Resources.Limits, has.Limits)
+	}
+	return pod
+}
+
+func largest(lists ...corev1.ResourceList) corev1.ResourceList {
+	most := corev1.ResourceList{}
+	for _, list := range lists {
+		for name, quantity := range list {
+			if quantity.Cmp(most[name]) >= 0 {
+				most[name] = quantity
+			}
+		}
+	}
+	return most
+}
+
 // DefaultRequests derives a pod's missing requests from its limits, as the API server does.
 func DefaultRequests(pod *corev1.Pod) {
-	for _, list := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range list {
-			list[i].Resources.Requests = Fill(list[i].Resources.Requests, list[i].Resources.Limits)
-		}
+	for _, c := range Containers(&pod.Spec) {
+		c.Resources.Requests = Fill(c.Resources.Requests, c.Resources.Limits)
 	}
 	// With pod-level limits, a missing request is the containers' sum, or else the limit.
 	if r := pod.Spec.Resources; r != nil && len(r.Limits) > 0 {

@@ -21,6 +21,11 @@ func (inv *Inventory) Stored(selector labels.Selector) (*v1alpha1.Inventory, err
 		Selector: inv.Selector, Exported: inv.exported, Namespaces: inv.Namespaces, PriorityClasses: inv.PriorityClasses,
 		RuntimeClasses: inv.RuntimeClasses, ServiceAccounts: inv.ServiceAccounts, LimitRanges: inv.LimitRanges,
 		Quotas: inv.Quotas, DisruptionBudgets: inv.DisruptionBudgets, DeletingNamespaces: inv.DeletingNamespaces, Whole: true,
+		ServerVersion: inv.versions.server.stored(), KubeletVersion: inv.versions.kubelet.stored(),
+		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads,
+	}
+	if storage := v1alpha1.InventoryStorage(inv.Storage); !equality.Semantic.DeepEqual(storage, v1alpha1.InventoryStorage{}) {
+		spec.Storage = &storage
 	}
 	if !selector.Empty() && selector.String() != inv.Selector {
 		spec.Selector = strings.TrimPrefix(inv.Selector+","+selector.String(), ",")
@@ -103,7 +108,8 @@ func traceOf(pod *Pod) v1alpha1.InventoryPod {
 func (b *builder) convertStored(in input) (edit, error) {
 	at := in.origin
 	if in.APIVersion != v1alpha1.APIVersion {
-		return nil, at.wrap(fmt.Errorf("this release reads %s, not %s: write the Inventory again with `krm-harness inventory`", v1alpha1.APIVersion, in.APIVersion))
+		return nil, at.wrap(fmt.Errorf("this release reads %s, not %s: write the Inventory again with `krm-harness inventory`",
+			v1alpha1.APIVersion, in.APIVersion))
 	}
 	o, err := in.object()
 	if err != nil {
@@ -114,7 +120,8 @@ func (b *builder) convertStored(in input) (edit, error) {
 		return nil, err
 	}
 	if !spec.Whole {
-		return nil, at.wrap(errors.New("spec.whole: its last line, whole: true, is missing, so it may be truncated: write the Inventory again with `krm-harness inventory`"))
+		return nil, at.wrap(errors.New("spec.whole: its last line, whole: true, is missing, so it may be truncated: " +
+			"write the Inventory again with `krm-harness inventory`"))
 	}
 	return func() error { return at.wrap(b.addStored(spec)) }, nil
 }
@@ -136,7 +143,15 @@ func (b *builder) addStored(spec *v1alpha1.InventorySpec) error {
 	for _, account := range spec.ServiceAccounts {
 		b.accounts[account] = true
 	}
+	for namespace, count := range spec.FinishedPods {
+		b.finished[namespace] = max(b.finished[namespace], count)
+	}
+	b.failed = append(b.failed, spec.Failed...)
 	return errors.Join(
+		b.versions.server.raise(spec.ServerVersion),
+		b.versions.kubelet.raise(spec.KubeletVersion),
+		b.storage.addStored(valueOf(spec.Storage)),
+		addEach("running", spec.Running, b.addWorkload),
 		addEach("nodes", spec.Nodes, b.addNode),
 		addEach("pods", spec.Pods, b.addStoredPods),
 		addEach("namespaces", spec.Namespaces, b.addNamespace),
@@ -162,7 +177,7 @@ func (b *builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 	if err = errors.Join(err, checkPod(&stored.InventoryPod)); err != nil {
 		return err
 	}
-	key := podKey{stored.Namespace, stored.Owner, stored.Labels, s.key}
+	key := podKey{stored.Namespace, stored.Owner, stored.Labels, stored.Claims, s.key}
 	if stored.Omitted {
 		_, err := b.group(b.omitted, key, s)
 		return err
@@ -191,7 +206,7 @@ func (b *builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 
 // storedSelector returns the selector of the Inventory objects, unless they cannot be combined.
 func (b *builder) storedSelector() (string, error) {
-	selector, withPods := "", min(len(b.seen), 1)
+	selector, withPods := "", min(b.livePods, 1)
 	for _, spec := range b.stored {
 		if spec.Selector != "" {
 			selector = spec.Selector

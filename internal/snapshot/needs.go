@@ -14,5 +14,7 @@ type Needs struct {
 
 // InventoryKinds are those that a proof reads.
 func InventoryKinds() []Kind {
-	return ParseKinds("Node Pod Namespace PriorityClass RuntimeClass LimitRange ResourceQuota PodDisruptionBudget ServiceAccount")
+	return ParseKinds("Node Pod Namespace PriorityClass RuntimeClass LimitRange ResourceQuota PodDisruptionBudget ServiceAccount " +
+		"StorageClass PersistentVolumeClaim PersistentVolume CSINode CSIDriver VolumeAttachment CSIStorageCapacity " +
+		"Deployment StatefulSet DaemonSet Job")
 }

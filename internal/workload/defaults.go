@@ -166,7 +166,8 @@ func (d *Defaults) applyRuntimeClass(pod *corev1.Pod) []string {
 	for _, key := range slices.Sorted(maps.Keys(class.Scheduling.NodeSelector)) {
 		want := class.Scheduling.NodeSelector[key]
 		if got, set := selector[key]; set && got != want {
-			refusals = append(refusals, fmt.Sprintf("nodeSelector %s=%s conflicts with %s=%s of RuntimeClass %s", key, got, key, want, *pod.Spec.RuntimeClassName))
+			refusals = append(refusals, fmt.Sprintf("nodeSelector %s=%s conflicts with %s=%s of RuntimeClass %s", key, got, key, want,
+				*pod.Spec.RuntimeClassName))
 		}
 		selector[key] = want
 	}

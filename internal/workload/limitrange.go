@@ -66,7 +66,8 @@ func (d *Defaults) Ambiguous(w *Workload) bool {
 func limitRangeProblems(pod *corev1.Pod, r corev1.LimitRange) []string {
 	var problems []string
 	check := func(who string, has corev1.ResourceRequirements, item corev1.LimitRangeItem) {
-		for _, problem := range slices.Concat(belowMinimum(has, item.Min), aboveMaximum(has, item.Max), aboveRatio(has, item.MaxLimitRequestRatio)) {
+		for _, problem := range slices.Concat(belowMinimum(has, item.Min), aboveMaximum(has, item.Max),
+			aboveRatio(has, item.MaxLimitRequestRatio)) {
 			problems = append(problems, fmt.Sprintf("LimitRange %s: %s %s", r.Name, who, problem))
 		}
 	}

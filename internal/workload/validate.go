@@ -64,7 +64,8 @@ func (v *validator) oneOf(f *manifest.Field, words ...string) bool {
 		return true
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
-	v.add(f, fmt.Sprintf("%q is not a valid %s%s", f.String(), f.Key(), text.Suggest(f.String(), words)), "use one of "+strings.Join(words, ", "))
+	v.add(f, fmt.Sprintf("%q is not a valid %s%s", f.String(), f.Key(), text.Suggest(f.String(), words)),
+		"use one of "+strings.Join(words, ", "))
 	return false
 }
 
@@ -161,7 +162,8 @@ func (v *validator) resources(f *manifest.Field, r corev1.ResourceRequirements) 
 			case quantity.Sign() < 0:
 				v.add(at, quantity.String()+" is negative", "write 0 or more")
 			case !standard && !strings.Contains(string(name), "/"):
-				v.add(at, fmt.Sprintf("%q is not a resource", name), "use cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain, such as nvidia.com/gpu")
+				v.add(at, fmt.Sprintf("%q is not a resource", name),
+					"use cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain, such as nvidia.com/gpu")
 			case isExtended(name) && quantity.MilliValue()%1000 != 0:
 				v.add(at, quantity.String()+" is not a whole number", "ask for whole devices")
 			}
@@ -229,7 +231,8 @@ func (v *validator) nodeSelector(f *manifest.Field, selector *corev1.NodeSelecto
 		v.add(f.Get("nodeSelectorTerms"), "required node affinity has no terms", "add a term, or remove the affinity")
 	}
 	if _, err := nodeaffinity.NewNodeSelector(selector); err != nil {
-		v.add(f, "invalid node affinity: "+err.Error(), "use In or NotIn with values, Exists or DoesNotExist without, and Gt or Lt with one integer")
+		v.add(f, "invalid node affinity: "+err.Error(),
+			"use In or NotIn with values, Exists or DoesNotExist without, and Gt or Lt with one integer")
 	}
 	for _, term := range f.Get("nodeSelectorTerms").Items() {
 		for _, requirement := range term.Get("matchFields").Items() {

@@ -4,6 +4,7 @@ package workload
 
 import (
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -25,6 +26,8 @@ const (
 	Job         = "Job"
 	CronJob     = "CronJob"
 	Pod         = "Pod"
+	// Rollout is Argo's.
+	Rollout = "Rollout"
 )
 
 // Update is what a controller does about a new template.
@@ -49,7 +52,15 @@ type Workload struct {
 	// parallelism, or spec.replicas. It is zero for a DaemonSet.
 	Replicas   int
 	Autoscaled bool
-	Update     Update
+	// ReplicasSet is set if the object writes a number of replicas, which applying it then enforces.
+	ReplicasSet bool
+	// LowerBound marks the pods that an operator's object declares. The operator may make more, and add to them.
+	LowerBound bool
+	// AllAtOnce is set if all surge pods must be ready before any old one goes.
+	AllAtOnce bool
+	// Start is a StatefulSet's first ordinal.
+	Start  int
+	Update Update
 	// Partition is the first ordinal that a StatefulSet updates.
 	Partition int
 	// Ordered is set for a StatefulSet that starts one pod at a time.
@@ -73,6 +84,19 @@ func (w *Workload) String() string { return w.Object.String() }
 
 // Finishes reports whether the workload's pods run to completion.
 func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
+
+// Owns reports whether a pod's controller, as KIND/NAME, is the workload or is named as one that it makes.
+func (w *Workload) Owns(owner string) bool {
+	switch w.Kind {
+	case Deployment, Rollout:
+		hash, ok := strings.CutPrefix(owner, "ReplicaSet/"+w.Name+"-")
+		return ok && !strings.Contains(hash, "-")
+	case CronJob:
+		minute, ok := strings.CutPrefix(owner, "Job/"+w.Name+"-")
+		return ok && strings.Trim(minute, "0123456789") == ""
+	}
+	return owner == w.Kind+"/"+w.Name
+}
 
 // Collect returns a Workload for every object that has a pod template, and a
 // finding for each value that the API server would refuse. A workload with such
@@ -138,6 +162,7 @@ func (v *validator) autoscalers(objects []*manifest.Object) map[target]int {
 
 func (v *validator) read(w *Workload) {
 	spec := w.Object.Get("spec")
+	w.ReplicasSet = spec.Get("replicas").Exists()
 	switch w.Kind {
 	case Deployment:
 		v.readDeployment(w, spec)
@@ -191,6 +216,9 @@ func (v *validator) readStatefulSet(w *Workload, spec *manifest.Field) {
 	var s appsv1.StatefulSetSpec
 	v.decode(spec, &s)
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
+	if s.Ordinals != nil {
+		w.Start = v.count(spec.Get("ordinals", "start"), &s.Ordinals.Start, 0)
+	}
 	v.oneOf(spec.Get("podManagementPolicy"), "", "OrderedReady", "Parallel")
 	w.Ordered, w.Claims = s.PodManagementPolicy != appsv1.ParallelPodManagement, len(s.VolumeClaimTemplates)
 	w.unavailable, w.ClaimTemplates = intstr.FromInt32(1), s.VolumeClaimTemplates
@@ -212,7 +240,8 @@ func (v *validator) readDaemonSet(w *Workload, spec *manifest.Field) {
 		rolling := spec.Get("updateStrategy", "rollingUpdate")
 		v.allowances(w, rolling, r.MaxSurge, r.MaxUnavailable)
 		if !isZero(w.surge) && !isZero(w.unavailable) {
-			v.add(rolling.Get("maxSurge"), "a DaemonSet cannot have both maxSurge and maxUnavailable, which is 1 unless set", "set maxUnavailable: 0")
+			v.add(rolling.Get("maxSurge"), "a DaemonSet cannot have both maxSurge and maxUnavailable, which is 1 unless set",
+				"set maxUnavailable: 0")
 		}
 	}
 }

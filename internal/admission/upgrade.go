@@ -1,0 +1,132 @@
+package admission
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// HasTemplate reports whether one of a workload's running pods has its template already, and whether the inventory can tell.
+func (s *Server) HasTemplate(w *workload.Workload, pod *inventory.Pod) (same, known bool) {
+	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
+	if running != nil && running.Template != "" {
+		same = running.Template == inventory.TemplateDigest(&w.Template)
+		key, revision, _ := strings.Cut(running.Revision, "=")
+		switch {
+		case !running.Updating, key != "" && inventory.Labels(pod.Labels).Get(key) == revision:
+			return s.compared(same)
+		case key != "" && same:
+			return false, true
+		}
+	}
+	if name, ok := strings.CutPrefix(pod.Owner, "ReplicaSet/"); ok {
+		if set := s.inv.Workload("ReplicaSet", w.Namespace, name); set != nil && set.Template != "" {
+			return s.compared(set.Template == inventory.TemplateDigest(&w.Template))
+		}
+	}
+	return false, false
+}
+
+// compared knows nothing while kustomize has yet to mend the references in the templates.
+func (s *Server) compared(equal bool) (same, known bool) {
+	if len(s.renamed) > 0 {
+		return false, false
+	}
+	return equal, true
+}
+
+// Changes returns a note for each change to a running workload that the server refuses.
+func (s *Server) Changes(w *workload.Workload) []Note {
+	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
+	var spec inventory.WorkloadSpec
+	if running == nil || !w.Object.Is(w.Kind) || isReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
+		return nil
+	}
+	r := &review{Workload: w}
+	fix := fmt.Sprintf("keep it as it is, or delete the %s first, or give it another name", w.Kind)
+	// kustomize may yet write a new name into a field.
+	unlessRenamed := Refused
+	if len(s.renamed) > 0 {
+		unlessRenamed = MayFail
+	}
+	wanted := spec.Immutable(w.Kind)
+	for _, field := range slices.Sorted(maps.Keys(wanted)) {
+		switch has, known := running.Immutable[field]; {
+		case !known || has == wanted[field]:
+		case field == "volumeClaimTemplates":
+			r.note(unlessRenamed, "its spec.volumeClaimTemplates cannot be changed, and the running ones differ", fix)
+		case field == "serviceName":
+			r.note(unlessRenamed, immutable(field, has, wanted[field]), fix)
+		default:
+			r.note(Refused, immutable(field, has, wanted[field]), fix)
+		}
+	}
+	switch {
+	case w.Kind != workload.Job:
+	case running.Template == "":
+		r.note(MayFail, "its spec.template cannot be changed, and the inventory does not show the one in the cluster", "delete the Job first")
+	case running.Template != inventory.TemplateDigest(&w.Template):
+		r.note(unlessRenamed, "its spec.template cannot be changed, and the one in the cluster differs", fix)
+	}
+	return r.notes
+}
+
+func immutable(field, has, wanted string) string {
+	return fmt.Sprintf("its spec.%s is immutable: it is %q in the cluster, and the server refuses %q", field, has, wanted)
+}
+
+// isReplaced reports whether Helm, Argo CD or Flux deletes an object to change it.
+func isReplaced(o *manifest.Object) bool {
+	return o.Annotation("helm.sh/hook") != "" || o.Annotation("argocd.argoproj.io/hook") != "" ||
+		strings.Contains(o.Annotation("argocd.argoproj.io/sync-options"), "Force=true") ||
+		strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/force"), "enabled")
+}
+
+// ClaimChanges returns a note for each change to an existing claim that the server refuses.
+func (s *Server) ClaimChanges() []Note {
+	var notes []Note
+	for _, c := range s.reapplied {
+		if problem := s.claimChange(s.storage.Claim(c.Namespace, c.Name), &c.InventoryClaim); problem != "" && !isReplaced(c.object) {
+			notes = append(notes, Note{Refused, c.object, problem, "keep the claim as it is, or give it another name and move its data"})
+		}
+	}
+	return notes
+}
+
+func (s *Server) claimChange(has, wanted *v1alpha1.InventoryClaim) string {
+	grows := wanted.Storage.Cmp(has.Storage)
+	switch {
+	case wanted.Class != nil && has.Class != nil && *has.Class != s.currentName("StorageClass", "", *wanted.Class):
+		return immutable("storageClassName", *has.Class, *wanted.Class)
+	case !slices.Equal(has.AccessModes, wanted.AccessModes):
+		return immutable("accessModes", fmt.Sprint(has.AccessModes), fmt.Sprint(wanted.AccessModes))
+	case wanted.VolumeName != "" && has.VolumeName != "" && has.VolumeName != wanted.VolumeName:
+		return immutable("volumeName", has.VolumeName, wanted.VolumeName)
+	case has.Block != wanted.Block || !equality.Semantic.DeepEqual(has.Selector, wanted.Selector):
+		return "its spec.volumeMode and spec.selector are immutable, and those in the cluster differ"
+	case grows < 0:
+		return fmt.Sprintf("it has %s in the cluster, and cannot shrink to %s", &has.Storage, &wanted.Storage)
+	case grows > 0 && (has.Phase == corev1.ClaimPending || !s.expands(has)):
+		return fmt.Sprintf("it has %s in the cluster, and only a bound claim whose class allows expansion can grow to %s",
+			&has.Storage, &wanted.Storage)
+	}
+	return ""
+}
+
+// expands gives a class that is not known the benefit of the doubt: the proof doubts such a claim anyway.
+func (s *Server) expands(claim *v1alpha1.InventoryClaim) bool {
+	if claim.Class == nil || *claim.Class == "" {
+		return false
+	}
+	class := s.storage.Class(*claim.Class)
+	return class == nil || class.Expandable
+}
