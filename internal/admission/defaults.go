@@ -26,7 +26,7 @@ type Defaults struct {
 	storageClass string
 	storage      *inventory.Storage
 	reapplied    []reappliedClaim
-	// renamed has the present name of each object that kustomize has renamed.
+	// renamed has the present name of each object that kustomize has renamed, or will.
 	renamed map[reference]string
 	version inventory.Version
 }

@@ -24,6 +24,9 @@ func (d *Defaults) applyStorage(objects []*manifest.Object, existing *inventory.
 		for _, former := range o.FormerNames {
 			d.renamed[reference{o.Kind(), o.Namespace(), former}] = o.Name()
 		}
+		if o.Annotation("internal.config.kubernetes.io/needsHashSuffix") != "" {
+			d.renamed[reference{o.Kind(), o.Namespace(), o.Name()}] = o.Name()
+		}
 	}
 	for _, o := range objects {
 		switch {

@@ -17,31 +17,49 @@ import (
 
 // HasTemplate reports whether one of a workload's running pods has its template already, and whether the inventory can tell.
 func (s *Server) HasTemplate(w *workload.Workload, pod *inventory.Pod) (same, known bool) {
+	if s.awaitsNames(w) {
+		return false, false
+	}
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
 	if running != nil && running.Template != "" {
 		same = running.Template == inventory.TemplateDigest(&w.Template)
 		key, revision, _ := strings.Cut(running.Revision, "=")
 		switch {
 		case !running.Updating, key != "" && inventory.Labels(pod.Labels).Get(key) == revision:
-			return s.compared(same)
+			return same, true
 		case key != "" && same:
 			return false, true
 		}
 	}
 	if name, ok := strings.CutPrefix(pod.Owner, "ReplicaSet/"); ok {
 		if set := s.inv.Workload("ReplicaSet", w.Namespace, name); set != nil && set.Template != "" {
-			return s.compared(set.Template == inventory.TemplateDigest(&w.Template))
+			return set.Template == inventory.TemplateDigest(&w.Template), true
 		}
 	}
 	return false, false
 }
 
-// compared knows nothing while kustomize has yet to mend the references in the templates.
-func (s *Server) compared(equal bool) (same, known bool) {
-	if len(s.renamed) > 0 {
-		return false, false
+// awaitsNames reports whether kustomize has yet to write another object's final name into a workload.
+func (s *Server) awaitsNames(w *workload.Workload) bool {
+	if len(s.renamed) == 0 {
+		return false
 	}
-	return equal, true
+	spec := &w.Template.Spec
+	references := []reference{
+		{"ServiceAccount", w.Namespace, spec.ServiceAccountName}, {"PriorityClass", "", spec.PriorityClassName},
+		{"Service", w.Namespace, w.Object.Get("spec", "serviceName").String()},
+	}
+	if template := w.Object.Template(); template != nil {
+		for _, input := range manifest.Inputs(template) {
+			references = append(references, reference{input.Kind, w.Namespace, input.Name})
+		}
+	}
+	for _, volume := range spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			references = append(references, reference{"PersistentVolumeClaim", w.Namespace, claim.ClaimName})
+		}
+	}
+	return slices.ContainsFunc(references, func(r reference) bool { return s.renamed[r] != "" })
 }
 
 // Changes returns a note for each change to a running workload that the server refuses.
@@ -53,9 +71,8 @@ func (s *Server) Changes(w *workload.Workload) []Note {
 	}
 	r := &review{Workload: w}
 	fix := fmt.Sprintf("keep it as it is, or delete the %s first, or give it another name", w.Kind)
-	// kustomize may yet write a new name into a field.
 	unlessRenamed := Refused
-	if len(s.renamed) > 0 {
+	if s.awaitsNames(w) {
 		unlessRenamed = MayFail
 	}
 	wanted := spec.Immutable(w.Kind)

@@ -63,8 +63,9 @@ type builder struct {
 
 func newBuilder() *builder {
 	return &builder{
-		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
-		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{}, finished: map[string]int{},
+		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, finished: map[string]int{},
+		groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
+		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
 	}
 }
 
