@@ -2,6 +2,7 @@ package harness
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -23,8 +25,11 @@ import (
 // None of these dials a pod or a node. node-lifecycle would taint Nodes that
 // send no heartbeat. Without the namespace controller a deleted namespace stays
 // Terminating, so each test takes a new one.
-const controllers = "deployment,replicaset,statefulset,daemonset,job,cronjob,resourcequota,serviceaccount," +
-	"garbagecollector,disruption,endpointslice,root-ca-cert-publisher,pvc-protection"
+const (
+	podControllers     = "deployment,replicaset,statefulset,daemonset,job,resourcequota,serviceaccount,disruption,pvc-protection"
+	otherControllers   = "cronjob,garbagecollector,endpointslice,root-ca-cert-publisher"
+	storageControllers = "persistentvolume-binder,attachdetach,ephemeral-volume,pv-protection"
+)
 
 // Cluster is a running control plane. Its methods fail the test that started
 // it; a subtest takes its own view with For.
@@ -35,9 +40,12 @@ type Cluster struct {
 	Dynamic    dynamic.Interface
 	Kubelet    *Kubelet
 
-	t     testing.TB
-	dir   string
-	kinds *kinds
+	t        testing.TB
+	dir      string
+	settings settings
+	kinds    *kinds
+	mirror   *mirror
+	pulse    *pulse
 }
 
 // For returns the same cluster, with methods that fail t.
@@ -50,40 +58,107 @@ func (c *Cluster) For(t testing.TB) *Cluster {
 // Option changes how a cluster starts.
 type Option func(*settings)
 
-type settings struct{ apiServerFlags []string }
+type settings struct {
+	apiServerFlags, controllers []string
+	storage, lean               bool
+}
+
+// Controllers runs more of kube-controller-manager's controllers, such as namespace.
+func Controllers(names ...string) Option {
+	return func(s *settings) { s.controllers = append(s.controllers, names...) }
+}
+
+// Storage runs the controllers of volumes and a stand-in for every storage driver.
+// The kubelet then starts a pod only once its volumes are attached to its node.
+func Storage() Option { return func(s *settings) { s.storage = true } }
+
+// Lean spares the CPU that does not decide where pods go: there are no Events, no
+// EndpointSlices and no garbage collector. The scheduler retries a pod within a second.
+func Lean() Option { return func(s *settings) { s.lean = true } }
 
 // APIServerFlags adds flags to kube-apiserver's command line.
 func APIServerFlags(flags ...string) Option {
 	return func(s *settings) { s.apiServerFlags = append(s.apiServerFlags, flags...) }
 }
 
-// Start runs a control plane with no Nodes until the test ends.
+// Start runs a control plane with no Nodes until the test ends. Its version is that of the programs that Tool finds.
 func Start(t testing.TB, options ...Option) *Cluster {
 	t.Helper()
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"} {
 		Tool(t, name)
 	}
-	var s settings
+	c := &Cluster{t: t, dir: t.TempDir(), pulse: &pulse{}}
 	for _, option := range options {
-		option(&s)
+		option(&c.settings)
 	}
-	c := &Cluster{t: t, dir: t.TempDir()}
 	ports := freePorts(t, 3)
 	c.writeCredentials("https://127.0.0.1:" + ports[0])
 	etcd := c.startEtcd(ports[1], ports[2])
-	apiServer := c.startAPIServer(ports[0], ports[1], s.apiServerFlags)
+	apiServer := c.startAPIServer(ports[0], ports[1], c.settings.apiServerFlags)
 	c.awaitStart("/readyz", etcd, apiServer)
 
-	common := []string{
-		"--kubeconfig=" + c.Kubeconfig, "--bind-address=127.0.0.1", "--secure-port=0",
-		"--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
+	kubeconfig := c.Kubeconfig
+	if c.settings.lean {
+		c.Create(allButEvents)
+		kubeconfig = c.ServiceAccountKubeconfig(metav1.NamespaceSystem, "lean")
 	}
-	scheduler := c.spawn("kube-scheduler", common...)
-	manager := c.spawn("kube-controller-manager",
-		append(common, "--controllers="+controllers, "--flex-volume-plugin-dir=flex", "--root-ca-file=tls.crt")...)
-	c.awaitStart("/api/v1/namespaces/default/serviceaccounts/default", etcd, apiServer, scheduler, manager)
-	c.Kubelet = startKubelet(t, c.Dynamic)
+	c.awaitStart("/api/v1/namespaces/default/serviceaccounts/default",
+		etcd, apiServer, c.startScheduler(kubeconfig), c.startControllers(kubeconfig))
+	c.mirror = startMirror(t, c.Config)
+	c.Kubelet = startKubelet(t, c.mirror, c.settings.storage)
+	if c.settings.storage {
+		startStorageDriver(t, c.mirror)
+	}
 	return c
+}
+
+// allButEvents is an account that cannot write Events, which are a quarter of a rollout's writes.
+const allButEvents = `
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: lean, namespace: kube-system}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: lean}
+rules:
+- {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+- {apiGroups: [apps, batch, policy, storage.k8s.io], resources: ["*"], verbs: ["*"]}
+- apiGroups: [""]
+  resources: [pods, pods/binding, nodes, serviceaccounts, persistentvolumes, persistentvolumeclaims, "*/status", "*/finalizers"]
+  verbs: ["*"]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: lean}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lean}
+subjects: [{kind: ServiceAccount, name: lean, namespace: kube-system}]
+`
+
+func (c *Cluster) startScheduler(kubeconfig string) *process {
+	config := fmt.Sprintf(`apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %q, qps: 1000, burst: 2000}
+leaderElection: {leaderElect: false}
+`, kubeconfig)
+	flags := []string{"--config=scheduler.yaml", "--bind-address=127.0.0.1", "--secure-port=0"}
+	if c.settings.lean {
+		config += "podMaxBackoffSeconds: 1\nparallelism: 1\n"
+		flags = append(flags, "--pod-max-in-unschedulable-pods-duration=5s")
+	}
+	testutil.Write(c.t, c.dir, "scheduler.yaml", config)
+	return c.spawn("kube-scheduler", flags...)
+}
+
+func (c *Cluster) startControllers(kubeconfig string) *process {
+	controllers := append([]string{podControllers}, c.settings.controllers...)
+	if !c.settings.lean {
+		controllers = append(controllers, otherControllers)
+	}
+	if c.settings.storage {
+		controllers = append(controllers, storageControllers)
+	}
+	return c.spawn("kube-controller-manager", "--kubeconfig="+kubeconfig, "--bind-address=127.0.0.1", "--secure-port=0",
+		"--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000", "--controllers="+strings.Join(controllers, ","),
+		"--flex-volume-plugin-dir=flex", "--root-ca-file=tls.crt", "--pvclaimbinder-sync-period=3s")
 }
 
 // freePorts holds every port until it has them all, so that they differ.
@@ -155,6 +230,7 @@ func (c *Cluster) startAPIServer(port, etcdPort string, extra []string) *process
 		"--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key",
 		// Nothing would lift the not-ready taint that this plugin gives a new Node.
 		"--disable-admission-plugins=TaintNodesByCondition",
+		fmt.Sprintf("--enable-priority-and-fairness=%t", !c.settings.lean),
 	}, extra...)...)
 }
 
@@ -169,7 +245,7 @@ func (c *Cluster) spawn(name string, args ...string) *process {
 	log, err := os.Create(p.log)
 	must(c.t, err)
 	defer log.Close()
-	cmd := NewProgram(c.t, Tool(c.t, name)).WithDir(c.dir).Command(args...)
+	cmd := NewProgram(c.t, Tool(c.t, name)).WithDir(c.dir).WithEnv("GOGC=300").Command(args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	must(c.t, cmd.Start())
 	go func() {
@@ -216,6 +292,16 @@ func (c *Cluster) UID() string {
 	return string(c.Get("v1", "Namespace", "", metav1.NamespaceSystem).GetUID())
 }
 
+// Version returns the API server's version, such as v1.34.3.
+func (c *Cluster) Version() string {
+	c.t.Helper()
+	body, err := c.kinds.client.Get().AbsPath("/version").DoRaw(c.t.Context())
+	must(c.t, err)
+	var info version.Info
+	must(c.t, json.Unmarshal(body, &info))
+	return info.GitVersion
+}
+
 // KubectlProgram returns kubectl with the administrator's kubeconfig.
 func (c *Cluster) KubectlProgram() Program {
 	c.t.Helper()
@@ -231,7 +317,8 @@ func (c *Cluster) Kubectl(args ...string) string {
 // ServiceAccountConfig returns a config with the token of an existing service account.
 func (c *Cluster) ServiceAccountConfig(namespace, name string) *rest.Config {
 	c.t.Helper()
-	request := Parse(c.t, fmt.Sprintf("{apiVersion: authentication.k8s.io/v1, kind: TokenRequest, metadata: {name: %q}, spec: {}}", name))[0]
+	const form = "{apiVersion: authentication.k8s.io/v1, kind: TokenRequest, metadata: {name: %q}, spec: {expirationSeconds: 86400}}"
+	request := Parse(c.t, fmt.Sprintf(form, name))[0]
 	reply, err := c.Resource("v1", "ServiceAccount", namespace).Create(c.t.Context(), request, metav1.CreateOptions{}, "token")
 	must(c.t, err)
 	config := rest.CopyConfig(c.Config)

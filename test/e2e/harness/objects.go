@@ -98,7 +98,8 @@ func (c *Cluster) Patch(object *Object, patch string, subresource ...string) *Ob
 	c.t.Helper()
 	body, err := yaml.ToJSON([]byte("---\n" + patch))
 	must(c.t, err)
-	patched, err := c.resourceOf(object).Patch(c.t.Context(), object.GetName(), types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+	client := c.resourceOf(object)
+	patched, err := client.Patch(c.t.Context(), object.GetName(), types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
 	must(c.t, err)
 	return patched
 }
@@ -145,6 +146,14 @@ func (c *Cluster) store(objects []*Object, send func(*Object) (*Object, error)) 
 	var results []*Object
 	for _, given := range objects {
 		object := portable(given)
+		if object.GetKind() == "Node" && c.settings.storage {
+			// A kubelet says this of its node.
+			object.SetAnnotations(map[string]string{"volumes.kubernetes.io/controller-managed-attach-detach": "true"})
+		}
+		if object.GetKind() == "PersistentVolumeClaim" && c.settings.storage {
+			// The claim gets a new UID, so the binder would take it for lost unless it binds it again.
+			unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "pv.kubernetes.io/bind-completed")
+		}
 		stored, err := send(object)
 		if err != nil {
 			c.t.Fatalf("storing %s/%s: %v", object.GetKind(), object.GetName(), err)
@@ -152,7 +161,7 @@ func (c *Cluster) store(objects []*Object, send func(*Object) (*Object, error)) 
 		switch kind, status := object.GetKind(), object.Object["status"]; {
 		case kind == "Namespace":
 			c.awaitServiceAccount(object.GetName())
-		case (kind == "Node" || kind == "Pod") && status != nil:
+		case (kind == "Node" || kind == "Pod") && status != nil && object.GetLabels()[Scenery] == "":
 			patch, err := json.Marshal(map[string]any{"status": status})
 			must(c.t, err)
 			stored = c.Patch(stored, string(patch), "status")
@@ -165,7 +174,8 @@ func (c *Cluster) store(objects []*Object, send func(*Object) (*Object, error)) 
 // portable returns a copy without what tied an exported object to its cluster.
 func portable(object *Object) *Object {
 	object = object.DeepCopy()
-	dropped := []string{"metadata.uid", "metadata.resourceVersion", "metadata.creationTimestamp", "metadata.managedFields", "metadata.selfLink"}
+	dropped := []string{"metadata.uid", "metadata.resourceVersion", "metadata.creationTimestamp", "metadata.managedFields",
+		"metadata.selfLink"}
 	if object.GetKind() == "Node" {
 		// Exports often have these redacted into something invalid, and scheduling reads none of them.
 		dropped = append(dropped, "metadata.annotations", "metadata.ownerReferences", "metadata.finalizers",
