@@ -1,8 +1,5 @@
-// Package casegen makes small clusters and workloads near the edge of fitting,
-// from a seed, for the tests of the proof.
-//
-// Every name and topology key has the case's name in it, and every pod selects
-// the case's nodes, so that many cases can share one control plane.
+// Package casegen makes clusters and workloads from a seed, for the tests of the
+// proof: small ones near the edge of fitting, and ones like those that people run.
 package casegen
 
 import (
@@ -23,8 +20,10 @@ type Case struct {
 	Name string
 	// Inventory is in an order in which it can be created.
 	Inventory string
-	// Policies are the manifests that admission reads, and Workloads the rest, in a random order.
+	// Policies are the manifests that make no pods, and Workloads the rest, in a random order.
 	Policies, Workloads string
+	// Next is all the manifests of an upgrade, if one was asked for.
+	Next string
 }
 
 // Manifests returns all of the run.
@@ -38,7 +37,16 @@ type Options struct {
 	NodeNames bool
 	// Spread makes most workloads Deployments with a hard spread of their own pods over the nodes, as render does.
 	Spread bool
+	// Volumes adds storage classes, volumes and claims.
+	Volumes bool
+	// Upgrade adds the next manifests.
+	Upgrade bool
+	// Drain adds PodDisruptionBudgets, and leaves out bare Pods, which nothing would replace.
+	Drain bool
 }
+
+// simpler reports whether a workload goes without constraints, so that a volume, an upgrade or a drain is what decides.
+func (g *generator) simpler() bool { return (g.Volumes || g.Upgrade || g.Drain) && g.chance(55) }
 
 type generator struct {
 	*rand.Rand
@@ -46,13 +54,15 @@ type generator struct {
 	name  string
 	nodes []string
 	apps  []string
+	zones map[string]string
 	// pods and milliCPU add up the run's replicas, so that a quota can be set near them.
 	pods, milliCPU int
 }
 
-// New returns the case of a seed.
+// New returns the small case of a seed. Every name and topology key has the case's name in
+// it, and every pod selects the case's nodes, so that many cases can share one control plane.
 func New(seed uint64, options Options) Case {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), Options: options, name: fmt.Sprintf("case-%d", seed)}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), Options: options, name: fmt.Sprintf("case-%d", seed), zones: map[string]string{}}
 	for i := range g.between(min(2, g.Nodes), g.Nodes) {
 		g.nodes = append(g.nodes, fmt.Sprintf("%s-n%d", g.name, i))
 	}
@@ -64,7 +74,19 @@ func New(seed uint64, options Options) Case {
 	for _, i := range g.Perm(len(g.apps)) {
 		workloads = append(workloads, g.workload(g.apps[i]))
 	}
-	return Case{g.name, stream(inventory), stream(g.policies()), stream(workloads)}
+	policies := g.policies()
+	if g.Volumes {
+		storage := g.storage(workloads)
+		inventory, policies = append(inventory, storage.inventory...), append(policies, storage.manifests...)
+	}
+	if g.Drain {
+		policies = append(policies, g.budgets()...)
+	}
+	c := Case{Name: g.name, Inventory: stream(inventory), Policies: stream(policies), Workloads: stream(workloads)}
+	if g.Upgrade {
+		c.Next = c.Policies + stream(g.upgrade(workloads))
+	}
+	return c
 }
 
 func stream(objects []any) string {
@@ -110,7 +132,8 @@ func (g *generator) cluster() []any {
 	}
 	objects := []any{
 		corev1.Namespace{TypeMeta: typeOf("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: g.name, Labels: namespaceLabels}},
-		corev1.Namespace{TypeMeta: typeOf("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: g.otherNamespace(), Labels: map[string]string{g.key("team"): "other"}}},
+		corev1.Namespace{TypeMeta: typeOf("v1", "Namespace"),
+			ObjectMeta: metav1.ObjectMeta{Name: g.otherNamespace(), Labels: map[string]string{g.key("team"): "other"}}},
 		nodev1.RuntimeClass{
 			TypeMeta: typeOf("node.k8s.io/v1", "RuntimeClass"), ObjectMeta: metav1.ObjectMeta{Name: g.name}, Handler: "vm",
 			Overhead: &nodev1.Overhead{PodFixed: cpu(250)}, Scheduling: &nodev1.Scheduling{Tolerations: []corev1.Toleration{dedicated}},
@@ -131,8 +154,10 @@ var dedicated = corev1.Toleration{Key: "dedicated", Operator: corev1.TolerationO
 
 func (g *generator) node(index int, name string, milliCPU int) corev1.Node {
 	labels := map[string]string{g.key("pool"): "all", g.key("host"): name, g.key("rank"): fmt.Sprint(index)}
-	if g.chance(95) {
+	// A storage driver labels each node with its topology.
+	if g.chance(95) || g.Volumes {
 		labels[g.key("zone")] = pick(g, "x", "y", string(rune('x'+index%3)))
+		g.zones[name] = labels[g.key("zone")]
 	}
 	allocatable := cpu(milliCPU)
 	allocatable[corev1.ResourceMemory] = resource.MustParse(pick(g, "4Gi", "4Gi", "4Gi", "2Gi"))
@@ -140,14 +165,17 @@ func (g *generator) node(index int, name string, milliCPU int) corev1.Node {
 	allocatable[gpu] = count(pick(g, 2, 2, 2, 1, 0))
 	node := corev1.Node{
 		TypeMeta: typeOf("v1", "Node"), ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Status: corev1.NodeStatus{Capacity: allocatable, Allocatable: allocatable, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Status: corev1.NodeStatus{Capacity: allocatable, Allocatable: allocatable,
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
 	// The node controller would add the taints of a cordon and of a node that is not Ready.
 	switch roll := g.IntN(100); {
 	case roll < 10:
-		node.Spec.Taints = []corev1.Taint{{Key: dedicated.Key, Value: "batch", Effect: pick(g, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule)}}
+		node.Spec.Taints = []corev1.Taint{{Key: dedicated.Key, Value: "batch",
+			Effect: pick(g, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule)}}
 	case roll < 14:
-		node.Spec = corev1.NodeSpec{Unschedulable: true, Taints: []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}}
+		node.Spec = corev1.NodeSpec{Unschedulable: true,
+			Taints: []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}}
 	case roll < 17:
 		node.Status.Conditions[0].Status = corev1.ConditionFalse
 		node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}}
@@ -157,10 +185,11 @@ func (g *generator) node(index int, name string, milliCPU int) corev1.Node {
 
 func (g *generator) resident(index int) corev1.Pod {
 	pod := corev1.Pod{
-		TypeMeta:   typeOf("v1", "Pod"),
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("resident-%d", index), Namespace: g.otherNamespace(), Labels: map[string]string{"app": "resident", "tier": g.tier()}},
-		Spec:       corev1.PodSpec{NodeName: pick(g, g.nodes...), Containers: []corev1.Container{container("app", pick(g, 100, 250, 500, 1000))}},
-		Status:     corev1.PodStatus{Phase: pick(g, corev1.PodRunning, corev1.PodRunning, corev1.PodRunning, corev1.PodSucceeded)},
+		TypeMeta: typeOf("v1", "Pod"),
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("resident-%d", index), Namespace: g.otherNamespace(),
+			Labels: map[string]string{"app": "resident", "tier": g.tier()}},
+		Spec:   corev1.PodSpec{NodeName: pick(g, g.nodes...), Containers: []corev1.Container{container("app", pick(g, 100, 250, 500, 1000))}},
+		Status: corev1.PodStatus{Phase: pick(g, corev1.PodRunning, corev1.PodRunning, corev1.PodRunning, corev1.PodSucceeded)},
 	}
 	switch {
 	case g.chance(40):
@@ -169,8 +198,9 @@ func (g *generator) resident(index int) corev1.Pod {
 		pod.Spec.Containers[0].Ports = g.ports()
 	}
 	if g.chance(15) {
-		term := corev1.PodAffinityTerm{TopologyKey: g.topologyKey(), LabelSelector: selectorOf("app", pick(g, g.apps...)), Namespaces: []string{g.name}}
-		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}}
+		term := corev1.PodAffinityTerm{TopologyKey: g.topologyKey(), LabelSelector: selectorOf("app", pick(g, g.apps...)),
+			Namespaces: []string{g.name}}
+		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: antiAffinity(term)}
 	}
 	return pod
 }
@@ -184,7 +214,8 @@ func (g *generator) policies() []any {
 			corev1.LimitRangeItem{Type: corev1.LimitTypeContainer, Default: cpu(1000), MaxLimitRequestRatio: cpu(4000)},
 			corev1.LimitRangeItem{Type: corev1.LimitTypePod, Min: cpu(200)},
 		)
-		objects = append(objects, corev1.LimitRange{TypeMeta: typeOf("v1", "LimitRange"), ObjectMeta: g.meta("limits"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}})
+		objects = append(objects, corev1.LimitRange{TypeMeta: typeOf("v1", "LimitRange"), ObjectMeta: g.meta("limits"),
+			Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}})
 	}
 	if g.chance(25) {
 		spec := corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: count(g.pods + g.between(0, 2))}}
@@ -192,7 +223,8 @@ func (g *generator) policies() []any {
 			spec.Hard = corev1.ResourceList{corev1.ResourceRequestsCPU: cpu(g.milliCPU + pick(g, 0, 250, 500, 1000))[corev1.ResourceCPU]}
 		}
 		if g.chance(25) {
-			spec.Scopes = []corev1.ResourceQuotaScope{pick(g, corev1.ResourceQuotaScopeNotBestEffort, corev1.ResourceQuotaScopeNotTerminating, corev1.ResourceQuotaScopeTerminating)}
+			spec.Scopes = []corev1.ResourceQuotaScope{pick(g, corev1.ResourceQuotaScopeNotBestEffort, corev1.ResourceQuotaScopeNotTerminating,
+				corev1.ResourceQuotaScopeTerminating)}
 		}
 		objects = append(objects, corev1.ResourceQuota{TypeMeta: typeOf("v1", "ResourceQuota"), ObjectMeta: g.meta("quota"), Spec: spec})
 	}

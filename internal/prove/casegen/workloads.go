@@ -17,13 +17,18 @@ func container(name string, milliCPU int) corev1.Container {
 	return corev1.Container{Name: name, Image: "registry.example/app", Resources: corev1.ResourceRequirements{Requests: cpu(milliCPU)}}
 }
 
+func antiAffinity(term corev1.PodAffinityTerm) *corev1.PodAntiAffinity {
+	return &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
+}
+
 func (g *generator) tier() string { return pick(g, "front", "back") }
 
 func (g *generator) topologyKey() string { return g.key(pick(g, "host", "host", "zone")) }
 
 func (g *generator) ports() []corev1.ContainerPort {
 	port := pick[int32](g, 80, 80, 81)
-	return []corev1.ContainerPort{{ContainerPort: port, HostPort: port, Protocol: pick(g, "", "", corev1.ProtocolUDP), HostIP: pick(g, "", "", "192.0.2.1", "192.0.2.2")}}
+	return []corev1.ContainerPort{{ContainerPort: port, HostPort: port, Protocol: pick(g, "", "", corev1.ProtocolUDP),
+		HostIP: pick(g, "", "", "192.0.2.1", "192.0.2.2")}}
 }
 
 func (g *generator) workload(app string) any {
@@ -32,44 +37,47 @@ func (g *generator) workload(app string) any {
 	case g.Spread && g.chance(85):
 		return g.spreadDeployment(app, replicas)
 	case roll < 56:
-		return appsv1.Deployment{TypeMeta: typeOf("apps/v1", "Deployment"), ObjectMeta: g.meta(app), Spec: appsv1.DeploymentSpec{
-			Replicas: &replicas, Selector: selector, Strategy: g.deploymentStrategy(), Template: g.template(app, int(replicas), appsv1.DefaultDeploymentUniqueLabelKey),
+		return &appsv1.Deployment{TypeMeta: typeOf("apps/v1", "Deployment"), ObjectMeta: g.meta(app), Spec: appsv1.DeploymentSpec{
+			Replicas: &replicas, Selector: selector, Strategy: g.deploymentStrategy(), Template: g.template(app, int(replicas),
+				appsv1.DefaultDeploymentUniqueLabelKey),
 		}}
 	case roll < 74:
-		return appsv1.StatefulSet{TypeMeta: typeOf("apps/v1", "StatefulSet"), ObjectMeta: g.meta(app), Spec: appsv1.StatefulSetSpec{
-			Replicas: &replicas, Selector: selector, UpdateStrategy: g.statefulSetStrategy(), Template: g.template(app, int(replicas), appsv1.ControllerRevisionHashLabelKey),
+		return &appsv1.StatefulSet{TypeMeta: typeOf("apps/v1", "StatefulSet"), ObjectMeta: g.meta(app), Spec: appsv1.StatefulSetSpec{
+			Replicas: &replicas, Selector: selector, UpdateStrategy: g.statefulSetStrategy(), Template: g.template(app, int(replicas),
+				appsv1.ControllerRevisionHashLabelKey),
 			PodManagementPolicy: pick(g, appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement),
 		}}
 	case roll < 87:
 		template := g.template(app, len(g.nodes), appsv1.ControllerRevisionHashLabelKey)
 		template.Spec.TopologySpreadConstraints = nil
-		return appsv1.DaemonSet{TypeMeta: typeOf("apps/v1", "DaemonSet"), ObjectMeta: g.meta(app), Spec: appsv1.DaemonSetSpec{
+		return &appsv1.DaemonSet{TypeMeta: typeOf("apps/v1", "DaemonSet"), ObjectMeta: g.meta(app), Spec: appsv1.DaemonSetSpec{
 			Selector: selector, UpdateStrategy: g.daemonSetStrategy(), Template: template,
 		}}
-	case roll < 96:
+	case roll < 96 || g.Drain:
 		template := g.template(app, 1, batchv1.JobNameLabel)
 		template.Spec.RestartPolicy = corev1.RestartPolicyNever
-		return batchv1.Job{TypeMeta: typeOf("batch/v1", "Job"), ObjectMeta: g.meta(app), Spec: batchv1.JobSpec{
+		return &batchv1.Job{TypeMeta: typeOf("batch/v1", "Job"), ObjectMeta: g.meta(app), Spec: batchv1.JobSpec{
 			Parallelism: new(int32(g.between(1, 2))), Completions: &replicas, Template: template,
 		}}
 	}
 	template := g.template(app, 1, "tier")
 	template.Name, template.Namespace = app, g.name
-	return corev1.Pod{TypeMeta: typeOf("v1", "Pod"), ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	return &corev1.Pod{TypeMeta: typeOf("v1", "Pod"), ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
-func (g *generator) spreadDeployment(app string, replicas int32) appsv1.Deployment {
+func (g *generator) spreadDeployment(app string, replicas int32) *appsv1.Deployment {
 	milliCPU := pick(g, 250, 500, 500, 750, 1000)
 	g.pods, g.milliCPU = g.pods+int(replicas), g.milliCPU+int(replicas)*milliCPU
 	selector := selectorOf("app", app)
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels}, Spec: corev1.PodSpec{
-		NodeSelector: map[string]string{g.key("pool"): "all"}, Containers: []corev1.Container{container("app", milliCPU)}, Tolerations: []corev1.Toleration{dedicated},
+		NodeSelector: map[string]string{g.key("pool"): "all"}, Containers: []corev1.Container{container("app",
+			milliCPU)}, Tolerations: []corev1.Toleration{dedicated},
 		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
 			TopologyKey: g.key("host"), MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: selector,
 			MatchLabelKeys: g.labelKeys(selector, appsv1.DefaultDeploymentUniqueLabelKey, 70),
 		}},
 	}}
-	return appsv1.Deployment{TypeMeta: typeOf("apps/v1", "Deployment"), ObjectMeta: g.meta(app), Spec: appsv1.DeploymentSpec{
+	return &appsv1.Deployment{TypeMeta: typeOf("apps/v1", "Deployment"), ObjectMeta: g.meta(app), Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas, Selector: selector, Strategy: g.deploymentStrategy(), Template: template,
 	}}
 }
@@ -83,8 +91,10 @@ func (g *generator) deploymentStrategy() appsv1.DeploymentStrategy {
 	case roll < 55:
 		return appsv1.DeploymentStrategy{}
 	}
-	pair := pick(g, [2]string{"0", "1"}, [2]string{"1", "1"}, [2]string{"2", "0"}, [2]string{"50%", "50%"}, [2]string{"0", "10%"}, [2]string{"100%", "2"})
-	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: allowance(pair[0]), MaxUnavailable: allowance(pair[1])}}
+	pair := pick(g, [2]string{"0", "1"}, [2]string{"1", "1"}, [2]string{"2", "0"}, [2]string{"50%", "50%"}, [2]string{"0", "10%"},
+		[2]string{"100%", "2"})
+	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: allowance(pair[0]),
+		MaxUnavailable: allowance(pair[1])}}
 }
 
 func (g *generator) statefulSetStrategy() appsv1.StatefulSetUpdateStrategy {
@@ -102,7 +112,8 @@ func (g *generator) statefulSetStrategy() appsv1.StatefulSetUpdateStrategy {
 
 func (g *generator) daemonSetStrategy() appsv1.DaemonSetUpdateStrategy {
 	pair := pick(g, [2]string{"0", "1"}, [2]string{"0", "50%"}, [2]string{"1", "0"}, [2]string{"60%", "0"})
-	return appsv1.DaemonSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: allowance(pair[0]), MaxUnavailable: allowance(pair[1])}}
+	return appsv1.DaemonSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: allowance(pair[0]),
+		MaxUnavailable: allowance(pair[1])}}
 }
 
 // template takes the label by which the controller tells its revisions apart.
@@ -110,12 +121,21 @@ func (g *generator) template(app string, replicas int, revisionLabel string) cor
 	milliCPU := pick(g, 100, 250, 250, 500, 500, 750, 1000)
 	g.pods, g.milliCPU = g.pods+replicas, g.milliCPU+replicas*milliCPU
 	spec := corev1.PodSpec{
-		NodeSelector: map[string]string{g.key("pool"): "all"}, Containers: []corev1.Container{container("app", milliCPU)}, Affinity: &corev1.Affinity{},
+		NodeSelector: map[string]string{g.key("pool"): "all"}, Containers: []corev1.Container{container("app",
+			milliCPU)}, Affinity: &corev1.Affinity{},
 	}
-	g.varyResources(&spec, milliCPU)
-	g.varyNodes(&spec)
+	if !g.simpler() {
+		g.varyResources(&spec, milliCPU)
+		g.varyNodes(&spec)
+		g.relate(&spec, app, revisionLabel)
+	}
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": app, "tier": g.tier()}}, Spec: spec}
+}
+
+// relate adds constraints between pods.
+func (g *generator) relate(spec *corev1.PodSpec, app, revisionLabel string) {
 	if g.chance(22) {
-		spec.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{g.term(app, revisionLabel)}}
+		spec.Affinity.PodAntiAffinity = antiAffinity(g.term(app, revisionLabel))
 	}
 	if g.chance(14) {
 		terms := []corev1.PodAffinityTerm{g.term(app, revisionLabel)}
@@ -129,7 +149,6 @@ func (g *generator) template(app string, replicas int, revisionLabel string) cor
 			spec.TopologySpreadConstraints = append(spec.TopologySpreadConstraints, g.spread(g.key(key), app, revisionLabel))
 		}
 	}
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": app, "tier": g.tier()}}, Spec: spec}
 }
 
 func (g *generator) varyResources(spec *corev1.PodSpec, milliCPU int) {
@@ -178,17 +197,22 @@ func (g *generator) varyNodes(spec *corev1.PodSpec) {
 	var terms []corev1.NodeSelectorTerm
 	for range g.between(1, 2) {
 		terms = append(terms, pick(g,
-			corev1.NodeSelectorTerm{MatchFields: requirement("metadata.name", pick(g, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn), pick(g, g.nodes...))},
+			corev1.NodeSelectorTerm{MatchFields: requirement("metadata.name", pick(g, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn),
+				pick(g, g.nodes...))},
 			corev1.NodeSelectorTerm{MatchExpressions: requirement(g.key("zone"), pick(g, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn), "x")},
-			corev1.NodeSelectorTerm{MatchExpressions: requirement(g.key("zone"), pick(g, corev1.NodeSelectorOpExists, corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist))},
-			corev1.NodeSelectorTerm{MatchExpressions: pick(g, requirement(g.key("rank"), corev1.NodeSelectorOpGt, "0"), requirement(g.key("rank"), corev1.NodeSelectorOpLt, "2"))},
+			corev1.NodeSelectorTerm{MatchExpressions: requirement(g.key("zone"),
+				pick(g, corev1.NodeSelectorOpExists, corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist))},
+			corev1.NodeSelectorTerm{MatchExpressions: pick(g, requirement(g.key("rank"), corev1.NodeSelectorOpGt, "0"),
+				requirement(g.key("rank"), corev1.NodeSelectorOpLt, "2"))},
 		))
 	}
-	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms}}
+	required := &corev1.NodeSelector{NodeSelectorTerms: terms}
+	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}
 }
 
 func (g *generator) selector(app string) *metav1.LabelSelector {
-	return pick(g, selectorOf("app", app), selectorOf("app", app), selectorOf("app", app), selectorOf("app", pick(g, g.apps...)), selectorOf("tier", g.tier()))
+	return pick(g, selectorOf("app", app), selectorOf("app", app), selectorOf("app", app), selectorOf("app", pick(g, g.apps...)),
+		selectorOf("tier", g.tier()))
 }
 
 // labelKeys never names a key of the selector, which the API server would refuse.
@@ -216,7 +240,8 @@ func (g *generator) term(app, revisionLabel string) corev1.PodAffinityTerm {
 func (g *generator) spread(key, app, revisionLabel string) corev1.TopologySpreadConstraint {
 	c := corev1.TopologySpreadConstraint{
 		TopologyKey: key, MaxSkew: pick[int32](g, 1, 1, 1, 2), WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: g.selector(app),
-		NodeAffinityPolicy: pick(g, nil, nil, new(corev1.NodeInclusionPolicyIgnore)), NodeTaintsPolicy: pick(g, nil, nil, new(corev1.NodeInclusionPolicyHonor)),
+		NodeAffinityPolicy: pick(g, nil, nil, new(corev1.NodeInclusionPolicyIgnore)), NodeTaintsPolicy: pick(g, nil, nil,
+			new(corev1.NodeInclusionPolicyHonor)),
 	}
 	c.MatchLabelKeys = g.labelKeys(c.LabelSelector, revisionLabel, 45)
 	if g.chance(30) {
