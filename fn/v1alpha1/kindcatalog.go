@@ -63,8 +63,12 @@ type KindEntry struct {
 
 	// Reaches says what an object changes outside the run. It is an error until keep or omit names the object.
 	Reaches string `json:"reaches,omitempty"`
+	// Unless lifts reaches from an object that belongs to another of the run, as a topic to its broker.
+	Unless *KindParent `json:"unless,omitempty"`
 	// Warns says what an object reads, costs or cannot do in a run.
 	Warns string `json:"warns,omitempty"`
+	// Follows are the paths of values that name a namespace or a Service's host, and that follow the base into the run.
+	Follows []string `json:"follows,omitempty"`
 	// Effects are what an object does only with certain fields.
 	Effects []KindEffect `json:"effects,omitempty"`
 
@@ -145,6 +149,14 @@ type KindScales struct {
 	DefaultMax int32 `json:"defaultMax,omitempty"`
 }
 
+// KindParent says how an object names another.
+type KindParent struct {
+	// At is the path of the other's name.
+	At string `json:"at"`
+	// Names is the other's kind.
+	Names string `json:"names"`
+}
+
 // FieldMatch picks the fields that exist at a path.
 type FieldMatch struct {
 	// At is the path.
@@ -160,7 +172,8 @@ type FieldMatch struct {
 // KindEffect is what a field does outside the run. It sets one of reaches, warns, removes and confines, each of which says why.
 type KindEffect struct {
 	FieldMatch `json:",inline"`
-	// Outside picks only a value that names something which is not the run's: a namespace, a host, or an object of a kind such as Kafka.
+	// Outside picks only a value that names something which is not the run's: a namespace, a host, or an object of
+	// a kind such as Kafka, or * for any kind.
 	Outside string `json:"outside,omitempty"`
 	// If are further fields that the object must have.
 	If []FieldMatch `json:"if,omitempty"`

@@ -41,7 +41,7 @@ func (p *catalogProblems) entry(at string, e *KindEntry) {
 	p.unless(e.Group != "" && e.Group != "*" || len(e.Effects) > 0, at+".group", "the entry names no custom group",
 		"write the apiVersion's part before the slash; an entry for the core group or for all may only have effects")
 	for _, kind := range append([]string{e.Kind}, e.Kinds...) {
-		p.unless(kind == "" || kind == "*" || kind[0] >= 'A' && kind[0] <= 'Z' && !strings.ContainsAny(kind, " .,/*"), at+".kind",
+		p.unless(kind == "" || kind == "*" || !strings.ContainsAny(kind, " .,/*"), at+".kind",
 			fmt.Sprintf("%q is not a kind", kind), "write it as objects do, such as Certificate")
 	}
 	p.unless(e.Scope == "" || strings.EqualFold(e.Scope, ScopeCluster) || strings.EqualFold(e.Scope, ScopeNamespaced), at+".scope",
@@ -62,6 +62,11 @@ func (p *catalogProblems) entry(at string, e *KindEntry) {
 	if e.RouteIf != nil {
 		p.matches(at+".routeIf", *e.RouteIf)
 	}
+	if u := e.Unless; u != nil {
+		p.unless(u.At != "" && u.Names != "", at+".unless", "it needs at and names", "give the path of a name, and the kind that it names")
+		p.paths(at+".unless", u.At)
+	}
+	p.paths(at+".follows", e.Follows...)
 	p.paths(at+".hosts", e.Hosts...)
 	p.paths(at+".tlsHosts", e.TLSHosts...)
 	for i, effect := range e.Effects {
@@ -92,7 +97,7 @@ func (p *catalogProblems) effect(at string, e KindEffect) {
 	}
 	p.unless(outcomes == 1, at, "an effect needs exactly one outcome", "give one of reaches, warns, removes and confines")
 	p.unless((e.Confines == "") == (e.Set == nil), at+".set", "confines and set go together", "give both or neither")
-	p.unless(e.Outside == "" || e.Outside == "namespace" || e.Outside == "host" || e.Outside[0] >= 'A' && e.Outside[0] <= 'Z',
+	p.unless(e.Outside == "" || e.Outside == "namespace" || e.Outside == "host" || e.Outside == "*" || e.Outside[0] >= 'A' && e.Outside[0] <= 'Z',
 		at+".outside", fmt.Sprintf("%q is nothing that a value can name", e.Outside), "write namespace, host, or a kind such as Kafka")
 	if e.Set != nil {
 		var value any

@@ -47,6 +47,9 @@ func (i *Info) PodGroups() []v1alpha1.KindPods {
 func (i *Info) add(e *v1alpha1.KindEntry) {
 	i.Listed = true
 	i.Plural, i.Scope = cmp.Or(e.Plural, i.Plural), cmp.Or(strings.ToLower(e.Scope), i.Scope)
+	if e.Reaches != "" {
+		i.Unless = nil
+	}
 	if e.Pods != nil || e.OtherPods != nil {
 		i.Pods, i.OtherPods = e.Pods, e.OtherPods
 	}
@@ -55,6 +58,7 @@ func (i *Info) add(e *v1alpha1.KindEntry) {
 	i.Route, i.RouteIf = e.Route || i.Route, cmp.Or(e.RouteIf, i.RouteIf)
 	i.Hosts, i.TLSHosts = slices.Concat(i.Hosts, e.Hosts), slices.Concat(i.TLSHosts, e.TLSHosts)
 	i.Reaches, i.Warns = cmp.Or(e.Reaches, i.Reaches), cmp.Or(e.Warns, i.Warns)
+	i.Unless, i.Follows = cmp.Or(e.Unless, i.Unless), slices.Concat(i.Follows, e.Follows)
 	i.Status, i.NoHealth, i.Health = e.Status || i.Status, e.NoHealth || i.NoHealth, cmp.Or(e.Health, i.Health)
 }
 

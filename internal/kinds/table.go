@@ -63,9 +63,12 @@ func (t *Table) describe(key schema.GroupKind) *Info {
 	info := &Info{}
 	info.Group, info.Kind = key.Group, key.Kind
 	own, users := t.entries(key)
-	if own = slices.DeleteFunc(own, isForAll); len(own) > 0 {
-		// The table's own entries tell all. A user's may give no more than a scope.
-		info.MakesPods, info.Scope = new(false), v1alpha1.ScopeNamespaced
+	own = slices.DeleteFunc(own, isForAll)
+	if named := slices.DeleteFunc(slices.Clone(own), isForGroup); len(named) > 0 {
+		// The table's own entries for a kind tell all. A user's may give no more than a scope.
+		own, info.MakesPods, info.Scope = named, new(false), v1alpha1.ScopeNamespaced
+	} else if len(own) > 0 && !info.ClusterScoped() {
+		info.Scope = v1alpha1.ScopeNamespaced
 	}
 	for _, entry := range slices.Concat(own, slices.DeleteFunc(users, isForAll)) {
 		info.add(entry)
@@ -82,6 +85,8 @@ func (t *Table) describe(key schema.GroupKind) *Info {
 
 // isForAll recognises an entry that holds the effects of annotations on any kind, and so lists none.
 func isForAll(e *v1alpha1.KindEntry) bool { return e.Group == "*" }
+
+func isForGroup(e *v1alpha1.KindEntry) bool { return len(Names(e)) == 0 || e.Kind == "*" }
 
 // Effects returns what the fields of a kind's objects do outside the run.
 func (t *Table) Effects(group, kind string) []v1alpha1.KindEffect {
@@ -118,7 +123,7 @@ func inGroup(group, pattern string) bool {
 }
 
 func names(e *v1alpha1.KindEntry, kind string) bool {
-	return len(Names(e)) == 0 || e.Kind == "*" || slices.Contains(Names(e), kind)
+	return isForGroup(e) || slices.Contains(Names(e), kind)
 }
 
 // Routes returns the custom kinds whose objects are routes, or can be.

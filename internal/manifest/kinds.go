@@ -37,7 +37,7 @@ func (o *Object) SignOfPods() (sign *Field) {
 	switch info := o.Info(); {
 	case info.Builtin || o.Template() != nil || o.IsHostFile() || o.Group() == v1alpha1.Group:
 		return nil
-	case info.Installs || info.MakesPods != nil && *info.MakesPods || len(o.PodGroups()) > 0 && !info.Complete:
+	case info.Installs || info.MakesPods != nil && *info.MakesPods || len(info.PodGroups()) > 0:
 		return o.Get("kind")
 	case info.MakesPods != nil || info.Scales != nil:
 		return nil

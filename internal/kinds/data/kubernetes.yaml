@@ -1,0 +1,93 @@
+# Fields and annotations of Kubernetes' own kinds. Those of a Pod hold for every pod template, and those of a
+# PersistentVolumeClaim for every claim template.
+- group: "*"
+  effects:
+  - {at: "metadata.annotations[external-dns.*hostname]", outside: host, removes: it would point production's DNS name at the run}
+  - {at: "metadata.annotations[dns.gardener.cloud/dnsnames]", outside: host, removes: it would point production's DNS name at the run}
+  - {at: "metadata.annotations[reflector.v1.k8s.emberstack.com/reflection-*]", removes: &copied it would copy the run's object into other namespaces}
+  - {at: "metadata.annotations[replicator.v1.mittwald.de/replicate-to*]", removes: *copied}
+  - {at: "metadata.annotations[kubed.appscode.com/sync*]", removes: *copied}
+  - {at: "metadata.annotations[propagate.hnc.x-k8s.io/all]", removes: *copied}
+  - {at: "metadata.annotations[reflector.v1.k8s.emberstack.com/reflects]", warns: &fills "it copies production's data into the run, if the source allows"}
+  - {at: "metadata.annotations[replicator.v1.mittwald.de/replicate-from]", warns: *fills}
+  - {at: "metadata.*[keel.sh/policy]", except: ^never$, removes: &unpins it would replace the run's pinned images}
+  - {at: "metadata.annotations[image.openshift.io/triggers]", removes: *unpins}
+  - {at: "metadata.annotations[notifications.argoproj.io/subscribe.*]", warns: it notifies production's channels of the run}
+  - {at: "metadata.annotations[crossplane.io/external-name]", reaches: "it manages a resource of your cloud account, which a clean-up would delete"}
+- group: ""
+  kind: Service
+  effects:
+  - {at: "metadata.annotations[cloud.google.com/neg]", matches: '"name"', removes: &joins it would add the run's pods to production's load balancer}
+  - {at: "metadata.annotations[*autoneg.dev/neg]", removes: *joins}
+  - {at: "metadata.annotations[anthos.cft.dev/autoneg]", removes: *joins}
+  - {at: "metadata.annotations[consul.hashicorp.com/service-sync]", except: ^false$, confines: &listed it would register the run's pods in Consul under production's name, set: {to: '"false"'}}
+  - {at: "metadata.annotations[consul.hashicorp.com/service-name]", confines: *listed, set: {at: "metadata.annotations[consul.hashicorp.com/service-sync]", to: '"false"'}}
+  - {at: "metadata.annotations[getambassador.io/config]", removes: it would add routes to the shared edge proxy}
+  - {at: "metadata.annotations[tailscale.com/expose]", except: ^false$, removes: &published it would publish the run outside the cluster under production's name}
+  - {at: "metadata.annotations[tailscale.com/hostname]", removes: *published}
+  - {at: "metadata.annotations[skupper.io/*]", removes: *published}
+  - {at: "metadata.annotations[k8s.ngrok.com/url]", removes: *published}
+  - {at: "metadata.annotations[cloudflare-operator.io/*]", removes: *published}
+  - {at: "metadata.annotations[*.twingate.com]", removes: *published}
+  - {at: "metadata.labels[mirror.linkerd.io/exported]", removes: &offered it would offer the run's Service to other clusters}
+  - {at: "metadata.annotations[*cilium*/global*]", matches: ^true$, removes: *offered}
+  - {at: spec.externalName, outside: host, warns: the run's calls to this Service go to a host outside the run}
+- group: ""
+  kind: Endpoints
+  effects:
+  - {at: "subsets[].addresses", warns: the run's calls to this Service go to addresses outside the run}
+- group: discovery.k8s.io
+  kind: EndpointSlice
+  effects:
+  - {at: "endpoints[].addresses", warns: the run's calls to this Service go to addresses outside the run}
+- group: networking.k8s.io
+  kind: Ingress
+  effects:
+  - {at: "metadata.annotations[kubernetes.io/ingress.*-static-ip-name]", reaches: &address it claims production's address}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/load-balancer-name]", reaches: *address}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: "it joins production's load balancer, whose settings and rules it can change"}
+  - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: it also claims these host names}
+  - {at: "metadata.annotations[*.stakater.com/*]", warns: &watched "it adds the run to a dashboard or an uptime monitor, which can page whoever is on call"}
+  - {at: "metadata.annotations[uptime*]", warns: *watched}
+- group: ""
+  kinds: [ConfigMap, Secret]
+  effects:
+  - {at: metadata.labels.grafana_*, removes: &sidecar "a shared sidecar would load it over production's file of that name, and a clean-up would delete the file"}
+  - {at: metadata.labels.loki_rule, removes: *sidecar}
+  - {at: "metadata.labels[openpolicyagent.org/*]", removes: it would be loaded into the shared policy engine}
+  - {at: "metadata.labels[argocd.argoproj.io/secret-type]", warns: "it holds Argo CD's access to a repository or a cluster, which the run does not need"}
+  - {at: "metadata.labels[jenkins.io/credentials-type]", removes: a shared Jenkins would load it over production's credential of that name}
+- group: ""
+  kind: ServiceAccount
+  effects:
+  - {at: "metadata.annotations[eks.amazonaws.com/role-arn]", warns: &role "it asks for production's cloud role, which either refuses the run's namespace or gives the run its rights"}
+  - {at: "metadata.annotations[iam.gke.io/gcp-service-account]", warns: *role}
+  - {at: "metadata.annotations[azure.workload.identity/client-id]", warns: *role}
+  - {at: "metadata.annotations[pod-identity.alibabacloud.com/role-name]", warns: *role}
+- group: ""
+  kind: Pod
+  effects:
+  - {at: "spec.volumes[].nfs", warns: &shared "it mounts storage that exists outside the run, where it can write to production's files"}
+  - {at: "spec.volumes[]", matches: '"(cephfs|glusterfs|azureFile|azureDisk|awsElasticBlockStore|gcePersistentDisk|cinder|rbd|iscsi|fc|portworxVolume|vsphereVolume|flexVolume)":\{', warns: *shared}
+  - {at: "spec.volumes[].csi.driver", except: secrets-store|cert-manager|spiffe|image|datadog, warns: *shared}
+  - {at: "spec.volumes[].hostPath", warns: "it mounts the node's files, which production's pods may use too"}
+  - {at: spec.hostNetwork, matches: ^true$, warns: &port "it takes ports of the node, and the traffic that is sent to them"}
+  - {at: "spec.*ontainers[].ports[].hostPort", except: ^0$, warns: *port}
+  - {at: "metadata.annotations[iam.amazonaws.com/role]", warns: &role it asks for production's cloud role}
+  - {at: metadata.labels.aadpodidbinding, warns: *role}
+  - {at: "metadata.annotations[vault.*/*role]", warns: "it logs in to Vault with production's role, which may not trust the run's namespace"}
+  - {at: "metadata.annotations[consul.hashicorp.com/connect-inject]", matches: ^true$, reaches: "it registers in Consul under production's name, and takes its traffic"}
+  - {at: "metadata.annotations[cni.projectcalico.org/ipAddrs*]", removes: &address it would claim the address of production's pod}
+  - {at: "metadata.annotations[cni.projectcalico.org/floatingIPs]", removes: *address}
+  - {at: "metadata.annotations[*ovn.kubernetes.io/ip_*]", removes: *address}
+  - {at: "metadata.annotations[k8s.v1.cni.cncf.io/networks]", matches: '"(ips|mac)"', reaches: it claims the address of production's pod}
+  - {at: "metadata.annotations[cluster-autoscaler.kubernetes.io/safe-to-evict]", matches: ^false$, warns: &stays it keeps the autoscaler from removing or replacing its node}
+  - {at: "metadata.annotations[karpenter.sh/do-not-*]", except: ^false$, warns: *stays}
+  - {at: "metadata.labels[tags.datadoghq.com/env]", warns: "its telemetry counts as this environment's, and can set off its monitors"}
+- group: ""
+  kind: PersistentVolumeClaim
+  effects:
+  - {at: spec.selector, warns: &existing "it claims an existing volume, which may hold production's data or be taken already"}
+  - {at: spec.storageClassName, matches: ^$, if: [{at: spec.volumeName, missing: true}, {at: spec.selector, missing: true}], warns: *existing}
+  - {at: "metadata.annotations[nfs.io/storage-path]", warns: "it names a directory of the file server, which production's claim may have too"}
+  - {at: spec.dataSource*.name, outside: "*", warns: "its source is not in the base, so the run's claim either stays pending or copies production's data"}
