@@ -10,10 +10,12 @@
   - {at: "metadata.annotations[propagate.hnc.x-k8s.io/all]", removes: *copied}
   - {at: "metadata.annotations[reflector.v1.k8s.emberstack.com/reflects]", warns: &fills "it copies production's data into the run, if the source allows"}
   - {at: "metadata.annotations[replicator.v1.mittwald.de/replicate-from]", warns: *fills}
-  - {at: "metadata.*[keel.sh/policy]", except: ^never$, removes: &unpins it would replace the run's pinned images}
-  - {at: "metadata.annotations[image.openshift.io/triggers]", removes: *unpins}
+  - {at: "metadata.annotations[image.openshift.io/triggers]", removes: it would replace the run's pinned images}
   - {at: "metadata.annotations[notifications.argoproj.io/subscribe.*]", warns: it notifies production's channels of the run}
   - {at: "metadata.annotations[crossplane.io/external-name]", reaches: "it manages a resource of your cloud account, which a clean-up would delete"}
+- group: apps
+  effects:
+  - {at: "metadata.*[keel.sh/policy]", except: ^never$, removes: it would replace the run's pinned images}
 - group: ""
   kind: Service
   effects:

@@ -47,11 +47,15 @@
   kinds: [IngressRoute, IngressRouteTCP, IngressRouteUDP]
   route: true
   noHealth: true
+  hosts: ["spec.routes[].match"]
+  tlsHosts: ["spec.tls.domains[].main", "spec.tls.domains[].sans[]"]
   follows: ["spec.routes[].services[].namespace", "spec.routes[].middlewares[].namespace"]
 - group: traefik.containo.us
   kinds: [IngressRoute, IngressRouteTCP, IngressRouteUDP]
   route: true
   noHealth: true
+  hosts: ["spec.routes[].match"]
+  tlsHosts: ["spec.tls.domains[].main", "spec.tls.domains[].sans[]"]
   follows: ["spec.routes[].services[].namespace", "spec.routes[].middlewares[].namespace"]
 - group: traefik.io
   kinds: [Middleware, MiddlewareTCP, ServersTransport, ServersTransportTCP, TraefikService, TLSOption, TLSStore]
@@ -155,7 +159,7 @@
   noHealth: true
   routeIf: {at: "spec.gateways[]", except: ^mesh$}
   hosts: ["spec.hosts[]"]
-  follows: ["spec.hosts[]", spec.**.destination.host, spec.**.mirror.host, "spec.exportTo[]", spec.**.sourceNamespace]
+  follows: ["spec.hosts[]", spec.**.destination.host, spec.**.mirror.host, spec.**.sourceNamespace]
   effects:
   - at: spec.hosts[]
     outside: host
@@ -163,12 +167,19 @@
     confines: &meshWide it would reroute every namespace's calls to this host
     set: &ownNamespace {at: spec.exportTo, to: '["."]'}
   - {at: "spec.hosts[]", outside: host, if: [{at: spec.gateways, matches: '^\[("mesh")?\]$'}], confines: *meshWide, set: *ownNamespace}
+  - at: spec.exportTo[]
+    outside: namespace
+    except: ^[*~]$
+    if: [{at: spec.gateways, missing: true}]
+    confines: it is exported to a namespace outside the run
+    set: *ownNamespace
 - group: networking.istio.io
   kind: DestinationRule
   noHealth: true
-  follows: [spec.host, "spec.exportTo[]"]
+  follows: [spec.host]
   effects:
-  - {at: spec.host, outside: host, confines: it would set how other namespaces call this host, set: {at: spec.exportTo, to: '["."]'}}
+  - {at: spec.host, outside: host, confines: it would set how other namespaces call this host, set: &own {at: spec.exportTo, to: '["."]'}}
+  - {at: "spec.exportTo[]", outside: namespace, except: "^[*~]$", confines: it is exported to a namespace outside the run, set: *own}
 - group: networking.istio.io
   kind: ServiceEntry
   noHealth: true
