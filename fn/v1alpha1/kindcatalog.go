@@ -16,8 +16,10 @@ const (
 // key, * stands for any text, and the key ** for any depth.
 type KindCatalog struct {
 	TypeMeta `json:",inline"`
-	Metadata ObjectMeta      `json:"metadata,omitzero"`
-	Spec     KindCatalogSpec `json:"spec"`
+	// Metadata holds the catalog's name.
+	Metadata ObjectMeta `json:"metadata,omitzero"`
+	// Spec holds the entries.
+	Spec KindCatalogSpec `json:"spec"`
 }
 
 // KindCatalogSpec holds the entries.

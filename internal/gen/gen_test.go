@@ -43,7 +43,7 @@ type schemas map[string]*jsonschema.Resolved
 
 func readSchemas(t *testing.T) schemas {
 	all := schemas{}
-	for _, kind := range kinds {
+	for _, kind := range configKinds {
 		var schema jsonschema.Schema
 		must(t, json.Unmarshal([]byte(testutil.Read(t, testutil.Root(schemaPath(kind.Name())))), &schema))
 		resolved, err := schema.Resolve(nil)
@@ -153,7 +153,7 @@ func TestAFieldWithoutADocCommentIsRefused(t *testing.T) {
 	c, err := readComments(testutil.Root("fn", "v1alpha1"))
 	must(t, err)
 	delete(c, "NodeChoice.Count")
-	if _, err := c.schemaOf(kinds[0]); err == nil || !strings.Contains(err.Error(), "NodeChoice.Count") {
+	if _, err := c.schemaOf(configKinds[0]); err == nil || !strings.Contains(err.Error(), "NodeChoice.Count") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-// Command gen writes the JSON Schemas and docs/rules.md. Run it from the top of
+// Command gen writes the JSON Schemas and the lists of rules and kinds. Run it from the top of
 // the repository, with `make generate` or `go run ./internal/gen`.
 package main
 
@@ -41,8 +41,8 @@ func generate(root string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the types, from the top of the repository: %w", err)
 	}
-	files := map[string][]byte{"docs/rules.md": rulesPage()}
-	for _, kind := range kinds {
+	files := map[string][]byte{"docs/rules.md": rulesPage(), "docs/known-kinds.md": kindsPage()}
+	for _, kind := range configKinds {
 		schema, err := comments.schemaOf(kind)
 		if err != nil {
 			return nil, err

@@ -18,14 +18,15 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-var kinds = []reflect.Type{
+var configKinds = []reflect.Type{
 	reflect.TypeFor[v1alpha1.Qualification](), reflect.TypeFor[v1alpha1.StatusModel](),
-	reflect.TypeFor[v1alpha1.CredentialDelivery](), reflect.TypeFor[v1alpha1.Inventory](),
+	reflect.TypeFor[v1alpha1.CredentialDelivery](), reflect.TypeFor[v1alpha1.Inventory](), reflect.TypeFor[v1alpha1.KindCatalog](),
 }
 
 // choices lists the values of the fields, as Type.Field, that editors should offer.
 var choices = map[string][]any{
 	"QualificationSpec.PodSecurity": {"baseline", "restricted", "privileged"},
+	"KindEntry.Scope":               {v1alpha1.ScopeCluster, v1alpha1.ScopeNamespaced},
 	"NodeChoice.Spread":             {v1alpha1.SpreadRequired, v1alpha1.SpreadNone},
 	"SettingEntry.Format":           {"https-url", "sha256-digest", "dns-label"},
 	"PodField.Format":               {"text", "json"},
@@ -101,7 +102,8 @@ func (b *builder) mapValue(t reflect.Type) *jsonschema.Schema {
 }
 
 func closedObject() *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
 }
 
 func (b *builder) object(t reflect.Type) *jsonschema.Schema {
@@ -128,7 +130,8 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 func (b *builder) property(owner reflect.Type, field reflect.StructField, key string) *jsonschema.Schema {
 	s, name := b.schema(field.Type), owner.Name()+"."+field.Name
 	// What Kubernetes defines needs no description of ours.
-	if owner.PkgPath() != kinds[0].PkgPath() || owner == reflect.TypeFor[v1alpha1.TypeMeta]() || owner == reflect.TypeFor[v1alpha1.ObjectMeta]() {
+	if owner.PkgPath() != configKinds[0].PkgPath() || owner == reflect.TypeFor[v1alpha1.TypeMeta]() ||
+		owner == reflect.TypeFor[v1alpha1.ObjectMeta]() {
 		return s
 	}
 	switch {

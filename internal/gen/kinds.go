@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
+)
+
+const kindsIntroduction = `<!-- Generated from internal/kinds/data by "make generate". Do not edit. -->
+# Known kinds
+
+What a render does with each kind and field that it knows. [isolation.md](isolation.md) explains the outcomes, and
+[kinds.md](kinds.md) how to add your own. A row that names a kind replaces the row for its whole group.
+
+| Group | Kinds | In a run |
+|---|---|---|
+`
+
+func kindsPage() []byte {
+	entries := kinds.Entries()
+	slices.SortStableFunc(entries, func(a, b *v1alpha1.KindEntry) int {
+		return cmp.Compare(strings.TrimLeft(a.Group, "*."), strings.TrimLeft(b.Group, "*."))
+	})
+	page := bytes.NewBufferString(kindsIntroduction)
+	for _, e := range entries {
+		names, facts := cmp.Or(strings.Join(kinds.Names(e), ", "), "all"), cmp.Or(strings.Join(factsOf(e), "<br>"), "stays inside")
+		fmt.Fprintf(page, "| `%s` | %s | %s |\n", cmp.Or(e.Group, "core"), names, facts)
+	}
+	return page.Bytes()
+}
+
+func factsOf(e *v1alpha1.KindEntry) (facts []string) {
+	add := func(holds bool, fact string) {
+		if holds {
+			facts = append(facts, cell(fact))
+		}
+	}
+	add(e.Scope != "", "scope: "+e.Scope)
+	add(e.Complete, "a workload, like a Deployment")
+	add(!e.Complete && (e.Pods != nil || e.OtherPods != nil), "makes at least the pods that it declares")
+	add(e.MakesPods != nil && *e.MakesPods, "makes pods")
+	add(e.Installs, "installs other objects")
+	add(e.Scales != nil, "an autoscaler")
+	add(e.Route, "a route")
+	if e.RouteIf != nil {
+		add(true, "a route, depending on `"+e.RouteIf.At+"`")
+	}
+	if e.Unless != nil {
+		add(true, fmt.Sprintf("error unless its %s is in the run: %s", e.Unless.Names, e.Reaches))
+	}
+	add(e.Reaches != "" && e.Unless == nil, "error: "+e.Reaches)
+	add(e.Warns != "", "warning: "+e.Warns)
+	for _, effect := range e.Effects {
+		at := "`" + effect.At + "`"
+		if effect.Missing {
+			at = "no " + at
+		} else if effect.Matches+effect.Except+effect.Outside != "" || effect.If != nil {
+			at += " with some values"
+		}
+		add(effect.Reaches != "", "error for "+at+": "+effect.Reaches)
+		add(effect.Warns != "", "warning for "+at+": "+effect.Warns)
+		add(effect.Removes != "", "removes "+at+": "+effect.Removes)
+		add(effect.Confines != "", "confines "+at+": "+effect.Confines)
+	}
+	return facts
+}
