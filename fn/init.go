@@ -4,9 +4,12 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/render/scaffold"
 )
@@ -17,6 +20,15 @@ type InitOptions struct {
 	Base []Source
 	// Inventory holds exports or Inventory objects, and may be empty.
 	Inventory []Source
+	// Kinds hold KindCatalogs, besides those among the manifests.
+	Kinds []Source
+	// Set are the overrides, each as PATH=VALUE, that the render will be given. Init chooses nodes with them in force.
+	// Of them it writes the run id, namespace, commit, keep, omit and tolerate.
+	Set []string
+	// Resolve, if set, maps image references to pinned ones, which Init writes in place of placeholders.
+	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
+	// NoImages leaves spec.images out, for a render that resolves digests itself.
+	NoImages bool
 }
 
 // InitResult is what Init makes.
@@ -31,7 +43,18 @@ type InitResult struct {
 
 // Init writes a first Qualification for a base.
 func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
+	q, err := blankQualification(ctx, options.Set)
+	if err != nil {
+		return nil, err
+	}
+	if len(q.problems) > 0 {
+		return &InitResult{Report: finding.NewReport(q.grade(nil))}, nil
+	}
 	items, notes, err := loadManifests(ctx, loadSources(options.Base), loadSources(options.Inventory))
+	if err != nil {
+		return nil, err
+	}
+	kindFindings, err := learnKinds(ctx, options.Kinds, items)
 	if err != nil {
 		return nil, err
 	}
@@ -39,25 +62,75 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := render.NewSurvey(items, inv)
+	survey := render.NewSurvey(render.Input{Config: &q.Qualification, ConfigObject: q.object, Items: items, Inventory: inv, Judge: judge(inv)})
+	findings := slices.Concat(notes, kindFindings, inventoryFindings, forLater(survey.Findings))
+	if options.NoImages {
+		survey.Images = nil
+	} else if options.Resolve != nil && !finding.HasError(findings) {
+		findings = append(findings, resolveEntries(ctx, survey.Images, options.Resolve)...)
+	}
+	result := &InitResult{Report: finding.NewReport(findings)}
+	if !result.Report.OK {
+		return result, ctx.Err()
+	}
+	known := scaffold.Known{SourceSha: q.Spec.SourceSha, HasNodes: len(q.Spec.Nodes.Names) > 0 || q.Spec.Nodes.Count != nil}
+	for _, source := range options.Inventory {
+		if source.Reader == nil {
+			known.InventoryFiles = append(known.InventoryFiles, filepath.ToSlash(source.Path))
+		}
+	}
+	if result.Config, err = scaffold.Write(survey, known); err != nil {
+		return nil, err
+	}
+	return result, ctx.Err()
+}
+
+// blankQualification holds only the overrides. What they leave out is no problem, since Init fills it in.
+func blankQualification(ctx context.Context, sets []string) (*qualification, error) {
+	blank := "{apiVersion: " + v1alpha1.APIVersion + ", kind: " + v1alpha1.KindQualification + "}"
+	q, err := readQualification(ctx, Source{Path: "<overrides>", Reader: strings.NewReader(blank)}, sets, nil)
+	if err != nil {
+		return nil, err
+	}
+	q.problems = slices.DeleteFunc(q.problems, func(f finding.Finding) bool {
+		return !slices.ContainsFunc(q.overridden, func(path string) bool { return config.Within(f.Field, path) })
+	})
+	if q.Spec.Namespace == "" && q.Metadata.Name != "" {
+		q.Spec.Namespace = v1alpha1.NamespaceOf(q.Metadata.Name)
+	}
+	return q, nil
+}
+
+// forLater turns a render's errors into warnings, since the user can settle them in the config or the base.
+func forLater(findings []finding.Finding) []finding.Finding {
 	later := finding.Overrides{finding.QuotaUnbounded.ID: v1alpha1.SeverityIgnore}
-	for _, f := range survey.Findings {
+	for _, f := range findings {
 		if f.Severity == v1alpha1.SeverityError {
 			later[f.Rule] = v1alpha1.SeverityWarning
 		}
 	}
-	result := &InitResult{Report: finding.NewReport(slices.Concat(notes, inventoryFindings, later.Apply(survey.Findings)))}
-	if !result.Report.OK {
-		return result, nil
-	}
-	var files []string
-	for _, source := range options.Inventory {
-		if source.Reader == nil {
-			files = append(files, filepath.ToSlash(source.Path))
+	return later.Apply(findings)
+}
+
+// resolveEntries pins the entries in place. One for a placeholder in the base stays a placeholder.
+func resolveEntries(ctx context.Context, entries []v1alpha1.ImageEntry,
+	resolve func(context.Context, []string) (map[string]string, error)) (failures []finding.Finding) {
+	var refs []string
+	for _, entry := range entries {
+		if image.IsValid(entry.Image) {
+			refs = append(refs, entry.Image)
 		}
 	}
-	if result.Config, err = scaffold.Write(survey, files); err != nil {
-		return nil, err
+	pinned, err := resolve(ctx, refs)
+	for i, entry := range entries {
+		if ref, ok := pinned[entry.Image]; ok {
+			entries[i].Image = ref
+		}
 	}
-	return result, nil
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			failures = append(failures, finding.ImageUnpinned.At(finding.Place{}, line, "mend that, or leave --resolve out and fill in the digests"))
+		}
+	}
+	return failures
 }

@@ -92,7 +92,7 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	}
 	run := render.Render(render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
-		Items: items, Inventory: inv,
+		Items: items, Inventory: inv, Judge: judge(inv),
 	})
 	findings := slices.Concat(notes, inventoryFindings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.

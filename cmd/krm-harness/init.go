@@ -4,33 +4,46 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/internal/registry"
 )
 
+type initCommand struct {
+	inventory, kinds []string
+	resolve          bool
+}
+
 func newInitCommand() *cobra.Command {
-	var inventory []string
+	c := &initCommand{}
 	cmd := &cobra.Command{
 		Use:   "init [flags] BASE...",
 		Short: "Print a first Qualification for a base",
-		Long: `Init prints a commented Qualification with the eligible nodes, every unpinned image,
-and every object that would reach outside the run. What it cannot know is REPLACE_ME.`,
+		Long: `Init prints a commented Qualification with the fewest nodes on which the base fits, every unpinned
+image, and every object that would reach outside the run. What it cannot know is REPLACE_ME.`,
 		Example: `  krm-harness init --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base > qualification.yaml`,
 		Args:    needArgs("the base"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			in := newInputs(cmd)
-			options := fn.InitOptions{Base: in.sources(args), Inventory: in.sources(inventory)}
-			if in.err != nil {
-				return in.err
-			}
-			result, err := fn.Init(cmd.Context(), options)
-			if err != nil {
-				return err
-			}
-			if diagnose(cmd, result.Report.Findings); !result.Report.OK {
-				return exitFor(result.Report)
-			}
-			return writeOut(cmd, result.Config)
-		},
+		RunE:    c.run,
 	}
-	cmd.Flags().StringArrayVar(&inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
+	cmd.Flags().StringArrayVar(&c.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
+	cmd.Flags().BoolVar(&c.resolve, "resolve", false, "look up each image's digest in its registry, with Docker's credentials")
+	kindsFlag(cmd, &c.kinds)
 	return cmd
+}
+
+func (c *initCommand) run(cmd *cobra.Command, args []string) error {
+	in := newInputs(cmd)
+	options := fn.InitOptions{Base: in.sources(args), Inventory: in.sources(c.inventory), Kinds: in.sources(c.kinds)}
+	if in.err != nil {
+		return in.err
+	}
+	if c.resolve {
+		options.Resolve = registry.Resolve
+	}
+	result, err := fn.Init(cmd.Context(), options)
+	if err != nil {
+		return err
+	}
+	if diagnose(cmd, result.Report.Findings); !result.Report.OK {
+		return exitFor(result.Report)
+	}
+	return writeOut(cmd, result.Config)
 }

@@ -90,3 +90,6 @@ type RunPhase struct {
 	// Detail says in one line what the phase did, or why it ended the run.
 	Detail string `json:"detail,omitempty"`
 }
+
+// NamespaceOf returns the namespace that a run has unless its config names another.
+func NamespaceOf(id string) string { return "qual-" + id }

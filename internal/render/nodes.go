@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,14 +15,14 @@ import (
 )
 
 // chooseNodes checks the named nodes, or picks as many as the config counts.
-func chooseNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, out *findings) []*inventory.Node {
+func chooseNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, trials trials, out *findings) []*inventory.Node {
 	switch choice := cfg.Spec.Nodes; {
 	case len(inv.Nodes) == 0:
 		out.add(finding.NodesMissing, cfg.field("spec.inventoryFiles"), "the inventory holds no node", "")
 	case len(choice.Names) > 0:
 		return checkNamedNodes(cfg, inv, out)
 	case choice.Count != nil:
-		return pickNodes(cfg, inv, pods, pinned, int(*choice.Count), out)
+		return pickNodes(cfg, inv, pods, pinned, trials, out)
 	}
 	return nil
 }
@@ -31,8 +30,8 @@ func chooseNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []stri
 func hostname(node *inventory.Node) string { return node.Labels[corev1.LabelHostname] }
 
 // ineligible returns why the run may not use a node.
-func ineligible(cfg config, node *inventory.Node) []string {
-	reasons := node.Ineligible(cfg.Spec.Nodes.ReservedLabels)
+func ineligible(cfg config, node *inventory.Node, alsoTolerate ...string) []string {
+	reasons := node.Ineligible(cfg.Spec.Nodes.ReservedLabels, slices.Concat(cfg.Spec.Nodes.Tolerate, alsoTolerate)...)
 	selector := cfg.Spec.Nodes.Selector
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		if value, has := node.Labels[key]; !has || value != selector[key] {
@@ -99,104 +98,59 @@ func checkNamedNodes(cfg config, inv *inventory.Inventory, out *findings) (chose
 	return chosen
 }
 
-// candidate is an eligible node that count may pick.
-type candidate struct {
-	*inventory.Node
-	// serves holds the indexes of the pods that the node could run.
-	serves []int
-	// holds counts those of them that it has the CPU, the memory and a slot for.
-	holds, freeCPU, freeMemory int64
-}
-
-// pickNodes keeps earlier pins, so that a render does not move a running trial,
-// and then takes the best of the other nodes one at a time.
-func pickNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, count int, out *findings) (chosen []*inventory.Node) {
-	candidates := findCandidates(cfg, inv, pods, pinned)
-	unusable := unusableNodes(cfg, inv, candidates)
-	served := map[int]bool{}
-	rank := func(c candidate) []int64 {
-		stays := int64(0)
-		if slices.Contains(pinned, c.Name) {
-			stays = 1
-		}
-		unserved := filter(c.serves, func(i int) bool { return !served[i] })
-		return []int64{stays, int64(len(unserved)), int64(len(c.serves)), c.holds, c.freeCPU, c.freeMemory}
-	}
-	for len(chosen) < count && len(candidates) > 0 {
-		// Of equal candidates MaxFunc returns the first, and they are sorted by name.
-		best := slices.MaxFunc(candidates, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
-		for _, i := range best.serves {
-			served[i] = true
-		}
-		chosen = append(chosen, best.Node)
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return hostname(c.Node) == hostname(best.Node) })
-	}
-	slices.SortFunc(chosen, func(a, b *inventory.Node) int { return cmp.Compare(a.Name, b.Name) })
+// pickNodes keeps earlier pins, so that a render does not move a running trial, and searches for the rest.
+func pickNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, trials trials, out *findings) []*inventory.Node {
+	count, ranking := int(*cfg.Spec.Nodes.Count), newRanking(cfg, inv, pods, pinned)
+	chosen := ranking.nodes(newSearch(ranking, trials).exactly(count))
 	if len(chosen) < count {
-		message := fmt.Sprintf("%s wanted, but %d of %d are eligible and can run a pod of the base", text.Count(count, "node"), len(chosen),
-			len(inv.Nodes))
-		if len(chosen) > 0 {
-			message += " (" + text.List(nodeNames(chosen)) + ")"
-		}
-		if refused := refusals(cfg, inv); refused != "" {
-			message += "; not eligible: " + refused
-		}
-		fix := ""
-		if len(unusable) > 0 {
-			message += "; ruled out by every template's node selector, affinity or devices: " + text.List(unusable)
-			fix = "change those constraints in the base, or lower spec.nodes.count"
-		}
-		out.add(finding.NodesTooFew, cfg.field("spec.nodes.count"), message, fix)
+		reportTooFew(cfg, inv, ranking, count, out)
 	}
 	return chosen
 }
 
-// unusable names the eligible nodes that are no candidates.
-func unusableNodes(cfg config, inv *inventory.Inventory, candidates []candidate) []string {
-	usable := map[*inventory.Node]bool{}
-	for _, c := range candidates {
-		usable[c.Node] = true
+func reportTooFew(cfg config, inv *inventory.Inventory, r *ranking, count int, out *findings) {
+	usable := nodeNames(r.nodes(r.order(preferences[0], count)))
+	message := fmt.Sprintf("%s wanted, but %d of %d are eligible and can run a pod of the base",
+		text.Count(count, "node"), len(usable), len(inv.Nodes))
+	if len(usable) > 0 {
+		message += " (" + text.List(usable) + ")"
 	}
-	return nodeNames(filter(eligibleNodes(cfg, inv), func(node *inventory.Node) bool { return !usable[node] }))
+	if refused := refusals(cfg, inv); refused != "" {
+		message += "; not eligible: " + refused
+	}
+	fix := ""
+	if len(r.unusable) > 0 {
+		message += "; ruled out by every template's node selector, affinity or devices: " + text.List(r.unusable)
+		fix = "change those constraints in the base, or lower spec.nodes.count"
+	}
+	out.add(finding.NodesTooFew, cfg.field("spec.nodes.count"), message, fix)
 }
 
-func findCandidates(cfg config, inv *inventory.Inventory, pods []pod, pinned []string) []candidate {
-	requests := make([]corev1.ResourceList, len(pods))
-	for i, p := range pods {
-		requests[i] = workload.QuotaUsage(p.Pod)
-	}
-	var candidates []candidate
-	for _, node := range eligibleNodes(cfg, inv) {
-		c := candidate{Node: node}
-		c.freeCPU, c.freeMemory = inv.Free(node, cfg.Spec.Namespace)
-		others := filter(node.Pods, func(pod *inventory.Pod) bool { return pod.Namespace != cfg.Spec.Namespace })
-		hasSlot := int64(len(others)) < node.Allocatable[corev1.ResourcePods]
-		for i, p := range pods {
-			if !p.filter.CanUse(node) || !hasDevices(node, requests[i]) {
-				continue
+// neededTaints returns the keys of the taints on pools without which some pod has no node at all.
+func neededTaints(cfg config, inv *inventory.Inventory, pods []pod) (keys []string) {
+	eligible := eligibleNodes(cfg, inv)
+	for _, p := range pods {
+		d := needOf(p)
+		if p.workload.Kind == workload.DaemonSet || slices.ContainsFunc(eligible, d.canUse) {
+			continue
+		}
+		var fewest []string
+		for _, node := range filter(inv.Nodes, d.canUse) {
+			var own []string
+			for _, taint := range node.Taints {
+				if taint.Effect != corev1.TaintEffectPreferNoSchedule {
+					own = addSorted(own, taint.Key)
+				}
 			}
-			c.serves = append(c.serves, i)
-			cpu, memory := requests[i][corev1.ResourceRequestsCPU], requests[i][corev1.ResourceRequestsMemory]
-			if hasSlot && cpu.MilliValue() <= c.freeCPU && memory.Value() <= c.freeMemory {
-				c.holds++
+			if len(ineligible(cfg, node, own...)) == 0 && (fewest == nil || len(own) < len(fewest)) {
+				fewest = own
 			}
 		}
-		if len(c.serves) > 0 || len(pods) == 0 || slices.Contains(pinned, node.Name) {
-			candidates = append(candidates, c)
+		for _, key := range fewest {
+			keys = addSorted(keys, key)
 		}
 	}
-	return candidates
-}
-
-// hasDevices reports whether the node has the pod's devices, such as GPUs.
-// CPU and memory are left to the ranking and the proof, which can explain them.
-func hasDevices(node *inventory.Node, usage corev1.ResourceList) bool {
-	for name, need := range usage {
-		if device, ok := extendedResource(name); ok && node.Allocatable[device] < need.Value() {
-			return false
-		}
-	}
-	return true
+	return keys
 }
 
 // refuseTakenNames protects what a clean-up of the run would delete.

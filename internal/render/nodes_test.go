@@ -115,9 +115,7 @@ func resident(namespace, labels, node, cpu string) string {
 func TestCountPicksNodes(t *testing.T) {
 	gpu := deployment("train", "strategy: {type: Recreate}", "", "resources: {limits: {cpu: 1, memory: 1Gi, nvidia.com/gpu: 1}}")
 	runCases(t, []renderCase{
-		{name: "by name among equals", spec: "nodes: {count: 2}", base: web,
-			want: map[string]string{"Deployment/web POD.TERMS": pins("n1", "n2")}},
-		{name: "by free CPU", spec: "nodes: {count: 2}", base: web, inventory: threeNodes + resident("other", "", "n1", "5"),
+		{name: "not one that is much fuller", spec: "nodes: {count: 2}", base: web, inventory: threeNodes + resident("other", "", "n1", "60"),
 			want: map[string]string{"Deployment/web POD.TERMS": pins("n2", "n3")}},
 		{
 			name: "with room for a pod", spec: "nodes: {count: 1}", base: deployment("web", "", "", "resources: {limits: {cpu: 1, memory: 1Gi}}"),
@@ -129,7 +127,7 @@ func TestCountPicksNodes(t *testing.T) {
 		{
 			name: "with the devices that a pod needs", spec: "nodes: {count: 2}", base: web + gpu, inventory: threeNodes +
 				node("x", "", "", "cpu: 4, nvidia.com/gpu: 1"),
-			want: map[string]string{"Deployment/web POD.TERMS": pins("n1", "x")},
+			want: map[string]string{"Deployment/web POD.TERMS": pins("n3", "x")},
 		},
 		{name: "too few", spec: "nodes: {count: 3, selector: {zone: a}}", base: web, findings: []string{"nodes-too-few spec.nodes.count"},
 			says: []string{"n3 (has no label zone=a)"}},
@@ -138,7 +136,7 @@ func TestCountPicksNodes(t *testing.T) {
 
 func TestCountKeepsEarlierPinsWhileTheyAreEligible(t *testing.T) {
 	settings := config("run", "qual", "nodes: {count: 2}")
-	first := render(t, settings, web, threeNodes)
+	first := render(t, config("run", "qual", ""), web, threeNodes)
 	later := node("n1", "", "", "cpu: 1") + node("n2", "", "unschedulable: true", "cpu: 100") + node("n3", "", "", "cpu: 50") +
 		node("n4", "", "", "cpu: 100")
 	if got := strings.Join(render(t, settings, string(first.Manifests), later).Report.NodeNames, " "); got != "n1 n4" {

@@ -25,6 +25,8 @@ type Input struct {
 	// Items are edited in place, also when the render fails.
 	Items     []*manifest.Object
 	Inventory *inventory.Inventory
+	// Judge lets spec.nodes.count search for nodes that fit.
+	Judge Judge
 }
 
 // Result is a rendered run. With an error among its findings, it must not be applied.
@@ -41,6 +43,10 @@ type Result struct {
 	// Unmodelled says why no proof of these objects can be certain.
 	Unmodelled []string
 	Findings   []finding.Finding
+
+	// base and pods are for a survey.
+	base *base
+	pods []pod
 }
 
 // Render runs every step, so that all findings are reported together. The steps
@@ -48,6 +54,7 @@ type Result struct {
 // Later ones record their edits with track, and takeBack reverts those first.
 func Render(in Input) *Result {
 	cfg, inv, out := newConfig(in), in.Inventory, &findings{}
+	trials := newTrials(in)
 	b := takeBack(in.Items, out)
 	classify(cfg, b, out)
 	unmodelled := guard(b, out)
@@ -73,7 +80,7 @@ func Render(in Input) *Result {
 
 	pods := readPods(cfg, b, inv, out)
 	guardPods(cfg, b, pods, out)
-	nodes := chooseNodes(cfg, inv, pods, b.earlier.Nodes, out)
+	nodes := chooseNodes(cfg, inv, pods, b.earlier.Nodes, trials, out)
 	if b.memory.Nodes = cfg.Spec.Nodes.Names; len(b.memory.Nodes) == 0 {
 		b.memory.Nodes = nodeNames(nodes)
 	}
@@ -96,7 +103,7 @@ func Render(in Input) *Result {
 		}
 		result.Untouched[it.out()] = it.role == ignored
 	}
-	result.Findings = *out
+	result.Findings, result.base, result.pods = *out, b, pods
 	return result
 }
 

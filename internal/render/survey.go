@@ -8,21 +8,24 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/inventory"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // Survey is what a first Qualification for a base has to say.
 type Survey struct {
-	// ID and Namespace are in use neither in the base nor in the inventory.
+	// ID and Namespace are the config's, or else in use neither in the base nor in the inventory.
 	ID, Namespace string
-	// Eligible are all nodes that a run may use, and Chosen the best two of them.
+	// Eligible are all nodes that a run may use, and Chosen the fewest of them on which it fits.
 	Eligible, Chosen []string
+	// Fits is false if the proof promised that on no nodes.
+	Fits bool
+	// Tolerate are the taints of the pools that the templates need.
+	Tolerate []string
 	// Refused lists the other nodes with their reasons.
 	Refused string
 	// Images pin what is unpinned. Their Image is the base's reference, which lacks a digest.
 	Images []v1alpha1.ImageEntry
-	// Outside are the objects that need keep or omit.
-	Outside []Reach
+	// Omit, Keep and Undecided are the objects that a render refuses until the config names them.
+	Omit, Keep, Undecided []Reach
 	// Findings are what a render will still report once all that is settled.
 	Findings []finding.Finding
 }
@@ -30,35 +33,82 @@ type Survey struct {
 // Reach is an object that reaches outside the run.
 type Reach struct{ Entry, Reason string }
 
-// NewSurvey renders copies of a base with a config that settles nothing, and
-// collects what the steps object to.
-func NewSurvey(items []*manifest.Object, inv *inventory.Inventory) *Survey {
-	var s Survey
-	_, b := trial(items, nil, &findings{})
-	guard(b, &findings{})
-	var omit []string
-	for _, it := range b.items {
-		if it.reach != "" {
-			entry := entryFor(it.Kind(), it.from, it.stableName())
-			s.Outside, omit = append(s.Outside, Reach{entry, it.reach}), append(omit, entry)
+// NewSurvey completes a config, which may say nothing yet, by rendering copies of the base and settling what the steps object to.
+func NewSurvey(in Input) *Survey {
+	config := *in.Config
+	in.Config = &config
+	spec, s := &config.Spec, &Survey{}
+	unnamed := config.Metadata.Name == ""
+	if unnamed {
+		config.Metadata.Name, spec.Namespace = freeNames(in.Inventory, nil)
+	}
+	first := renderCopies(in, nil)
+	if unnamed {
+		config.Metadata.Name, spec.Namespace = freeNames(in.Inventory, first.base.memory.Sources)
+	}
+	s.ID, s.Namespace = config.Metadata.Name, spec.Namespace
+	s.decide(in, first)
+	spec.Omit, spec.Keep = entriesOf(s.Omit), entriesOf(s.Keep)
+
+	settled, cfg, inv := renderCopies(in, nil), newConfig(in), in.Inventory
+	s.Images = missingImageEntries(settled.base)
+	out := findings(filter(settled.Findings, remains))
+	spec.Nodes.Tolerate = slices.Concat(spec.Nodes.Tolerate, neededTaints(cfg, inv, settled.pods))
+	s.Tolerate, s.Eligible, s.Refused = spec.Nodes.Tolerate, nodeNames(eligibleNodes(cfg, inv)), refusals(cfg, inv)
+	if len(inv.Nodes) > 0 && len(spec.Nodes.Names) == 0 && spec.Nodes.Count == nil {
+		ranking := newRanking(cfg, inv, settled.pods, settled.base.earlier.Nodes)
+		set, fits := newSearch(ranking, newTrials(in)).fewest()
+		if s.Chosen, s.Fits = nodeNames(ranking.nodes(set)), fits; len(set) == 0 {
+			reportTooFew(cfg, inv, ranking, 1, &out)
 		}
 	}
-	out := &findings{}
-	cfg, b := trial(items, omit, out)
-	moveNamespace(cfg, b, out)
-	refuseCollisions(b, out)
-	pods := readPods(cfg, b, inv, out)
-	guardPods(cfg, b, pods, out)
-	boundable(pods, out)
-	s.ID, s.Namespace = freeNames(inv, b.memory.Sources)
-	s.Eligible, s.Refused, s.Images = nodeNames(eligibleNodes(cfg, inv)), refusals(cfg, inv), missingImageEntries(b)
-	s.Chosen = nodeNames(pickNodes(cfg, inv, pods, b.earlier.Nodes, 2, out))
-	// One node is enough for a run, and without an inventory the config asks for one.
-	hasNodes := len(s.Chosen) > 0 || len(inv.Nodes) == 0
-	s.Findings = slices.DeleteFunc(*out, func(f finding.Finding) bool {
-		return f.Rule == finding.ScopeAssumed.ID || f.Rule == finding.NodesTooFew.ID && hasNodes
-	})
-	return &s
+	s.Findings = out
+	return s
+}
+
+// remains reports whether a finding is one that the written config leaves open. It has placeholders for images and the inventory.
+func remains(f finding.Finding) bool {
+	placeholder := f.Rule == finding.ImageUnpinned.ID || f.Rule == finding.NodesMissing.ID
+	return f.Severity == v1alpha1.SeverityError && !placeholder || f.Rule == finding.QuotaUnbounded.ID
+}
+
+// decide leaves out what reaches outside, unless it makes pods: a trial without them would pass, and prove nothing.
+// Those are kept where the table of kinds knows that pods are all that they make, and otherwise left to the user.
+func (s *Survey) decide(in Input, first *Result) {
+	for _, entry := range in.Config.Spec.Omit {
+		s.Omit = append(s.Omit, Reach{Entry: entry})
+	}
+	for _, entry := range in.Config.Spec.Keep {
+		s.Keep = append(s.Keep, Reach{Entry: entry})
+	}
+	harmful := map[v1alpha1.ResourceRef]bool{}
+	for _, f := range first.Findings {
+		if f.Resource != nil && f.Severity == v1alpha1.SeverityError && remains(f) && f.Rule != finding.UnmanagedPods.ID {
+			harmful[*f.Resource] = true
+		}
+	}
+	for i, it := range first.base.items {
+		if it.reach == "" {
+			continue
+		}
+		written := in.Items[i]
+		reach := Reach{entryFor(it.Kind(), it.from, (&item{Object: written}).stableName()), it.reach}
+		switch info := written.Info(); {
+		case written.Template() == nil && written.SignOfPods() == nil:
+			s.Omit = append(s.Omit, reach)
+		case it.role == moved && info.Listed && !info.Installs && !harmful[written.Ref()]:
+			s.Keep = append(s.Keep, reach)
+		default:
+			s.Undecided = append(s.Undecided, reach)
+		}
+	}
+}
+
+func entriesOf(reaches []Reach) (entries []string) {
+	for _, reach := range reaches {
+		entries = append(entries, reach.Entry)
+	}
+	return entries
 }
 
 // freeNames keeps a newcomer off a live run: a render takes one with its own id for its own.
@@ -71,19 +121,6 @@ func freeNames(inv *inventory.Inventory, sources []string) (id, namespace string
 			return id, namespace
 		}
 	}
-}
-
-// trial classifies copies of the items.
-func trial(items []*manifest.Object, omit []string, out *findings) (config, *base) {
-	in := Input{Config: &v1alpha1.Qualification{}, ConfigObject: manifest.New(v1alpha1.APIVersion, v1alpha1.KindQualification, "", "run-1")}
-	in.Config.Default()
-	in.Config.Spec.Omit = omit
-	for _, o := range items {
-		in.Items = append(in.Items, o.Copy())
-	}
-	cfg, b := newConfig(in), takeBack(in.Items, out)
-	classify(cfg, b, out)
-	return cfg, b
 }
 
 // missingImageEntries returns one entry for a repository, unless the base runs

@@ -11,6 +11,7 @@ import (
 	"text/template"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -19,9 +20,18 @@ import (
 //go:embed qualification.yaml.tmpl
 var qualification string
 
+// Known is what the config says besides the survey.
+type Known struct {
+	SourceSha      string
+	InventoryFiles []string
+	// HasNodes is set when an override names or counts the nodes.
+	HasNodes bool
+}
+
 // Write returns the Qualification for a survey.
-func Write(survey *render.Survey, inventoryFiles []string) ([]byte, error) {
-	page, err := template.New("").Funcs(template.FuncMap{"yaml": scalar, "comment": text.Printable, "list": text.List}).Parse(qualification)
+func Write(survey *render.Survey, known Known) ([]byte, error) {
+	functions := template.FuncMap{"yaml": scalar, "comment": text.Printable, "list": text.List, "pinned": pinned}
+	page, err := template.New("").Funcs(functions).Parse(qualification)
 	if err != nil {
 		return nil, err
 	}
@@ -31,10 +41,18 @@ func Write(survey *render.Survey, inventoryFiles []string) ([]byte, error) {
 	var out bytes.Buffer
 	err = page.Execute(&out, struct {
 		*render.Survey
-		InventoryFiles      []string
+		Known
 		Unbounded, Insecure bool
-	}{survey, inventoryFiles, has(finding.QuotaUnbounded), has(finding.PodSecurityRefused)})
+	}{survey, known, has(finding.QuotaUnbounded), has(finding.PodSecurityRefused)})
 	return out.Bytes(), err
+}
+
+// pinned gives a reference without a digest a placeholder for one.
+func pinned(ref string) string {
+	if image.CheckPinned(ref) == nil {
+		return ref
+	}
+	return ref + "@sha256:REPLACE_ME"
 }
 
 var plain = regexp.MustCompile(`^[A-Za-z0-9./_][A-Za-z0-9./_@:-]*$`)

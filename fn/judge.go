@@ -1,0 +1,17 @@
+package fn
+
+import (
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove"
+	"github.com/krm-harness/krm-harness/internal/render"
+)
+
+// judge hands the proof to a render's search for nodes.
+func judge(inv *inventory.Inventory) render.Judge {
+	return func(run *render.Result) []v1alpha1.Fit {
+		// The first object of a run is its Namespace.
+		proof, _ := prove.Prove(inv, run.Objects, prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
+		return []v1alpha1.Fit{proof.Scenarios.Install.Verdict, proof.Scenarios.Rollout.Verdict}
+	}
+}

@@ -1,0 +1,224 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// Judge proves a render, and returns the verdict of each scenario. Engines do not import each other, so it is handed in.
+type Judge func(*Result) []v1alpha1.Fit
+
+// trials renders a run on some nodes and judges it. It is nil when there is nothing to judge with.
+type trials func(nodes []string) []v1alpha1.Fit
+
+// newTrials must see the items before a step has edited them.
+func newTrials(in Input) trials {
+	if in.Judge == nil || in.ConfigInvalid || len(in.Config.Spec.Nodes.Names) > 0 {
+		return nil
+	}
+	in.Items = copies(in.Items)
+	return func(nodes []string) []v1alpha1.Fit { return in.Judge(renderCopies(in, nodes)) }
+}
+
+// renderCopies renders for the named nodes, and leaves the input as it is.
+func renderCopies(in Input, nodes []string) *Result {
+	config := *in.Config
+	config.Spec.Nodes.Names, config.Spec.Nodes.Count = nodes, nil
+	in.Config, in.Items, in.Judge = &config, copies(in.Items), nil
+	return Render(in)
+}
+
+func copies(objects []*manifest.Object) []*manifest.Object {
+	copied := make([]*manifest.Object, len(objects))
+	for i, o := range objects {
+		copied[i] = o.Copy()
+	}
+	return copied
+}
+
+// The search is bounded in proofs, not in time, so that it gives the same nodes on any machine.
+const (
+	// mostNodes is the largest set that a search for the fewest will try.
+	mostNodes = 256
+	// searchBudget is spent on sets that no preference leads to.
+	searchBudget = 96
+	// mostUnknowns ends a search: what the proof does not model, it models on no other nodes either.
+	mostUnknowns = 4
+)
+
+// grades orders the verdicts, worst first.
+var grades = []v1alpha1.Fit{v1alpha1.DoesNotFit, v1alpha1.AtRisk, v1alpha1.FitUnknown, v1alpha1.Fits}
+
+// trial is one set of nodes and how it fared.
+type trial struct {
+	set []int
+	// worst and sum are of the grades of its verdicts.
+	worst, sum int
+}
+
+func (t trial) fits() bool { return grades[t.worst] == v1alpha1.Fits }
+
+func (t trial) compare(other trial) int {
+	return cmp.Or(cmp.Compare(t.worst, other.worst), cmp.Compare(t.sum, other.sum))
+}
+
+// search looks for nodes on which the proof says fits.
+type search struct {
+	*ranking
+	trials          trials
+	tried           []trial
+	fitting         map[string]bool
+	spent, unknowns int
+}
+
+func newSearch(r *ranking, trials trials) *search {
+	return &search{ranking: r, trials: trials, fitting: map[string]bool{}}
+}
+
+func (s *search) fits(set []int) bool {
+	key := fmt.Sprint(slices.Sorted(slices.Values(set)))
+	if fits, known := s.fitting[key]; known || s.unknowns >= mostUnknowns {
+		return fits
+	}
+	t := trial{set: slices.Clone(set), worst: len(grades) - 1}
+	for _, verdict := range s.trials(nodeNames(s.nodes(set))) {
+		grade := max(slices.Index(grades, verdict), 0)
+		t.worst, t.sum = min(t.worst, grade), t.sum+grade
+	}
+	switch grades[t.worst] {
+	case v1alpha1.FitUnknown:
+		s.unknowns++
+	case v1alpha1.AtRisk:
+		s.spent += 3 // finding an order that sticks costs more than counting
+	}
+	s.tried, s.fitting[key] = append(s.tried, t), t.fits()
+	return t.fits()
+}
+
+// exactly returns count nodes, or all that there are: the first set that fits, or else the one that fares best.
+func (s *search) exactly(count int) []int {
+	first := s.order(preferences[0], count)
+	moves := slices.ContainsFunc(first, func(c int) bool { return !s.candidates[c].stays })
+	if s.trials == nil || len(first) < count || count == len(s.candidates) || !moves || s.fits(first) {
+		return first
+	}
+	for _, prefer := range preferences[1:] {
+		if set := s.order(prefer, count); s.fits(set) {
+			return set
+		}
+	}
+	if set := s.among(s.order(preferences[0], max(count, mostNodes)), count); set != nil {
+		return set
+	}
+	return slices.MaxFunc(s.tried, trial.compare).set
+}
+
+// fewest returns the smallest set found to fit, and true. Failing that, it returns one that fares best.
+func (s *search) fewest() ([]int, bool) {
+	var orders [][]int
+	for _, prefer := range preferences {
+		orders = append(orders, s.order(prefer, mostNodes))
+	}
+	all := orders[0]
+	if len(all) == 0 {
+		return nil, false
+	}
+	// A second push stays where the first is.
+	staying := len(filter(all, func(c int) bool { return s.candidates[c].stays }))
+	low, high, found := max(staying, 1)-1, 0, []int(nil)
+	for size := low + 1; found == nil && low < len(all); size = min(size+(size+1)/2, len(all)) {
+		if found, high = s.leading(orders, size), size; found == nil {
+			low = size
+		}
+	}
+	if found == nil && staying > 0 {
+		return slices.MaxFunc(s.tried, trial.compare).set, false
+	} else if found == nil {
+		return s.roomiestOfBest(), false
+	}
+	for high-low > 1 {
+		if set := s.leading(orders, (low+high)/2); set != nil {
+			found, high = set, len(set)
+		} else {
+			low = (low + high) / 2
+		}
+	}
+	for s.spent = 0; staying == 0 && len(found) > 1; {
+		// With the found nodes in front, the first sets to be tried are those less one of them.
+		smaller := s.among(slices.Concat(found, filter(all, func(c int) bool { return !slices.Contains(found, c) })), len(found)-1)
+		if smaller == nil {
+			break
+		}
+		found = smaller
+	}
+	return found, true
+}
+
+// leading returns the first nodes of an order, if they fit.
+func (s *search) leading(orders [][]int, size int) []int {
+	for _, order := range orders {
+		set, unknowns := order[:min(size, len(order))], s.unknowns
+		if s.serving(set) == s.serving(order) && s.fits(set) {
+			return set
+		}
+		if s.unknowns > unknowns {
+			break // more nodes make a proof easier, and others of the same number do not
+		}
+	}
+	return nil
+}
+
+// among tries the sets of one size, those of the first nodes first, until one fits or the budget is spent.
+func (s *search) among(order []int, size int) []int {
+	const mostSets = 20000
+	wanted, seen := s.serving(order), 0
+	for set := range subsets(order, size) {
+		if seen++; s.spent >= searchBudget || seen > mostSets {
+			break
+		}
+		if s.serving(set) < wanted {
+			continue
+		}
+		if s.spent++; s.fits(set) {
+			return slices.Clone(set)
+		}
+	}
+	return nil
+}
+
+// roomiestOfBest takes more nodes than the best verdict needs: where nothing is promised, room is what helps.
+func (s *search) roomiestOfBest() []int {
+	best := slices.MaxFunc(s.tried, trial.compare)
+	limit := 2*len(best.set) + 1
+	for _, t := range s.tried {
+		if t.compare(best) == 0 && len(t.set) > len(best.set) && len(t.set) <= limit {
+			best = t
+		}
+	}
+	return best.set
+}
+
+// subsets yields each subset of a size, all those of the first n elements before any with a later one. It reuses the slice.
+func subsets(all []int, size int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		set := make([]int, size)
+		var fill func(places, below int) bool
+		fill = func(places, below int) bool {
+			if places == 0 {
+				return yield(set)
+			}
+			for i := places - 1; i < below; i++ {
+				if set[places-1] = all[i]; !fill(places-1, i) {
+					return false
+				}
+			}
+			return true
+		}
+		fill(size, len(all))
+	}
+}
