@@ -67,6 +67,8 @@ func (h head) flaw(p purpose, line int) *problem {
 		return problemAt(line, "holds the API server's Status reply, not objects", "mend what made the request fail, and export again")
 	case h.name == "" && h.kind == "List":
 		return problemAt(line, "the List has no items", "add items, or "+fixExportAgain)
+	case h.name == "" && strings.EqualFold(h.kind, "List"):
+		return problemAt(line, "the "+h.kind+" has its kind in the wrong case", "write kind: List")
 	case h.name == "" && (!h.isNamedLater || p != forManifests):
 		return problemAt(line, "the "+h.kind+" has no name", "set metadata.name")
 	case h.apiVersion == "":

@@ -67,7 +67,7 @@ func explainYAML(message string, text []byte) *finding.Problem {
 		line++
 	}
 	line = max(1, min(line, lineOf(len(text)-1)))
-	fix := "correct the quoting or the indentation (with spaces) there or nearby, and fill in any {{ template }}"
+	fix := "correct the quoting or the indentation there or nearby, with plain spaces, and fill in any {{ template }}"
 	switch anchor := unknownAnchor.FindStringSubmatch(message); {
 	case anchor != nil:
 		return finding.ProblemAt(lineOf(bytes.Index(text, []byte("*"+anchor[1]))), "invalid YAML: an alias names no anchor of its document",
@@ -98,6 +98,10 @@ var harmlessStart = regexp.MustCompile("^([\\w./-]{1,40}(:\\d+)?:)\\s|^([$<=>/{`
 
 // startOfLine shows what a stray line is, such as a tool's warning above the data.
 func startOfLine(text []byte, line int) string {
+	// The parser takes a stray first line for the start of a long value, and complains further down.
+	if start := harmlessStart.FindSubmatch(text); line > 1 && start != nil && len(start[3]) > 0 && text[0] != '{' {
+		return fmt.Sprintf(", in a document that starts with %.44q", start[3])
+	}
 	for content := range bytes.Lines(text) {
 		if line--; line > 0 {
 			continue
