@@ -8,8 +8,9 @@ import (
 
 func newInventoryCommand() *cobra.Command {
 	var selector string
+	var cluster *liveFlags
 	cmd := &cobra.Command{
-		Use:   "inventory [--selector LABELS] EXPORT...",
+		Use:   "inventory [--selector LABELS] (EXPORT... | --live)",
 		Short: "Reduce exports of a cluster to one Inventory object that is safe to keep in Git",
 		Long: `Inventory prints what placement needs of a cluster's exports, and nothing else: no env,
 arguments, annotations, heartbeats, addresses or pod names. Proofs from it equal proofs
@@ -18,15 +19,24 @@ from the exports, and it changes only when something that bears on placement doe
   krm-harness inventory --selector pool=general examples/overlays/managed-harness/cluster.yaml
 
   # Straight from the cluster
-  kubectl get nodes,pods --all-namespaces -o json | krm-harness inventory - > inventory.yaml`,
-		Args: needArgs("the exports"),
+  krm-harness inventory --live > inventory.yaml`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cluster.live {
+				return nil
+			}
+			return needArgs("the exports")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in := newInputs(cmd)
-			options := fn.InventoryOptions{Exports: in.sources(args), Selector: selector}
+			exports := in.sources(args)
 			if in.err != nil {
 				return in.err
 			}
-			data, report, err := fn.Inventory(cmd.Context(), options)
+			exports, err := cluster.inventory(cmd, exports)
+			if err != nil {
+				return err
+			}
+			data, report, err := fn.Inventory(cmd.Context(), fn.InventoryOptions{Exports: exports, Selector: selector})
 			if err != nil {
 				return err
 			}
@@ -38,5 +48,6 @@ from the exports, and it changes only when something that bears on placement doe
 		},
 	}
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "keep only the nodes that match `LABELS`, a selector as kubectl takes it")
+	cluster = addLiveFlags(cmd)
 	return cmd
 }

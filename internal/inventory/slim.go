@@ -9,6 +9,8 @@ func slimOf(kind string) load.Slim {
 		return new(exportedPod)
 	case "Node":
 		return new(exportedNode)
+	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":
+		return new(exportedWorkload)
 	}
 	return nil
 }
@@ -18,5 +20,9 @@ func (e *exportedPod) Parts() load.Parts {
 }
 
 func (e *exportedNode) Parts() load.Parts {
+	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
+}
+
+func (e *exportedWorkload) Parts() load.Parts {
 	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
 }

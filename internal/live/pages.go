@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -45,7 +48,16 @@ var (
 // eachItem visits every object of a kind, in all namespaces. The server
 // works on the next page while the items of one are visited.
 func (c *Connection) eachItem(ctx context.Context, kind *served, as encoding, visit func(item []byte) error) error {
-	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config))
+	config := dynamic.ConfigFor(c.Config)
+	// Compressing a list takes the server half as long again, which only a network repays.
+	if server, err := url.Parse(config.Host); err == nil && net.ParseIP(server.Hostname()).IsLoopback() {
+		config.DisableCompression = true
+	}
+	// The server's errors come in the form that was asked for.
+	statuses := runtime.NewScheme()
+	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
+	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
+	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return err
 	}

@@ -142,6 +142,7 @@ var refusals = []struct{ name, text, want string }{
 	{"Helm's warning", "coalesce.go:286: warning: cannot overwrite " + secret + "\n---\n" + nodeYAML("a"), `starts with "coalesce.go:286:"`},
 	{"a comment above JSON", "// " + secret + "\n{\n\"a\": 1\n}", `in a document that starts with "//"`},
 	{"a List in the wrong case", "kind: LIST\nitems: []", "write kind: List"},
+	{"a key with no value", `{"items":[{"items":[{"metadata":{}}],"kind":}]}`, "in:1: invalid JSON"},
 	{"a fence", "```yaml\n" + nodeYAML("a"), "in:1: invalid YAML: found character that cannot start any token, " +
 		"at the line that starts with \"```\""},
 	{"a duplicate key in a JSON Secret", `{"data":{"` + secret + `":"","` + secret + `":""},"kind":"Secret"}`, "in:1: duplicate key: keep"},

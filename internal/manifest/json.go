@@ -51,19 +51,18 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 	if node.Kind == yaml.ScalarNode {
 		return node, nil
 	}
-	for kind := p.decoder.PeekKind(); kind != '}' && kind != ']'; kind = p.decoder.PeekKind() {
-		element, err := p.value()
-		if element != nil {
+	for err == nil && p.decoder.PeekKind() != '}' && p.decoder.PeekKind() != ']' {
+		var element *yaml.Node
+		if element, err = p.value(); element != nil {
 			node.Content = append(node.Content, element)
 		}
-		if err != nil {
-			if node.Kind == yaml.MappingNode {
-				node.Content = node.Content[:len(node.Content)&^1] // a key whose value is missing
-			}
-			return node, err
-		}
 	}
-	_, err = p.decoder.ReadToken()
+	if err == nil {
+		_, err = p.decoder.ReadToken()
+	}
+	if node.Kind == yaml.MappingNode {
+		node.Content = node.Content[:len(node.Content)&^1] // an error may leave a key with no value
+	}
 	return node, err
 }
 

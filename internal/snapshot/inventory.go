@@ -26,7 +26,7 @@ func Inventory(
 	if err != nil {
 		return nil, nil, err
 	}
-	findings, err := side.inventoryFailures()
+	failedKinds, findings, err := side.inventoryFailures()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,14 +35,16 @@ func Inventory(
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, kind := range failedKinds {
+		inv.NoteFailed(kind)
+	}
 	if inv.Exported("Pod") {
 		findings = append(findings, side.narrowScopes()...)
 	}
 	return inv, append(findings, notes...), nil
 }
 
-func (s sideFiles) inventoryFailures() ([]finding.Finding, error) {
-	var findings []finding.Finding
+func (s sideFiles) inventoryFailures() (kinds []string, findings []finding.Finding, _ error) {
 	var errs []error
 	for _, exportStem := range s.exports() {
 		switch failure, kind := s.outcomeOf(exportStem).failure, s.failedKind(exportStem); {
@@ -51,11 +53,12 @@ func (s sideFiles) inventoryFailures() ([]finding.Finding, error) {
 			errs = append(errs, errors.New(text.Printable(fmt.Sprintf(
 				"%s: this export failed (%s), so nodes or pods may be missing: export it again, or remove its files", exportStem, failure))))
 		case slices.Contains(InventoryKinds(), kind):
+			kinds = append(kinds, kind.Name)
 			findings = append(findings, finding.InventoryIncomplete.At(finding.Place{File: exportStem + CodeSuffix},
 				fmt.Sprintf("the export of %s failed (%s), so the proof goes without it", kind.Name, failure), ""))
 		}
 	}
-	return findings, errors.Join(errs...)
+	return kinds, findings, errors.Join(errs...)
 }
 
 // narrowScopes finds an export that was made for a check of some namespaces.

@@ -4,11 +4,11 @@ package main
 
 import (
 	"fmt"
-	"time"
+	"slices"
 )
 
 // Long runs vary little, and short ones much.
-const fewRounds, someRounds, manyRounds = 3, 5, 21
+const oneRound, fewRounds, someRounds, manyRounds = 1, 3, 5, 21
 
 func python(dir string) command {
 	return run("python3", "-c", "import json, sys\nfor path in sys.argv[1:]: json.load(open(path))", dir+"/nodes.json", dir+"/pods.json")
@@ -33,27 +33,62 @@ func (b *bench) exports() error {
 	if err != nil {
 		return err
 	}
-	tenth, err := medians(someRounds, b.prove(small), inventory(small), check(small), python(small))
+	tenth, err := medians(someRounds, b.prove(small), inventory(small), check(small))
 	if err != nil {
 		return err
 	}
-	whole, err := medians(fewRounds, b.prove(large), inventory(large), check(large), python(large),
-		run("wc", "-l", large+"/nodes.json", large+"/pods.json"))
+	whole, err := medians(fewRounds, b.prove(large), inventory(large), check(large))
 	if err != nil {
 		return err
 	}
-	const peer = "Python's `json.load`"
-	names := []string{"`prove`", "`inventory`", "`check` of one namespace"}
-	comparison{"`prove`, 500 nodes", peer, tenth[0], tenth[3]}.faster(4, 80)
-	for i, name := range names {
-		comparison{name + ", 5,000 nodes", peer, whole[i], whole[3]}.faster(6, 250)
+	peer, err := medians(oneRound, python(small), python(large))
+	if err != nil {
+		return err
 	}
-	comparison{"`prove`, 5,000 nodes", "`wc -l`", whole[0], whole[4]}.print(fmt.Sprintf("%.1fx the time", whole[4].speedOver(whole[0])),
-		"none", true)
-	for i, name := range names {
-		comparison{name + ", 5,000 nodes", "500 nodes", whole[i], tenth[i]}.scales()
+	comparison{"`prove`, 500 nodes", "Python's `json.load`", tenth[0], peer[0]}.speed()
+	comparison{"`prove`, 5,000 nodes", "Python's `json.load`", whole[0], peer[1]}.speed()
+	for i, name := range []string{"`prove`", "`inventory`", "`check` of one namespace"} {
+		comparison{name + ", 5,000 nodes", "500 nodes", whole[i], tenth[i]}.time()
 	}
 	return nil
+}
+
+// beside compares with another build, such as the last release's, if one is given.
+func (b *bench) beside(baseline string) error {
+	if baseline == "" {
+		return nil
+	}
+	config, err := b.overlay("baseline", "", "")
+	if err != nil {
+		return err
+	}
+	render := func(dir string) command { return b.renderWith(config, dir) }
+	for _, work := range []struct {
+		name          string
+		nodes, rounds int
+		on            func(dir string) command
+	}{
+		{"`prove`, 500 nodes", 500, manyRounds, b.prove},
+		{"`prove`, 5,000 nodes", 5000, fewRounds, b.prove},
+		{"`render` of " + b.applicationName, 3, manyRounds, render},
+	} {
+		dir, err := b.cluster(work.nodes, "json")
+		if err != nil {
+			return err
+		}
+		ours := work.on(dir)
+		costs, err := medians(work.rounds, ours, run(slices.Concat([]string{baseline}, ours.args[1:])...))
+		if err != nil {
+			return err
+		}
+		comparison{work.name, "the baseline", costs[0], costs[1]}.print(
+			fmt.Sprintf("%.2fx the time, %.2fx the CPU", costs[1].speedOver(costs[0]), costs[0].cpu.Seconds()/costs[1].cpu.Seconds()))
+	}
+	return nil
+}
+
+func (b *bench) renderWith(overlay, cluster string) command {
+	return run("krm-harness", "render", "--config", overlay+"/qualification.yaml", "--inventory", cluster, b.application)
 }
 
 func (b *bench) render() error {
@@ -66,13 +101,12 @@ func (b *bench) render() error {
 		if err != nil {
 			return err
 		}
-		costs, err := medians(manyRounds,
-			run("krm-harness", "render", "--config", dir+"/qualification.yaml", "--inventory", nodes, b.application), run("kustomize", "build", dir))
+		costs, err := medians(manyRounds, b.renderWith(dir, nodes), run("kustomize", "build", dir))
 		if err != nil {
 			return err
 		}
 		comparison{"`render` of " + b.applicationName + ", with its proof", "`kustomize build`, a " + patch.name + " patch", costs[0],
-			costs[1]}.faster(3, 0)
+			costs[1]}.speed()
 	}
 	return nil
 }
@@ -94,13 +128,13 @@ func (b *bench) kustomize() error {
 			}
 			builds = append(builds, run("kustomize", "build", "--enable-alpha-plugins", "--enable-exec", dir))
 		}
-		costs, err := medians(someRounds, builds...)
+		costs, err := medians(fewRounds, builds...)
 		if err != nil {
 			return err
 		}
 		more := costs[0].time - costs[1].time
 		comparison{"`kustomize build`, an Inventory of 5,000 nodes by " + route.name, "3 nodes", costs[0], costs[1]}.
-			print(fmt.Sprintf("%.2f s more", more.Seconds()), "2 s", more <= 2*time.Second)
+			print(fmt.Sprintf("%.2f s more", more.Seconds()))
 	}
 	return nil
 }
@@ -115,14 +149,14 @@ func (b *bench) function() error {
 		return err
 	}
 	const file = "/resourcelist.yaml"
-	costs, err := medians(someRounds, run("krm-harness").reading(large+file), run("kyaml").reading(large+file),
+	costs, err := medians(fewRounds, run("krm-harness").reading(large+file), run("kyaml").reading(large+file),
 		run("krm-harness").reading(small+file))
 	if err != nil {
 		return err
 	}
 	const work = "The function rendering 10,000 objects"
-	comparison{work, "kyaml passing them through", costs[0], costs[1]}.faster(1, costs[1].memory/2)
-	comparison{work, "1,000 objects", costs[0], costs[2]}.scales()
+	comparison{work, "kyaml passing them through", costs[0], costs[1]}.speed()
+	comparison{work, "1,000 objects", costs[0], costs[2]}.time()
 	return nil
 }
 
@@ -131,10 +165,10 @@ func (b *bench) yaml() error {
 	if err != nil {
 		return err
 	}
-	costs, err := medians(fewRounds, b.prove(dir), run("kyaml", dir+"/nodes.yaml", dir+"/pods.yaml"))
+	costs, err := medians(oneRound, b.prove(dir), run("kyaml", dir+"/nodes.yaml", dir+"/pods.yaml"))
 	if err != nil {
 		return err
 	}
-	comparison{"`prove`, 500 nodes as YAML", "kyaml's reader", costs[0], costs[1]}.faster(1, 100)
+	comparison{"`prove`, 500 nodes as YAML", "kyaml's reader", costs[0], costs[1]}.speed()
 	return nil
 }

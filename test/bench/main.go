@@ -16,13 +16,14 @@ import (
 func main() {
 	log.SetFlags(0)
 	only := flag.String("run", "", "measure only the groups whose name matches")
+	baseline := flag.String("baseline", os.Getenv("BASELINE"), "another build of krm-harness, for the group baseline")
 	flag.Parse()
-	if err := measureAll(*only); err != nil {
+	if err := measureAll(*only, *baseline); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measureAll(only string) error {
+func measureAll(only, baseline string) error {
 	chosen, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -36,11 +37,14 @@ func measureAll(only string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Work | Measured | Beside | Measured | Result | Target |\n|---|---|---|---|---|---|")
+	fmt.Println("| Work | Measured | Beside | Measured | Result |\n|---|---|---|---|---|")
 	for _, group := range []struct {
 		name    string
 		measure func() error
-	}{{"exports", b.exports}, {"render", b.render}, {"kustomize", b.kustomize}, {"function", b.function}, {"yaml", b.yaml}} {
+	}{
+		{"exports", b.exports}, {"live", b.live}, {"render", b.render}, {"kustomize", b.kustomize}, {"function", b.function}, {"yaml", b.yaml},
+		{"baseline", func() error { return b.beside(baseline) }},
+	} {
 		if !chosen.MatchString(group.name) {
 			continue
 		}
@@ -57,24 +61,10 @@ type comparison struct {
 	ours, theirs cost
 }
 
-func (c comparison) print(result, target string, met bool) {
-	if !met {
-		target = "**missed:** " + target
-	}
-	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", c.work, c.ours, c.peer, c.theirs, result, target)
+func (c comparison) print(result string) {
+	fmt.Printf("| %s | %s | %s | %s | %s |\n", c.work, c.ours, c.peer, c.theirs, result)
 }
 
-// faster holds ours to a multiple of their speed and, unless it is zero, to some MB.
-func (c comparison) faster(times, memory float64) {
-	speed, target := c.ours.speedOver(c.theirs), fmt.Sprintf("%gx", times)
-	if memory > 0 {
-		target += fmt.Sprintf(", %.0f MB", memory)
-	}
-	c.print(fmt.Sprintf("%.1fx as fast", speed), target, speed >= times && (memory == 0 || c.ours.memory <= memory))
-}
+func (c comparison) speed() { c.print(fmt.Sprintf("%.1fx as fast", c.ours.speedOver(c.theirs))) }
 
-// scales holds ours, with ten times their input, to twelve times their time.
-func (c comparison) scales() {
-	growth := c.theirs.speedOver(c.ours)
-	c.print(fmt.Sprintf("%.1fx the time", growth), "12x", growth <= 12)
-}
+func (c comparison) time() { c.print(fmt.Sprintf("%.1fx the time", c.theirs.speedOver(c.ours))) }

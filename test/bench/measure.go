@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -28,10 +29,10 @@ func (c command) reading(path string) command {
 	return c
 }
 
-// cost is a whole process's wall time, and its peak resident memory in MB.
+// cost is a whole process's wall and CPU time, and its peak resident memory in MB.
 type cost struct {
-	time   time.Duration
-	memory float64
+	time, cpu time.Duration
+	memory    float64
 }
 
 func (c cost) String() string {
@@ -66,26 +67,33 @@ func (c command) once() (cost, error) {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return cost{elapsed, peak / 1e6}, nil
+	return cost{elapsed, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peak / 1e6}, nil
 }
 
 // medians runs the commands in turn, so that a slow spell of the machine falls on them all.
 func medians(rounds int, commands ...command) ([]cost, error) {
-	times, memories := make([][]time.Duration, len(commands)), make([][]float64, len(commands))
+	runs := make([][]cost, len(commands))
 	for range rounds {
 		for i, c := range commands {
 			measured, err := c.once()
 			if err != nil {
 				return nil, err
 			}
-			times[i], memories[i] = append(times[i], measured.time), append(memories[i], measured.memory)
+			runs[i] = append(runs[i], measured)
 		}
 	}
 	costs := make([]cost, len(commands))
-	for i := range costs {
-		slices.Sort(times[i])
-		slices.Sort(memories[i])
-		costs[i] = cost{times[i][rounds/2], memories[i][rounds/2]}
+	for i, all := range runs {
+		costs[i] = cost{
+			time:   median(all, func(c cost) time.Duration { return c.time }),
+			cpu:    median(all, func(c cost) time.Duration { return c.cpu }),
+			memory: median(all, func(c cost) float64 { return c.memory }),
+		}
 	}
 	return costs, nil
+}
+
+func median[T cmp.Ordered](all []cost, of func(cost) T) T {
+	slices.SortFunc(all, func(a, b cost) int { return cmp.Compare(of(a), of(b)) })
+	return of(all[len(all)/2])
 }

@@ -74,8 +74,9 @@ images: [{name: redis, digest: "sha256:DIGEST"}]
 patches:
 - target: {kind: Deployment}
 `
-	mergePatch = `  patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: {template: {spec: {priorityClassName: bench}}}}'`
-	jsonPatch  = `  patch: '[{"op": "add", "path": "/spec/template/spec/priorityClassName", "value": "bench"}]'`
+	mergePatch = `  patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, ` +
+		`spec: {template: {spec: {priorityClassName: bench}}}}'`
+	jsonPatch = `  patch: '[{"op": "add", "path": "/spec/template/spec/priorityClassName", "value": "bench"}]'`
 
 	functionKustomization = "resources: [base.yaml]\ntransformers: [qualification.yaml]\n"
 

@@ -1,6 +1,7 @@
 // Command inputs writes what the benchmarks read. The same flags give the same bytes.
 //
 //	inputs [-seed N] [-format json|yaml] -nodes N -pods N DIR   nodes.FORMAT and pods.FORMAT, as kubectl prints them
+//	inputs [-seed N] -format etcd -nodes N -pods N URL          the same, stored in an etcd as an API server stores them
 //	inputs -objects N DIR                                       resourcelist.yaml, a function's input
 package main
 
@@ -22,10 +23,16 @@ import (
 )
 
 func main() {
-	seed, format := flag.Uint64("seed", 1, "seed of the cluster"), flag.String("format", "json", "json or yaml")
+	seed, format := flag.Uint64("seed", 1, "seed of the cluster"), flag.String("format", "json", "json, yaml or etcd")
 	nodes, pods, objects := flag.Int("nodes", 0, "Nodes to export"), flag.Int("pods", 0, "Pods to export"), flag.Int("objects", 0,
 		"items of the ResourceList")
 	flag.Parse()
+	if *format == "etcd" {
+		if err := store(flag.Arg(0), newCluster(*seed, *nodes).allNodes, newCluster(*seed+1, *nodes).pods(*pods)); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	list := map[string]func(io.Writer, iter.Seq[any]) error{"json": writeJSONList, "yaml": writeYAMLList}[*format]
 	if flag.NArg() != 1 || list == nil || (*nodes > 0) == (*objects > 0) {
 		log.Fatal("usage: inputs (-nodes N [-pods N] [-seed N] [-format json|yaml] | -objects N) DIR")

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/krm-harness/krm-harness/fn"
+)
+
+// liveFlags let a command read its inventory from the cluster.
+type liveFlags struct {
+	clusterFlags
+	live bool
+}
+
+func addLiveFlags(cmd *cobra.Command) *liveFlags {
+	f := &liveFlags{}
+	cmd.Flags().BoolVar(&f.live, "live", false, "read the cluster itself, in place of exports")
+	f.register(cmd)
+	return f
+}
+
+// inventory returns the exports or, with --live, the cluster as it is now.
+func (f *liveFlags) inventory(cmd *cobra.Command, exports []fn.Source) ([]fn.Source, error) {
+	switch {
+	case !f.live && (cmd.Flags().Changed("kubeconfig") || cmd.Flags().Changed("context")):
+		return nil, errors.New("--kubeconfig and --context say which cluster --live reads: add --live, or leave them out")
+	case !f.live:
+		return exports, nil
+	case len(exports) > 0:
+		return nil, errors.New("--live reads the cluster in place of exports: give one or the other")
+	}
+	connection, err := f.connect()
+	if err != nil {
+		return nil, err
+	}
+	read, err := connection.Inventory(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range read.Sources() {
+		exports = append(exports, fn.Source(source))
+	}
+	return exports, nil
+}

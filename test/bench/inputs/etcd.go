@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+)
+
+// operation is one write of an etcd transaction.
+type operation struct {
+	Put struct {
+		Key   []byte `json:"key"`
+		Value []byte `json:"value"`
+	} `json:"requestPut"`
+}
+
+// store writes straight to etcd, in seconds. The API server would take minutes to create as much.
+func store(url string, lists ...iter.Seq[any]) error {
+	var operations []operation
+	for _, list := range lists {
+		for object := range list {
+			o, err := operationFor(object)
+			if err != nil {
+				return err
+			}
+			operations = append(operations, o)
+		}
+	}
+	const perTransaction = 64
+	for some := range slices.Chunk(operations, perTransaction) {
+		body, _ := json.Marshal(map[string][]operation{"success": some}) // bytes always encode
+		response, err := http.Post(url+"/v3/kv/txn", "application/json", bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		if err := response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
+			return errors.Join(err, fmt.Errorf("etcd answered %s", response.Status))
+		}
+	}
+	return nil
+}
+
+func operationFor(object any) (o operation, _ error) {
+	folder, meta := "minions", object.(metav1.Object)
+	if _, isPod := object.(*corev1.Pod); isPod {
+		folder = "pods"
+	}
+	// A server records who set each field. kubectl leaves that out, but it is a third of a list.
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return o, err
+	}
+	fields, err := json.Marshal(fieldsOf(content))
+	if err != nil {
+		return o, err
+	}
+	meta.SetResourceVersion("")
+	meta.SetManagedFields([]metav1.ManagedFieldsEntry{{
+		Manager: "bench", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1",
+		FieldsV1: &metav1.FieldsV1{Raw: fields},
+	}})
+	o.Put.Key = []byte(path.Join("/registry", folder, meta.GetNamespace(), meta.GetName()))
+	o.Put.Value, err = runtime.Encode(protobuf.NewSerializer(nil, nil), object.(runtime.Object))
+	return o, err
+}
+
+func fieldsOf(value any) map[string]any {
+	fields := map[string]any{}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, element := range value {
+			fields["f:"+key] = fieldsOf(element)
+		}
+	case []any:
+		for i, element := range value {
+			fields[fmt.Sprint("i:", i)] = fieldsOf(element)
+		}
+	}
+	return fields
+}
