@@ -3,13 +3,12 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"sync"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/ext"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/check/expression"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -21,33 +20,10 @@ type assertion struct {
 	target target
 }
 
-// costLimit is the API server's own limit for one CEL expression.
-const costLimit = 1_000_000
-
-var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.Variable("object", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
-		ext.Sets())
-})
-
-func compile(expression string) (cel.Program, error) {
-	env, err := celEnvironment()
-	if err != nil {
-		return nil, err
-	}
-	checked, issues := env.Compile(expression)
-	if problems := issues.Errors(); len(problems) > 0 {
-		return nil, fmt.Errorf("%s, at column %d", problems[0].Message, problems[0].Location.Column()+1)
-	}
-	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("the expression gives a %s", result)
-	}
-	return env.Program(checked, cel.CostLimit(costLimit))
-}
-
 func (c *checker) checkAssertions() {
 	for _, a := range c.assertions {
 		objects := c.matching(a.target)
-		program, err := compile(a.Expression)
+		program, err := expression.Compile(a.Expression)
 		if err != nil {
 			c.report(finding.ConfigInvalid, a.target.field, "assertion %s: %v", a.Name, err)
 			continue

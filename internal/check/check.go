@@ -6,12 +6,15 @@ import (
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
@@ -20,6 +23,11 @@ import (
 // checker is one check of one state.
 type checker struct {
 	*Plan
+	*index
+	// table is the plan's, with what the state says of kinds.
+	table *kinds.Table
+	// minor is the server's minor version, or 0.
+	minor  int
 	state  *snapshot.State
 	graph  *graph.Graph
 	health *health.Judge
@@ -29,6 +37,10 @@ type checker struct {
 	defaultNamespace string
 	// expectations are the plan's, each in its namespace and with its live object.
 	expectations []expectation
+	// classValues has the expected value of each PriorityClass.
+	classValues map[string]int64
+	// openNodes is filled when a spread first needs it.
+	openNodes []*corev1.Node
 	// judged is the live objects in scope and the expected ones.
 	judged []*manifest.Object
 	// lacking has the kinds for want of which a claim was unknown.
@@ -50,9 +62,11 @@ var steps = []func(*checker){
 // Check judges a state. The notes are findings from reading it.
 func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.Report {
 	state.Complete = p.complete
-	c := &checker{Plan: p, state: state, graph: graph.New(state), findings: slices.Concat(p.notes, notes)}
-	c.health = health.New(c.graph)
-	c.survey()
+	all := state.All()
+	table, problems := manifest.LearnKinds(p.known, all, state.Discoveries)
+	c := &checker{Plan: p, state: state, table: table, graph: graph.New(state), findings: slices.Concat(p.notes, notes, problems)}
+	c.health, c.index = health.New(c.graph), newIndex(c.graph, all)
+	c.survey(all)
 	for _, step := range steps {
 		step(c)
 	}
@@ -83,8 +97,12 @@ func NewReport(findings []finding.Finding, result *v1alpha1.CheckResult) *v1alph
 }
 
 // survey works out what the steps share.
-func (c *checker) survey() {
-	all := c.state.All()
+func (c *checker) survey(all []*manifest.Object) {
+	for _, discovery := range c.state.Discoveries {
+		if v, err := version.ParseGeneric(discovery.Get("serverVersion").String()); err == nil {
+			c.minor = int(v.Minor())
+		}
+	}
 	if c.namespaces = c.scope; c.namespaces == nil {
 		for _, o := range all {
 			if o.Namespace() != "" {
@@ -201,7 +219,8 @@ func (c *checker) objectHealths() []v1alpha1.ObjectHealth {
 		if pod := c.graph.Pod(o); pod != nil && pod.Owner != nil {
 			verdict = c.health.Of(pod.Owner.Top().Object).Pods[pod]
 		}
-		if verdict != "" || expected[o] {
+		// For one of Kubernetes' own kinds with no health, to exist is all that there is to it.
+		if verdict != "" || expected[o] && o.Info().Builtin {
 			objects = append(objects, v1alpha1.ObjectHealth{ResourceRef: o.Ref(), Health: cmp.Or(verdict, v1alpha1.HealthHealthy)})
 		}
 	}

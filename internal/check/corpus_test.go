@@ -2,7 +2,6 @@ package check
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -72,12 +71,18 @@ func TestFailingPodsAreReportedWithTheirCause(t *testing.T) {
 	}
 }
 
-// The docs' table is the list of allowed differences, and each of its rows must be one.
-func TestHealthAgreesWithArgoCDExceptAsDocumented(t *testing.T) {
-	documented := map[string]string{}
-	row := regexp.MustCompile("(?m)^\\| `([a-z]+/[^`]+\\.yaml)` \\| \\w+ \\| `?(\\w+)`? \\|")
-	for _, match := range row.FindAllStringSubmatch(testutil.Read(t, testutil.Root("docs", "check.md")), -1) {
-		documented[match[1]] = match[2]
+func TestHealthAgreesWithArgoCDExceptOnPurpose(t *testing.T) {
+	meant := map[string]string{
+		// A ready pod that no Job owns is not known to be meant to finish.
+		"core/pod-running-restart-never.yaml":                             "healthy",
+		"core/pod-running-restart-never-hook-with-ignore-annotation.yaml": "healthy",
+		"core/pod-running-restart-onfailure.yaml":                         "failed", // it is in CrashLoopBackOff
+		"cronjob/never-succeeded.yaml":                                    "failed", // it was scheduled, and has nothing running
+		"cronjob/suspended.yaml":                                          "suspended",
+		"core/knative-service.yaml":                                       "progressing", // it has no status yet
+		"core/statefulset-ondelete.yaml":                                  "refused",     // a duplicate key
+		"core/application-healthy.yaml":                                   "refused",     // no name
+		"core/application-degraded.yaml":                                  "refused",
 	}
 	theirs := map[string]string{"Healthy": "healthy", "Progressing": "progressing", "Degraded": "failed", "Suspended": "suspended",
 		"NoCheck": "none"}
@@ -96,7 +101,7 @@ func TestHealthAgreesWithArgoCDExceptAsDocumented(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d agree", len(lines)-len(differences), len(lines))
-	if diff := cmp.Diff(documented, differences); diff != "" {
-		t.Errorf("differences (-documented +found):\n%s", diff)
+	if diff := cmp.Diff(meant, differences); diff != "" {
+		t.Errorf("differences (-meant +found):\n%s", diff)
 	}
 }

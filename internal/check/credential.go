@@ -32,9 +32,7 @@ func (c *checker) checkCredentials() {
 // credentialsOf returns the Secrets that a Deployment is paired with. A selector
 // may have left them out of what is judged.
 func (c *checker) credentialsOf(deployment *manifest.Object) []*manifest.Object {
-	secrets := slices.DeleteFunc(c.state.Of(snapshot.Secret, deployment.Namespace()), func(secret *manifest.Object) bool {
-		return secret.Annotation(v1alpha1.CredentialDeploymentAnnotation) != deployment.Name()
-	})
+	secrets := slices.Clone(c.credentials[identityOf(deployment)])
 	if name := deployment.Template().Get("metadata", "annotations", v1alpha1.CredentialSecretAnnotation).String(); name != "" {
 		if secret := c.partner(deployment, snapshot.Secret, name); secret != nil {
 			secrets = append(secrets, secret)

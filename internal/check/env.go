@@ -112,7 +112,8 @@ func (e *envCheck) probe(pod *graph.Pod, siblings []*graph.Pod) *snapshot.Probe 
 	alone := !slices.ContainsFunc(e.env, func(other envClaim) bool {
 		return other.name() == e.claim.name() && other.Container != e.claim.Container
 	})
-	for i, p := range e.state.Probes {
+	for _, i := range slices.Concat(e.probes[pod.Name], e.probes[""]) {
+		p := e.state.Probes[i]
 		samePod := p.Pod == pod.Name && cmp.Or(p.Namespace, pod.Namespace) == pod.Namespace && cmp.Or(p.UID, string(pod.UID)) == string(pod.UID)
 		sameContainer := p.Container == container || p.Container == "" && (alone || container == podenv.DefaultContainer(&pod.Pod))
 		if !sameContainer || !samePod && (p.Pod != "" || !e.first || pod != siblings[0]) {
@@ -185,7 +186,7 @@ func (c *checker) lookupIn(namespace string) podenv.Lookup {
 	return func(kindName, name string) (map[string]string, bool) {
 		kind := snapshot.ParseKind(kindName)
 		if o := c.state.Find(kind, namespace, name); o != nil {
-			return snapshot.Entries(o), true
+			return c.entriesOf(o), true
 		}
 		return nil, c.state.Settled(kind, namespace, name)
 	}

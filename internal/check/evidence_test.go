@@ -32,7 +32,7 @@ func TestEvidence(t *testing.T) {
 		{"empty lists beside another namespace's objects", all(noExpect, noIngress, namespace("default")), "unknown evidence-missing", ""},
 		{"empty lists that name another namespace", all(noIngress, file("scope.txt", "other\n")), "unknown evidence-missing", ""},
 		{"a list of a custom kind with a built-in name",
-			all(drop("services"), add("services", "serving.knative.dev/v1 Service", "name: web", "")), "unknown evidence-missing", ""},
+			all(drop("services"), add("services", "serving.knative.dev/v1 Service", "name: web", "")), "unknown evidence-missing progressing", ""},
 		{"a lone object of the kind", all(noDatabase, file("statefulsets.json",
 			`{"apiVersion":"apps/v1","kind":"StatefulSet","metadata":{"name":"x","namespace":"qual-42"},"spec":{"replicas":0}}`)),
 			"unknown evidence-missing", ""},

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -8,7 +9,6 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/drift"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
-	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
@@ -25,10 +25,11 @@ type expectation struct {
 }
 
 func (c *checker) matchExpected() {
+	c.classValues = map[string]int64{}
 	for i, o := range c.expectedObjects() {
 		kind := snapshot.KindOf(o)
 		// The server ignores a namespace on what is cluster-scoped, and a custom kind may be.
-		scoped := o.Info().Scope != v1alpha1.ScopeCluster && (kind.Builtin() || c.state.Find(kind, "", o.Name()) == nil)
+		scoped := kind.Builtin() && !kind.ClusterScoped() || !kind.Builtin() && c.isNamespaced(o)
 		if scoped == (o.Namespace() == "") {
 			o = o.Copy()
 			o.Get("metadata", "namespace").Delete()
@@ -36,17 +37,29 @@ func (c *checker) matchExpected() {
 				o.Get("metadata", "namespace").SetString(c.defaultNamespace)
 			}
 		}
-		e := expectation{Expectation: drift.Expectation{Object: o, Partial: i >= len(c.manifests)}}
+		e := expectation{Expectation: drift.Expectation{Object: o, Partial: i >= len(c.manifests), Minor: c.minor}}
+		if value, set := o.Get("value").Int(); set && o.Is("PriorityClass") {
+			c.classValues[o.Name()] = value
+		}
+		c.graph.Scalers.Add(o)
 		e.live = c.find(kind, o.Namespace(), o.Name())
 		switch {
 		case e.live != nil:
 		case !c.state.Settled(kind, o.Namespace(), o.Name()):
 			e.absence = v1alpha1.HealthUnknown
-		case !o.Is("Job") || !o.Get("spec", "ttlSecondsAfterFinished").Exists():
+		case mayBeGone(o) == "":
 			e.absence = v1alpha1.HealthFailed
 		}
 		c.expectations = append(c.expectations, e)
 	}
+}
+
+// isNamespaced lets a custom resource itself overrule the table of kinds.
+func (c *checker) isNamespaced(o *manifest.Object) bool {
+	if live := c.state.Find(snapshot.KindOf(o), cmp.Or(o.Namespace(), c.defaultNamespace), o.Name()); live != nil {
+		return live.Namespace() != ""
+	}
+	return c.table.Lookup(o.Group(), o.Kind()).Scope != v1alpha1.ScopeCluster
 }
 
 func (c *checker) expectedLive() map[*manifest.Object]bool {
@@ -60,71 +73,81 @@ func (c *checker) expectedLive() map[*manifest.Object]bool {
 // hashSuffix is what kustomize appends to the name of a generated ConfigMap or Secret.
 var hashSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 
+func unhashed(name string) string { return hashSuffix.ReplaceAllString(name, "") }
+
 // find returns a live object. A ConfigMap or Secret is also found by the name
 // that it had before kustomize hashed it, in the version that a template uses.
 func (c *checker) find(kind snapshot.Kind, namespace, name string) *manifest.Object {
 	if o := c.state.Find(kind, namespace, name); o != nil || kind != snapshot.ConfigMap && kind != snapshot.Secret {
 		return o
 	}
-	for _, w := range c.graph.WorkloadsIn(namespace) {
-		for _, input := range manifest.Inputs(w.Template()) {
-			if w.Parent == nil && input.Kind == kind.Name && hashSuffix.ReplaceAllString(input.Name, "") == name {
-				return c.state.Find(kind, namespace, input.Name)
-			}
-		}
-	}
-	return nil
+	return c.state.Find(kind, namespace, c.hashed[identity{kind, namespace, name}])
 }
 
 func (c *checker) checkExpected() {
+	modelled := c.modelledFields()
 	for _, e := range c.expectations {
 		switch {
 		case e.live != nil:
-			c.compare(e)
+			c.compare(e, modelled[e.live])
 		case e.absence == v1alpha1.HealthUnknown:
 			c.cannotTell(e.Get().Place(), "whether it exists", snapshot.KindOf(e.Object), e.Namespace())
 		case e.absence == v1alpha1.HealthFailed:
 			c.report(finding.ObjectMissing, e.Get(), "it is expected, and does not exist")
 		default:
-			c.report(finding.HealthNote, e.Get(), "it is gone, as its ttlSecondsAfterFinished allows")
+			c.report(finding.HealthNote, e.Get(), "%s", mayBeGone(e.Object))
 		}
 	}
 }
 
-func (c *checker) compare(e expectation) {
-	report := func(rule *finding.Rule, differences []drift.Difference) {
-		for _, d := range differences {
-			if d.Want.Path() != "spec.replicas" || !c.autoscaled(e) {
-				place := d.Want.Place()
-				place.Resource = e.live.Get().Place().Resource
-				c.reportFix(rule, place, c.describe(d), "")
-			}
+// compare reports drift, and the added fields of which the model does not speak.
+func (c *checker) compare(e expectation, modelled map[string]bool) {
+	report := func(rule *finding.Rule, d drift.Difference, message string) {
+		if d.Want.Path() != "spec.replicas" || !c.autoscaled(e) {
+			place := d.Want.Place()
+			place.Resource = e.live.Get().Place().Resource
+			c.reportFix(rule, place, message, "")
 		}
 	}
-	report(finding.Drift, e.Compare(e.live))
-	report(finding.FieldAdded, slices.DeleteFunc(e.Added(e.live), func(d drift.Difference) bool { return c.modelSets(e.live, d) }))
+	for _, d := range e.Compare(e.live) {
+		if d.Dropped {
+			report(finding.FieldDropped, d, fieldName(d.Want)+" is missing, and a server drops it while its feature gate is closed")
+		} else {
+			report(finding.Drift, d, c.describe(d))
+		}
+	}
+	for _, d := range e.Added(e.live) {
+		switch name := fieldName(d.Got); {
+		case modelled[name]:
+		case d.Got.Key() == "": // a variable's value may be a password
+			report(finding.FieldAdded, d, name+" is in the template, and not in the manifest")
+		default:
+			report(finding.FieldAdded, d, c.describe(d))
+		}
+	}
 	if e.Is("Secret") {
 		c.compareSecret(e)
 	}
 }
 
-// modelSets reports whether the model speaks of a field that the manifests leave out.
-func (c *checker) modelSets(live *manifest.Object, d drift.Difference) bool {
-	return slices.ContainsFunc(c.expectations, func(e expectation) bool {
-		return e.Partial && e.live == live && e.Get().Lookup(d.Want.Path()).Exists()
-	})
+// modelledFields returns, for live objects, the names of the fields that the model sets.
+func (c *checker) modelledFields() map[*manifest.Object]map[string]bool {
+	modelled := map[*manifest.Object]map[string]bool{}
+	for _, e := range c.expectations {
+		if e.Partial && e.live != nil {
+			names := map[string]bool{}
+			e.Get().Walk(func(f *manifest.Field) { names[fieldName(f)] = f.Exists() })
+			modelled[e.live] = names
+		}
+	}
+	return modelled
 }
 
-// autoscaled reports whether an autoscaler accounts for the live replicas. It
-// leaves a workload at zero alone, so an expected zero must hold.
+// autoscaled reports whether an autoscaler accounts for the live replicas.
 func (c *checker) autoscaled(e expectation) bool {
-	autoscalers := c.state.Of(snapshot.Autoscaler, e.Namespace())
-	for _, other := range c.expectations {
-		autoscalers = append(autoscalers, other.Object)
-	}
-	least, most, scaled := health.ScaleRange(autoscalers, e.live)
-	replicas := graph.Number(e.live.Get("spec", "replicas"), 1)
-	return scaled && graph.Number(e.Get("spec", "replicas"), 1) != 0 && replicas >= least && replicas <= most
+	scaler, scaled := c.graph.Scalers.Of(e.live)
+	return scaled && (scaler.Wakes || graph.Number(e.Get("spec", "replicas"), 1) != 0) &&
+		scaler.Allows(graph.Number(e.live.Get("spec", "replicas"), 1))
 }
 
 func (c *checker) compareSecret(e expectation) {
@@ -136,6 +159,7 @@ func (c *checker) compareSecret(e expectation) {
 		case !present:
 			c.report(finding.Drift, e.Get("data", key), "key %s is expected, and is missing", key)
 		case want[key] == value, want[key] == "" && prepared:
+		case isEncrypted(want[key]) && !isEncrypted(value):
 		case value == redact.Marker && want[key] != "":
 			uncompared = append(uncompared, key)
 		default:

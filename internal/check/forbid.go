@@ -117,6 +117,11 @@ func (c *checker) checkExposure() {
 		}
 	}
 	c.requireLists(finding.Place{}, "that nothing is exposed", snapshot.Service, snapshot.Ingress)
+	for _, route := range snapshot.RoutesOf(c.table) {
+		if c.table.Lookup(route.Group, route.Name).Served || c.state.Failure(route, "") != nil {
+			c.requireLists(finding.Place{}, "that nothing is exposed", route)
+		}
+	}
 }
 
 func (c *checker) checkRestarts() {

@@ -39,16 +39,22 @@ func (c *checker) reportFailure(failure snapshot.Failure, namespace string) {
 	place, kind := finding.Place{File: failure.File}, failure.Kind
 	reason := fmt.Sprintf("the export of %s failed (%s)", kind.Resource(), failure.Reason)
 	switch {
+	case snapshot.IsEvent(kind):
+	case c.onlyRefines(kind) && !slices.ContainsFunc(c.lacking, kind.Matches):
+		c.reportFix(finding.NotExported, place, reason+", and they would only refine the result", "")
 	case health.Matters(kind):
 		c.cannotTell(place, "whether all "+kind.Resource()+" are healthy", kind, namespace)
 	case slices.ContainsFunc(c.lacking, kind.Matches):
-	case kind.Supporting():
-		c.reportFix(finding.NotExported, place, reason+", and they would only refine the result", "")
 	case c.SeeksStrays() && !kind.ClusterScoped():
 		c.reportFix(finding.StraysUnknown, place, "cannot look for strays: "+reason, "")
 	default:
 		c.reportFix(finding.ExportFailed, place, reason, "")
 	}
+}
+
+// onlyRefines reports whether a kind is read only to judge others by.
+func (c *checker) onlyRefines(kind snapshot.Kind) bool {
+	return kind.Supporting() || slices.ContainsFunc(snapshot.Companions(c.table), kind.Matches)
 }
 
 // requireOwners notices a file that went missing from a fuller export: its

@@ -78,7 +78,7 @@ func (c *checker) checkInput(o *manifest.Object, input manifest.Input, expected 
 	}
 	switch source := c.state.Find(kind, o.Namespace(), input.Name); {
 	case source != nil:
-		entries := snapshot.Entries(source)
+		entries := c.entriesOf(source)
 		for _, key := range input.Keys {
 			if _, present := entries[key]; !present {
 				c.report(rule, input.Field, "it needs key %s of %s %s, which has no such key", key, input.Kind, input.Name)
@@ -97,7 +97,7 @@ func (c *checker) checkSecrets() {
 		place.Resource = &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Secret", Namespace: c.defaultNamespace, Name: claim.Name}
 		switch secret := c.find(snapshot.Secret, c.defaultNamespace, claim.Name); {
 		case secret != nil:
-			entries := snapshot.Entries(secret)
+			entries := c.entriesOf(secret)
 			for _, key := range claim.Keys {
 				if value, present := entries[key]; !present {
 					c.reportFix(finding.SecretMissing, place, "key "+key+" is required, and is missing", "")

@@ -11,11 +11,12 @@ import (
 
 // Items judges a function's items. Each is evidence only of itself, unless the model says that they are complete.
 func Items(model *manifest.Object, items []*manifest.Object) *v1alpha1.Report {
-	plan, invalid := newPlan(snapshot.Expected{Model: model}, Request{})
+	table, problems := manifest.LearnKinds(nil, items)
+	plan, invalid := newPlan(snapshot.Expected{Model: model, Kinds: table, Notes: problems}, Request{})
 	if plan == nil {
 		return invalid
 	}
-	state := &snapshot.State{}
+	state := &snapshot.State{Unread: snapshot.Unread{Events: plan.Unread().Events}}
 	var notes []finding.Finding
 	for _, item := range items {
 		if isHostItem(item) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/drift"
+	"github.com/krm-harness/krm-harness/internal/check/expression"
 	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -124,7 +125,7 @@ func (l layer) validate() []finding.Finding {
 	}
 	for i, a := range l.Assertions {
 		findings = append(findings, parseTarget(l.field.Get("assertions").Index(i).Get("kind")).validate()...)
-		if _, err := compile(a.Expression); err != nil && a.Expression != "" {
+		if _, err := expression.Compile(a.Expression); err != nil && a.Expression != "" {
 			findings = append(findings, finding.ConfigInvalid.At(l.field.Get("assertions").Index(i).Get("expression").Place(),
 				fmt.Sprintf("assertion %s: %v", a.Name, err), "write a CEL expression over object that gives true or false"))
 		}
@@ -164,10 +165,7 @@ func (c *claims) add(l layer, namespace string) {
 	for _, t := range absent {
 		c.withdraw(t)
 	}
-	for _, o := range l.objects() {
-		c.allow(snapshot.KindOf(o), o.Name())
-		c.addObject(o, cmp.Or(namespace, c.namespace))
-	}
+	c.addObjects(l.objects(), cmp.Or(namespace, c.namespace))
 	for _, t := range anyOf {
 		c.allow(t.kind, t.name)
 	}
@@ -208,15 +206,21 @@ func (c *claims) allow(kind snapshot.Kind, name string) {
 	}
 }
 
-func (c *claims) addObject(o *manifest.Object, namespace string) {
-	i := slices.IndexFunc(c.objects, func(earlier *manifest.Object) bool {
-		return snapshot.KindOf(earlier) == snapshot.KindOf(o) && earlier.Name() == o.Name() &&
-			cmp.Or(earlier.Namespace(), namespace) == cmp.Or(o.Namespace(), namespace)
-	})
-	if i < 0 {
-		c.objects = append(c.objects, o)
-	} else {
-		c.objects[i] = drift.Merge(c.objects[i], o)
+func (c *claims) addObjects(objects []*manifest.Object, namespace string) {
+	id := func(o *manifest.Object) identity {
+		return identity{snapshot.KindOf(o), cmp.Or(o.Namespace(), namespace), o.Name()}
+	}
+	positions := map[identity]int{}
+	for i, o := range c.objects {
+		positions[id(o)] = i
+	}
+	for _, o := range objects {
+		c.allow(snapshot.KindOf(o), o.Name())
+		if i, earlier := positions[id(o)]; earlier {
+			c.objects[i] = drift.Merge(c.objects[i], o)
+		} else {
+			positions[id(o)], c.objects = len(c.objects), append(c.objects, o)
+		}
 	}
 }
 
@@ -237,8 +241,4 @@ func (c *claims) targets() []target {
 		targets = append(targets, a.target)
 	}
 	return targets
-}
-
-func (c *claims) claimsKind(kind snapshot.Kind) bool {
-	return slices.ContainsFunc(c.targets(), func(t target) bool { return t.kind.Matches(kind) })
 }

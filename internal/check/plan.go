@@ -15,6 +15,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -36,6 +37,9 @@ type Request struct {
 type Plan struct {
 	claims
 	manifests []*manifest.Object
+	known     *kinds.Table
+	// claimed has the kinds that the model's targets name, each once.
+	claimed []snapshot.Kind
 	// scope is the namespaces whose objects are judged. Nil means all.
 	scope []string
 	// elsewhere is the other namespaces that hold an expected object.
@@ -83,12 +87,13 @@ func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 }
 
 func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report) {
-	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}}
+	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}, known: expected.Kinds}
 	if expected.Model != nil {
 		p.claims, p.notes = readModel(expected.Model, request.Modes, request.Namespace)
 	}
 	for _, o := range expected.Objects {
 		if !isHostItem(o) {
+			o = decrypted(o)
 			p.manifests = append(p.manifests, o)
 			p.notes = append(p.notes, o.Copy().Normalize()...)
 			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)
@@ -100,11 +105,19 @@ func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 	p.runs = sortedSet(p.runs)
 	p.namespace, p.complete = cmp.Or(request.Namespace, p.namespace), p.complete || request.Complete
 	maps.Copy(p.rules, request.Rules)
+	for _, o := range p.objects {
+		o.Kinds = p.known
+	}
+	for _, t := range p.targets() {
+		if !slices.Contains(p.claimed, t.kind) {
+			p.claimed = append(p.claimed, t.kind)
+		}
+	}
 	p.chooseScope(request.DefaultNamespace)
 	for _, o := range p.expectedObjects() {
 		p.named[identity{kind: snapshot.KindOf(o), name: o.Name()}] = true
 	}
-	p.elsewhere = slices.Collect(maps.Keys(p.Needs().Elsewhere))
+	p.elsewhere = slices.Sorted(maps.Keys(p.Needs().Elsewhere))
 	return p, nil
 }
 
@@ -165,35 +178,51 @@ func (p *Plan) chooseScope(fallback string) {
 }
 
 func (p *Plan) inScope(namespace string) bool {
-	return p.scope == nil || slices.Contains(p.scope, namespace)
+	return p.scope == nil || inSorted(p.scope, namespace)
+}
+
+func inSorted(values []string, value string) bool {
+	_, found := slices.BinarySearch(values, value)
+	return found
+}
+
+func (p *Plan) claimsKind(kind snapshot.Kind) bool {
+	return slices.ContainsFunc(p.claimed, kind.Matches)
+}
+
+// Unread returns what this check reads of no object.
+func (p *Plan) Unread() snapshot.Unread {
+	expects := func(match func(*manifest.Object) bool) bool { return slices.ContainsFunc(p.expectedObjects(), match) }
+	statuses := p.claimsKind(snapshot.Pod) || expects(func(o *manifest.Object) bool { return o.Is("Pod") })
+	specs := len(p.forbid)+len(p.summary.PodFields) > 0 || expects(func(o *manifest.Object) bool { return o.Template() != nil })
+	events := slices.ContainsFunc(p.claimed, snapshot.IsEvent) || expects(func(o *manifest.Object) bool { return o.Is("Event") })
+	return snapshot.Unread{PodSpecs: !specs && !statuses, PodStatuses: !statuses, Events: !events}
 }
 
 // Wants reports whether a check reads an object. It is safe for concurrent use.
 func (p *Plan) Wants(kind snapshot.Kind, namespace, name string) bool {
-	switch {
-	case kind.Name == "Event" && kind.Builtin():
-		return p.claimsKind(kind) && p.inScope(namespace)
-	case namespace != "":
-		return p.inScope(namespace) || slices.Contains(p.elsewhere, namespace)
+	if namespace != "" {
+		return p.inScope(namespace) || inSorted(p.elsewhere, namespace)
 	}
-	return p.scope == nil || p.named[identity{kind: kind, name: name}] || p.claimsKind(kind) ||
+	return p.scope == nil || kind == definition || p.named[identity{kind: kind, name: name}] || p.claimsKind(kind) ||
 		kind == snapshot.Namespace || kind == snapshot.StorageClass
 }
+
+// definition is the kind of a CRD, which says whether its objects get a status.
+var definition = snapshot.Kind{Group: "apiextensions.k8s.io", Name: "CustomResourceDefinition"}
 
 // SeeksStrays reports whether objects out of scope matter if they are OfRun.
 func (p *Plan) SeeksStrays() bool { return len(p.runs) > 0 }
 
 // OfRun reports whether labels mark an object as part of the expected run.
 func (p *Plan) OfRun(objectLabels map[string]string) bool {
-	return slices.ContainsFunc(runsOf(objectLabels), func(run string) bool { return slices.Contains(p.runs, run) })
+	return slices.ContainsFunc(runsOf(objectLabels), func(run string) bool { return inSorted(p.runs, run) })
 }
 
 // Needs returns what must be exported for this check, beyond the usual kinds.
 func (p *Plan) Needs() snapshot.Needs {
 	needs := snapshot.Needs{Namespaces: p.scope, Elsewhere: map[string][]snapshot.Kind{}, Versions: map[snapshot.Kind]string{}}
-	for _, t := range p.targets() {
-		needs.Kinds = append(needs.Kinds, t.kind)
-	}
+	needs.Kinds = slices.Clone(p.claimed)
 	for _, o := range p.expectedObjects() {
 		kind := snapshot.KindOf(o)
 		needs.Versions[kind] = o.APIVersion()
@@ -207,3 +236,6 @@ func (p *Plan) Needs() snapshot.Needs {
 	}
 	return needs
 }
+
+// Kinds returns what the check knows of kinds before it sees a state.
+func (p *Plan) Kinds() *kinds.Table { return p.known }

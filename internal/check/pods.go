@@ -44,9 +44,10 @@ func (c *checker) steady(w *graph.Workload) bool {
 func (c *checker) holdPods(e expectation) {
 	w := c.graph.Workload(e.live)
 	if w == nil {
-		pod := c.graph.Pod(e.live)
-		c.holdPlacement(e, pod)
-		c.holdDigests(e, pod)
+		if pod := c.graph.Pod(e.live); pod != nil {
+			c.holdPlacement(e, pod)
+			c.holdDigests(e, pod)
+		}
 		return
 	}
 	// A template that has drifted is reported once, and not again for each pod made from it.
@@ -98,13 +99,10 @@ func (c *checker) reportPodDrift(pod *graph.Pod, d drift.Difference) {
 // the number behind its priority class, and the node.
 func (c *checker) holdPlacement(e expectation, pod *graph.Pod) {
 	spec := e.Template().Get("spec")
-	for _, class := range c.expectations {
-		want, set := class.Get("value").Int()
-		if got := pod.Spec.Priority; set && got != nil && class.Is("PriorityClass") && class.Name() == spec.Get("priorityClassName").String() &&
-			int64(*got) != want {
-			c.report(finding.PodDrift, pod.Object.Get("spec", "priority"), "pod %s: priority: expected %d, the value of PriorityClass %s, found %d",
-				pod.Name, want, class.Name(), *got)
-		}
+	class := spec.Get("priorityClassName").String()
+	if want, set := c.classValues[class]; set && pod.Spec.Priority != nil && int64(*pod.Spec.Priority) != want {
+		c.report(finding.PodDrift, pod.Object.Get("spec", "priority"),
+			"pod %s: priority: expected %d, the value of PriorityClass %s, found %d", pod.Name, want, class, *pod.Spec.Priority)
 	}
 	if pod.Spec.NodeName == "" {
 		return

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -49,9 +50,12 @@ func (c *checker) checkNamespace() {
 
 // matching returns the objects in scope that a target covers.
 func (c *checker) matching(t target) []*manifest.Object {
-	return slices.DeleteFunc(c.state.Of(t.kind, ""), func(o *manifest.Object) bool {
-		hashed := o.Is("ConfigMap", "Secret") && t.name != "" && hashSuffix.ReplaceAllString(o.Name(), "") == t.name
-		return o.Namespace() != "" && !c.inScope(o.Namespace()) || !hashed && !t.covers(snapshot.KindOf(o), o.Name())
+	candidates := slices.Clone(c.byName[t.name])
+	if t.name == "" {
+		candidates = c.state.Of(t.kind, "")
+	}
+	return slices.DeleteFunc(candidates, func(o *manifest.Object) bool {
+		return o.Namespace() != "" && !c.inScope(o.Namespace()) || !t.covers(snapshot.KindOf(o), cmp.Or(t.name, o.Name()))
 	})
 }
 

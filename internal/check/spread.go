@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/krm-harness/krm-harness/internal/check/graph"
@@ -55,9 +54,9 @@ func (c *checker) countDomains(constraint corev1.TopologySpreadConstraint, membe
 	if err != nil {
 		return counts, true // the server refuses such a template
 	}
-	for _, pod := range c.graph.PodsIn(member.Namespace) {
+	for _, pod := range c.graph.PodsMatching(member.Namespace, selector) {
 		apart := slices.ContainsFunc(constraint.MatchLabelKeys, func(key string) bool { return pod.Labels[key] != member.Labels[key] })
-		if apart || !pod.Active() || pod.Spec.NodeName == "" || !selector.Matches(labels.Set(pod.Labels)) {
+		if apart || !pod.Active() || pod.Spec.NodeName == "" {
 			continue
 		}
 		domain := domainOf(c.node(pod.Spec.NodeName), constraint.TopologyKey)
@@ -85,15 +84,26 @@ func (c *checker) openDomains(spec *manifest.Field, key string, pods []*graph.Po
 	affinity := nodeaffinity.GetRequiredNodeAffinity(demands)
 	oldest := slices.MinFunc(pods, func(a, b *graph.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	var domains []string
-	for _, o := range c.state.Of(snapshot.Node, "") {
-		var created metav1.Time
-		o.Get("metadata", "creationTimestamp").Decode(&created)
-		closed := o.Get("spec", "unschedulable").Bool() || len(o.Get("spec", "taints").Items()) > 0 ||
-			created.After(oldest.CreationTimestamp.Time)
-		node := c.node(o.Name())
-		if allowed, _ := affinity.Match(node); allowed && !closed && domainOf(node, key) != "" {
+	for _, node := range c.schedulableNodes() {
+		if allowed, _ := affinity.Match(node); allowed && !node.CreationTimestamp.After(oldest.CreationTimestamp.Time) &&
+			domainOf(node, key) != "" {
 			domains = append(domains, domainOf(node, key))
 		}
 	}
 	return domains
+}
+
+func (c *checker) schedulableNodes() []*corev1.Node {
+	if c.openNodes != nil {
+		return c.openNodes
+	}
+	c.openNodes = []*corev1.Node{}
+	for _, o := range c.state.Of(snapshot.Node, "") {
+		if !o.Get("spec", "unschedulable").Bool() && len(o.Get("spec", "taints").Items()) == 0 {
+			node := c.node(o.Name())
+			o.Get("metadata", "creationTimestamp").Decode(&node.CreationTimestamp)
+			c.openNodes = append(c.openNodes, node)
+		}
+	}
+	return c.openNodes
 }

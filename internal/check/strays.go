@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"regexp"
-	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/health"
@@ -19,9 +18,13 @@ func (c *checker) checkStrays() {
 	if len(c.manifests) == 0 {
 		return
 	}
-	s := strays{checker: c, wanted: map[identity]bool{}}
+	s := strays{checker: c, wanted: map[identity]bool{}, stems: map[identity]bool{}}
 	for _, e := range c.expectations {
 		s.wanted[identityOf(cmp.Or(e.live, e.Object))] = true
+		s.stems[identity{snapshot.KindOf(e.Object), e.Namespace(), unhashed(e.Name())}] = e.Is("ConfigMap", "Secret")
+		for _, template := range e.Get("spec", "volumeClaimTemplates").Items() {
+			s.stems[identity{snapshot.Claim, e.Namespace(), template.Get("metadata", "name").String() + "-" + e.Name()}] = true
+		}
 	}
 	for _, secret := range c.secrets {
 		s.wanted[identity{snapshot.Secret, c.defaultNamespace, secret.Name}] = true
@@ -36,11 +39,13 @@ func (c *checker) checkStrays() {
 type strays struct {
 	*checker
 	wanted map[identity]bool
+	// stems has the expected names without kustomize's hash, and those of a StatefulSet's claims without their ordinal.
+	stems map[identity]bool
 }
 
 func (s strays) marked(o *manifest.Object) bool {
 	objectLabels := o.Get("metadata", "labels").StringMap()
-	inside := o.Namespace() != "" && (slices.Contains(s.scope, o.Namespace()) || o.Namespace() == s.defaultNamespace)
+	inside := o.Namespace() != "" && (inSorted(s.scope, o.Namespace()) || o.Namespace() == s.defaultNamespace)
 	return s.OfRun(objectLabels) || inside && len(runsOf(objectLabels)) > 0
 }
 
@@ -77,12 +82,7 @@ func (s strays) madeByName(o *manifest.Object) bool {
 	case o.Is("EndpointSlice"):
 		return s.wanted[identity{snapshot.Service, o.Namespace(), o.Label(health.ServiceNameLabel)}]
 	case o.Is("PersistentVolumeClaim"):
-		return slices.ContainsFunc(s.expectations, func(e expectation) bool {
-			return e.Namespace() == o.Namespace() &&
-				slices.ContainsFunc(e.Get("spec", "volumeClaimTemplates").Items(), func(template *manifest.Field) bool {
-					return ordinalSuffix.ReplaceAllString(o.Name(), "") == template.Get("metadata", "name").String()+"-"+e.Name()
-				})
-		})
+		return s.stems[identity{snapshot.Claim, o.Namespace(), ordinalSuffix.ReplaceAllString(o.Name(), "")}]
 	}
 	return false
 }
@@ -111,8 +111,5 @@ func (s strays) reportStray(o *manifest.Object) {
 // superseded reports whether an object differs from an expected one only in
 // kustomize's hash. kubectl apply leaves one behind at every change.
 func (s strays) superseded(o *manifest.Object) bool {
-	stem := hashSuffix.ReplaceAllString(o.Name(), "")
-	return o.Is("ConfigMap", "Secret") && stem != o.Name() && slices.ContainsFunc(s.expectations, func(e expectation) bool {
-		return e.Is(o.Kind()) && e.Namespace() == o.Namespace() && hashSuffix.ReplaceAllString(e.Name(), "") == stem
-	})
+	return unhashed(o.Name()) != o.Name() && s.stems[identity{snapshot.KindOf(o), o.Namespace(), unhashed(o.Name())}]
 }

@@ -20,7 +20,7 @@ var (
 		"Parts of the export contradict each other.",
 		"export everything again, at one time and without a label selector")
 	WaitTimeout = defineFixed(AreaCheck, "wait-timeout",
-		"The cluster was still progressing when --wait ran out.",
+		"The check had not passed when --wait ran out.",
 		"see what the other findings wait for, or wait longer")
 )
 
@@ -68,6 +68,15 @@ var (
 	ConditionFailed = define(AreaCheck, v1alpha1.SeverityError, "condition-failed",
 		"An object's conditions, or its phase, report a failure.",
 		"mend what the condition's message names")
+	ConditionWarning = define(AreaCheck, v1alpha1.SeverityWarning, "condition-warning",
+		"An object is ready or suspended, and a part of its status reports a failure.",
+		"mend what the message names")
+	NotJudged = define(AreaCheck, v1alpha1.SeverityWarning, "not-judged",
+		"A custom resource shows no sign of working or of failing.",
+		"give its kind `health` expressions, `status: true` or `noHealth: true` in a KindCatalog")
+	HealthExpressionFailed = define(AreaCheck, v1alpha1.SeverityUnknown, "health-expression-failed",
+		"A KindCatalog's health expression cannot be evaluated on an object.",
+		"write CEL over the object's top-level fields, such as status, that gives true or false")
 	AutoscalerInactive = define(AreaCheck, v1alpha1.SeverityWarning, "autoscaler-inactive",
 		"A workload's HorizontalPodAutoscaler cannot get its metrics.",
 		"serve the metric (for CPU and memory, with metrics-server), and give each container a request for it")
@@ -82,8 +91,11 @@ var (
 		"An object does not hold a field that the expectation sets.",
 		"apply the manifests again, and find what changed the field")
 	FieldAdded = define(AreaCheck, v1alpha1.SeverityWarning, "field-added",
-		"An object has a field that its manifest leaves out and that changes what it does, such as a command.",
+		"An object has a field that its manifest leaves out and that changes what it does, such as a command or a variable.",
 		"remove the field with `kubectl edit`, since applying again leaves it; or write it into the manifest")
+	FieldDropped = define(AreaCheck, v1alpha1.SeverityWarning, "field-dropped",
+		"An expected field is missing, and is one that a server of this version drops.",
+		"remove the field from the manifest, or upgrade the cluster")
 	PodDrift = define(AreaCheck, v1alpha1.SeverityError, "pod-drift",
 		"A running pod has another image, label, priority or placement than intended.",
 		"delete the pod so that it is made again, and find what changed it")

@@ -3,7 +3,9 @@ package snapshot
 import (
 	"context"
 
+	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -23,6 +25,8 @@ type Expected struct {
 	// Path names the manifests, and is empty if there are none.
 	Path  string
 	Model *manifest.Object
+	// Kinds knows what the catalogs, and the CRDs among the objects, say.
+	Kinds *kinds.Table
 	// Notes are findings from reading.
 	Notes []finding.Finding
 }
@@ -36,5 +40,12 @@ func (f ExpectedFiles) Read(ctx context.Context) (e Expected, err error) {
 	if err == nil && f.Model != nil {
 		e.Model, err = load.Config(ctx, *f.Model)
 	}
+	var catalogs []*manifest.Object
+	if err == nil && len(f.Catalogs) > 0 {
+		catalogs, err = config.ReadKinds(ctx, f.Catalogs)
+	}
+	var problems []finding.Finding
+	e.Kinds, problems = manifest.LearnKinds(nil, e.Objects, catalogs)
+	e.Notes = append(e.Notes, problems...)
 	return e, err
 }

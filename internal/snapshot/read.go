@@ -18,6 +18,7 @@ import (
 
 // Filter says which objects to keep. Its methods are called concurrently.
 type Filter interface {
+	Unread() Unread
 	Wants(kind Kind, namespace, name string) bool
 	// SeeksStrays reports whether an object that is not wanted is kept if it is OfRun.
 	SeeksStrays() bool
@@ -28,7 +29,7 @@ type Filter interface {
 // with what the lists and their side files prove. The findings are notes.
 func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []finding.Finding, error) {
 	r := &reading{
-		side: sideFiles{}, state: &State{}, filled: map[string]bool{}, spanning: map[string]bool{},
+		side: sideFiles{}, state: &State{Unread: filter.Unread()}, filled: map[string]bool{}, spanning: map[string]bool{},
 		namespaces: map[string]map[string]bool{}, kinds: map[string][]Kind{},
 	}
 	sources, err := r.side.collect(sources)
@@ -71,7 +72,7 @@ type origin struct {
 func sight(raw *load.Raw, filter Filter) (sighting, error) {
 	kind := NewKind(raw.APIVersion, raw.Kind)
 	seen := sighting{origin: origin{raw.File, raw.Namespace, kind}}
-	wanted := kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
+	wanted := kind == Discovery || kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
 	var err error
 	if !wanted && kind == Node {
 		seen.object, err = slimNodeOf(raw)

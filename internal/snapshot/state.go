@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -49,9 +50,16 @@ type State struct {
 	Complete bool
 	// Skipped counts the objects that were read and left out as out of scope.
 	Skipped int
+	Unread  Unread
+	// Discoveries are what servers said of themselves. They are no objects of the cluster.
+	Discoveries []*manifest.Object
 
-	byKey  map[key]*manifest.Object
-	byKind map[Kind]map[string][]*manifest.Object
+	pods     map[*manifest.Object]*TypedPod
+	warnings map[key][]Warning
+	// listings has, for each kind that was asked about, the namespaces and names that Listings settle.
+	listings map[Kind]map[[2]string]bool
+	byKey    map[key]*manifest.Object
+	byKind   map[Kind]map[string][]*manifest.Object
 }
 
 // Add enters an object. If one has its identity already, that one stays and is returned.
@@ -62,6 +70,19 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 	}
 	if s.byKey == nil {
 		s.byKey, s.byKind = map[key]*manifest.Object{}, map[Kind]map[string][]*manifest.Object{}
+		s.pods, s.warnings = map[*manifest.Object]*TypedPod{}, map[key][]Warning{}
+	}
+	switch {
+	case k.kind == Discovery:
+		s.Discoveries = append(s.Discoveries, o)
+		return nil
+	case k.kind == Pod:
+		s.addPod(o)
+	case IsEvent(k.kind):
+		if s.addEvent(o); s.Unread.Events {
+			s.Skipped++
+			return nil
+		}
 	}
 	if s.byKind[k.kind] == nil {
 		s.byKind[k.kind] = map[string][]*manifest.Object{}
@@ -70,6 +91,9 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 	s.byKind[k.kind][k.namespace] = append(s.byKind[k.kind][k.namespace], o)
 	return nil
 }
+
+// Discovery is the kind in which an export keeps what the server says of itself.
+var Discovery = Kind{v1alpha1.Group, v1alpha1.KindDiscovery}
 
 // Empty reports whether the export held nothing at all.
 func (s *State) Empty() bool { return len(s.byKey)+len(s.Listings)+s.Skipped == 0 }
@@ -119,15 +143,40 @@ func (s *State) Settled(kind Kind, namespace, name string) bool {
 	if kind.ClusterScoped() {
 		namespace = ""
 	}
-	if slices.ContainsFunc(s.Listings, func(l Listing) bool {
-		return l.Kind.Matches(kind) && l.Reach.Covers(namespace) && (l.Name == "" || l.Name == name)
-	}) {
+	listed := s.listingsOf(kind)
+	if listed[[2]string{AllNamespaces, ""}] || listed[[2]string{AllNamespaces, name}] ||
+		listed[[2]string{namespace, ""}] || listed[[2]string{namespace, name}] {
 		return true
 	}
 	// A failed export of who knows what may have been of this kind.
 	return s.Complete && !slices.ContainsFunc(s.Failures, func(f Failure) bool {
 		return (f.Kind.Matches(kind) || !f.Kind.Recognized()) && f.Reach.Covers(namespace)
 	})
+}
+
+// listingsOf indexes a kind's listings by namespace and name. Listings must not change afterwards.
+func (s *State) listingsOf(kind Kind) map[[2]string]bool {
+	if listed, ok := s.listings[kind]; ok {
+		return listed
+	}
+	listed := map[[2]string]bool{}
+	for _, l := range s.Listings {
+		if !l.Kind.Matches(kind) {
+			continue
+		}
+		listed[[2]string{"", l.Name}] = true
+		if l.Reach == nil {
+			listed[[2]string{AllNamespaces, l.Name}] = true
+		}
+		for _, namespace := range l.Reach {
+			listed[[2]string{namespace, l.Name}] = true
+		}
+	}
+	if s.listings == nil {
+		s.listings = map[Kind]map[[2]string]bool{}
+	}
+	s.listings[kind] = listed
+	return listed
 }
 
 // Failure returns the failed export of a kind in a namespace, or nil.

@@ -15,6 +15,8 @@ import (
 // Difference is a field that does not hold. Either side may not exist.
 type Difference struct {
 	Want, Got *manifest.Field
+	// Dropped marks a missing field that the server may not keep.
+	Dropped bool
 }
 
 // Expectation is a manifest that a live object is held to.
@@ -23,6 +25,8 @@ type Expectation struct {
 	// Partial marks one that was written only to be compared. It may set
 	// status, and leaving a field out says nothing about it.
 	Partial bool
+	// Minor is the minor version of the server, or 0 if that is not known.
+	Minor int
 }
 
 // Compare returns where live does not hold what the expectation sets. It leaves
@@ -35,7 +39,7 @@ func (e Expectation) Compare(live *manifest.Object) []Difference {
 	if !e.Partial {
 		want = withImplied(want)
 	}
-	c := comparison{custom: !want.Info().Builtin, pod: want.Is("Pod"), partial: e.Partial}
+	c := comparison{custom: !want.Info().Builtin, pod: want.Is("Pod"), partial: e.Partial, minor: e.Minor}
 	root := shapeOf(want)
 	for _, field := range want.Get().Entries() {
 		switch key := field.Key(); {
@@ -46,12 +50,12 @@ func (e Expectation) Compare(live *manifest.Object) []Difference {
 			c.field(field, live.Get(key), root.member(key))
 		}
 	}
-	return c.differences
+	return append(c.differences, c.dropped...)
 }
 
 // ComparePod returns where a pod does not hold what the template of an expected workload sets.
 func (e Expectation) ComparePod(pod *manifest.Object) []Difference {
-	c := comparison{pod: true, derived: true, partial: e.Partial}
+	c := comparison{pod: true, derived: true, partial: e.Partial, minor: e.Minor}
 	template, root := e.Template(), shapeOf(pod)
 	for _, key := range []string{"metadata", "spec"} {
 		c.field(template.Get(key), pod.Get(key), root.member(key))
@@ -76,12 +80,13 @@ type comparison struct {
 	// derived is set when the expectation is of the pod's template, and not of the pod.
 	derived bool
 	// partial is set when leaving a field out says nothing about it.
-	partial     bool
-	differences []Difference
+	partial              bool
+	minor                int
+	differences, dropped []Difference
 }
 
 func (c *comparison) differ(want, got *manifest.Field) {
-	c.differences = append(c.differences, Difference{want, got})
+	c.differences = append(c.differences, Difference{Want: want, Got: got})
 }
 
 // holds reports whether got holds want, and records nothing.
@@ -96,7 +101,9 @@ func (c *comparison) field(want, got *manifest.Field, s shape) {
 		s.exact = false // a RuntimeClass or the namespace adds to it
 	}
 	switch {
-	case !want.Exists(), c.overlooks(want, s):
+	case !want.Exists(), c.overlooks(want, s), isTrackingLabel(got):
+	case !got.Exists() && s.mayDrop(c.minor) && !c.omissible(want, s):
+		c.dropped = append(c.dropped, Difference{Want: want, Got: got, Dropped: true})
 	case !got.Exists() && !want.IsMap():
 		if !c.omissible(want, s) {
 			c.differ(want, got)
@@ -133,19 +140,35 @@ func (c *comparison) mapping(want, got *manifest.Field, s shape) {
 		return
 	}
 	before := len(c.differences)
+	inGot := entriesOf(got)
 	for _, entry := range want.Entries() {
-		c.field(entry, got.Get(entry.Key()), s.member(entry.Key()))
+		c.field(entry, inGot(entry.Key()), s.member(entry.Key()))
 	}
 	if !got.Exists() && len(c.differences) > before+1 {
-		c.differences = append(c.differences[:before], Difference{want, got})
+		c.differences = append(c.differences[:before], Difference{Want: want, Got: got})
 	}
 	if !s.exact {
 		return
 	}
+	inWant := entriesOf(want)
 	for _, entry := range got.Entries() {
-		if extra := want.Get(entry.Key()); !extra.Exists() && !c.added(entry, s.member(entry.Key())) {
+		if extra := inWant(entry.Key()); !extra.Exists() && !c.added(entry, s.member(entry.Key())) {
 			c.differ(extra, entry)
 		}
+	}
+}
+
+// entriesOf returns a mapping's Get, without its scan for a key that is there. A ConfigMap can have thousands.
+func entriesOf(mapping *manifest.Field) func(key string) *manifest.Field {
+	entries := map[string]*manifest.Field{}
+	for _, entry := range mapping.Entries() {
+		entries[entry.Key()] = entry
+	}
+	return func(key string) *manifest.Field {
+		if entry := entries[key]; entry != nil {
+			return entry
+		}
+		return mapping.Get(key)
 	}
 }
 
@@ -162,6 +185,11 @@ func (c *comparison) added(got *manifest.Field, s shape) bool {
 	return c.omissible(got, s)
 }
 
+// isTrackingLabel recognises the label that Argo CD before 3.0 overwrites with its Application's name.
+func isTrackingLabel(got *manifest.Field) bool {
+	return got.Key() == "app.kubernetes.io/instance" && got.Exists() && got.Up(1).Path() == "metadata.labels" && !got.Object().Is("Pod")
+}
+
 // overlooks reports whether a field is not for the expectation to decide.
 func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 	switch key := want.Key(); {
@@ -173,7 +201,8 @@ func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 		// Meshes rewrite a pod's annotations. Those that name a revision are left alone.
 		return !strings.HasSuffix(key, "/source-sha") && !strings.Contains(key, "checksum")
 	case s.entry && s.holder == "annotations":
-		return kinds.IsBuildKey(key) || redact.IsCopy(key) || key == "deployment.kubernetes.io/revision"
+		return kinds.IsBuildKey(key) || redact.IsCopy(key) || key == "deployment.kubernetes.io/revision" ||
+			key == "argocd.argoproj.io/tracking-id"
 	}
 	// Meshes send probes through their proxy, admission may force pulls, and a StatefulSet names its pods.
 	return c.derived && (s.goType == probeType || s.key == "imagePullPolicy" ||

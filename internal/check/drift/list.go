@@ -14,10 +14,12 @@ func (c *comparison) list(want, got *manifest.Field, s shape) {
 	}
 	switch {
 	case s.mergeKey != "":
-		for i, item := range wanted {
+		written, held := byKey(wanted, s.mergeKey), byKey(present, s.mergeKey)
+		for _, item := range wanted {
 			// Of two variables with one name the last counts, and kubectl may drop the first.
-			if last := counterpart(item, wanted, s); last == nil || last == wanted[i] {
-				c.keyed(item, got, s)
+			key := item.Get(s.mergeKey).String()
+			if last := counterpart(item, written[key], s); last == nil || last == item {
+				c.keyed(item, counterpart(item, held[key], s), got, s)
 			}
 		}
 		// A mesh may move its own container to the front of a pod.
@@ -55,9 +57,17 @@ func (c *comparison) startOrder(wanted, present []*manifest.Field) {
 	}
 }
 
-// keyed compares one element of a list that has a merge key.
-func (c *comparison) keyed(want, list *manifest.Field, s shape) {
-	if got := counterpart(want, list.Items(), s); got != nil {
+func byKey(elements []*manifest.Field, key string) map[string][]*manifest.Field {
+	index := map[string][]*manifest.Field{}
+	for _, element := range elements {
+		index[element.Get(key).String()] = append(index[element.Get(key).String()], element)
+	}
+	return index
+}
+
+// keyed compares one element of a list that has a merge key with its counterpart, which may be nil.
+func (c *comparison) keyed(want, got, list *manifest.Field, s shape) {
+	if got != nil {
 		c.field(want, got, s.element())
 		c.unwritten(want, got, s.element())
 		return

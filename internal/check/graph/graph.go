@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -18,34 +17,40 @@ import (
 // Workload is a controller of pods.
 type Workload struct {
 	*manifest.Object
-	// Parent is the Deployment of a ReplicaSet or the CronJob of a Job, if it was exported.
+	// Parent is the Deployment or Rollout of a ReplicaSet or the CronJob of a Job, if it was exported.
 	Parent   *Workload
 	Children []*Workload
 	// Pods includes those of the children.
 	Pods []*Pod
+
+	selector labels.Selector
 }
 
 // Graph holds the workloads and pods of a state.
 type Graph struct {
 	*snapshot.State
+	Scalers Scalers
 
-	workloads   map[*manifest.Object]*Workload
-	pods        map[*manifest.Object]*Pod
-	workloadsIn map[string][]*Workload
-	podsIn      map[string][]*Pod
+	podsByLabel      map[string]*byLabel[*Pod]
+	workloadsByLabel map[string]*byLabel[*Workload]
+	workloads        map[*manifest.Object]*Workload
+	pods             map[*manifest.Object]*Pod
+	workloadsIn      map[string][]*Workload
+	podsIn           map[string][]*Pod
 }
 
 // New relates the objects of a state.
 func New(state *snapshot.State) *Graph {
 	g := &Graph{
-		State:     state,
+		State: state, Scalers: Scalers{},
+		podsByLabel: map[string]*byLabel[*Pod]{}, workloadsByLabel: map[string]*byLabel[*Workload]{},
 		workloads: map[*manifest.Object]*Workload{}, workloadsIn: map[string][]*Workload{},
 		pods: map[*manifest.Object]*Pod{}, podsIn: map[string][]*Pod{},
 	}
 	for _, o := range state.All() {
+		g.Scalers.Add(o)
 		if o.Is("Pod") {
-			pod := &Pod{Object: o}
-			pod.Invalid = o.Get().Decode(&pod.Pod)
+			pod := &Pod{TypedPod: state.TypedPod(o), Object: o}
 			g.pods[o], g.podsIn[o.Namespace()] = pod, append(g.podsIn[o.Namespace()], pod)
 		} else if o.Template() != nil {
 			w := &Workload{Object: o}
@@ -113,7 +118,7 @@ func (g *Graph) Resolve(ref *manifest.Field) *manifest.Object {
 func (g *Graph) adoptWorkloads(workloads []*Workload) {
 	for _, w := range workloads {
 		parent := g.workloads[g.Resolve(ControllerRef(w.Object))]
-		if parent != nil && (w.Is("ReplicaSet") && parent.Is("Deployment") || w.Is("Job") && parent.Is("CronJob")) {
+		if parent != nil && (w.Is("ReplicaSet") && (parent.Is("Deployment") || !parent.Info().Builtin) || w.Is("Job") && parent.Is("CronJob")) {
 			w.Parent, parent.Children = parent, append(parent.Children, w)
 		}
 	}
@@ -131,10 +136,10 @@ func (g *Graph) adoptPods(pods []*Pod, workloads []*Workload) {
 	}
 	// Where owners are recorded, a pod without one is somebody's copy and no replica.
 	candidates := slices.DeleteFunc(slices.Clone(workloads), func(w *Workload) bool { return w.Parent != nil || len(w.Pods) > 0 })
+	index := indexByLabel(ownerless, func(p *Pod) labels.Set { return p.Labels })
 	for _, w := range candidates {
-		selector := w.Selector()
-		for _, pod := range ownerless {
-			if pod.Owner == nil && selector.Matches(labels.Set(pod.Labels)) {
+		for _, pod := range index.matching(w.Selector()) {
+			if pod.Owner == nil {
 				w.adopt(pod)
 			}
 		}
@@ -175,6 +180,13 @@ func (w *Workload) Top() *Workload {
 // Selector returns the selector of the workload's pods. A missing, empty or
 // invalid one selects none.
 func (w *Workload) Selector() labels.Selector {
+	if w.selector == nil {
+		w.selector = w.readSelector()
+	}
+	return w.selector
+}
+
+func (w *Workload) readSelector() labels.Selector {
 	field := w.Get("spec", "selector")
 	var selector metav1.LabelSelector
 	if w.Is("ReplicationController") {
@@ -239,12 +251,11 @@ func (w *Workload) ActivePods() []*Pod {
 
 // Pod is an exported pod.
 type Pod struct {
-	corev1.Pod
+	*snapshot.TypedPod
+	// Object may lack what the state was told goes unread.
 	Object *manifest.Object
 	// Owner is the nearest exported workload above the pod, or nil.
 	Owner *Workload
-	// Invalid has a finding for each value that could not be read.
-	Invalid []finding.Finding
 }
 
 // Finished reports whether the pod's containers have ended for good.
@@ -268,6 +279,19 @@ func (p *Pod) Ready() bool {
 // Containers returns the statuses of the pod's init and ordinary containers.
 func (p *Pod) Containers() []corev1.ContainerStatus {
 	return slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses)
+}
+
+// Claims returns the names of the PersistentVolumeClaims that the pod mounts.
+func (p *Pod) Claims() []string {
+	var names []string
+	for _, v := range p.Spec.Volumes {
+		if v.PersistentVolumeClaim != nil {
+			names = append(names, v.PersistentVolumeClaim.ClaimName)
+		} else if v.Ephemeral != nil {
+			names = append(names, p.Name+"-"+v.Name)
+		}
+	}
+	return names
 }
 
 // Restarts returns the sum of the restarts of the pod's containers.

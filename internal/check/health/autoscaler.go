@@ -7,27 +7,13 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
-
-// ScaleRange returns the replica counts that one of the autoscalers allows a workload.
-func ScaleRange(autoscalers []*manifest.Object, target *manifest.Object) (least, most int32, scaled bool) {
-	for _, hpa := range autoscalers {
-		spec := hpa.Get("spec")
-		if hpa.Is(snapshot.Autoscaler.Name) && hpa.Namespace() == target.Namespace() &&
-			spec.Get("scaleTargetRef", "kind").String() == target.Kind() && spec.Get("scaleTargetRef", "name").String() == target.Name() {
-			return graph.Number(spec.Get("minReplicas"), 1), graph.Number(spec.Get("maxReplicas"), 0), true
-		}
-	}
-	return 0, 0, false
-}
 
 // scale holds a workload's replicas to its autoscaler, which leaves one at zero alone.
 func (t *trial) scale(w *graph.Workload) {
-	least, most, scaled := ScaleRange(t.Graph.Of(snapshot.Autoscaler, w.Namespace()), w.Object)
-	if desired, _ := w.Replicas(); scaled && desired != 0 && (desired < least || desired > most) {
-		t.progressing("its autoscaler has yet to bring its replicas from %d to between %d and %d", desired, least, most)
+	scaler, scaled := t.Scalers.Of(w.Object)
+	if desired, _ := w.Replicas(); scaled && desired != 0 && !scaler.Allows(desired) {
+		t.progressing("its autoscaler has yet to bring its replicas from %d to between %d and %d", desired, scaler.Least, scaler.Most)
 	}
 }
 
@@ -59,7 +45,7 @@ func (t *trial) autoscaler() {
 		t.fail(finding.ConditionFailed, "%s", inactive)
 	case all.find("AbleToScale", "True") != nil:
 	case supporting:
-		t.note("its controller has not reported on it yet")
+		t.note(unreported)
 		t.result.Health = v1alpha1.HealthUnknown
 	default:
 		t.progressing("it is not able to scale yet")

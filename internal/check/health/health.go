@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -25,19 +26,39 @@ type Result struct {
 type Judge struct {
 	*graph.Graph
 	results map[*manifest.Object]*Result
+	// endpointSlices and mounted are by the namespace and name of a Service and of a claim, and usage by namespace.
+	endpointSlices map[[2]string][]*manifest.Object
+	mounted        map[[2]string]bool
+	usage          map[string]admission.Usage
 }
 
 // New returns a judge of the objects in a graph.
 func New(g *graph.Graph) *Judge {
-	return &Judge{Graph: g, results: map[*manifest.Object]*Result{}}
+	j := &Judge{
+		Graph: g, results: map[*manifest.Object]*Result{},
+		endpointSlices: map[[2]string][]*manifest.Object{}, mounted: map[[2]string]bool{}, usage: map[string]admission.Usage{},
+	}
+	for _, slice := range g.Of(snapshot.EndpointSlice, "") {
+		key := [2]string{slice.Namespace(), slice.Label(ServiceNameLabel)}
+		j.endpointSlices[key] = append(j.endpointSlices[key], slice)
+	}
+	for _, o := range g.Of(snapshot.Pod, "") {
+		if pod := g.Pod(o); pod != nil && pod.Active() {
+			for _, claim := range pod.Claims() {
+				j.mounted[[2]string{pod.Namespace, claim}] = true
+			}
+		}
+	}
+	return j
 }
 
 // Of returns an object's judgement. A pod, ReplicaSet or Job whose controller
 // was exported has none: it is part of the controller's.
 func (j *Judge) Of(o *manifest.Object) *Result {
 	if j.results[o] == nil {
-		t := &trial{Judge: j, object: o}
+		t := &trial{Judge: j, object: o, blamed: map[int]*graph.Pod{}}
 		t.run()
+		t.explain()
 		j.results[o] = &t.result
 	}
 	return j.results[o]
@@ -58,6 +79,8 @@ type trial struct {
 	*Judge
 	object *manifest.Object
 	result Result
+	// blamed has the pod that a finding is about, by the finding's position.
+	blamed map[int]*graph.Pod
 }
 
 func (t *trial) run() {
@@ -78,6 +101,9 @@ func (t *trial) run() {
 		t.cronJob(workload)
 	case o.Is("Job"):
 		t.job(workload)
+	case workload != nil && !o.Info().Builtin:
+		t.podFaults(workload)
+		t.byStatus()
 	case workload != nil:
 		t.replicated(workload)
 	case o.Is("Service"):
@@ -91,7 +117,7 @@ func (t *trial) run() {
 	case o.Is("PodDisruptionBudget"):
 		t.budget()
 	default:
-		t.byConditions()
+		t.byStatus()
 	}
 }
 

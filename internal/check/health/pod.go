@@ -122,6 +122,8 @@ func unscheduled(pod *graph.Pod) *corev1.PodCondition {
 	return &pod.Status.Conditions[i]
 }
 
+const seeEvents = " (if that lasts, the pod's events name the volume, network or image)"
+
 // awaited says what a pod that is not ready is doing.
 func awaited(pod *graph.Pod) string {
 	if c := unscheduled(pod); c != nil {
@@ -130,8 +132,7 @@ func awaited(pod *graph.Pod) string {
 	for _, c := range pod.Containers() {
 		switch {
 		case c.State.Waiting != nil && c.State.Waiting.Reason == "ContainerCreating":
-			return fmt.Sprintf("pod %s, container %s: ContainerCreating (if that lasts, the pod's events name the volume, network or image)",
-				pod.Name, c.Name)
+			return fmt.Sprintf("pod %s, container %s: ContainerCreating%s", pod.Name, c.Name, seeEvents)
 		case c.State.Waiting != nil:
 			return fmt.Sprintf("pod %s, container %s: %s", pod.Name, c.Name, withDetail(c.State.Waiting.Reason, c.State.Waiting.Message))
 		case c.State.Running != nil && !c.Ready:

@@ -68,14 +68,15 @@ func (t *trial) hasRoom(refusal *quotaRefusal) bool {
 // used returns how much of a quota stays taken. Its status lags behind the
 // pods, and counts terminating ones, so the pods' own sum wins when it is less.
 func (t *trial) used(quota *corev1.ResourceQuota, name corev1.ResourceName) resource.Quantity {
-	var sum resource.Quantity
-	counted := false
-	for _, pod := range t.PodsIn(quota.Namespace) {
-		if amount, ok := admission.PodUsage(&pod.Pod)[admission.Dimension(name)]; ok && pod.Active() {
-			sum.Add(amount)
-			counted = true
+	if t.usage[quota.Namespace] == nil {
+		t.usage[quota.Namespace] = admission.Usage{}
+		for _, pod := range t.PodsIn(quota.Namespace) {
+			if pod.Active() {
+				t.usage[quota.Namespace].Add(admission.PodUsage(&pod.Pod), 1)
+			}
 		}
 	}
+	sum, counted := t.usage[quota.Namespace][admission.Dimension(name)]
 	if recorded := quota.Status.Used[name]; !counted || !t.Listed(snapshot.Pod, quota.Namespace) || recorded.Cmp(sum) < 0 {
 		return recorded
 	}

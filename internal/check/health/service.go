@@ -35,20 +35,19 @@ func (t *trial) address() {
 // endpoints judges a Service by what it leads to. One with no endpoints is to
 // blame only if its pods are neither on their way nor meant to be away.
 func (t *trial) endpoints(selector labels.Selector) {
-	namespace := t.object.Namespace()
-	pods := slices.DeleteFunc(slices.Clone(t.PodsIn(namespace)),
-		func(p *graph.Pod) bool { return p.Finished() || !selector.Matches(labels.Set(p.Labels)) })
-	sliced := t.Listed(snapshot.EndpointSlice, namespace)
-	ready := slices.ContainsFunc(pods, (*graph.Pod).Ready)
 	if served := t.servedPorts(); len(served) > 0 {
 		t.unservedPorts(served)
 		return
-	} else if ready && !sliced {
+	}
+	namespace := t.object.Namespace()
+	pods := slices.DeleteFunc(t.PodsMatching(namespace, selector), (*graph.Pod).Finished)
+	sliced, ready := t.Listed(snapshot.EndpointSlice, namespace), slices.ContainsFunc(pods, (*graph.Pod).Ready)
+	if ready && !sliced {
 		return
 	}
 	var busy, idle, running *graph.Workload
-	for _, w := range t.WorkloadsIn(namespace) {
-		if w.Parent != nil || !selector.Matches(labels.Set(w.Template().Get("metadata", "labels").StringMap())) {
+	for _, w := range t.WorkloadsMatching(namespace, selector) {
+		if w.Parent != nil {
 			continue
 		}
 		switch desired, _ := w.Replicas(); {
@@ -82,8 +81,8 @@ func (t *trial) endpoints(selector labels.Selector) {
 // with no ports, or with one, may have the empty name.
 func (t *trial) servedPorts() []string {
 	var served []string
-	for _, slice := range t.Graph.Of(snapshot.EndpointSlice, t.object.Namespace()) {
-		if slice.Label(ServiceNameLabel) != t.object.Name() || !slices.ContainsFunc(slice.Get("endpoints").Items(), isReadyEndpoint) {
+	for _, slice := range t.endpointSlices[[2]string{t.object.Namespace(), t.object.Name()}] {
+		if !slices.ContainsFunc(slice.Get("endpoints").Items(), isReadyEndpoint) {
 			continue
 		}
 		if len(t.object.Get("spec", "ports").Items()) == 0 {

@@ -42,6 +42,7 @@ func (t *trial) pausedShortfall(w *graph.Workload) {
 // podFaults reports the workload's broken pods, and records the health of each.
 func (t *trial) podFaults(w *graph.Workload) {
 	t.result.Pods = map[*graph.Pod]v1alpha1.Health{}
+	roomComes := makingRoom(w)
 	for _, pod := range w.Pods {
 		if pod.Finished() {
 			continue
@@ -52,10 +53,11 @@ func (t *trial) podFaults(w *graph.Workload) {
 		case fault == nil && pod.Ready():
 			t.result.Pods[pod] = v1alpha1.HealthHealthy
 		case fault == nil, fault.rule == finding.PodFailed && w.Batch(): // a Job decides itself whether to retry
-		case fault.rule == finding.PodUnschedulable && makingRoom(w), w.Is("Deployment") && !w.Suspended() && outdated(w, pod):
+		case fault.rule == finding.PodUnschedulable && roomComes, w.Is("Deployment") && !w.Suspended() && outdated(w, pod):
 			t.progressing("the rollout goes on, although %s", fault.message)
 		default:
 			t.result.Pods[pod] = v1alpha1.HealthFailed
+			t.blamed[len(t.result.Findings)] = pod
 			t.fail(fault.rule, "%s", fault.message)
 		}
 	}
@@ -106,12 +108,13 @@ func (t *trial) controllerFaults(w *graph.Workload) {
 // replacement runs, and matters only while it has none.
 func (t *trial) finishedPods(w *graph.Workload) {
 	desired, _ := w.Replicas()
-	short := len(w.ActivePods()) < int(desired)
+	short := len(w.ActivePods()) < int(desired) && !makingRoom(w)
 	var leftovers []string
 	for _, pod := range w.Pods {
 		switch {
 		case !pod.Finished() || pod.Terminating():
-		case short && pod.Status.Phase == corev1.PodFailed && !outdated(w, pod) && !makingRoom(w):
+		case short && pod.Status.Phase == corev1.PodFailed && !outdated(w, pod):
+			t.blamed[len(t.result.Findings)] = pod
 			t.fail(finding.PodFailed, "%s", ending(pod))
 		default:
 			leftovers = append(leftovers, pod.Name)

@@ -1,0 +1,178 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// A sign is one thing that a status says.
+type sign struct {
+	mood mood
+	text string
+	// decisive marks a sign about the whole object, and not about a part or a step of it.
+	decisive bool
+	// ready marks the object's own Ready=True.
+	ready bool
+	// unmet marks a part that should work and does not, for no known reason.
+	unmet bool
+	// aside marks a complaint that is no failure, whatever else the status says.
+	aside bool
+}
+
+// reading is what was found in the status of an object of any kind.
+type reading struct {
+	generation int64
+	signs      []sign
+	// stale says which part is of an earlier generation, if one that matters is.
+	stale string
+	// conditioned is set if the status has a condition.
+	conditioned bool
+}
+
+// deepest is how far below the status a controller reports on its parts.
+const deepest = 3
+
+var (
+	stateKeys = []string{"phase", "state", "status", "health"}
+	// readyKeys hold a boolean.
+	readyKeys = []string{"ready", "readyToUse", "healthy", "available", "success", "succeeded", "pass", "passed"}
+	// records are the words of keys that hold a copy or the past, and not the present state.
+	records = []string{"spec", "template", "history", "previous", "applied", "params", "config"}
+)
+
+func read(o *manifest.Object) *reading {
+	r := &reading{}
+	r.generation, _ = o.Get("metadata", "generation").Int()
+	status := o.Get("status")
+	if status.IsScalar() {
+		r.state(status, true)
+	}
+	r.mapping(status, 0, true)
+	r.replicas(o.Get("spec"), status)
+	return r
+}
+
+// mapping reads the status, or a part of it. With whole set, its state is that of the object.
+func (r *reading) mapping(holder *manifest.Field, depth int, whole bool) {
+	for _, f := range holder.Entries() {
+		key, words := f.Key(), wordsOf(f.Key())
+		last := lastWord(key)
+		switch {
+		case last == "conditions" && f.IsList():
+			r.conditions(conditionsIn(f), depth == 0)
+		case key == "observedGeneration" && (depth == 0 || !holder.Object().Get("status", key).Exists()):
+			// Argo Rollouts keeps it as text, which once was a hash.
+			if seen, err := strconv.ParseInt(f.String(), 10, 64); err == nil && seen < r.generation && (depth == 0 || seen > 0) {
+				r.stale = fmt.Sprintf("its controller has seen generation %d of %d", seen, r.generation)
+			}
+		case slices.Contains(readyKeys, key) && (f.Scalar() == true || f.Scalar() == false):
+			r.flag(f, whole)
+		case depth <= 1 && isErrorText(f, words):
+			r.signs = append(r.signs, sign{mood: failing, text: withDetail(f.Path(), cmp.Or(f.Get("message").String(), f.String()))})
+		case f.IsScalar() && slices.Contains(stateKeys, last):
+			r.state(f, whole && len(words) == 1)
+		case depth == deepest || slices.Contains(records, last):
+		case f.IsMap():
+			r.mapping(f, depth+1, whole && slices.Contains(stateKeys, key))
+		case depth == 0:
+			// Lists hold histories too, so only their conditions are read, as of a route's parents.
+			for _, item := range f.Items() {
+				r.conditions(conditionsOf(item), false)
+			}
+		}
+	}
+}
+
+// isErrorText recognises such fields as error, lastError and failureMessage, when they are set.
+func isErrorText(f *manifest.Field, words []string) bool {
+	if n := len(words); n > 1 && slices.Contains([]string{"message", "msg", "reason", "description"}, words[n-1]) {
+		words = words[:n-1]
+	}
+	if len(words) == 0 || !slices.Contains([]string{"error", "errors", "err", "failure"}, words[len(words)-1]) {
+		return false
+	}
+	text, _ := f.Scalar().(string)
+	return !slices.Contains([]string{"", "none", "0"}, strings.ToLower(text)) || f.Get("message").String() != "" || len(f.Items()) > 0
+}
+
+func (r *reading) flag(f *manifest.Field, whole bool) {
+	s := sign{mood: busy, text: f.Path() + " is " + f.String(), decisive: whole}
+	if f.Bool() {
+		s.mood = working
+	}
+	r.signs = append(r.signs, s)
+}
+
+func (r *reading) state(f *manifest.Field, decisive bool) {
+	if _, isText := f.Scalar().(string); !isText {
+		return
+	}
+	text := "its " + strings.TrimPrefix(f.Path(), "status.") + " is " + f.String()
+	text = withDetail(text, cmp.Or(f.Up(1).Get("message").String(), f.Up(1).Get("reason").String()))
+	// Running is said of a server that works and of a task that has not finished, so other signs may overrule it.
+	decisive = decisive && !strings.EqualFold(f.String(), "running")
+	r.signs = append(r.signs, sign{mood: moodOfState(f.String()), text: text, decisive: decisive})
+}
+
+// conditions reads one list. A controller rewrites only the conditions that it still has in hand,
+// so one from an earlier generation is dropped, unless it is decisive or none is newer.
+func (r *reading) conditions(all conditions, own bool) {
+	all = all.latest()
+	current := slices.ContainsFunc(all, func(c condition) bool { return c.generation >= r.generation })
+	for _, c := range all {
+		s := c.sign()
+		s.ready, r.conditioned = s.ready && own, true
+		switch {
+		case c.generation == 0 || c.generation >= r.generation:
+			r.signs = append(r.signs, s)
+		case slices.Contains(readiness, c.Type) || !current:
+			r.stale = fmt.Sprintf("its %s condition is from generation %d of %d", c.Type, c.generation, r.generation)
+		}
+	}
+}
+
+// replicas compares what is ready with what was asked for, under their usual names.
+func (r *reading) replicas(spec, status *manifest.Field) {
+	asked, isAsked := firstNumber(spec, "replicas", "instances", "size")
+	if !isAsked {
+		asked, isAsked = firstNumber(status, "desiredReplicas", "desiredNumberScheduled", "expectedNodes", "replicas")
+	}
+	ready, counted := firstNumber(status, "availableReplicas", "readyReplicas", "readyInstances", "numberReady", "availableNodes", "ready")
+	updated, tracked := firstNumber(status, "updatedReplicas", "updatedNumberScheduled")
+	// A count of zero is left out, so its siblings show that it is kept.
+	_, hasSiblings := firstNumber(status, "updatedReplicas", "unavailableReplicas", "desiredNumberScheduled", "expectedNodes")
+	switch {
+	case !isAsked || asked == 0 || !counted && !hasSiblings:
+	case ready < asked:
+		r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are ready", ready, asked), decisive: true})
+	case tracked && updated < asked:
+		r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are updated", updated, asked), decisive: true})
+	default:
+		r.signs = append(r.signs, sign{mood: working})
+	}
+}
+
+func firstNumber(holder *manifest.Field, keys ...string) (int64, bool) {
+	for _, key := range keys {
+		if n, ok := holder.Get(key).Int(); ok {
+			return n, true
+		}
+	}
+	return 0, false
+}
+
+// find returns the first sign of a mood, a decisive one if there is any. Asides are not found.
+func (r *reading) find(m mood) *sign {
+	var found *sign
+	for i, s := range r.signs {
+		if s.mood == m && !s.aside && (found == nil || s.decisive && !found.decisive) {
+			found = &r.signs[i]
+		}
+	}
+	return found
+}
