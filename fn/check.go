@@ -20,6 +20,8 @@ type CheckOptions struct {
 	Expect []Source
 	// Model names a StatusModel, or is nil.
 	Model *Source
+	// Kinds hold KindCatalogs, besides those among the expected manifests.
+	Kinds []Source
 	// Modes overrides the model's mode.
 	Modes []string
 	// Namespace limits the check, and overrides the model's.
@@ -36,7 +38,9 @@ func Check(ctx context.Context, options CheckOptions) (*v1alpha1.Report, error) 
 	if len(options.State) == 0 {
 		return nil, errors.New("there is no state to check: name an export")
 	}
-	expected, err := snapshot.ExpectedFiles{Manifests: loadSources(options.Expect), Model: (*load.Source)(options.Model)}.Read(ctx)
+	files := snapshot.ExpectedFiles{Manifests: loadSources(options.Expect), Model: (*load.Source)(options.Model)}
+	files.Catalogs = loadSources(options.Kinds)
+	expected, err := files.Read(ctx)
 	if err != nil {
 		return nil, err
 	}

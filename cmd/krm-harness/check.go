@@ -21,11 +21,12 @@ import (
 
 // expectationFlags say what a check is about. export takes them to learn what to read.
 type expectationFlags struct {
-	namespace, model   string
-	expect, modes, env []string
+	namespace, model          string
+	expect, modes, env, kinds []string
 }
 
 func (f *expectationFlags) register(cmd *cobra.Command) {
+	kindsFlag(cmd, &f.kinds)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`NS` to look in (default: the model's, else those of --expect, else all)")
 	flags.StringArrayVar(&f.expect, "expect", nil, "`PATH` of manifests that the cluster must hold (repeatable)")
@@ -38,7 +39,7 @@ func (f *expectationFlags) register(cmd *cobra.Command) {
 var variableName = regexp.MustCompile(`^[^-=\s][^=\s]*$`)
 
 func (f *expectationFlags) options(in *inputs) (fn.CheckOptions, error) {
-	options := fn.CheckOptions{Expect: in.sources(f.expect), Modes: f.modes, Namespace: f.namespace}
+	options := fn.CheckOptions{Expect: in.sources(f.expect), Kinds: in.sources(f.kinds), Modes: f.modes, Namespace: f.namespace}
 	if f.model != "" {
 		options.Model = new(in.source(f.model))
 	}
@@ -53,6 +54,9 @@ func (f *expectationFlags) onCluster(options fn.CheckOptions) live.CheckOptions 
 	files := snapshot.ExpectedFiles{Model: (*load.Source)(options.Model)}
 	for _, source := range options.Expect {
 		files.Manifests = append(files.Manifests, load.Source(source))
+	}
+	for _, source := range options.Kinds {
+		files.Catalogs = append(files.Catalogs, load.Source(source))
 	}
 	request := check.Request{Namespace: options.Namespace, Modes: options.Modes, Complete: options.Complete, Rules: options.Rules}
 	return live.CheckOptions{Files: files, Request: request, Env: f.env}
@@ -96,7 +100,7 @@ It exits 0 for pass, 1 for fail, and 3 when evidence is missing or a rollout is 
 	}
 	cmd.Flags().StringArrayVar(&c.state, "state", nil, "`PATH` of an export: a file, a directory or - (repeatable)")
 	cmd.Flags().BoolVar(&c.live, "live", false, "read the cluster in place of an export")
-	cmd.Flags().DurationVar(&c.wait, "wait", 0, "with --live, repeat for up to `DURATION` while the only obstacle is progress")
+	cmd.Flags().DurationVar(&c.wait, "wait", 0, "with --live, repeat for up to `DURATION` while the check may still pass")
 	cmd.Flags().BoolVar(&c.complete, "complete", false, "vouch that what the export does not hold does not exist")
 	c.register(cmd)
 	c.report.register(cmd)

@@ -76,12 +76,16 @@ func (c *exportCommand) run(cmd *cobra.Command, _ []string) error {
 		diagnose(cmd, invalid.Findings)
 		return exitFor(invalid)
 	}
-	result, err := conn.Export(cmd.Context(), c.output, live.ExportOptions{ForProof: c.purpose == "prove", Needs: plan.Needs(), Env: c.env})
+	result, err := conn.Export(cmd.Context(), c.output,
+		live.ExportOptions{ForProof: c.purpose == "prove", Needs: plan.Needs(), Table: plan.Kinds(), Env: c.env})
 	if err != nil {
 		return err
 	}
 	cmd.PrintErrf("export: wrote %s in %s to %s\n", text.Count(result.Objects, "object"), text.Count(result.Lists, "list"),
 		text.Printable(c.output))
+	for _, note := range result.Notes {
+		cmd.PrintErrln("export: went without", text.Printable(note))
+	}
 	if len(result.Failures) > 0 {
 		return exitError{v1alpha1.ExitCannotTell,
 			fmt.Errorf("the export is incomplete, because these could not be read:\n%s", strings.Join(result.Failures, "\n"))}

@@ -2,6 +2,7 @@
 package live
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/dynamic"
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -31,6 +33,8 @@ type Connection struct {
 	Dynamic dynamic.Interface
 	// Namespace is the context's namespace, or "default".
 	Namespace string
+	// Context is the name of the kubeconfig's context, or "in-cluster".
+	Context string
 }
 
 // Connect finds the cluster as kubectl does: from the given kubeconfig, else
@@ -61,6 +65,10 @@ func Connect(options Options) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
+	raw, err := loader.RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", withoutContent(err))
+	}
 	config.Timeout = timeout
 	config.UserAgent = "krm-harness"
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -71,7 +79,8 @@ func Connect(options Options) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	return &Connection{Config: config, Dynamic: client, Namespace: namespace}, nil
+	return &Connection{Config: config, Dynamic: client, Namespace: namespace,
+		Context: cmp.Or(options.Context, raw.CurrentContext, "in-cluster")}, nil
 }
 
 var unparsable = regexp.MustCompile(`error loading config file ("[^"]*"): (?:yaml: (line \d+):)?`)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,8 +34,8 @@ type discovery struct {
 func discover(ctx context.Context, client rest.Interface) (*discovery, error) {
 	d := &discovery{client: client, resources: map[string][]metav1.APIResource{}}
 	var list metav1.APIGroupList
-	if err := d.get(ctx, "/apis", &list); err != nil {
-		return nil, fmt.Errorf("reaching the cluster: %s: check the kubeconfig, its context and its credentials", describeError(err))
+	if err := d.get(ctx, "/apis", &list, func() bool { return list.Kind == "APIGroupList" }); err != nil {
+		return nil, unreachable{err}
 	}
 	core := metav1.GroupVersionForDiscovery{GroupVersion: "v1", Version: "v1"}
 	d.groups = list.Groups
@@ -44,12 +43,24 @@ func discover(ctx context.Context, client rest.Interface) (*discovery, error) {
 	return d, nil
 }
 
-func (d *discovery) get(ctx context.Context, path string, into any) error {
-	body, err := d.client.Get().AbsPath(path).DoRaw(ctx)
-	if err == nil && json.Unmarshal(body, into) != nil {
-		return errors.New("the reply is not a Kubernetes API server's")
-	}
-	return err
+// unreachable is the failure of the first request.
+type unreachable struct{ cause error }
+
+func (e unreachable) Error() string {
+	return fmt.Sprintf("reaching the cluster: %s: check the kubeconfig, its context and its credentials", describeError(e.cause))
+}
+
+func (e unreachable) Unwrap() error { return e.cause }
+
+// get reads a document. A proxy's empty answer would pass for a server that has no kinds, so it must be genuine.
+func (d *discovery) get(ctx context.Context, path string, into any, genuine func() bool) error {
+	return retrying(ctx, func() error {
+		body, err := d.client.Get().AbsPath(path).DoRaw(ctx)
+		if err == nil && (json.Unmarshal(body, into) != nil || !genuine()) {
+			return errGarbled
+		}
+		return err
+	})
 }
 
 // find returns how a kind is served, in the wanted apiVersion if it can be. It
@@ -80,8 +91,7 @@ func (d *discovery) find(ctx context.Context, kind snapshot.Kind, wanted string)
 func (d *discovery) candidates(kind snapshot.Kind, wanted string) []string {
 	var versions []string
 	for _, group := range d.groups {
-		// The metrics groups hold no objects, and are often down.
-		if group.Name != kind.Group && (kind.Recognized() || strings.HasSuffix(group.Name, "metrics.k8s.io")) {
+		if group.Name != kind.Group && (kind.Recognized() || holdsMetrics(group)) {
 			continue
 		}
 		versions = append(versions, group.PreferredVersion.GroupVersion)
@@ -104,7 +114,7 @@ func (d *discovery) resourcesOf(ctx context.Context, apiVersion string) ([]metav
 		location = "/api/v1"
 	}
 	var list metav1.APIResourceList
-	if err := d.get(ctx, location, &list); err != nil {
+	if err := d.get(ctx, location, &list, func() bool { return list.Kind == "APIResourceList" }); err != nil {
 		return nil, err
 	}
 	d.resources[apiVersion] = list.APIResources

@@ -13,6 +13,7 @@ import (
 	"path"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -20,8 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -33,6 +34,10 @@ type ExportOptions struct {
 	// ForProof reads what prove needs, from every namespace, in place of what check needs.
 	ForProof bool
 	snapshot.Needs
+	// Table says which kinds are routes.
+	Table *kinds.Table
+	// Without are kinds to leave out of an export for a proof.
+	Without []snapshot.Kind
 	// Env names the variables to read from running containers.
 	Env []string
 }
@@ -42,6 +47,8 @@ type ExportResult struct {
 	Objects, Lists int
 	// Failures has a line for each list or probe that could not be read.
 	Failures []string
+	// Notes has the same for what would only explain or refine a result.
+	Notes []string
 }
 
 // Export reads the cluster into a new directory, which appears whole or not at
@@ -71,6 +78,8 @@ type exporter struct {
 	client    rest.Interface
 	discovery *discovery
 	result    ExportResult
+	// interrupted is set if a list failed in a way that may pass.
+	interrupted bool
 }
 
 func (e *exporter) run(ctx context.Context) error {
@@ -86,7 +95,11 @@ func (e *exporter) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(e.writeDiscovery(ctx), ctx.Err())
+}
+
+func (e *exporter) note(what string, failure error) {
+	e.result.Notes = append(e.result.Notes, what+": "+describeError(failure))
 }
 
 func (e *exporter) exportFolder(ctx context.Context, f folder) error {
@@ -96,27 +109,26 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 	}
 	prober := newProber(e)
 	done := map[string]bool{}
-	for _, kind := range f.kinds {
+	for i, kind := range slices.Concat(f.kinds, f.extras) {
 		found, err := e.discovery.find(ctx, kind, e.options.Versions[kind])
 		if found != nil {
 			kind = snapshot.Kind{Group: found.resource.Group, Name: found.kind}
 		}
-		stem := path.Join(f.path, url.PathEscape(fileStem(kind)))
-		optional := found == nil && err == nil && kind != snapshot.HTTPRoute && slices.Contains(snapshot.Routes, kind) &&
-			!slices.Contains(e.options.Kinds, kind)
-		if done[stem] || optional || f.path != "" && found != nil && !found.namespaced {
+		stem, extra := path.Join(f.path, url.PathEscape(fileStem(kind))), i >= len(f.kinds)
+		if done[stem] || extra && found == nil && err == nil || f.path != "" && found != nil && !found.namespaced {
 			continue
 		}
 		done[stem] = true
 		if err == nil {
-			err = e.store.write(stem+".json", func(w io.Writer) error { return e.writeList(ctx, w, found, f.namespace, prober.observe) })
+			// The pages of a list are of one instant, so after any failure it starts again.
+			err = retrying(ctx, func() error {
+				return e.store.write(stem+".json", func(w io.Writer) error { return e.writeList(ctx, w, found, f.namespace, prober) })
+			})
 		}
-		if err := e.record(ctx, stem, err); err != nil {
+		if err := e.record(ctx, stem, err, extra && !slices.Contains(snapshot.Routes, kind)); err != nil {
 			return err
 		}
-		if err == nil {
-			prober.listed[kind.Name] = true
-		}
+		prober.listed[kind.Name] = prober.listed[kind.Name] || err == nil
 	}
 	if err := prober.run(ctx, f); err != nil {
 		return err
@@ -125,7 +137,7 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 }
 
 // record writes how one list went. Only a failure to write, or an interrupt, ends the export.
-func (e *exporter) record(ctx context.Context, stem string, failure error) error {
+func (e *exporter) record(ctx context.Context, stem string, failure error, dispensable bool) error {
 	if _, local := errors.AsType[*fs.PathError](failure); local || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), failure)
 	}
@@ -134,17 +146,27 @@ func (e *exporter) record(ctx context.Context, stem string, failure error) error
 		return writeText(e.store, stem+snapshot.CodeSuffix, "0")
 	}
 	reason := describeError(failure)
-	e.result.Failures = append(e.result.Failures, stem+": "+reason)
+	if dispensable {
+		e.note(stem, failure)
+	} else {
+		e.result.Failures = append(e.result.Failures, stem+": "+reason)
+		e.interrupted = e.interrupted || Transient(failure)
+	}
 	return errors.Join(writeText(e.store, stem+snapshot.CodeSuffix, "1"), writeText(e.store, stem+snapshot.ErrorSuffix, reason))
 }
 
 // writeList writes every page of a kind as one list, an object to a line. A
 // kind that the server does not have has no objects, and its file's name says which.
 func (e *exporter) writeList(
-	ctx context.Context, w io.Writer, kind *served, namespace string, observe func(*unstructured.Unstructured),
+	ctx context.Context, w io.Writer, kind *served, namespace string, prober *prober,
 ) error {
 	if kind == nil {
 		_, err := io.WriteString(w, `{"apiVersion":"v1","kind":"List","items":[]}`+"\n")
+		return err
+	}
+	if e.options.ForProof && driverSettings[kind.kind] == nil {
+		count, err := e.streamList(ctx, w, kind)
+		e.result.Objects += count
 		return err
 	}
 	if !kind.namespaced {
@@ -155,14 +177,14 @@ func (e *exporter) writeList(
 	fmt.Fprintf(out, `{"apiVersion":%q,"kind":%q,"items":[`, kind.resource.GroupVersion().String(), kind.kind+"List")
 	count, separator := 0, "\n"
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := e.Dynamic.Resource(kind.resource).Namespace(namespace).List(ctx, options)
+		page, err := e.listPage(ctx, kind, namespace, options)
 		if err != nil {
 			return err
 		}
 		for _, item := range page.Items {
-			observe(&item)
-			if e.redacted {
-				redact.Object(item.Object)
+			prober.observe(&item)
+			if e.redacted || e.options.ForProof {
+				e.conceal(&item, &prober.secrets)
 			}
 			encoded, err := json.Marshal(item.Object)
 			if err != nil {
@@ -178,4 +200,20 @@ func (e *exporter) writeList(
 	e.result.Objects += count
 	fmt.Fprint(out, "\n]}\n")
 	return out.Flush()
+}
+
+// listPage takes nothing for a page that is not a list of the kind.
+func (e *exporter) listPage(
+	ctx context.Context, kind *served, namespace string, options metav1.ListOptions,
+) (*unstructured.UnstructuredList, error) {
+	page, err := e.Dynamic.Resource(kind.resource).Namespace(namespace).List(ctx, options)
+	var status apierrors.APIStatus
+	_, unsent := errors.AsType[*url.Error](err)
+	switch {
+	case errors.As(err, &status), unsent, Transient(err), ctx.Err() != nil:
+		return nil, cmp.Or(err, ctx.Err())
+	case err != nil, page.GetKind() != kind.kind+"List" && page.GetResourceVersion() == "": // a CRD may name its list otherwise
+		return nil, errNoList
+	}
+	return page, nil
 }

@@ -11,12 +11,9 @@ import (
 // before what follows from them. The lists are not of one instant, and so a
 // rollout that moves on meanwhile looks less finished, never more.
 func checkKinds() []snapshot.Kind {
-	return slices.Concat(
-		snapshot.ParseKinds("Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service EndpointSlice Ingress"),
-		snapshot.Routes,
-		snapshot.ParseKinds("NetworkPolicy ConfigMap Secret ServiceAccount PersistentVolumeClaim ResourceQuota LimitRange PodDisruptionBudget Role RoleBinding "+
-			"Namespace Node PriorityClass StorageClass"),
-	)
+	return snapshot.ParseKinds("Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service " +
+		"EndpointSlice Ingress HTTPRoute NetworkPolicy ConfigMap Secret ServiceAccount PersistentVolumeClaim ResourceQuota " +
+		"LimitRange PodDisruptionBudget Role RoleBinding Namespace Node PriorityClass StorageClass")
 }
 
 // folder is the part of an export that comes from one namespace, or from all.
@@ -24,26 +21,39 @@ type folder struct {
 	// path is empty for the top of the export, which also has what is cluster-scoped.
 	path, namespace string
 	kinds           []snapshot.Kind
+	// extras are read where they are served.
+	extras []snapshot.Kind
 }
 
 // folders puts the first namespace at the top, and any other in a folder of its name.
 func (o ExportOptions) folders() []folder {
 	if o.ForProof {
-		return []folder{{kinds: snapshot.InventoryKinds()}}
+		unwanted := func(kind snapshot.Kind) bool { return slices.Contains(o.Without, kind) }
+		return []folder{{kinds: slices.DeleteFunc(snapshot.InventoryKinds(), unwanted)}}
 	}
-	kinds := slices.Concat(checkKinds(), o.Kinds)
-	folders := []folder{{kinds: kinds}}
+	// Events come last, when the Secrets' values that they may quote are known.
+	whole := folder{kinds: distinct(append(checkKinds(), o.Kinds...)), extras: append(snapshot.Companions(o.Table), snapshot.Event)}
+	folders := []folder{whole}
 	for i, namespace := range o.Namespaces {
 		if i == 0 {
 			folders[0].namespace = namespace
 		} else {
-			folders = append(folders, folder{namespace, namespace, kinds})
+			folders = append(folders, folder{namespace, namespace, whole.kinds, whole.extras})
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(o.Elsewhere)) {
-		folders = append(folders, folder{namespace, namespace, o.Elsewhere[namespace]})
+		folders = append(folders, folder{path: namespace, namespace: namespace, kinds: distinct(o.Elsewhere[namespace])})
 	}
 	return folders
+}
+
+func distinct(all []snapshot.Kind) []snapshot.Kind {
+	seen := map[snapshot.Kind]bool{}
+	return slices.DeleteFunc(slices.Clone(all), func(kind snapshot.Kind) bool {
+		repeated := seen[kind]
+		seen[kind] = true
+		return repeated
+	})
 }
 
 // fileStem names a list's files for its kind. A custom kind has its group too,

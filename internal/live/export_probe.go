@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -28,7 +29,8 @@ import (
 // prober reads variables from the running containers of one folder's pods.
 type prober struct {
 	*exporter
-	pods []*corev1.Pod
+	// pods are by namespace and name, since a list may start again.
+	pods map[string]*corev1.Pod
 	// entries has the Secrets and ConfigMaps by kind, namespace and name, and listed which kinds are whole.
 	entries map[[3]string]map[string]string
 	listed  map[string]bool
@@ -36,19 +38,19 @@ type prober struct {
 }
 
 func newProber(e *exporter) *prober {
-	return &prober{exporter: e, entries: map[[3]string]map[string]string{}, listed: map[string]bool{}}
+	return &prober{exporter: e, pods: map[string]*corev1.Pod{}, entries: map[[3]string]map[string]string{}, listed: map[string]bool{}}
 }
 
 // observe sees each object before it is redacted, to learn what a probe must not write down.
 func (p *prober) observe(item *unstructured.Unstructured) {
-	if len(p.options.Env) == 0 || item.GetAPIVersion() != "v1" {
+	if item.GetAPIVersion() != "v1" || len(p.options.Env) == 0 && item.GetKind() != "Secret" {
 		return
 	}
 	switch item.GetKind() {
 	case "Pod":
 		pod := &corev1.Pod{}
 		if k8sruntime.DefaultUnstructuredConverter.FromUnstructured(item.Object, pod) == nil && pod.DeletionTimestamp == nil {
-			p.pods = append(p.pods, pod)
+			p.pods[pod.Namespace+"/"+pod.Name] = pod
 		}
 	case "ConfigMap", "Secret":
 		entries, _, _ := unstructured.NestedStringMap(item.Object, "data")
@@ -68,7 +70,8 @@ func (p *prober) run(ctx context.Context, f folder) error {
 	var pods []*corev1.Pod
 	var running errgroup.Group
 	running.SetLimit(atOnce)
-	for _, pod := range p.pods {
+	for _, name := range slices.Sorted(maps.Keys(p.pods)) {
+		pod := p.pods[name]
 		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if container.State.Running == nil {
 				continue
@@ -85,7 +88,7 @@ func (p *prober) run(ctx context.Context, f folder) error {
 		return err
 	}
 	for i, probe := range probes {
-		p.conceal(probe, pods[i])
+		p.concealValues(probe, pods[i])
 		if probe.Error != "" {
 			p.result.Failures = append(p.result.Failures,
 				fmt.Sprintf("variables of pod %s/%s, container %s: %s", probe.Namespace, probe.Pod, probe.Container, probe.Error))
@@ -165,8 +168,8 @@ func (b *boundedBuffer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// conceal replaces the values that come, or may come, from a Secret.
-func (p *prober) conceal(probe *snapshot.Probe, pod *corev1.Pod) {
+// concealValues replaces the values that come, or may come, from a Secret.
+func (p *prober) concealValues(probe *snapshot.Probe, pod *corev1.Pod) {
 	container := podenv.Container(pod, probe.Container)
 	if container == nil {
 		probe.Values = nil

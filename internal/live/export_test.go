@@ -31,8 +31,10 @@ func faultyServer(t *testing.T, secondPage http.HandlerFunc) *Connection {
 			secondPage(w, r)
 		case r.URL.Path == "/api/v1/pods":
 			fmt.Fprint(w, `{"apiVersion":"v1","kind":"PodList","metadata":{"continue":"next"},"items":[{"metadata":{"name":"p"}}]}`)
+		case r.URL.Path == "/apis":
+			fmt.Fprint(w, `{"kind":"APIGroupList"}`)
 		default:
-			fmt.Fprint(w, `{"resources":[{"name":"pods","kind":"Pod","namespaced":true,"shortNames":["pd"]}]}`)
+			fmt.Fprint(w, `{"kind":"APIResourceList","resources":[{"name":"pods","kind":"Pod","namespaced":true,"shortNames":["pd"]}]}`)
 		}
 	}))
 	t.Cleanup(server.Close)

@@ -1,0 +1,79 @@
+package live
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/check"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+)
+
+// CheckOptions says what to check on a cluster, and for how long.
+type CheckOptions struct {
+	Files   snapshot.ExpectedFiles
+	Request check.Request
+	// Env names the variables to read from running containers.
+	Env []string
+	// Wait is how long to repeat the check while it may still pass. Zero checks once.
+	Wait time.Duration
+	// Waiting, if set, is shown each report that is waited on.
+	Waiting func(*v1alpha1.Report)
+}
+
+// Plan reads the expectations of a check, as check.NewPlan returns them.
+func (c *Connection) Plan(ctx context.Context, options CheckOptions) (*check.Plan, *v1alpha1.Report, error) {
+	expected, err := options.Files.Read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	options.Request.DefaultNamespace = c.Namespace
+	return check.NewPlan(expected, options.Request)
+}
+
+// Check judges the cluster, by the same path as an export of it.
+func (c *Connection) Check(ctx context.Context, options CheckOptions) (*v1alpha1.Report, error) {
+	plan, invalid, err := c.Plan(ctx, options)
+	if plan == nil {
+		return invalid, err
+	}
+	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env) }
+	if options.Wait == 0 {
+		seen, err := once(ctx)
+		return seen.report, err
+	}
+	if options.Waiting == nil {
+		options.Waiting = func(*v1alpha1.Report) {}
+	}
+	return wait(ctx, options.Wait, once, options.Waiting)
+}
+
+// Awaited names the first thing that a report waits for.
+func Awaited(r *v1alpha1.Report) string {
+	f := r.Findings[0]
+	if f.Resource == nil {
+		return f.Message
+	}
+	return f.Resource.String() + ": " + f.Message
+}
+
+func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string) (look, error) {
+	store := &memoryStore{}
+	e := &exporter{Connection: c, options: ExportOptions{Needs: plan.Needs(), Table: plan.Kinds(), Env: env}, store: store}
+	if err := e.run(ctx); err != nil {
+		return look{}, err
+	}
+	state, notes, err := snapshot.Read(ctx, store.sources, plan)
+	if err != nil {
+		return look{}, err
+	}
+	report := plan.Check(state, notes)
+	for i, f := range report.Findings {
+		if strings.HasPrefix(f.File, liveDirectory+string(filepath.Separator)) {
+			report.Findings[i].File, report.Findings[i].Line = "", 0
+		}
+	}
+	return look{report, e.interrupted}, nil
+}

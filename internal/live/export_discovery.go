@@ -1,0 +1,82 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+const discoveryFile = "discovery.json"
+
+// writeDiscovery writes the server's version and its custom kinds. Both only refine a result, so a failure is a note.
+func (e *exporter) writeDiscovery(ctx context.Context) error {
+	found := v1alpha1.Discovery{
+		TypeMeta: v1alpha1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindDiscovery},
+		Metadata: v1alpha1.ObjectMeta{Name: "server"},
+	}
+	var info version.Info
+	if err := e.discovery.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" }); err != nil {
+		e.note("the server's version", err)
+	}
+	// A check asks only about the kinds that it has listed.
+	if e.redacted || e.options.ForProof {
+		for _, apiVersion := range e.discovery.customVersions() {
+			if _, err := e.discovery.resourcesOf(ctx, apiVersion); err != nil {
+				e.note("the kinds of "+apiVersion, err)
+			}
+		}
+	}
+	found.ServerVersion, found.Kinds = info.GitVersion, e.discovery.customKinds()
+	return e.store.write(discoveryFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(found) })
+}
+
+// customVersions returns the group versions that Kubernetes itself does not define.
+func (d *discovery) customVersions() []string {
+	builtin := map[string]bool{"authentication.k8s.io": true, "authorization.k8s.io": true}
+	for kind := range kinds.Builtins() {
+		builtin[kind.Group] = true
+	}
+	var versions []string
+	for _, group := range d.groups {
+		for _, v := range group.Versions {
+			if !builtin[group.Name] && !holdsMetrics(group) {
+				versions = append(versions, v.GroupVersion)
+			}
+		}
+	}
+	return versions
+}
+
+// holdsMetrics recognises the groups that hold no objects, and are often down.
+func holdsMetrics(group metav1.APIGroup) bool { return strings.HasSuffix(group.Name, "metrics.k8s.io") }
+
+// customKinds returns those of the group versions that were asked for.
+func (d *discovery) customKinds() []v1alpha1.ServedKind {
+	byName := map[[2]string]v1alpha1.ServedKind{}
+	for apiVersion, resources := range d.resources {
+		group, names := manifest.GroupOf(apiVersion), map[string]bool{}
+		for _, r := range resources {
+			names[r.Name] = true
+		}
+		for _, r := range resources {
+			if key := [2]string{group, r.Kind}; group != "" && !strings.Contains(r.Name, "/") && !kinds.IsBuiltin(group, r.Kind) {
+				status := names[r.Name+"/status"] || byName[key].Status
+				byName[key] = v1alpha1.ServedKind{Group: group, Kind: r.Kind, Namespaced: r.Namespaced, Status: status}
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b v1alpha1.ServedKind) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
+	})
+}
