@@ -46,7 +46,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer) (*v1alpha1.Report, er
 	if list.Config != nil {
 		config = list.Config.Node.YNode()
 	}
-	if err := load.WriteResourceList(out, list.APIVersion, items, config, append(list.Results, results...)); err != nil {
+	if err := manifest.WriteResourceList(out, list.APIVersion, items, config, append(list.Results, results...)); err != nil {
 		return nil, err
 	}
 	return report, nil

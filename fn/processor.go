@@ -26,7 +26,7 @@ func (Processor) Process(list *framework.ResourceList) error {
 	}
 	// Passing through the loader gives the items its checks and its limits.
 	var encoded bytes.Buffer
-	if err := load.WriteResourceList(&encoded, "config.kubernetes.io/v1", nodes, list.FunctionConfig.YNode(), nil); err != nil {
+	if err := manifest.WriteResourceList(&encoded, "config.kubernetes.io/v1", nodes, list.FunctionConfig.YNode(), nil); err != nil {
 		return err
 	}
 	loaded, err := load.ReadResourceList(context.Background(), &encoded)

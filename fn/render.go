@@ -90,11 +90,12 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	if err != nil {
 		return nil, nil, err
 	}
+	_, kindFindings := manifest.LearnKinds(nil, items)
 	run := render.Render(render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
 		Items: items, Inventory: inv, Judge: judge(inv),
 	})
-	findings := slices.Concat(notes, inventoryFindings, run.Findings)
+	findings := slices.Concat(notes, inventoryFindings, kindFindings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render"
 )
 
@@ -46,6 +48,7 @@ func Verify(ctx context.Context, options VerifyOptions) (*v1alpha1.Report, error
 		q.Spec.Rules = finding.Overrides{}
 	}
 	maps.Copy(q.Spec.Rules, options.Rules)
+	_, kindFindings := manifest.LearnKinds(nil, items)
 	findings := render.Verify(render.Input{Config: &q.Qualification, ConfigObject: q.object, PreferredImages: q.preferredImages, Items: items})
-	return finding.NewReport(q.grade(append(notes, findings...))), nil
+	return finding.NewReport(q.grade(slices.Concat(notes, kindFindings, findings))), nil
 }

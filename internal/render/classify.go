@@ -2,14 +2,11 @@ package render
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // classify gives each item its role, and finds the source namespaces.
@@ -19,7 +16,7 @@ func classify(cfg config, b *base, out *findings) {
 	for _, it := range b.items {
 		it.from, it.WrittenAs = it.Namespace(), new(it.Ref())
 		switch {
-		case it.IsLocalConfig() || belongsToHost(it.Object):
+		case it.IsLocalConfig() || it.IsHostFile():
 			it.role = ignored
 		case it.Kind() == "" || it.Name() == "":
 			out.add(finding.ObjectInvalid, it.Get(), "the item has no kind or no name",
@@ -39,9 +36,8 @@ func classify(cfg config, b *base, out *findings) {
 	}
 	b.namespaces = filter(b.items, func(it *item) bool { return it.Is("Namespace") && !wasGenerated(it.Object) })
 	findSources(cfg, b, rest)
-	scopes := customScopes(b)
 	for _, it := range rest {
-		assignRole(cfg, b, it, scopes, out)
+		assignRole(cfg, b, it, out)
 	}
 	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
 	keep.reportUnmatched(cfg, b, out)
@@ -50,14 +46,6 @@ func classify(cfg config, b *base, out *findings) {
 	if len(rest) == 0 {
 		out.add(finding.BaseEmpty, cfg.object.Get(), "there is no object to render", "")
 	}
-}
-
-// belongsToHost recognises the files that kpt passes along with a package's objects.
-func belongsToHost(o *manifest.Object) bool {
-	if o.Kind() == "" {
-		return strings.HasPrefix(strings.ToLower(path.Base(o.File)), "kustomization")
-	}
-	return o.Group() == "kpt.dev" || o.Group() == "kustomize.config.k8s.io" || o.Kind() == "Kustomization" && o.APIVersion() == ""
 }
 
 // isOmitted matches an item against both lists. The more specific entry wins,
@@ -95,59 +83,38 @@ func findSources(cfg config, b *base, rest []*item) {
 	}
 }
 
-// customScopes maps Kind.group to the scope in its CRD.
-func customScopes(b *base) map[string]string {
-	scopes := map[string]string{}
-	for kind, scope := range b.earlier.Scopes {
-		scopes[kind] = scope
+// isClusterScoped remembers what a CRD said, which the output may not hold.
+func isClusterScoped(cfg config, b *base, it *item, out *findings) bool {
+	info, kind := it.Info(), it.Kind()+"."+it.Group()
+	scope := b.earlier.Scopes[kind]
+	if info.Served {
+		scope = map[bool]string{true: "Cluster", false: "Namespaced"}[info.ClusterScoped()]
 	}
-	for _, it := range b.items {
-		if spec := it.Get("spec"); it.Is("CustomResourceDefinition") && spec.Get("scope").Exists() {
-			scopes[spec.Get("names", "kind").String()+"."+spec.Get("group").String()] = spec.Get("scope").String()
-		}
-	}
-	return scopes
-}
-
-func isClusterScoped(cfg config, b *base, it *item, scopes map[string]string, out *findings) bool {
-	if manifest.IsBuiltin(it.Group(), it.Kind()) {
-		return manifest.IsClusterScoped(it.Group(), it.Kind())
-	}
-	kind := it.Kind() + "." + it.Group()
-	if scope := scopes[kind]; scope != "" {
-		if b.memory.Scopes == nil {
-			b.memory.Scopes = map[string]string{}
-		}
+	switch {
+	case info.Builtin:
+	case scope != "":
 		b.memory.Scopes[kind] = scope
 		return scope == "Cluster"
-	}
-	if slices.Contains(cfg.Spec.ClusterScoped, it.Kind()) || clusterAddons.has(it.Object) {
+	case slices.Contains(cfg.Spec.ClusterScoped, it.Kind()):
 		return true
-	}
-	if namespacedAddons.has(it.Object) {
-		return false
-	}
-	if strings.HasPrefix(it.Kind(), "Cluster") {
-		if it.allowed && it.from != "" && it.from != cfg.Spec.Namespace {
-			out.add(finding.ScopeAssumed, it.Get("metadata", "namespace"),
-				fmt.Sprintf("%s is taken as cluster-scoped from its name; if it is not, the object is applied in %s", it.Kind(), it.from),
-				"add its CRD to the base and to spec.omit, or list the kind in spec.clusterScoped")
-		}
-		return true
-	}
-	if it.from == "" && !takesTraffic(it.Object) {
+	case info.Scope != "":
+	case info.ClusterScoped() && it.allowed && it.from != "" && it.from != cfg.Spec.Namespace:
+		out.add(finding.ScopeAssumed, it.Get("metadata", "namespace"),
+			fmt.Sprintf("%s is taken as cluster-scoped from its name; if it is not, the object is applied in %s", it.Kind(), it.from),
+			"add its CRD to the base and to spec.omit, or list the kind in spec.clusterScoped")
+	case !info.ClusterScoped() && it.from == "":
 		out.add(finding.ScopeAssumed, it.Get("kind"), fmt.Sprintf("%s has no CRD in the input, and is taken as namespaced", it.Kind()), "")
 	}
-	return false
+	return info.ClusterScoped()
 }
 
-func assignRole(cfg config, b *base, it *item, scopes map[string]string, out *findings) {
+func assignRole(cfg config, b *base, it *item, out *findings) {
 	problems := it.Normalize()
 	*out, it.invalid = append(*out, problems...), len(problems) > 0
 	switch {
 	case it.Is("ClusterRole", "ClusterRoleBinding"):
 		it.role, b.owned = renamed, append(b.owned, it)
-	case isClusterScoped(cfg, b, it, scopes, out):
+	case isClusterScoped(cfg, b, it, out):
 		it.role = kept
 		refuseUnlessKept(it, finding.ClusterScoped, it.Get("kind"), "it is cluster-scoped, so applying it changes the whole cluster", out)
 	case !b.sources[it.from]:
@@ -162,7 +129,7 @@ func assignRole(cfg config, b *base, it *item, scopes map[string]string, out *fi
 func checkClusterScoped(cfg config, b *base, out *findings) {
 	var custom []string
 	for _, it := range b.items {
-		if it.role != ignored && !manifest.IsBuiltin(it.Group(), it.Kind()) {
+		if it.role != ignored && !it.Info().Builtin {
 			custom = addSorted(custom, it.Kind())
 		}
 	}

@@ -20,9 +20,6 @@ func (b *base) isNamed(it *item, name string) bool {
 	if !slices.Contains(it.FormerNames, name) && !slices.Contains(b.earlier.Names[key], name) {
 		return false
 	}
-	if b.memory.Names == nil {
-		b.memory.Names = map[string][]string{}
-	}
 	b.memory.Names[key] = addSorted(b.memory.Names[key], name)
 	return true
 }

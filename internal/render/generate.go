@@ -11,6 +11,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -50,7 +51,7 @@ func replace(it *item, fresh *manifest.Object, out *findings) {
 			"the base defines the run's namespace, so the generated Namespace replaces it", "")
 	}
 	for _, annotation := range it.Get("metadata", "annotations").Entries() {
-		if isHostAnnotation(annotation.Key()) {
+		if kinds.IsBuildKey(annotation.Key()) {
 			fresh.Get("metadata", "annotations", annotation.Key()).SetNode(annotation.Node())
 		}
 	}

@@ -23,23 +23,21 @@ func guard(b *base, out *findings) (unmodelled []string) {
 				refuseUnlessKept(it, finding.ClusterGrant, it.Get("roleRef"), "it grants, in the whole cluster, "+grant, out)
 			}
 		}
-		if it.role == moved && takesTraffic(it.Object) {
+		if it.role == moved && it.IsRoute() {
 			refuseUnlessKept(it, finding.RouteExposed, it.Get("spec"), "it would route outside traffic to the run", out)
 		}
-		if installers.has(it.Object) {
-			unmodelled = append(unmodelled, refuseUnmanaged(it, it.Get("kind"),
-				"its controller installs objects that cannot be moved, pinned or counted", out))
-		} else if sign := signOfPods(it.Object); sign != nil {
+		if sign := it.SignOfPods(); sign != nil {
 			message := fmt.Sprintf("it has %s, so it may make pods that cannot be pinned or counted", sign.Key())
-			unmodelled = append(unmodelled, refuseUnmanaged(it, sign, message, out))
+			if it.Info().Installs {
+				message = "its controller installs objects that cannot be moved, pinned or counted"
+			} else if sign.Path() == "kind" {
+				message = "its controller makes pods, of which the manifests do not tell all"
+			}
+			refuseUnlessKept(it, finding.UnmanagedPods, sign, message, out)
+			unmodelled = append(unmodelled, fmt.Sprintf("%s/%s may make pods of its own", it.Kind(), it.Name()))
 		}
 	}
 	return unmodelled
-}
-
-func refuseUnmanaged(it *item, at *manifest.Field, message string, out *findings) string {
-	refuseUnlessKept(it, finding.UnmanagedPods, at, message, out)
-	return fmt.Sprintf("%s/%s may make pods of its own", it.Kind(), it.Name())
 }
 
 func refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message string, out *findings) {
@@ -53,24 +51,4 @@ func refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message 
 // entryFor returns the keep or omit entry that names one object.
 func entryFor(kind, namespace, name string) string {
 	return strings.Join(slices.DeleteFunc([]string{kind, namespace, name}, func(part string) bool { return part == "" }), "/")
-}
-
-var podKeys = []string{"image", "imageName", "replicas", "instances", "containers"}
-
-// signOfPods returns the first field that suggests a custom resource makes pods.
-func signOfPods(o *manifest.Object) (sign *manifest.Field) {
-	if manifest.IsBuiltin(o.Group(), o.Kind()) {
-		return nil
-	}
-	for _, section := range o.Get().Entries() {
-		if section.Key() == "metadata" || section.Key() == "status" {
-			continue
-		}
-		section.Walk(func(f *manifest.Field) {
-			if sign == nil && slices.Contains(podKeys, f.Key()) {
-				sign = f
-			}
-		})
-	}
-	return sign
 }

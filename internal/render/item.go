@@ -102,3 +102,13 @@ func (it *item) isApplied() bool { return it.isOwned() || it.role == kept }
 
 // isOwned reports whether the item gets the run label.
 func (it *item) isOwned() bool { return it.role == moved || it.role == renamed }
+
+// valid returns the objects that are applied and can be read.
+func (b *base) valid() (objects []*manifest.Object) {
+	for _, it := range b.items {
+		if it.isApplied() && !it.invalid {
+			objects = append(objects, it.Object)
+		}
+	}
+	return objects
+}

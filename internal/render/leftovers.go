@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -88,14 +89,8 @@ func hasUnknownOrigin(cfg config, b *base, it *item) bool {
 func fieldsOfUser(it *item) []*manifest.Field {
 	fields := filter(it.Get().Entries(), func(f *manifest.Field) bool { return f.Key() != "metadata" && f.Key() != "status" })
 	return append(fields, filter(it.Get("metadata", "annotations").Entries(), func(f *manifest.Field) bool {
-		return !isHostAnnotation(f.Key()) && f.Key() != corev1.LastAppliedConfigAnnotation
+		return !kinds.IsBuildKey(f.Key()) && f.Key() != corev1.LastAppliedConfigAnnotation
 	})...)
-}
-
-func isHostAnnotation(key string) bool {
-	prefix, _, _ := strings.Cut(key, "/")
-	return strings.HasSuffix(prefix, "config.kubernetes.io") || strings.HasSuffix(prefix, "config.k8s.io") ||
-		strings.HasSuffix(prefix, "kpt.dev")
 }
 
 type leftoverScan struct {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -18,6 +19,8 @@ type pod struct {
 	item     *item
 	workload *workload.Workload
 	filter   *workload.NodeFilter
+	// insecure holds its violations of the run's Pod Security level.
+	insecure []string
 }
 
 // usable returns those of the nodes that the pod's own constraints allow.
@@ -25,15 +28,12 @@ func (p pod) usable(nodes []*inventory.Node) []*inventory.Node { return filter(n
 
 // readPods takes the typed view that the remaining steps work from.
 func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pods []pod) {
-	var objects []*manifest.Object
-	items := map[*manifest.Object]*item{}
+	objects, items := b.valid(), map[*manifest.Object]*item{}
 	for _, it := range b.items {
-		if it.isApplied() && !it.invalid {
-			objects, items[it.Object] = append(objects, it.Object), it
-		}
+		items[it.Object] = it
 	}
-	workloads, invalid := workload.Collect(objects)
-	defaults, invalidDefaults := workload.NewDefaults(objects, inv)
+	workloads, invalid := admission.Workloads(objects)
+	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.
 	if !cfg.invalid {
 		*out = append(append(*out, invalid...), invalidDefaults...)
@@ -43,6 +43,9 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
 		if len(refusals) > 0 && !cfg.invalid {
 			out.add(finding.PodInvalid, p.item.Template().Get("spec"), strings.Join(refusals, "; "), "")
+		}
+		if cfg.Spec.PodSecurity == "baseline" || cfg.Spec.PodSecurity == "restricted" {
+			p.insecure = defaults.PodSecurity(cfg.Spec.PodSecurity, admitted)
 		}
 		pods = append(pods, p)
 	}
@@ -55,14 +58,12 @@ func guardPods(cfg config, b *base, pods []pod, out *findings) {
 		*out = append(*out, escapes(it.Template())...)
 	}
 	for _, p := range pods {
-		if violations := workload.PodSecurity(cfg.Spec.PodSecurity, p.Pod); len(violations) > 0 && isLevel(cfg.Spec.PodSecurity) {
+		if len(p.insecure) > 0 {
 			out.add(finding.PodSecurityRefused, p.item.Template().Get("spec"),
-				fmt.Sprintf("the %s level refuses its pods: %s", cfg.Spec.PodSecurity, strings.Join(violations, "; ")), "")
+				fmt.Sprintf("the %s level refuses its pods: %s", cfg.Spec.PodSecurity, strings.Join(p.insecure, "; ")), "")
 		}
 	}
 }
-
-func isLevel(name string) bool { return name == "baseline" || name == "restricted" }
 
 func escapes(template *manifest.Field) []finding.Finding {
 	var findings []finding.Finding

@@ -7,14 +7,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/text"
-	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // quotaName names the generated ResourceQuota.
@@ -38,23 +37,22 @@ func extendedResource(dimension corev1.ResourceName) (corev1.ResourceName, bool)
 }
 
 // ceiling returns the hard limits of the run's quota.
-func ceiling(cfg config, b *base, pods []pod, nodes []*inventory.Node, out *findings) map[string]string {
-	need := demandOf(b, pods, nodes)
+func ceiling(cfg config, need admission.Demand, pods []pod, out *findings) map[string]string {
 	computed := slices.Clone(alwaysCounted)
-	for dimension := range need.amounts {
+	for dimension := range need.Usage {
 		if _, ok := extendedResource(dimension); ok {
 			computed = append(computed, dimension)
 		}
 	}
 	hard := map[string]string{}
 	for _, dimension := range append(computed, boundable(pods, out)...) {
-		amount := need.amounts[dimension]
+		amount := need.Usage[dimension]
 		hard[string(dimension)] = amount.String()
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
 		// cpu and requests.cpu bound the same thing, and the tighter would win.
-		delete(hard, string(canonicalDimension(name)))
-		checkOverride(cfg, pods, name, need, out)
+		delete(hard, string(admission.Dimension(corev1.ResourceName(name))))
+		checkOverride(cfg.object.Get("spec", "quota", name), pods, need, out)
 	}
 	for name, override := range cfg.Spec.Quota {
 		hard[name] = string(override)
@@ -68,7 +66,7 @@ func boundable(pods []pod, out *findings) []corev1.ResourceName {
 	for _, p := range pods {
 		var unset, containers []string
 		for _, dimension := range setByAll {
-			for _, container := range workload.UnsetForQuota(p.Pod, dimension) {
+			for _, container := range admission.UnsetForQuota(p.Pod, dimension) {
 				unset, containers = addSorted(unset, string(dimension)), addSorted(containers, container)
 				dimensions = slices.DeleteFunc(dimensions, func(d corev1.ResourceName) bool { return d == dimension })
 			}
@@ -81,23 +79,19 @@ func boundable(pods []pod, out *findings) []corev1.ResourceName {
 	return dimensions
 }
 
-func checkOverride(cfg config, pods []pod, name string, need demand, out *findings) {
-	field, dimension := cfg.object.Get("spec", "quota", name), canonicalDimension(name)
-	allowed, err := quantity.Parse(string(cfg.Spec.Quota[name]))
-	if err != nil {
-		return
-	}
-	refuseUnset(pods, field, dimension, out)
-	if amount := need.amounts[dimension]; allowed.Cmp(amount) < 0 {
-		out.add(finding.QuotaTooSmall, field, need.shortfall(name, allowed),
-			fmt.Sprintf("raise spec.quota.%s to %s, or remove it to have it computed", name, &amount))
+func checkOverride(field *manifest.Field, pods []pod, need admission.Demand, out *findings) {
+	name := corev1.ResourceName(field.Key())
+	refuseUnset(pods, field, name, out)
+	if message := shortfall(need, field.Key(), field.String()); message != "" {
+		out.add(finding.QuotaTooSmall, field, message,
+			fmt.Sprintf("raise spec.quota.%s to %s, or remove it to have it computed", name, new(need.Of(name))))
 	}
 }
 
 // refuseUnset reports the pods that a limit on the dimension would keep out.
 func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceName, out *findings) {
 	for _, p := range pods {
-		if unset := workload.UnsetForQuota(p.Pod, dimension); unset != nil {
+		if unset := admission.UnsetForQuota(p.Pod, dimension); unset != nil {
 			out.add(finding.QuotaTooSmall, limit,
 				fmt.Sprintf("a quota on %s refuses the pods of %s/%s, because container %s does not set it", limit.Key(), p.item.Kind(), p.item.Name(),
 					text.List(unset)),
@@ -106,19 +100,26 @@ func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceNam
 	}
 }
 
-func (d demand) shortfall(name string, allowed resource.Quantity) string {
-	dimension := canonicalDimension(name)
-	amount := d.amounts[dimension]
-	return fmt.Sprintf("rollout needs %s %s (%s), the quota allows %s", &amount, name, text.List(d.reasons[dimension]), &allowed)
+// demandOf returns what the run takes from a quota at the peak of a rollout.
+func demandOf(b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) admission.Demand {
+	defaults, _ := admission.NewDefaults(b.valid(), inv) // readPods has reported the findings
+	need := defaults.NewDemand()
+	for _, p := range pods {
+		need.AddWorkload(p.workload, p.Pod, len(p.usable(nodes)))
+	}
+	for _, it := range b.moved {
+		need.AddObject(it.Object)
+	}
+	need.AddObject(manifest.New("v1", "ResourceQuota", "", quotaName))
+	return need
 }
 
-// canonicalDimension gives the several names of one dimension the one that demand uses.
-func canonicalDimension(name string) corev1.ResourceName {
-	if core, ok := strings.CutPrefix(name, "count/"); ok && !strings.Contains(core, ".") {
-		return corev1.ResourceName(core)
+// shortfall says how a line of a quota is too small, or returns "".
+func shortfall(need admission.Demand, name, limit string) string {
+	dimension := admission.Dimension(corev1.ResourceName(name))
+	amount := need.Usage[dimension]
+	if allowed, err := quantity.Parse(limit); err == nil && allowed.Cmp(amount) < 0 {
+		return fmt.Sprintf("rollout needs %s %s (%s), the quota allows %s", &amount, name, text.List(need.Reasons[dimension]), &allowed)
 	}
-	if name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, corev1.ResourceHugePagesPrefix) {
-		return corev1.ResourceName(corev1.DefaultResourceRequestsPrefix + name)
-	}
-	return corev1.ResourceName(name)
+	return ""
 }

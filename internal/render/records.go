@@ -59,7 +59,7 @@ func wasGenerated(o *manifest.Object) bool {
 
 // takeBack turns the output of an earlier render back into a base.
 func takeBack(objects []*manifest.Object, out *findings) *base {
-	b := &base{}
+	b := &base{memory: memory{Scopes: map[string]string{}, Names: map[string][]string{}}}
 	for _, o := range objects {
 		it := &item{Object: o}
 		b.items = append(b.items, it)

@@ -3,6 +3,7 @@ package render
 import (
 	"sigs.k8s.io/kustomize/api/hasher"
 
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -35,7 +36,7 @@ func rehashConfigMaps(b *base) {
 	// A name with its hash is unique enough to be replaced wherever it stands.
 	for _, it := range b.owned {
 		it.Get().Walk(func(f *manifest.Field) {
-			if name, ok := renames[f.String()]; ok && !isHostAnnotation(f.Key()) {
+			if name, ok := renames[f.String()]; ok && !kinds.IsBuildKey(f.Key()) {
 				f.SetString(name)
 			}
 		})

@@ -89,7 +89,8 @@ func Render(in Input) *Result {
 	refuseTakenNames(cfg, inv, out)
 
 	result := &Result{Nodes: b.memory.Nodes, Unmodelled: unmodelled, Untouched: map[*manifest.Object]bool{}}
-	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, ceiling(cfg, b, pods, nodes, out)), newPriorityClass(cfg)}
+	hard := ceiling(cfg, demandOf(b, inv, pods, nodes), pods, out)
+	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}
 	result.Objects, result.Added = generate(b.items, fresh, out)
 	result.Owned = slices.Clone(result.Objects)
 	saveRecords(b, out)

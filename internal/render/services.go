@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // The server refuses these fields on a ClusterIP Service.
@@ -52,4 +53,11 @@ func makeServicesInternal(b *base, out *findings) {
 				"add "+entryFor("Service", "", it.Name())+" to spec.keep to leave it as it is")
 		}
 	}
+}
+
+// publicNames returns the annotations by which ExternalDNS would point a DNS name at the object.
+func publicNames(o *manifest.Object) []*manifest.Field {
+	return filter(o.Get("metadata", "annotations").Entries(), func(f *manifest.Field) bool {
+		return strings.HasPrefix(f.Key(), "external-dns.") && strings.HasSuffix(f.Key(), "hostname")
+	})
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/undo"
 )
@@ -111,12 +110,10 @@ func verifyQuota(cfg config, b *base, pods []pod, quota *item, out *findings) {
 		out.altered(hard.Get(name), string(cfg.Spec.Quota[name]))
 	}
 	// With no nodes to look at, DaemonSets count for nothing, so this is the least that the run needs.
-	need := demandOf(b, pods, nil)
+	need := demandOf(b, nil, pods, nil)
 	for _, limit := range hard.Entries() {
-		dimension := canonicalDimension(limit.Key())
-		allowed, err := quantity.Parse(limit.String())
-		if amount := need.amounts[dimension]; err == nil && allowed.Cmp(amount) < 0 {
-			out.add(finding.QuotaTooSmall, limit, need.shortfall(limit.Key(), allowed), finding.RunAltered.Fix)
+		if message := shortfall(need, limit.Key(), limit.String()); message != "" {
+			out.add(finding.QuotaTooSmall, limit, message, finding.RunAltered.Fix)
 		}
 	}
 }
