@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // Processor is Run for programs that are built on kyaml's function framework.

@@ -10,6 +10,14 @@ type RenderReport struct {
 	NodeNames []string `json:"nodeNames"`
 	// Resources are the rendered objects, in order.
 	Resources []ResourceRef `json:"resources"`
+	// AcceptanceResources are the objects of acceptance.yaml, in order.
+	AcceptanceResources []ResourceRef `json:"acceptanceResources,omitempty"`
+	// Images are the images of the run's pods, each once.
+	Images []PinnedImage `json:"images"`
+	// Omitted are the objects of the base that spec.omit names, and the hooks that were left out.
+	Omitted []ResourceRef `json:"omitted"`
+	// Kept are the objects of the base that spec.keep names.
+	Kept []ResourceRef `json:"kept"`
 	// Rendered is true when there are manifests to apply.
 	Rendered bool `json:"rendered"`
 	// Applied is always false: rendering never touches a cluster.
@@ -20,6 +28,16 @@ type RenderReport struct {
 	OperatorInputs []OperatorInput `json:"operatorInputs"`
 	// Limitations say what the render has not shown.
 	Limitations []string `json:"limitations"`
+}
+
+// PinnedImage is an image of the run.
+type PinnedImage struct {
+	// Name is the repository.
+	Name string `json:"name"`
+	// Image is the whole reference.
+	Image string `json:"image"`
+	// Digest is the reference's digest, if it has one.
+	Digest string `json:"digest,omitempty"`
 }
 
 // OperatorInput is a Secret or a ConfigMap that the run refers to and does not hold.
