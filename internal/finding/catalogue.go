@@ -20,10 +20,11 @@ const (
 	AreaVerify     Area = "verify"
 	AreaProve      Area = "prove"
 	AreaCheck      Area = "check"
+	AreaRun        Area = "run"
 	AreaCredential Area = "credential"
 )
 
-var areaOrder = []Area{AreaInput, AreaRender, AreaVerify, AreaProve, AreaCheck, AreaCredential}
+var areaOrder = []Area{AreaInput, AreaRender, AreaVerify, AreaProve, AreaCheck, AreaRun, AreaCredential}
 
 // Rule is one kind of finding.
 type Rule struct {
