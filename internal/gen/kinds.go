@@ -16,9 +16,10 @@ const kindsIntroduction = `<!-- Generated from internal/kinds/data by "make gene
 
 What a render does with each kind and field that it knows. [isolation.md](isolation.md) explains the outcomes, and
 [kinds.md](kinds.md) how to add your own. A row that names a kind replaces the row for its whole group.
+A kind whose rows say nothing more stays inside the run.
 
-| Group | Kinds | In a run |
-|---|---|---|
+| Group | Kinds | Field | In a run |
+|---|---|---|---|
 `
 
 func kindsPage() []byte {
@@ -28,8 +29,16 @@ func kindsPage() []byte {
 	})
 	page := bytes.NewBufferString(kindsIntroduction)
 	for _, e := range entries {
-		names, facts := cmp.Or(strings.Join(kinds.Names(e), ", "), "all"), cmp.Or(strings.Join(factsOf(e), "<br>"), "stays inside")
-		fmt.Fprintf(page, "| `%s` | %s | %s |\n", cmp.Or(e.Group, "core"), names, facts)
+		row := func(field, outcome string) {
+			names := cmp.Or(strings.Join(kinds.Names(e), ", "), "all")
+			fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", cmp.Or(e.Group, `""`), names, field, cell(outcome))
+		}
+		if facts := factsOf(e); len(facts) > 0 || len(e.Effects) == 0 {
+			row("", cmp.Or(strings.Join(facts, "; "), "nothing more"))
+		}
+		for _, effect := range e.Effects {
+			row(describeEffect(effect))
+		}
 	}
 	return page.Bytes()
 }
@@ -37,7 +46,7 @@ func kindsPage() []byte {
 func factsOf(e *v1alpha1.KindEntry) (facts []string) {
 	add := func(holds bool, fact string) {
 		if holds {
-			facts = append(facts, cell(fact))
+			facts = append(facts, fact)
 		}
 	}
 	add(e.Scope != "", "scope: "+e.Scope)
@@ -55,17 +64,23 @@ func factsOf(e *v1alpha1.KindEntry) (facts []string) {
 	}
 	add(e.Reaches != "" && e.Unless == nil, "error: "+e.Reaches)
 	add(e.Warns != "", "warning: "+e.Warns)
-	for _, effect := range e.Effects {
-		at := "`" + effect.At + "`"
-		if effect.Missing {
-			at = "no " + at
-		} else if effect.Matches+effect.Except+effect.Outside != "" || effect.If != nil {
-			at += " with some values"
-		}
-		add(effect.Reaches != "", "error for "+at+": "+effect.Reaches)
-		add(effect.Warns != "", "warning for "+at+": "+effect.Warns)
-		add(effect.Removes != "", "removes "+at+": "+effect.Removes)
-		add(effect.Confines != "", "confines "+at+": "+effect.Confines)
-	}
 	return facts
+}
+
+func describeEffect(effect v1alpha1.KindEffect) (field, outcome string) {
+	field = "`" + effect.At + "`"
+	if effect.Missing {
+		field = "no " + field
+	} else if effect.Matches+effect.Except+effect.Outside != "" || effect.If != nil {
+		field += ", in some cases"
+	}
+	switch {
+	case effect.Reaches != "":
+		return field, "error: " + effect.Reaches
+	case effect.Warns != "":
+		return field, "warning: " + effect.Warns
+	case effect.Removes != "":
+		return field, "removed: " + effect.Removes
+	}
+	return field, "confined: " + effect.Confines
 }

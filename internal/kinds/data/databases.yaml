@@ -18,7 +18,6 @@
   - {at: spec.backup.barmanObjectStore, reaches: &archive "it archives to production's backup store, and prunes it by its retention policy"}
   - {at: "spec.plugins[].parameters.barmanObjectName", reaches: *archive}
   - {at: spec.externalClusters, warns: it copies data from a database outside the run}
-  - {at: spec.managed.services.additional, matches: LoadBalancer|NodePort|external-dns, reaches: it exposes a Service outside the cluster}
 - group: postgresql.cnpg.io
   kind: Pooler
   pods: {if: [{at: spec.template.spec}], template: spec.template, replicas: spec.instances}
@@ -320,8 +319,6 @@
     affinity: spec.affinity
     tolerations: spec.tolerations
     storage: [{size: spec.persistence.storage, class: spec.persistence.storageClassName}]
-  effects:
-  - {at: spec.service.type, matches: LoadBalancer|NodePort, confines: it would expose the broker outside the cluster, set: {to: ClusterIP}}
 - group: rabbitmq.com
   kinds: [Queue, Exchange, Binding, User, Vhost, Permission, TopicPermission, Policy, OperatorPolicy, SuperStream]
   status: true

@@ -2,8 +2,17 @@
 # PersistentVolumeClaim for every claim template.
 - group: "*"
   effects:
-  - {at: "metadata.annotations[external-dns.*hostname]", outside: host, removes: it would point production's DNS name at the run}
-  - {at: "metadata.annotations[dns.gardener.cloud/dnsnames]", outside: host, removes: it would point production's DNS name at the run}
+  - {at: "metadata.annotations[external-dns.*hostname]", outside: host, removes: &dns it would point production's DNS name at the run}
+  - {at: "metadata.annotations[dns.gardener.cloud/dnsnames]", outside: host, removes: *dns}
+  - {at: "metadata.annotations[dns.alpha.kubernetes.io/*ternal]", outside: host, removes: *dns}
+  - {at: "metadata.annotations[coredns.io/hostname]", outside: host, removes: *dns}
+  - {at: "spec.**.annotations[external-dns.*hostname]", outside: host, if: [&custom {at: apiVersion, matches: '\.'}], removes: *dns}
+  - {at: spec.**.*ype, matches: ^(LoadBalancer|NodePort)$, if: [*custom], warns: its controller exposes a Service outside the cluster}
+  - {at: spec.**.loadBalancerIP, matches: ., if: [*custom], reaches: &address its controller claims production's address for a Service}
+  - {at: "spec.**.externalIPs[]", if: [*custom], reaches: *address}
+  - {at: spec.**.ingress.enabled, matches: ^true$, if: [*custom], reaches: its controller makes an Ingress for production's host}
+  - {at: "metadata.annotations[operator.1password.io/item-path]", warns: it reads production's secrets into the run}
+  - {at: "metadata.annotations[cert-manager-sync.lestak.sh/*]", removes: it would upload the run's certificate over production's}
   - {at: "metadata.annotations[reflector.v1.k8s.emberstack.com/reflection-*]", removes: &copied it would copy the run's object into other namespaces}
   - {at: "metadata.annotations[replicator.v1.mittwald.de/replicate-to*]", removes: *copied}
   - {at: "metadata.annotations[kubed.appscode.com/sync*]", removes: *copied}
@@ -13,6 +22,9 @@
   - {at: "metadata.annotations[image.openshift.io/triggers]", removes: it would replace the run's pinned images}
   - {at: "metadata.annotations[notifications.argoproj.io/subscribe.*]", warns: it notifies production's channels of the run}
   - {at: "metadata.annotations[crossplane.io/external-name]", reaches: "it manages a resource of your cloud account, which a clean-up would delete"}
+- group: autoscaling
+  effects:
+  - {at: "spec.metrics[].external", warns: "it scales on a metric from outside the run, which may be production's"}
 - group: apps
   effects:
   - {at: "metadata.*[keel.sh/policy]", except: ^never$, removes: it would replace the run's pinned images}
@@ -73,6 +85,21 @@
   - {at: "spec.volumes[]", matches: '"(cephfs|glusterfs|azureFile|azureDisk|awsElasticBlockStore|gcePersistentDisk|cinder|rbd|iscsi|fc|portworxVolume|vsphereVolume|flexVolume)":\{', warns: *shared}
   - {at: "spec.volumes[].csi.driver", except: secrets-store|cert-manager|spiffe|image|datadog, warns: *shared}
   - {at: "spec.volumes[].hostPath", warns: "it mounts the node's files, which production's pods may use too"}
+  - at: spec.containers[].image
+    matches: /(cloudflared|ngrok|frpc|tailscale|twingate/connector|inlets-pro)([:@]|$)
+    reaches: it joins production's tunnel with the same credentials, and takes a share of its traffic
+  - at: spec.containers[].image
+    matches: /(gitlab-runner|actions-runner|buildkite/agent|tfc-agent|drone-runner-\w+|woodpecker-agent|runner-agent|act_runner)([:@]|$)
+    reaches: it registers as one of production's runners, and takes its jobs
+  - at: spec.containers[].image
+    matches: /(external-dns|cluster-autoscaler|terraform|opentofu|atlantis|renovate)([:@]|$)
+    reaches: it changes DNS records, infrastructure or repositories as production's copy does
+  - at: spec.*ontainers[].image
+    matches: /(cloud-sql-proxy|gce-proxy|alloydb-auth-proxy)([:@]|$)
+    warns: it connects the run to production's cloud database
+  - at: spec.*ontainers[].image
+    matches: /(restic|kopia|rclone|litestream|wal-g|postgres-backup-s3)([:@]|$)
+    warns: it can write to production's backup store, and prune it
   - {at: spec.hostNetwork, matches: ^true$, warns: &port "it takes ports of the node, and the traffic that is sent to them"}
   - {at: "spec.*ontainers[].ports[].hostPort", except: ^0$, warns: *port}
   - {at: "metadata.annotations[iam.amazonaws.com/role]", warns: &role it asks for production's cloud role}
@@ -92,4 +119,5 @@
   - {at: spec.selector, warns: &existing "it claims an existing volume, which may hold production's data or be taken already"}
   - {at: spec.storageClassName, matches: ^$, if: [{at: spec.volumeName, missing: true}, {at: spec.selector, missing: true}], warns: *existing}
   - {at: "metadata.annotations[nfs.io/storage-path]", warns: "it names a directory of the file server, which production's claim may have too"}
+  - {at: "metadata.annotations[trident.netapp.io/importOriginalName]", reaches: "it adopts an existing volume, which a clean-up may delete"}
   - {at: spec.dataSource*.name, outside: "*", warns: "its source is not in the base, so the run's claim either stays pending or copies production's data"}

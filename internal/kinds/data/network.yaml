@@ -108,6 +108,8 @@
 - group: configuration.konghq.com
   kinds: [KongPlugin, KongIngress, KongUpstreamPolicy]
   noHealth: true
+  effects:
+  - {at: metadata.labels.global, matches: ^true$, removes: it would apply to every route of the gateway}
 - group: configuration.konghq.com
   kinds: [KongConsumer, KongConsumerGroup]
   reaches: its name is unique in the gateway, and a duplicate stops Kong from taking any configuration

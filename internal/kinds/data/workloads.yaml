@@ -4,11 +4,19 @@
   status: true
   scales: {target: spec.scaleTargetRef, min: spec.minReplicaCount, max: spec.maxReplicaCount, defaultMax: 100}
   follows: ["spec.triggers[].metadata.*"]
+  effects:
+  - at: spec.triggers[].type
+    except: ^(cpu|memory|cron|kubernetes-workload)$
+    warns: it scales on a source that may be production's, such as a queue whose messages the run's pods would take
 - group: keda.sh
   kind: ScaledJob
   status: true
   pods: {template: spec.jobTargetRef.template, replicas: spec.minReplicaCount, defaultReplicas: 0, maxReplicas: spec.maxReplicaCount}
   follows: ["spec.triggers[].metadata.*"]
+  effects:
+  - at: spec.triggers[].type
+    except: ^(cpu|memory|cron|kubernetes-workload)$
+    warns: it scales on a source that may be production's, such as a queue whose messages the run's pods would take
 - group: keda.sh
   kind: TriggerAuthentication
   noHealth: true

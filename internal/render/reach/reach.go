@@ -96,18 +96,18 @@ type containment struct {
 // apply acts on each field below top that an effect picks.
 func (c *containment) apply(top *manifest.Field, effects []v1alpha1.KindEffect) {
 	for _, effect := range effects {
+		if !top.HasAll(effect.If) {
+			continue
+		}
 		fields := slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
 			return effect.Outside != "" && !c.run.isOutside(effect.Outside, f.String())
 		})
-		if len(fields) == 0 || !top.HasAll(effect.If) {
-			continue
-		}
 		switch {
-		case effect.Reaches != "":
-			c.refuse(fields[0], effect.Reaches)
+		case len(fields) == 0:
 		case effect.Warns != "":
 			c.report(finding.TouchesOutside, fields[0], effect.Warns, "")
-		case c.Kept:
+		case effect.Reaches != "" || c.Kept:
+			c.refuse(fields[0], cmp.Or(effect.Reaches, effect.Removes, effect.Confines))
 		case effect.Removes != "":
 			c.remove(fields, effect.Removes)
 		default:
@@ -120,6 +120,9 @@ func (c *containment) refuse(at *manifest.Field, why string) {
 	if !c.Kept {
 		c.Refusal = cmp.Or(c.Refusal, why)
 		c.report(finding.ReachesOutside, at, why, fmt.Sprintf("add %s to spec.omit to leave it out, or to spec.keep to allow it", c.Entry))
+	} else if c.SignOfPods() != nil {
+		// Such an object must be kept for its pods, which says nothing of what else it does.
+		c.report(finding.TouchesOutside, at, why, "")
 	}
 }
 

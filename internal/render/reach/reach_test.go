@@ -1,0 +1,149 @@
+package reach_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/reach"
+	"github.com/krm-harness/krm-harness/internal/undo"
+)
+
+func object(apiVersion, kind, name, metadata, rest string) *manifest.Object {
+	return &manifest.Object{Node: yaml.MustParse("{apiVersion: " + apiVersion + ", kind: " + kind +
+		", metadata: {name: " + name + ", namespace: qual, " + metadata + "}, " + rest + "}")}
+}
+
+func custom(apiVersion, kind, spec string) *manifest.Object {
+	return object(apiVersion, kind, "x", "", "spec: {"+spec+"}")
+}
+
+func annotated(kind, annotations string) *manifest.Object {
+	return object("v1", kind, "x", "annotations: {"+annotations+"}", "")
+}
+
+func withPod(metadata, spec string) *manifest.Object {
+	return custom("batch/v1", "CronJob", "jobTemplate: {spec: {template: {metadata: {"+metadata+"}, spec: {"+spec+"}}}}")
+}
+
+const (
+	istio, monitoring = "networking.istio.io/v1", "monitoring.coreos.com/v1"
+	refused, warned   = "reaches-outside", "touches-outside"
+	contained         = "reach-contained"
+	archive           = "backup: {barmanObjectStore: {destinationPath: 's3://live'}}"
+)
+
+var cases = []struct {
+	name  string
+	o     *manifest.Object
+	kept  bool
+	rules string
+	// at and want are a field, and its JSON afterwards.
+	at, want string
+}{
+	{name: "a monitor of its own namespace follows the move", at: "spec.namespaceSelector.matchNames", want: `["qual"]`,
+		o: custom(monitoring, "ServiceMonitor", "namespaceSelector: {matchNames: [shop]}")},
+	{name: "a monitor of another namespace", rules: warned, o: custom(monitoring, "PodMonitor", "namespaceSelector: {matchNames: [bank]}")},
+	{name: "a monitor of every namespace", rules: warned, o: custom(monitoring, "ServiceMonitor", "namespaceSelector: {any: true}")},
+	{name: "a mesh route of the run's Service follows it", at: "spec.hosts", want: `["web.qual.svc.cluster.local","shop"]`,
+		o: custom(istio, "VirtualService", "hosts: [web.shop.svc.cluster.local, shop]")},
+	{name: "a mesh route of a Service that stays behind", rules: contained, at: "spec.exportTo", want: `["."]`,
+		o: custom(istio, "VirtualService", "hosts: [db.shop.svc], gateways: [mesh], exportTo: ['*']")},
+	{name: "a mesh route that is confined already", o: custom(istio, "VirtualService", "hosts: [a.example.com], exportTo: [.]")},
+	{name: "a kept mesh route", kept: true, at: "spec.exportTo", want: "null", o: custom(istio, "VirtualService", "hosts: ['*']")},
+	{name: "a service entry", rules: contained, at: "spec.exportTo", want: `["."]`, o: custom(istio, "ServiceEntry", "hosts: [a.example]")},
+	{name: "a principal follows the move", at: "spec.rules[0].from[0].source.principals", want: `["c/ns/qual/sa/a","c/ns/bank/sa/a"]`,
+		o: custom("security.istio.io/v1", "AuthorizationPolicy", "rules: [{from: [{source: {principals: [c/ns/shop/sa/a, c/ns/bank/sa/a]}}]}]")},
+	{name: "a topic of the run's broker", o: object("kafka.strimzi.io/v1", "KafkaTopic", "x", "labels: {strimzi.io/cluster: events}", "")},
+	{name: "a topic of another broker", rules: refused,
+		o: object("kafka.strimzi.io/v1", "KafkaTopic", "x", "labels: {strimzi.io/cluster: live}", "")},
+	{name: "a bridge follows its broker's Service", at: "spec.bootstrapServers", want: `"events-kafka-bootstrap.qual.svc:9092"`,
+		o: custom("kafka.strimzi.io/v1", "KafkaBridge", "bootstrapServers: 'events-kafka-bootstrap.shop.svc:9092'")},
+	{name: "a cloud resource", rules: refused, o: custom("sql.cnrm.cloud.google.com/v1beta1", "SQLInstance", "")},
+	{name: "a kept cloud resource", kept: true, o: custom("sql.cnrm.cloud.google.com/v1beta1", "SQLInstance", "")},
+	{name: "a database that archives", rules: refused, o: custom("postgresql.cnpg.io/v1", "Cluster", archive)},
+	{name: "keeping it for its pods does not hide that", kept: true, rules: warned, o: custom("postgresql.cnpg.io/v1", "Cluster", archive)},
+	{name: "an operator's load balancer", kept: true, rules: warned,
+		o: custom("rabbitmq.com/v1beta1", "RabbitmqCluster", "service: {type: LoadBalancer}")},
+	{name: "a certificate for production's name", rules: refused,
+		o: custom("cert-manager.io/v1", "Certificate", "dnsNames: [shop.example.com], issuerRef: {kind: ClusterIssuer, name: acme}")},
+	{name: "a certificate for the run's names", at: "spec.dnsNames[1]", want: `"web.qual.svc"`,
+		o: custom("cert-manager.io/v1", "Certificate", "dnsNames: [pr.example.com, web.shop.svc], issuerRef: {kind: ClusterIssuer, name: a}")},
+	{name: "a certificate whose issuer stays behind", rules: warned, o: custom("cert-manager.io/v1", "Certificate", "issuerRef: {name: ca}")},
+	{name: "a Secret that is copied out", rules: contained + " " + contained, at: "metadata.annotations.keep", want: `"me"`,
+		o: annotated("Secret", "replicator.v1.mittwald.de/replicate-to: a, keep: me, replicator.v1.mittwald.de/replicate-to-matching: b")},
+	{name: "a dashboard", rules: contained, at: "metadata.labels", want: `{"a":"b"}`,
+		o: object("v1", "ConfigMap", "x", "labels: {grafana_dashboard: '1', a: b}", "")},
+	{name: "a named endpoint group", rules: "service-made-internal",
+		o: annotated("Service", `cloud.google.com/neg: '{"exposed_ports": {"80": {"name": "live"}}}'`)},
+	{name: "an Ingress's own endpoint group", o: annotated("Service", `cloud.google.com/neg: '{"ingress": true}'`)},
+	{name: "a Service that Consul would sync", rules: "service-made-internal", at: "metadata.annotations.consul.hashicorp.com/service-sync",
+		want: `"false"`, o: annotated("Service", "consul.hashicorp.com/service-sync: 'true', consul.hashicorp.com/service-name: web")},
+	{name: "the run's own DNS name", o: annotated("Service", "external-dns.alpha.kubernetes.io/hostname: pr.example.com.")},
+	{name: "a scrape annotation", o: annotated("Service", "prometheus.io/scrape: 'true'")},
+	{name: "a cloud disk in a template", rules: warned, o: withPod("", "volumes: [{name: a, gcePersistentDisk: {pdName: live}}]")},
+	{name: "a pod's fixed address", rules: contained, o: withPod(`annotations: {cni.projectcalico.org/ipAddrs: '["10.0.0.1"]', a: b}`, "")},
+	{name: "a tunnel", rules: refused, o: withPod("", "containers: [{name: a, image: 'cloudflare/cloudflared:2026.1'}]")},
+	{name: "a file server in an operator's template", kept: true, rules: warned,
+		o: custom("ray.io/v1", "RayCluster", "headGroupSpec: {template: {spec: {volumes: [{nfs: {server: a}}]}}}")},
+	{name: "a claim template by selector", rules: warned,
+		o: custom("apps/v1", "StatefulSet", "volumeClaimTemplates: [{spec: {selector: {matchLabels: {a: b}}}}]")},
+	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
+	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
+}
+
+// contain returns the rules of the findings, and leaves the record of its edits in the object.
+func contain(t *testing.T, o *manifest.Object, kept bool) string {
+	t.Helper()
+	others := []*manifest.Object{o, object("v1", "Service", "web", "", ""), object("kafka.strimzi.io/v1", "Kafka", "events", "", "")}
+	run := reach.NewRun("qual", map[string]bool{"": true, "shop": true, "qual": true}, []string{"pr.example.com"}, others)
+	var log undo.Log
+	outcome := run.Contain(reach.Item{Object: o, Kept: kept, Track: log.Track})
+	if err := log.Save(o); err != nil {
+		t.Fatal(err)
+	}
+	var rules []string
+	for _, f := range outcome.Findings {
+		rules = append(rules, f.Rule)
+	}
+	if got := strings.Join(rules, " "); strings.Contains(got, refused) != (outcome.Refusal != "") {
+		t.Errorf("the refusal %q does not go with %s", outcome.Refusal, got)
+	}
+	return strings.Join(rules, " ")
+}
+
+func TestWhatReachesOutsideIsContainedOrReported(t *testing.T) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			o := c.o.Copy()
+			if got := contain(t, o, c.kept); got != c.rules {
+				t.Errorf("got %q, want %q", got, c.rules)
+			}
+			if got, _ := o.Get().Lookup(c.at).JSON(); c.at != "" && string(got) != c.want {
+				t.Errorf("%s is %s, want %s", c.at, got, c.want)
+			}
+		})
+	}
+}
+
+func TestEditsCanBeTakenBackAndRepeated(t *testing.T) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			o := c.o.Copy()
+			contain(t, o, c.kept)
+			record := o.Annotation(undo.Annotation)
+			if edited, err := undo.Revert(o); err != nil || len(edited) > 0 {
+				t.Fatal(edited, err)
+			}
+			if diff := cmp.Diff(c.o.Get().Value(), o.Get().Value()); diff != "" {
+				t.Errorf("taken back (-want +got):\n%s", diff)
+			}
+			if contain(t, o, c.kept); o.Annotation(undo.Annotation) != record {
+				t.Errorf("the record changed from %s to %s", record, o.Annotation(undo.Annotation))
+			}
+		})
+	}
+}
