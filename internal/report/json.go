@@ -8,12 +8,11 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-func writeJSON(out *bytes.Buffer, r *v1alpha1.Report, _ Options) error {
-	data, err := JSON(r)
+func writeJSON(out *bytes.Buffer, value any) error {
+	data, err := JSON(value)
 	out.Write(data)
 	return err
 }

@@ -46,51 +46,101 @@ type junitProblem struct {
 	Detail  string `xml:",chardata"`
 }
 
-// writeJUnit gives a case for the verdict and one for each finding. What cannot
-// be told is an error, never a skip, since CI systems show a skip as green.
-func writeJUnit(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
-	suite := junitSuite{junitCounts: junitCounts{Name: "krm-harness " + o.Title}}
-	seen := map[[2]string]int{}
-	add := func(class, name string, severity v1alpha1.Severity, problem junitProblem) {
-		c := junitCase{ClassName: o.Title + "." + class, Name: text.Printable(name)}
-		// CI systems merge cases that have one name.
-		key := [2]string{c.ClassName, c.Name}
-		if seen[key]++; seen[key] > 1 {
-			c.Name += fmt.Sprintf(" (%d)", seen[key])
-		}
-		switch severity {
-		case v1alpha1.SeverityError:
-			c.Failure, suite.Failures = &problem, suite.Failures+1
-		case v1alpha1.SeverityUnknown, v1alpha1.SeverityProgressing:
-			c.Error, suite.Errors = &problem, suite.Errors+1
-		default:
-			c.Output = problem.Detail
-		}
-		suite.Cases, suite.Tests = append(suite.Cases, c), suite.Tests+1
-	}
+// suite collects cases. What cannot be told is an error, never a skip, since CI systems show a skip as green.
+type suite struct {
+	junitSuite
+	title string
+	seen  map[[2]string]int
+}
+
+func newSuite(title string) *suite {
+	return &suite{junitSuite: junitSuite{junitCounts: junitCounts{Name: "krm-harness " + title}}, title: title, seen: map[[2]string]int{}}
+}
+
+// suiteOf gives a case for the verdict and one for each finding.
+func suiteOf(r *v1alpha1.Report, o Options) *suite {
+	s := newSuite(o.Title)
 	verdict, _ := outcome(r)
-	severity := map[int]v1alpha1.Severity{v1alpha1.ExitFailed: v1alpha1.SeverityError,
-		v1alpha1.ExitCannotTell: v1alpha1.SeverityUnknown}[r.ExitCode()]
-	add("verdict", "verdict", severity, junitProblem{Message: verdict + tally(r.Findings), Type: "verdict", Detail: verdictDetail(r, verdict)})
-	for _, f := range r.Findings {
+	severities := map[int]v1alpha1.Severity{v1alpha1.ExitFailed: v1alpha1.SeverityError, v1alpha1.ExitCannotTell: v1alpha1.SeverityUnknown}
+	detail := []string{verdict}
+	if r.Proof != nil {
+		detail = nil
+		for name, scenario := range r.Scenarios.All() {
+			detail = append(detail, name+": "+string(scenario.Verdict))
+		}
+	}
+	s.add("verdict", "verdict", severities[r.ExitCode()], junitProblem{verdict + tally(r.Findings), "verdict", strings.Join(detail, ", ")})
+	s.addFindings(r.Findings)
+	return s
+}
+
+// runSuite also has a case for each acceptance test.
+func runSuite(r *v1alpha1.RunReport) *suite {
+	s := newSuite("run")
+	var detail bytes.Buffer
+	for _, f := range runPage(r).Facts {
+		fmt.Fprintf(&detail, "%s: %s\n", f.Name, text.Printable(f.Value))
+	}
+	for _, pinned := range r.Images {
+		fmt.Fprintf(&detail, "Image: %s\n", text.Printable(pinned.Image))
+	}
+	severity := v1alpha1.SeverityUnknown
+	switch r.Verdict {
+	case v1alpha1.RunPass, v1alpha1.RunDryRun:
+		severity = v1alpha1.SeverityInfo
+	case v1alpha1.RunFail:
+		severity = v1alpha1.SeverityError
+	}
+	s.add("verdict", "verdict", severity, junitProblem{string(r.Verdict) + tally(r.Findings), "verdict", detail.String()})
+	s.addFindings(r.Findings)
+	for _, a := range r.Acceptance {
+		problem := junitProblem{cmp.Or(a.Message, a.Result), "acceptance", strings.Join(printableLines(a.Log), "\n")}
+		switch {
+		case a.Result == v1alpha1.AcceptanceFailed:
+			s.add("acceptance", a.Kind+"/"+a.Name, v1alpha1.SeverityError, problem)
+		case a.Result == v1alpha1.AcceptancePassed:
+			s.add("acceptance", a.Kind+"/"+a.Name, v1alpha1.SeverityInfo, problem)
+		case r.Verdict != v1alpha1.RunDryRun:
+			s.add("acceptance", a.Kind+"/"+a.Name, v1alpha1.SeverityUnknown, problem)
+		}
+	}
+	return s
+}
+
+func (s *suite) addFindings(findings []v1alpha1.Finding) {
+	for _, f := range findings {
 		var detail bytes.Buffer
 		writeFindings(&detail, []v1alpha1.Finding{f}, Options{})
-		add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity,
-			junitProblem{Message: text.Printable(f.Message), Type: f.Rule, Detail: detail.String()})
+		s.add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity, junitProblem{f.Message, f.Rule, detail.String()})
 	}
+}
+
+func (s *suite) add(class, name string, severity v1alpha1.Severity, problem junitProblem) {
+	c := junitCase{ClassName: s.title + "." + class, Name: text.Printable(name)}
+	problem.Message = text.Printable(problem.Message)
+	// CI systems merge cases that have one name.
+	key := [2]string{c.ClassName, c.Name}
+	if s.seen[key]++; s.seen[key] > 1 {
+		c.Name += fmt.Sprintf(" (%d)", s.seen[key])
+	}
+	switch severity {
+	case v1alpha1.SeverityError:
+		c.Failure, s.Failures = &problem, s.Failures+1
+	case v1alpha1.SeverityUnknown, v1alpha1.SeverityProgressing:
+		c.Error, s.Errors = &problem, s.Errors+1
+	default:
+		c.Output = problem.Detail
+	}
+	s.Cases, s.Tests = append(s.Cases, c), s.Tests+1
+}
+
+func (s *suite) write(out *bytes.Buffer) error {
 	out.WriteString(xml.Header)
 	encoder := xml.NewEncoder(out)
 	encoder.Indent("", "  ")
-	err := encoder.Encode(junitSuites{junitCounts: suite.junitCounts, Suite: suite})
+	err := encoder.Encode(junitSuites{junitCounts: s.junitCounts, Suite: s.junitSuite})
 	out.WriteByte('\n')
 	return err
-}
-
-func verdictDetail(r *v1alpha1.Report, verdict string) string {
-	if r.Proof == nil {
-		return verdict
-	}
-	return fmt.Sprintf("install: %s, rollout: %s", r.Scenarios.Install.Verdict, r.Scenarios.Rollout.Verdict)
 }
 
 func subject(f v1alpha1.Finding) string {

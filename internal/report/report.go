@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -20,24 +18,37 @@ type Options struct {
 	Color bool
 }
 
-var formats = map[string]func(*bytes.Buffer, *v1alpha1.Report, Options) error{
-	"text":     writeText,
-	"json":     writeJSON,
-	"junit":    writeJUnit,
-	"markdown": writeMarkdown,
+// Formats returns the names that Write takes.
+func Formats() []string { return []string{"html", "json", "junit", "markdown", "text"} }
+
+// Write prints the report of one command.
+func Write(w io.Writer, format string, r *v1alpha1.Report, options Options) error {
+	return emit(w, func(out *bytes.Buffer) error {
+		switch format {
+		case "text":
+			writeText(out, r, options)
+			return nil
+		case "json":
+			return writeJSON(out, r)
+		case "junit":
+			return suiteOf(r, options).write(out)
+		case "markdown":
+			return pageOf(r, options).writeMarkdown(out)
+		case "html":
+			return pageOf(r, options).writeHTML(out)
+		}
+		return unknownFormat(format)
+	})
 }
 
-// Formats returns the names that Write takes.
-func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
+func unknownFormat(format string) error {
+	return fmt.Errorf("unknown format %q: use one of %s", format, strings.Join(Formats(), ", "))
+}
 
-// Write prints the report in one write, so that an error leaves no part of it.
-func Write(w io.Writer, format string, r *v1alpha1.Report, options Options) error {
-	write := formats[format]
-	if write == nil {
-		return fmt.Errorf("unknown format %q: use one of %s", format, strings.Join(Formats(), ", "))
-	}
+// emit prints in one write, so that an error leaves no part of a report.
+func emit(w io.Writer, format func(*bytes.Buffer) error) error {
 	var out bytes.Buffer
-	if err := write(&out, r, options); err != nil {
+	if err := format(&out); err != nil {
 		return fmt.Errorf("formatting the report: %w", err)
 	}
 	if _, err := out.WriteTo(w); err != nil {

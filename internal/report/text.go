@@ -37,7 +37,7 @@ var severityColors = map[v1alpha1.Severity]color{
 	v1alpha1.SeverityInfo:        dim,
 }
 
-func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
+func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) {
 	if r.Proof != nil {
 		writeProofText(out, r.Proof, o)
 	}
@@ -50,7 +50,6 @@ func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) error {
 	}
 	verdict, c := outcome(r)
 	fmt.Fprintf(out, "%s: %s%s\n", o.Title, o.paint(c, verdict), tally(r.Findings))
-	return nil
 }
 
 // outcome is the one word that sums a report up.

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// page is what a report says, apart from how Markdown or HTML shows it. Its text is raw: each format escapes it.
+type page struct {
+	Title, Verdict, Tally string
+	Facts                 []fact
+	Sections              []section
+}
+
+// fact is one of the first things that a reader wants to know.
+type fact struct{ Name, Value string }
+
+// section is a table, and listings below it.
+type section struct {
+	Title    string
+	Header   []string
+	Rows     [][]string
+	Listings []listing
+	// Charts draw the rows. A format that can show them leaves the table out.
+	Charts []chart
+}
+
+// listing is text whose lines are kept, such as a log or a patch.
+type listing struct{ Caption, Text string }
+
+// chart is some bars with a caption.
+type chart struct {
+	Caption string
+	Notes   []string
+	Bars    []chartBar
+}
+
+// chartBar is two lengths end to end, in percent: what came before, and the run's own.
+type chartBar struct {
+	Label, Note string
+	Before, Own float64
+	// Style is load, passed or failed.
+	Style string
+}
+
+func (p *page) fact(name, value string) {
+	if value != "" {
+		p.Facts = append(p.Facts, fact{name, value})
+	}
+}
+
+// add leaves out the sections that have nothing to say.
+func (p *page) add(sections ...section) {
+	for _, s := range sections {
+		if len(s.Rows)+len(s.Listings) > 0 {
+			p.Sections = append(p.Sections, s)
+		}
+	}
+}
+
+func table(title string, header ...string) section { return section{Title: title, Header: header} }
+
+func (s *section) row(cells ...string) { s.Rows = append(s.Rows, cells) }
+
+// listOf is a table of one column.
+func listOf(title, header string, lines []string) section {
+	s := table(title, header)
+	for _, line := range lines {
+		s.row(line)
+	}
+	return s
+}
+
+func pageOf(r *v1alpha1.Report, o Options) *page {
+	verdict, _ := outcome(r)
+	p := &page{Title: o.Title, Verdict: verdict, Tally: tally(r.Findings)}
+	p.add(findingsSection("Findings", r.Findings))
+	if r.Proof != nil {
+		for name, scenario := range r.Scenarios.All() {
+			p.fact(strings.ToUpper(name[:1])+name[1:], string(scenario.Verdict))
+		}
+		p.add(proofSections(r.Proof)...)
+	}
+	if r.CheckResult != nil {
+		p.fact("Status", r.Status)
+		p.add(workloadsSection(r.Summary.Workloads))
+	}
+	return p
+}
+
+func findingsSection(title string, findings []v1alpha1.Finding) section {
+	s := table(title, "Severity", "Rule", "Object", "Message", "Where", "Fix")
+	for _, g := range grouped(findings) {
+		f := g[0]
+		object, where := subject(f), location(f)
+		if len(g) > 1 {
+			object, where = fmt.Sprintf("%d times", len(g)), strings.Join(g.places(), "; ")
+		}
+		s.row(string(f.Severity), f.Rule, object, f.Message, where, f.Fix)
+	}
+	return s
+}
+
+func workloadsSection(workloads []v1alpha1.WorkloadSummary) section {
+	s := table("Workloads", "Workload", "Health", "Ready", "Restarts", "Images")
+	for _, w := range workloads {
+		s.row(w.String(), string(w.Health), fmt.Sprintf("%d/%d", w.Ready, w.Desired), fmt.Sprint(w.Restarts), strings.Join(w.Images, ", "))
+	}
+	return s
+}
+
+func proofSections(p *v1alpha1.Proof) []section {
+	forecasts := table("Forecast", "Scenario", "Orders that finished", "Where it sticks most")
+	remedies, order := section{Title: "Remedies"}, table("An order that gets stuck", "Step", "What happens")
+	for name, scenario := range p.Scenarios.All() {
+		if f := scenario.Forecast; f != nil {
+			sticks := ""
+			if f.SticksMost != nil {
+				sticks = f.SticksMost.Workload + ": " + f.SticksMost.Reason
+			}
+			forecasts.row(name, fmt.Sprintf("%d of %d", f.Finished, f.Runs), sticks)
+		}
+		for _, remedy := range scenario.Remedies {
+			remedies.Listings = append(remedies.Listings, listing{name + ": " + remedy.Summary, patchesOf(remedy)})
+		}
+		if order.Rows == nil {
+			for i, step := range scenario.FailingOrder {
+				order.row(strconv.Itoa(i+1), step)
+			}
+		}
+	}
+	return []section{forecasts, remedies, nodesSection(p), order, listOf("Assumptions", "Assumed", p.Assumptions)}
+}
+
+func patchesOf(remedy v1alpha1.Remedy) string {
+	var out strings.Builder
+	for _, patch := range remedy.Patches {
+		// A patch is made of JSON's own types.
+		merge, _ := JSON(patch.Merge)
+		fmt.Fprintf(&out, "# %s\n%s", patch.Resource, merge)
+	}
+	return out.String()
+}
+
+func nodesSection(p *v1alpha1.Proof) section {
+	s := table("Placement", "Node", "Pods after the install", "Left at the peak", "If it is lost")
+	pods, losses := map[string][]string{}, map[string]string{}
+	for _, placed := range p.Scenarios.Install.Placement {
+		pods[placed.Node] = append(pods[placed.Node], placed.Pod)
+	}
+	for _, loss := range p.NodeLoss {
+		losses[loss.Node] = lossSummary(loss)
+	}
+	for _, usage := range p.NodeUsage {
+		var left []string
+		drawn := chart{Caption: usage.Node}
+		for _, r := range usage.Resources {
+			free := amount(r.Name, max(0, r.Allocatable-r.Taken-r.Peak))
+			left = append(left, r.Name+" "+free)
+			drawn.Bars = append(drawn.Bars, chartBar{
+				Label: r.Name, Style: "load", Before: percent(r.Taken, r.Allocatable), Own: percent(r.Peak, r.Allocatable),
+				Note: fmt.Sprintf("%s taken + %s run, %s left", amount(r.Name, r.Taken), amount(r.Name, r.Peak), free),
+			})
+		}
+		if names := pods[usage.Node]; names != nil {
+			drawn.Notes = append(drawn.Notes, "After the install: "+text.List(names))
+		}
+		if loss := losses[usage.Node]; loss != "" {
+			drawn.Notes = append(drawn.Notes, "If it is lost: "+loss)
+		}
+		s.row(usage.Node, text.List(pods[usage.Node]), strings.Join(left, ", "), losses[usage.Node])
+		s.Charts = append(s.Charts, drawn)
+	}
+	return s
+}
+
+func percent[T ~int64](part, whole T) float64 {
+	return min(100, 100*float64(part)/float64(max(whole, 1)))
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// WriteRun prints the report of a whole run, in one of the Formats.
+func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) error {
+	return emit(w, func(out *bytes.Buffer) error {
+		switch format {
+		case "text":
+			writeRunText(out, r)
+			return nil
+		case "json":
+			return writeJSON(out, r)
+		case "junit":
+			return runSuite(r).write(out)
+		case "markdown":
+			return runPage(r).writeMarkdown(out)
+		case "html":
+			return runPage(r).writeHTML(out)
+		}
+		return unknownFormat(format)
+	})
+}
+
+func runPage(r *v1alpha1.RunReport) *page {
+	p := &page{Title: strings.TrimSpace("run " + r.ID), Verdict: string(r.Verdict), Tally: tally(r.Findings)}
+	p.fact("Why", r.Reason)
+	p.fact("Commit", r.SourceSha)
+	p.fact("Context", r.Context)
+	p.fact("Namespace", r.Namespace)
+	p.fact("Acceptance", r.ExecutionAcceptance)
+	p.fact("In the cluster", remains(r))
+	images := table("Images", "Repository", "Digest")
+	for _, pinned := range r.Images {
+		repository, digest, _ := strings.Cut(pinned.Image, "@")
+		images.row(repository, digest)
+	}
+	var outside, others []v1alpha1.Finding
+	for _, f := range r.Findings {
+		if finding.PointsOutside(f) {
+			outside = append(outside, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	p.add(images, exceptionsSection(r), findingsSection("Still points outside the run", outside), findingsSection("Findings", others))
+	if r.Proof != nil {
+		verdicts := table("Proof", "Scenario", "Verdict")
+		for name, scenario := range r.Scenarios.All() {
+			verdicts.row(name, string(scenario.Verdict))
+		}
+		p.add(verdicts)
+		p.add(proofSections(r.Proof)...)
+	}
+	p.add(healthSection(r), acceptanceSection(r.Acceptance), timelineSection(r.Timeline), listOf("Limitations", "Not shown", r.Limitations))
+	return p
+}
+
+// remains says what the run has left behind.
+func remains(r *v1alpha1.RunReport) string {
+	switch {
+	case r.CleanedUp:
+		return "nothing is left"
+	case !r.Applied:
+		return "nothing was applied"
+	case r.Expires.IsZero():
+		return "the run is still there"
+	}
+	return "the run is still there, and expires at " + r.Expires.UTC().Format(time.RFC3339)
+}
+
+func exceptionsSection(r *v1alpha1.RunReport) section {
+	s := table("Omitted and kept", "Object", "What became of it")
+	add := func(refs []v1alpha1.ResourceRef, what string) {
+		for _, ref := range refs {
+			s.row(ref.String(), what)
+		}
+	}
+	add(r.Omitted, "omitted")
+	add(r.Kept, "kept, though it reaches outside the run")
+	add(r.Replaced, "replaced, since it changed after the earlier push")
+	add(r.Pruned, "pruned, since the base no longer has it")
+	return s
+}
+
+// healthSection puts each workload's events in its row, and those of other objects in rows of their own.
+func healthSection(r *v1alpha1.RunReport) section {
+	events := map[string][]string{}
+	var owners []string
+	for _, e := range r.Events {
+		owner := cmp.Or(e.Workload, e.Resource.Kind+"/"+e.Resource.Name)
+		if events[owner] == nil {
+			owners = append(owners, owner)
+		}
+		if line := e.Reason + ": " + e.Message; !slices.Contains(events[owner], line) {
+			events[owner] = append(events[owner], line)
+		}
+	}
+	latest := func(owner string) string {
+		const shown = 3
+		lines := events[owner]
+		delete(events, owner)
+		return strings.Join(lines[max(0, len(lines)-shown):], "; ")
+	}
+	s := table("Workloads", "Workload", "Health", "Ready", "Restarts", "Latest warning events")
+	if r.Check != nil && r.Check.CheckResult != nil {
+		for _, w := range r.Check.Summary.Workloads {
+			name := w.Kind + "/" + w.Name
+			s.row(name, string(w.Health), fmt.Sprintf("%d/%d", w.Ready, w.Desired), fmt.Sprint(w.Restarts), latest(name))
+		}
+	}
+	for _, owner := range owners {
+		if events[owner] != nil {
+			s.row(owner, "", "", "", latest(owner))
+		}
+	}
+	return s
+}
+
+func acceptanceSection(results []v1alpha1.AcceptanceResult) section {
+	s := table("Acceptance", "Test", "Result", "Took", "Why")
+	for _, a := range results {
+		name := a.Kind + "/" + a.Name
+		s.row(name, a.Result, duration(a.Seconds).String(), a.Message)
+		if a.Log != "" {
+			s.Listings = append(s.Listings, listing{"The end of the log of " + name, a.Log})
+		}
+	}
+	return s
+}
+
+func timelineSection(phases []v1alpha1.RunPhase) section {
+	s := table("Timeline", "Phase", "Result", "Began at", "Took", "Detail")
+	if len(phases) == 0 {
+		return s
+	}
+	start, last := phases[0].Start, phases[len(phases)-1]
+	whole := last.Start.Sub(start) + duration(last.Seconds)
+	drawn := chart{Caption: fmt.Sprintf("%s from %s", whole.Round(tenth), start.UTC().Format(time.RFC3339))}
+	for _, phase := range phases {
+		result, began, took := "passed", phase.Start.Sub(start), duration(phase.Seconds)
+		if !phase.OK {
+			result = "failed"
+		}
+		s.row(phase.Name, result, began.Round(tenth).String(), took.String(), phase.Detail)
+		drawn.Bars = append(drawn.Bars, chartBar{
+			Label: phase.Name, Style: result, Before: percent(began, whole), Own: percent(took, whole),
+			Note: strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", took, result, phase.Detail), ": "),
+		})
+	}
+	s.Charts = []chart{drawn}
+	return s
+}
+
+const tenth = 100 * time.Millisecond
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)).Round(tenth) }
+
+func writeRunText(out *bytes.Buffer, r *v1alpha1.RunReport) {
+	writeFindings(out, r.Findings, Options{})
+	for _, a := range r.Acceptance {
+		fmt.Fprintf(out, "%s\n", text.Printable(strings.TrimSuffix(fmt.Sprintf("%s %s/%s: %s", a.Result, a.Kind, a.Name, a.Message), ": ")))
+		for _, line := range printableLines(a.Log) {
+			fmt.Fprintf(out, "  | %s\n", line)
+		}
+	}
+	if out.Len() > 0 {
+		out.WriteByte('\n')
+	}
+	p := runPage(r)
+	for _, f := range p.Facts {
+		fmt.Fprintf(out, "%s: %s\n", strings.ToLower(f.Name), text.Printable(f.Value))
+	}
+	fmt.Fprintf(out, "%s: %s%s\n", text.Printable(p.Title), p.Verdict, p.Tally)
+}
+
+func printableLines(s string) []string {
+	var lines []string
+	for line := range strings.Lines(s) {
+		lines = append(lines, text.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+	}
+	return lines
+}
