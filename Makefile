@@ -40,11 +40,11 @@ e2e: ## Test against real kustomize, a real container and a real control plane
 differential: ## Hold 300 generated proofs against the real scheduler
 	KRM_HARNESS_CASES=300 go test -tags e2e -count=1 -timeout 3h -v -run '^TestDifferential' ./test/e2e
 
-bench: build ## Measure speed and memory beside peers; needs python3, gzip and kustomize, and BENCH narrows it
+bench: build ## Measure speed and memory beside peers; BENCH narrows it, and BASELINE=FILE adds another build
 	go build -o bin/bench/ ./test/bench/...
-	PATH="$(CURDIR)/bin:$(CURDIR)/bin/bench:$$PATH" bin/bench/bench -run '$(BENCH)'
+	PATH="$(CURDIR)/bin:$(CURDIR)/bin/bench:$$PATH" bin/bench/bench -run '$(BENCH)' -baseline '$(BASELINE)'
 
-generate: ## Write schemas/ and docs/rules.md from the Go types and the rule catalogue
+generate: ## Write the schemas, and the pages of rules and of known kinds
 	go run ./internal/gen
 
 image: ## Build the function's image from a binary built here
