@@ -31,6 +31,8 @@ type InventorySpec struct {
 	Exported []string `json:"exported,omitempty"`
 	// Failed names the kinds whose export failed.
 	Failed []string `json:"failed,omitempty"`
+	// Kinds are the custom kinds that the server serves.
+	Kinds []ServedKind `json:"kinds,omitempty"`
 	// Nodes are the nodes.
 	Nodes []InventoryNode `json:"nodes,omitempty"`
 	// Pods are the unfinished pods, with those that differ only in name and node as one entry.

@@ -65,6 +65,12 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	if !s.MakesPods(w, pod) {
 		return pod, r.notes
 	}
+	if w.LowerBound {
+		r.checkPriority()
+		r.checkOperatorsClaims()
+		return pod, r.notes
+	}
+	r.checkController()
 	if w.Paused {
 		r.assume("%s is installed unpaused: a Deployment that is created paused makes no pods", w)
 	}
@@ -96,6 +102,26 @@ func (s *Server) MakesPods(w *workload.Workload, pod *corev1.Pod) bool {
 		return s.inv.Selector != "" || pod.Spec.RuntimeClassName != nil || slices.ContainsFunc(s.inv.Nodes, workload.NewNodeFilter(pod).CanUse)
 	}
 	return !w.Suspended && w.Replicas > 0 && (!w.Finishes() || w.Completions > 0)
+}
+
+func (r *review) checkController() {
+	for _, what := range r.Unmodelled {
+		r.note(MayFail, what+", which is not modelled", "leave room for that, and confirm on a cluster")
+	}
+	if !r.Object.Info().Builtin && r.Kind != workload.Rollout {
+		r.assume("%s replaces its pods as Kubernetes' own controllers do by default", r.Workload)
+	}
+	if attract, _ := workload.AffinityTerms(r.pod.Spec.Affinity); len(attract) > 0 && r.operated {
+		r.note(MayDiffer, "its pod affinity may select an operator's pods, whose labels are not known", "")
+	}
+}
+
+// checkOperatorsClaims finds claims that the operator may have made already, under names of its own.
+func (r *review) checkOperatorsClaims() {
+	own := func(c v1alpha1.InventoryClaim) bool { return strings.Contains(c.Name, r.Object.Name()) }
+	if len(r.ClaimTemplates) > 0 && slices.ContainsFunc(r.inv.Storage.ClaimsNamed(r.Namespace, ""), own) {
+		r.note(MayDiffer, "its operator may have made its claims already, and they cannot be told from new ones", "")
+	}
 }
 
 func (r *review) checkPodSecurity() {

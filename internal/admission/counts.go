@@ -66,7 +66,9 @@ func (s *Server) Counts(planned []Planned) []Note {
 
 func (s *Server) tallyWorkload(t *tally, p Planned) {
 	installed := Usage{}
-	installed.Add(ObjectUsage(p.Object, ""), 1)
+	if p.Object.Template() != nil {
+		installed.Add(ObjectUsage(p.Object, ""), 1)
+	}
 	installed.Add(revisionUsage(p.Workload), 1)
 	if s.showsClaims() {
 		s.tallyTemplateClaims(t, p)
@@ -176,7 +178,7 @@ func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
 func QuotaRefusals(w *workload.Workload, pod *corev1.Pod, quota v1alpha1.InventoryQuota) []Note {
 	r := &review{Workload: w}
 	for _, name := range names(quota.Spec.Hard) {
-		if unset := UnsetForQuota(pod, name); len(unset) > 0 {
+		if unset := UnsetForQuota(pod, name); len(unset) > 0 && !w.LowerBound {
 			r.refuse(fmt.Sprintf("ResourceQuota %s bounds %s, which is not set for container %s", quota.Name, name, strings.Join(unset, ", ")),
 				fmt.Sprintf("set %s for every container, or give the namespace a LimitRange with a default", name))
 		}

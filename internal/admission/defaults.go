@@ -79,6 +79,11 @@ func (d *Defaults) Pod(w *workload.Workload) (*corev1.Pod, []string) {
 	if w.Kind == workload.DaemonSet {
 		addDaemonTolerations(pod)
 	}
+	if w.LowerBound {
+		// The operator may set what a LimitRange would default, or refuse a pod for lacking.
+		addDefaultTolerations(pod)
+		return pod, nil
+	}
 	ranges := d.rangesIn(w.Namespace)
 	for _, r := range ranges {
 		applyLimitRange(pod, r)

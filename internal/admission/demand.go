@@ -76,9 +76,9 @@ func templateClaims(w *workload.Workload, defaultClass string) Usage {
 // revisionUsage returns what the object takes that a controller makes for each template, or a CronJob for each run.
 func revisionUsage(w *workload.Workload) Usage {
 	switch {
-	case w.Kind == workload.Deployment:
+	case w.Kind == workload.Deployment, w.Kind == workload.Rollout:
 		return Usage{"count/replicasets.apps": count(1)}
-	case w.Kind == workload.DaemonSet, w.Kind == workload.StatefulSet:
+	case w.Object.Is(workload.DaemonSet, workload.StatefulSet):
 		return Usage{"count/controllerrevisions.apps": count(1)}
 	case w.Kind == workload.CronJob && !w.Suspended:
 		return Usage{"count/jobs.batch": count(1)}

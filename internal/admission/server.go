@@ -24,6 +24,8 @@ type Server struct {
 	*Defaults
 	inv     *inventory.Inventory
 	objects []*manifest.Object
+	// operated is set if some operator makes pods that no workload describes in full.
+	operated bool
 	// namespaces and accounts are the manifests' own.
 	namespaces      map[string]map[string]string
 	accounts        map[v1alpha1.InventoryName]bool
@@ -32,9 +34,15 @@ type Server struct {
 	budgets         map[v1alpha1.InventoryName]v1alpha1.InventoryBudget
 }
 
-// Workloads is workload.Collect, with a finding for each value that bears on placement and that the server refuses.
+// Workloads is workload.Collect.
 func Workloads(objects []*manifest.Object) ([]*workload.Workload, []finding.Finding) {
 	return workload.Collect(objects)
+}
+
+// Read is workload.Read, with a finding for each value that bears on placement and that the server refuses.
+// The inventory may be nil.
+func Read(objects []*manifest.Object, inv *inventory.Inventory) ([]*workload.Workload, []finding.Finding) {
+	return workload.Read(objects, inv.Version())
 }
 
 // Applied returns the objects that reach the cluster. One that needs a namespace and has none is copied into the given one.
@@ -44,7 +52,7 @@ func Applied(objects []*manifest.Object, namespace string) []*manifest.Object {
 		if o.IsLocalConfig() {
 			continue
 		}
-		if o.Namespace() == "" && !manifest.IsClusterScoped(o.Group(), o.Kind()) {
+		if o.Namespace() == "" && !o.Info().ClusterScoped() {
 			o = o.Copy()
 			o.Get("metadata", "namespace").SetString(cmp.Or(namespace, corev1.NamespaceDefault))
 		}
@@ -89,6 +97,7 @@ func aliases(o *manifest.Object) []string { return append([]string{o.Name()}, o.
 // read enters a manifest that is no workload but bears on one.
 func (s *Server) read(o *manifest.Object) []finding.Finding {
 	name := nameOf(o)
+	s.operated = s.operated || o.SignOfPods() != nil
 	switch {
 	case o.Is("Namespace"):
 		s.namespaces[o.Name()] = o.Get("metadata", "labels").StringMap()

@@ -49,7 +49,7 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 		{"ServiceAccount", w.Namespace, spec.ServiceAccountName}, {"PriorityClass", "", spec.PriorityClassName},
 		{"Service", w.Namespace, w.Object.Get("spec", "serviceName").String()},
 	}
-	if template := w.Object.Template(); template != nil {
+	if template := w.Fields.Template; template != nil {
 		for _, input := range manifest.Inputs(template) {
 			references = append(references, reference{input.Kind, w.Namespace, input.Name})
 		}

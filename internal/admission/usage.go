@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -89,8 +88,8 @@ func ObjectUsage(o *manifest.Object, defaultClass string) Usage {
 		o.Get("spec").Decode(&spec)
 		return ClaimUsage(&spec, defaultClass)
 	}
-	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Group: o.Group(), Kind: o.Kind()})
-	usage := Usage{Dimension(corev1.ResourceName("count/" + plural.GroupResource().String())): count(1)}
+	counted := schema.GroupResource{Group: o.Group(), Resource: o.Info().Resource()}
+	usage := Usage{Dimension(corev1.ResourceName("count/" + counted.String())): count(1)}
 	if o.Is("Service") {
 		addService(usage, o.Get("spec"))
 	}

@@ -37,6 +37,7 @@ type builder struct {
 	budgets         named[v1alpha1.InventoryBudget]
 	storage         storageBuilder
 	workloads       named[v1alpha1.InventoryWorkload]
+	kinds           named[v1alpha1.ServedKind]
 	versions        versions
 	failed          []string
 	finished        map[string]int
@@ -107,6 +108,15 @@ func (b *builder) addExportedNamespace(n *corev1.Namespace) error {
 	}
 	labels, err := joinLabels(n.Labels)
 	return errors.Join(err, b.addNamespace(v1alpha1.InventoryLabels{Name: n.Name, Labels: labels}))
+}
+
+func (b *builder) addKind(k v1alpha1.ServedKind) error {
+	b.kinds.set(k.Group+"/"+k.Kind, k)
+	return nil
+}
+
+func (b *builder) addDiscovery(d *v1alpha1.Discovery) error {
+	return errors.Join(b.versions.server.raise(d.ServerVersion), addEach("kinds", d.Kinds, b.addKind))
 }
 
 func (b *builder) addPriorityClass(c v1alpha1.InventoryPriorityClass) error {
@@ -230,7 +240,7 @@ func (b *builder) build() (*Inventory, error) {
 		PriorityClasses: b.priorityClasses.sorted(), RuntimeClasses: b.runtimeClasses.sorted(),
 		ServiceAccounts: slices.Sorted(maps.Keys(b.accounts)), LimitRanges: b.limitRanges.sorted(),
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
-		Storage: b.storage.build(), Workloads: b.workloads.sorted(), finished: b.finished, versions: b.versions,
+		Storage: b.storage.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
 	}
 	for _, kind := range b.failed {
 		inv.NoteFailed(kind)

@@ -30,6 +30,8 @@ type Inventory struct {
 	DisruptionBudgets  []v1alpha1.InventoryBudget
 	Storage            Storage
 	Workloads          []v1alpha1.InventoryWorkload
+	// Kinds are the custom kinds that the server serves.
+	Kinds []v1alpha1.ServedKind
 	// Failed names the kinds whose export failed.
 	Failed []string
 

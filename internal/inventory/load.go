@@ -153,7 +153,7 @@ func (b *builder) convert(in input) (edit, error) {
 		return b.convertStored(in)
 	}
 	if in.Kind == v1alpha1.KindDiscovery && in.APIVersion == v1alpha1.APIVersion {
-		return reduceWith(in, b.versions.server.raise, func(d *v1alpha1.Discovery) (string, error) { return d.ServerVersion, nil })
+		return reduceWith(in, b.addDiscovery, func(d *v1alpha1.Discovery) (*v1alpha1.Discovery, error) { return d, nil })
 	}
 	if !manifest.IsBuiltin(manifest.GroupOf(in.APIVersion), in.Kind) {
 		return nil, nil

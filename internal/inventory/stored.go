@@ -22,7 +22,7 @@ func (inv *Inventory) Stored(selector labels.Selector) (*v1alpha1.Inventory, err
 		RuntimeClasses: inv.RuntimeClasses, ServiceAccounts: inv.ServiceAccounts, LimitRanges: inv.LimitRanges,
 		Quotas: inv.Quotas, DisruptionBudgets: inv.DisruptionBudgets, DeletingNamespaces: inv.DeletingNamespaces, Whole: true,
 		ServerVersion: inv.versions.server.stored(), KubeletVersion: inv.versions.kubelet.stored(),
-		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads,
+		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads, Kinds: inv.Kinds,
 	}
 	if storage := v1alpha1.InventoryStorage(inv.Storage); !equality.Semantic.DeepEqual(storage, v1alpha1.InventoryStorage{}) {
 		spec.Storage = &storage
@@ -151,6 +151,7 @@ func (b *builder) addStored(spec *v1alpha1.InventorySpec) error {
 		b.versions.server.raise(spec.ServerVersion),
 		b.versions.kubelet.raise(spec.KubeletVersion),
 		b.storage.addStored(valueOf(spec.Storage)),
+		addEach("kinds", spec.Kinds, b.addKind),
 		addEach("running", spec.Running, b.addWorkload),
 		addEach("nodes", spec.Nodes, b.addNode),
 		addEach("pods", spec.Pods, b.addStoredPods),

@@ -14,6 +14,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -22,7 +23,10 @@ const required = "requiredDuringSchedulingIgnoredDuringExecution"
 
 // validator gathers the values that bear on placement and that the API server
 // would refuse. Read leniently, such a value would match everything or nothing.
-type validator struct{ findings []finding.Finding }
+type validator struct {
+	release  inventory.Version
+	findings []finding.Finding
+}
 
 func (v *validator) add(f *manifest.Field, message, fix string) {
 	v.findings = append(v.findings, finding.ObjectInvalid.At(f.Place(), message, fix))
@@ -129,7 +133,7 @@ func (v *validator) template(w *Workload) {
 
 func (v *validator) workloadSelector(w *Workload) {
 	f := w.Object.Get("spec", "selector")
-	if w.Kind == Pod || w.Finishes() && w.Selector == nil || !v.selector(f, w.Selector) {
+	if w.Kind == Pod || !w.Object.Info().Builtin && w.Kind != Rollout || w.Finishes() && w.Selector == nil || !v.selector(f, w.Selector) {
 		return
 	}
 	if w.Selector == nil || len(w.Selector.MatchLabels)+len(w.Selector.MatchExpressions) == 0 {

@@ -4,16 +4,15 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -28,6 +27,8 @@ const (
 	Pod         = "Pod"
 	// Rollout is Argo's.
 	Rollout = "Rollout"
+	// Custom is any other custom kind, whatever its name. One with a pod on each node is a DaemonSet.
+	Custom = "Custom"
 )
 
 // Update is what a controller does about a new template.
@@ -46,9 +47,11 @@ type Workload struct {
 	Object                *manifest.Object
 	Kind, Namespace, Name string
 	Template              corev1.PodTemplateSpec
-	// Selector is nil for a Pod, and for a Job that leaves it to the server.
+	// Fields are where the pods are described. Those of a Rollout with a workloadRef are in the other object.
+	Fields Fields
+	// Selector is nil for a Pod and a custom kind, and for a Job that leaves it to the server.
 	Selector *metav1.LabelSelector
-	// Replicas is the maximum of an HPA that targets the workload, a Job's
+	// Replicas is the maximum of an autoscaler that targets the workload, a Job's
 	// parallelism, or spec.replicas. It is zero for a DaemonSet.
 	Replicas   int
 	Autoscaled bool
@@ -75,18 +78,32 @@ type Workload struct {
 	Suspended bool
 	// Paused is set for a Deployment that is.
 	Paused bool
+	// Unmodelled says what its controller does that the other fields leave out.
+	Unmodelled []string
 
+	// group tells the pods from the object's others.
+	group              string
 	surge, unavailable intstr.IntOrString
 }
 
 // String returns Kind/name or Kind/namespace/name.
-func (w *Workload) String() string { return w.Object.String() }
+func (w *Workload) String() string {
+	if w.group != "" {
+		return w.Object.String() + " (" + w.group + ")"
+	}
+	return w.Object.String()
+}
 
 // Finishes reports whether the workload's pods run to completion.
 func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
 
 // Owns reports whether a pod's controller, as KIND/NAME, is the workload or is named as one that it makes.
 func (w *Workload) Owns(owner string) bool {
+	if !w.Object.Info().Builtin && w.Kind != Rollout {
+		// An operator names what it makes after its object.
+		_, name, _ := strings.Cut(owner, "/")
+		return w.LowerBound && strings.Contains("-"+name+"-", "-"+w.Object.Name()+"-") || owner == w.Object.Kind()+"/"+w.Name
+	}
 	switch w.Kind {
 	case Deployment, Rollout:
 		hash, ok := strings.CutPrefix(owner, "ReplicaSet/"+w.Name+"-")
@@ -98,160 +115,40 @@ func (w *Workload) Owns(owner string) bool {
 	return owner == w.Kind+"/"+w.Name
 }
 
-// Collect returns a Workload for every object that has a pod template, and a
-// finding for each value that the API server would refuse. A workload with such
-// a value is still returned, but nothing about it can be proved.
+// Collect is Read for the objects that hold a whole template.
 func Collect(objects []*manifest.Object) ([]*Workload, []finding.Finding) {
+	workloads, findings := Read(objects, inventory.DefaultVersion)
+	return slices.DeleteFunc(workloads, func(w *Workload) bool { return w.Object.Template() == nil }), findings
+}
+
+// Read returns a Workload for every object that has a pod template and for each group of pods that an operator's
+// object declares. A workload with a finding is still returned, but nothing about it can be proved.
+func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
 	var workloads []*Workload
-	var v validator
+	v := validator{release: release}
 	maxima := v.autoscalers(objects)
+	byName := map[target]*manifest.Object{}
 	for _, o := range objects {
-		if o.Template() == nil {
-			continue
+		if o.Template() != nil {
+			for _, name := range targets(o) {
+				byName[name] = o
+			}
 		}
-		w := &Workload{Object: o, Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name(), Replicas: 1}
-		v.version(o)
-		before := len(v.findings)
-		v.read(w)
-		// A value that could not be decoded is empty, and saying so again would mislead.
-		if len(v.findings) == before {
-			v.template(w)
+	}
+	for _, o := range objects {
+		template := o.Template()
+		if isRollout(o) && o.Get("spec", "workloadRef").Exists() {
+			if template = nil; lender(o, byName) != nil {
+				template = lender(o, byName).Template()
+			}
 		}
-		w.autoscale(maxima)
-		workloads = append(workloads, w)
+		if template != nil {
+			workloads = append(workloads, v.read(o, template, maxima))
+		} else if !isRollout(o) {
+			workloads = append(workloads, declared(o)...)
+		}
 	}
 	return workloads, v.findings
-}
-
-type target struct{ kind, namespace, name string }
-
-// autoscale looks for former names too: kustomize renames a workload before a
-// function runs, and the references to it only afterwards.
-func (w *Workload) autoscale(maxima map[target]int) {
-	if !w.Object.Is(Deployment, StatefulSet, "ReplicaSet", "ReplicationController") {
-		return
-	}
-	for _, name := range append([]string{w.Name}, w.Object.FormerNames...) {
-		if maximum, ok := maxima[target{w.Kind, w.Namespace, name}]; ok {
-			w.Replicas, w.Autoscaled = maximum, true
-			return
-		}
-	}
-}
-
-func (v *validator) autoscalers(objects []*manifest.Object) map[target]int {
-	maxima := map[target]int{}
-	for _, o := range objects {
-		if !o.Is("HorizontalPodAutoscaler") {
-			continue
-		}
-		var spec struct {
-			Target      autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
-			MaxReplicas int32                                     `json:"maxReplicas"`
-		}
-		if v.decode(o.Get("spec"), &spec) && spec.MaxReplicas < 1 {
-			v.add(o.Get("spec", "maxReplicas"), "maxReplicas must be at least 1", "set maxReplicas")
-		}
-		if spec.Target.APIVersion == "" || manifest.IsBuiltin(manifest.GroupOf(spec.Target.APIVersion), spec.Target.Kind) {
-			key := target{spec.Target.Kind, o.Namespace(), spec.Target.Name}
-			maxima[key] = max(maxima[key], int(spec.MaxReplicas))
-		}
-	}
-	return maxima
-}
-
-func (v *validator) read(w *Workload) {
-	spec := w.Object.Get("spec")
-	w.ReplicasSet = spec.Get("replicas").Exists()
-	switch w.Kind {
-	case Deployment:
-		v.readDeployment(w, spec)
-	case StatefulSet:
-		v.readStatefulSet(w, spec)
-	case DaemonSet:
-		v.readDaemonSet(w, spec)
-	case Job:
-		v.readJob(w, spec)
-	case CronJob:
-		v.readJob(w, spec.Get("jobTemplate", "spec"))
-		w.Suspended = w.Suspended || spec.Get("suspend").Bool()
-	case Pod:
-		v.decode(w.Object.Get(), &w.Template)
-	case "ReplicaSet":
-		var s appsv1.ReplicaSetSpec
-		v.decode(spec, &s)
-		w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
-	default:
-		v.readReplicationController(w, spec)
-	}
-}
-
-func (v *validator) readReplicationController(w *Workload, spec *manifest.Field) {
-	var s corev1.ReplicationControllerSpec
-	v.decode(spec, &s)
-	if s.Template != nil {
-		w.Template = *s.Template
-	}
-	if len(s.Selector) == 0 {
-		s.Selector = w.Template.Labels
-	}
-	w.Selector, w.Replicas = &metav1.LabelSelector{MatchLabels: s.Selector}, v.count(spec.Get("replicas"), s.Replicas, 1)
-}
-
-func (v *validator) readDeployment(w *Workload, spec *manifest.Field) {
-	var s appsv1.DeploymentSpec
-	v.decode(spec, &s)
-	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
-	w.surge, w.unavailable = intstr.FromString("25%"), intstr.FromString("25%")
-	w.Update = v.strategy(spec.Get("strategy"), "Recreate", Recreate)
-	if r := s.Strategy.RollingUpdate; r != nil {
-		v.allowances(w, spec.Get("strategy", "rollingUpdate"), r.MaxSurge, r.MaxUnavailable)
-	}
-	if w.Paused = s.Paused; w.Paused {
-		w.Update = Stay
-	}
-}
-
-func (v *validator) readStatefulSet(w *Workload, spec *manifest.Field) {
-	var s appsv1.StatefulSetSpec
-	v.decode(spec, &s)
-	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
-	if s.Ordinals != nil {
-		w.Start = v.count(spec.Get("ordinals", "start"), &s.Ordinals.Start, 0)
-	}
-	v.oneOf(spec.Get("podManagementPolicy"), "", "OrderedReady", "Parallel")
-	w.Ordered, w.Claims = s.PodManagementPolicy != appsv1.ParallelPodManagement, len(s.VolumeClaimTemplates)
-	w.unavailable, w.ClaimTemplates = intstr.FromInt32(1), s.VolumeClaimTemplates
-	w.Update = v.strategy(spec.Get("updateStrategy"), "OnDelete", Stay)
-	if r := s.UpdateStrategy.RollingUpdate; r != nil {
-		rolling := spec.Get("updateStrategy", "rollingUpdate")
-		w.Partition = v.count(rolling.Get("partition"), r.Partition, 0)
-		v.allowances(w, rolling, nil, r.MaxUnavailable)
-	}
-}
-
-func (v *validator) readDaemonSet(w *Workload, spec *manifest.Field) {
-	var s appsv1.DaemonSetSpec
-	v.decode(spec, &s)
-	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, 0
-	w.unavailable = intstr.FromInt32(1)
-	w.Update = v.strategy(spec.Get("updateStrategy"), "OnDelete", Stay)
-	if r := s.UpdateStrategy.RollingUpdate; r != nil && w.Update == Rolling {
-		rolling := spec.Get("updateStrategy", "rollingUpdate")
-		v.allowances(w, rolling, r.MaxSurge, r.MaxUnavailable)
-		if !isZero(w.surge) && !isZero(w.unavailable) {
-			v.add(rolling.Get("maxSurge"), "a DaemonSet cannot have both maxSurge and maxUnavailable, which is 1 unless set",
-				"set maxUnavailable: 0")
-		}
-	}
-}
-
-func (v *validator) readJob(w *Workload, spec *manifest.Field) {
-	var s batchv1.JobSpec
-	v.decode(spec, &s)
-	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("parallelism"), s.Parallelism, 1)
-	w.Completions = v.count(spec.Get("completions"), s.Completions, w.Replicas)
-	w.Suspended = s.Suspend != nil && *s.Suspend
 }
 
 // Allowances returns maxSurge and maxUnavailable of a rolling update as numbers

@@ -1,0 +1,72 @@
+package workload
+
+import (
+	"cmp"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// target is a workload as an autoscaler or a Rollout names it. The group is empty for Kubernetes' own kinds.
+type target struct{ group, kind, namespace, name string }
+
+func targetOf(ref autoscalingv2.CrossVersionObjectReference, namespace string) target {
+	t := target{manifest.GroupOf(ref.APIVersion), ref.Kind, namespace, ref.Name}
+	if kinds.IsBuiltin(t.group, t.kind) {
+		t.group = ""
+	}
+	return t
+}
+
+// targets has former names too: kustomize renames a workload before a function runs, and the references to it only afterwards.
+func targets(o *manifest.Object) []target {
+	var all []target
+	for _, name := range append([]string{o.Name()}, o.FormerNames...) {
+		all = append(all, targetOf(autoscalingv2.CrossVersionObjectReference{APIVersion: o.APIVersion(), Kind: o.Kind(), Name: name},
+			o.Namespace()))
+	}
+	return all
+}
+
+func (w *Workload) autoscale(maxima map[target]int) {
+	if w.Kind == DaemonSet || w.Kind == Pod || w.Finishes() {
+		return
+	}
+	for _, name := range targets(w.Object) {
+		if maximum, ok := maxima[name]; ok {
+			w.Replicas, w.Autoscaled = maximum, true
+			return
+		}
+	}
+}
+
+var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef", Max: "spec.maxReplicas"}
+
+// autoscalers returns the most replicas that each workload may be scaled to.
+func (v *validator) autoscalers(objects []*manifest.Object) map[target]int {
+	maxima := map[target]int{}
+	for _, o := range objects {
+		scales := o.Info().Scales
+		if o.Is("HorizontalPodAutoscaler") {
+			scales = horizontalPodAutoscaler
+		}
+		if scales == nil {
+			continue
+		}
+		var ref autoscalingv2.CrossVersionObjectReference
+		paths, maximum := manifest.PodGroup{At: o.Get()}, scales.DefaultMax
+		if f := paths.Field(scales.Target); f == nil || !v.decode(f, &ref) {
+			continue
+		}
+		if f := paths.Field(scales.Max); f != nil && v.decode(f, &maximum) && maximum < 1 {
+			v.add(f, f.Key()+" must be at least 1", "set "+f.Key())
+		}
+		ref.Kind = cmp.Or(ref.Kind, Deployment)
+		key := targetOf(ref, o.Namespace())
+		maxima[key] = max(maxima[key], int(maximum))
+	}
+	return maxima
+}

@@ -1,0 +1,133 @@
+package workload
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+func isRollout(o *manifest.Object) bool { return o.Kind() == Rollout && o.Group() == "argoproj.io" }
+
+// lender returns the workload whose template a Rollout's workloadRef borrows, or nil.
+func lender(rollout *manifest.Object, byName map[target]*manifest.Object) *manifest.Object {
+	var ref autoscalingv2.CrossVersionObjectReference
+	rollout.Get("spec", "workloadRef").Decode(&ref)
+	return byName[targetOf(ref, rollout.Namespace())]
+}
+
+type canary struct {
+	MaxSurge           *intstr.IntOrString `json:"maxSurge"`
+	MaxUnavailable     *intstr.IntOrString `json:"maxUnavailable"`
+	DynamicStableScale bool                `json:"dynamicStableScale"`
+	TrafficRouting     *struct {
+		MaxWeight int32 `json:"maxTrafficWeight"`
+	} `json:"trafficRouting"`
+	Steps []struct {
+		Weight     *int32    `json:"setWeight"`
+		Experiment *struct{} `json:"experiment"`
+		Scale      *struct {
+			Replicas int32 `json:"replicas"`
+		} `json:"setCanaryScale"`
+	} `json:"steps"`
+}
+
+// readRollout needs the autoscalers, since what a canary's step takes depends on the number of replicas.
+func (v *validator) readRollout(w *Workload, maxima map[target]int) {
+	var s struct {
+		Replicas *int32                `json:"replicas"`
+		Selector *metav1.LabelSelector `json:"selector"`
+		Strategy struct {
+			Canary    *canary   `json:"canary"`
+			BlueGreen *struct{} `json:"blueGreen"`
+		} `json:"strategy"`
+	}
+	spec := w.Object.Get("spec")
+	v.decode(spec, &s)
+	if from := w.Fields.Template.Object(); from == w.Object {
+		v.decode(w.Fields.Template, &w.Template)
+	} else {
+		// What is wrong with these is reported where they are written.
+		w.Fields.Template.Decode(&w.Template)
+		from.Get("spec", "selector").Decode(&w.Selector)
+	}
+	w.Selector, w.Replicas, w.Update = cmp.Or(s.Selector, w.Selector), v.count(spec.Get("replicas"), s.Replicas, 1), Rolling
+	w.autoscale(maxima)
+	for _, strategy := range spec.Get("strategy").Entries() {
+		if strategy.Get("antiAffinity", required).Exists() {
+			w.Unmodelled = append(w.Unmodelled, "its strategy keeps new pods off the nodes of the old ones")
+		}
+	}
+	switch {
+	case (s.Strategy.Canary == nil) == (s.Strategy.BlueGreen == nil):
+		v.add(spec.Get("strategy"), "a Rollout needs one of canary and blueGreen", "set one of them")
+	case s.Strategy.Canary == nil:
+		w.surge, w.AllAtOnce = intstr.FromString("100%"), true
+	default:
+		v.readCanary(w, spec.Get("strategy", "canary"), s.Strategy.Canary)
+	}
+}
+
+func (v *validator) readCanary(w *Workload, f *manifest.Field, c *canary) {
+	var weights []int
+	scaled := false
+	for _, step := range c.Steps {
+		if step.Weight != nil {
+			weights = append(weights, int(*step.Weight))
+		}
+		if scaled = scaled || step.Scale != nil; step.Scale != nil && int(step.Scale.Replicas) > w.Replicas {
+			w.Unmodelled = append(w.Unmodelled, "a step scales its canary beyond its replicas")
+		}
+		if step.Experiment != nil {
+			w.Unmodelled = append(w.Unmodelled, "a step runs an experiment with pods of its own")
+		}
+	}
+	switch {
+	case c.TrafficRouting == nil:
+		w.surge, w.unavailable = intstr.FromString("25%"), intstr.FromString("25%")
+		v.allowances(w, f, c.MaxSurge, c.MaxUnavailable)
+		if !isZero(w.surge) && slices.ContainsFunc(weights, func(weight int) bool { return takesExtraPod(w.Replicas, weight) }) {
+			w.unavailable = intstr.FromInt32(0)
+		}
+	case c.DynamicStableScale && !scaled:
+		full := int(max(cmp.Or(c.TrafficRouting.MaxWeight, 100), 1))
+		w.surge, w.AllAtOnce = intstr.FromInt(largestStep(w.Replicas, append(weights, full), full)), true
+	default:
+		// The stable pods stay until the canary has taken all traffic.
+		w.surge, w.AllAtOnce = intstr.FromString("100%"), true
+	}
+}
+
+// takesExtraPod reports whether a canary with no router comes nearer to a weight with one pod more
+// than its replicas. The step then waits for that pod, and no old one makes room for it.
+func takesExtraPod(replicas, weight int) bool {
+	if weight <= 0 || weight >= 100 || replicas == 0 {
+		return false
+	}
+	share := float64(replicas) * float64(weight) / 100
+	miss := func(total int) float64 {
+		least := math.Inf(1)
+		for _, pods := range []float64{math.Floor(share), math.Ceil(share)} {
+			if pods > 0 && pods < float64(total) {
+				least = min(least, math.Abs(pods*100/float64(total)-float64(weight)))
+			}
+		}
+		return least
+	}
+	return miss(replicas+1) < miss(replicas)
+}
+
+// largestStep returns the most pods beyond the replicas, where the stable pods shrink only after each step's canary is up.
+func largestStep(replicas int, weights []int, full int) (surge int) {
+	pods := func(weight int) int { return (replicas*min(max(weight, 0), full) + full - 1) / full }
+	previous := 0
+	for _, weight := range weights {
+		surge, previous = max(surge, pods(weight)+pods(full-previous)-replicas), weight
+	}
+	return surge
+}
