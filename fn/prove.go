@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -22,11 +23,17 @@ type ProveOptions struct {
 	Namespace string
 	// Rules changes the severity of findings, by rule id. It never changes a verdict.
 	Rules map[string]v1alpha1.Severity
+	// Kinds hold KindCatalogs, besides those among the manifests.
+	Kinds []Source
+	// KubeVersion, such as 1.30, takes the place of the version that the inventory shows.
+	KubeVersion string
+	// MaxRisk, such as 1%, lets a scenario pass whose forecast sticks no more often than that.
+	MaxRisk string
 }
 
-// Prove answers whether the manifests install on the inventory, and whether their
-// next rollout finishes, without evicting anything. The report is OK only if both
-// verdicts are fits. An error means that an input could not be read.
+// Prove answers whether the manifests install on the inventory, and whether their rollout, upgrade or a drain
+// finishes, without preempting anything. The report is OK only if each scenario fits or has a risk that
+// MaxRisk accepts. An error means that an input could not be read.
 func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) {
 	if err := options.check(); err != nil {
 		return nil, err
@@ -37,20 +44,27 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	}
 	// A build that failed leaves an empty pipe, which would fit anywhere.
 	if len(objects) == 0 && len(options.Manifests) > 0 {
-		return nil, fmt.Errorf("%s: holds no object to prove: name the manifests, and see that what made them succeeded", options.Manifests[0].Path)
+		return nil, fmt.Errorf("%s: holds no object to prove: name the manifests, and see that what made them succeeded",
+			options.Manifests[0].Path)
 	}
 	inv, notes, err := loadInventory(ctx, loadSources(options.Inventory), objects)
 	if err != nil {
 		return nil, err
 	}
+	if err := inv.SetVersion(options.KubeVersion); err != nil {
+		return nil, err
+	}
+	kindFindings, err := learnKinds(ctx, options.Kinds, objects, inv.Kinds...)
+	if err != nil {
+		return nil, err
+	}
 	proof := prove.Unproven("the input has errors")
-	if findings = append(findings, notes...); !finding.HasError(findings) {
+	if findings = slices.Concat(findings, kindFindings, notes); !finding.HasError(findings) {
 		proof, notes = prove.Prove(inv, objects, prove.Options{Namespace: options.Namespace})
-		findings = append(findings, notes...)
+		findings = append(findings, acceptRisk(proof, notes, options.MaxRisk, finding.RiskTooHigh.Severity)...)
 	}
 	report := finding.NewReport(finding.Overrides(options.Rules).Apply(findings))
-	report.Proof = proof
-	report.OK = report.OK && proof.Scenarios.Install.Verdict == v1alpha1.Fits && proof.Scenarios.Rollout.Verdict == v1alpha1.Fits
+	report.Proof, report.OK = proof, report.OK && passes(proof)
 	return report, ctx.Err()
 }
 
@@ -58,6 +72,9 @@ func (o ProveOptions) check() error {
 	var errs []error
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		errs = append(errs, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and dashes", o.Namespace))
+	}
+	if _, err := v1alpha1.ParseRisk(o.MaxRisk); o.MaxRisk != "" && err != nil {
+		errs = append(errs, fmt.Errorf("--max-risk: %w", err))
 	}
 	for _, p := range finding.Overrides(o.Rules).Problems("") {
 		errs = append(errs, fmt.Errorf("%s: %s", p.Message, p.Fix))

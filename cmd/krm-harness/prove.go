@@ -10,20 +10,25 @@ import (
 
 func newProveCommand() *cobra.Command {
 	var (
-		inventory []string
-		namespace string
-		output    reportFlags
+		inventory, kinds []string
+		options          fn.ProveOptions
+		cluster          *liveFlags
+		output           reportFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "prove --inventory PATH... [--namespace NS] MANIFEST...",
-		Short: "Prove offline that manifests install and that their next rollout finishes",
-		Long: `Prove answers, from files, whether the manifests run on a cluster without evicting
-anything: on a fresh install, and when every workload then gets a new template.
+		Use:   "prove (--inventory PATH... | --live) [--namespace NS] MANIFEST...",
+		Short: "Prove offline that manifests install, roll out, upgrade and survive a drain",
+		Long: `Prove answers, from files, whether the manifests run on a cluster without preempting
+anything. The scenarios are a fresh install, a rollout in which every workload then gets
+a new template, an upgrade from the pods that are running, and a drain of any one node.
 
   fits          every order that the scheduler may take succeeds   exit 0
   does-not-fit  none does                                          exit 1
   at-risk       some order gets stuck, and is shown                exit 3
-  unknown       something is not modelled, or the search ran out   exit 3`,
+  unknown       something is not modelled, or the search ran out   exit 3
+
+A forecast says how often the default scheduler finishes what is at risk, and each
+remedy that is offered has been proved to fit.`,
 		Example: `  # From files
   krm-harness prove --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
 
@@ -32,17 +37,21 @@ anything: on a fresh install, and when every workload then gets a new template.
   kustomize build overlays/prod | krm-harness prove --inventory cluster --format json -`,
 		Args: needArgs("the manifests"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rules, err := output.parse()
-			if err != nil {
+			var err error
+			if options.Rules, err = output.parse(); err != nil {
 				return err
 			}
-			if len(inventory) == 0 {
-				return errors.New("--inventory is required: name an export, such as that of `kubectl get nodes,pods --all-namespaces -o json`")
+			if len(inventory) == 0 && !cluster.live {
+				return errors.New("--inventory is required: name an export, such as that of " +
+					"`kubectl get nodes,pods --all-namespaces -o json`, or read the cluster with --live")
 			}
 			in := newInputs(cmd)
-			options := fn.ProveOptions{Inventory: in.sources(inventory), Manifests: in.sources(args), Namespace: namespace, Rules: rules}
+			options.Inventory, options.Manifests, options.Kinds = in.sources(inventory), in.sources(args), in.sources(kinds)
 			if in.err != nil {
 				return in.err
+			}
+			if options.Inventory, err = cluster.inventory(cmd, options.Inventory); err != nil {
+				return err
 			}
 			report, err := fn.Prove(cmd.Context(), options)
 			if err != nil {
@@ -52,7 +61,12 @@ anything: on a fresh install, and when every workload then gets a new template.
 		},
 	}
 	cmd.Flags().StringArrayVar(&inventory, "inventory", nil, "`PATH` of an export of the cluster, or of an Inventory object (repeatable)")
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace `NS` of the manifests that name none (default \"default\")")
+	cmd.Flags().StringVarP(&options.Namespace, "namespace", "n", "",
+		"the namespace `NS` of the manifests that name none (default \"default\")")
+	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "", "accept a scenario whose forecast sticks no more often than `PERCENT`, such as 1%")
+	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
+	kindsFlag(cmd, &kinds)
+	cluster = addLiveFlags(cmd)
 	output.register(cmd)
 	return cmd
 }

@@ -48,7 +48,7 @@ func TestProveDrawsEachNodeWithoutColour(t *testing.T) {
 	got := proveCase(t, "small-pod-may-take-big-node").stdout
 	for _, want := range []string{
 		"install: at-risk\n",
-		"   1. small-0 is scheduled on n1\n",
+		"has no node",
 		"  n2\n    cpu  " + strings.Repeat("▒", 30) + " 0 taken + 2 run, 0 left of 2\n",
 		"  fix: needs 1 more cpu on n2\n",
 	} {

@@ -1,5 +1,11 @@
 package v1alpha1
 
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // Forecast says how a scenario went when the default scheduler's scores chose the
 // nodes, and chance the order of the controllers' steps. It never changes a verdict.
 type Forecast struct {
@@ -47,4 +53,15 @@ type AddedNodes struct {
 	Like string `json:"like"`
 	// Count is how many to add.
 	Count int `json:"count"`
+}
+
+// ParseRisk returns the percentage that text such as 1% or 0.5% stands for.
+func ParseRisk(text string) (percent float64, err error) {
+	number, marked := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err = strconv.ParseFloat(strings.TrimSpace(number), 64)
+	// A bare 0.1 could be a tenth, or a thousandth.
+	if valid := err == nil && percent >= 0 && percent <= 100; !valid || !marked && percent != 0 {
+		return 0, fmt.Errorf("%q is not a risk: write a percentage from 0%% to 100%%, such as 1%%", text)
+	}
+	return percent, nil
 }

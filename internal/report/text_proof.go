@@ -3,10 +3,14 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -15,7 +19,6 @@ import (
 // The text format is for a person. The JSON has every node and every step.
 const (
 	mostNodesDrawn = 20
-	mostStepsShown = 30
 	barWidth       = 30
 )
 
@@ -25,11 +28,14 @@ var fitColors = map[v1alpha1.Fit]color{
 
 // writeProofText leaves the reasons to the findings, which follow it.
 func writeProofText(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
-	install, rollout := p.Scenarios.Install, p.Scenarios.Rollout
-	fmt.Fprintf(out, "install: %s\nrollout: %s\n", o.paint(fitColors[install.Verdict], string(install.Verdict)), o.paint(fitColors[rollout.Verdict], string(rollout.Verdict)))
-	writeOrder(out, "install", install.FailingOrder)
-	if !slices.Equal(install.FailingOrder, rollout.FailingOrder) {
-		writeOrder(out, "rollout", rollout.FailingOrder)
+	for name, s := range p.Scenarios.All() {
+		fmt.Fprintf(out, "%s: %s\n", name, o.paint(fitColors[s.Verdict], string(s.Verdict)))
+		if s.Forecast != nil {
+			fmt.Fprintf(out, "  forecast: %s\n", text.Printable(forecastSummary(s.Forecast)))
+		}
+	}
+	for _, c := range cures(p) {
+		writeRemedies(out, c)
 	}
 	writeNodeUsage(out, p.NodeUsage, o)
 	writeNodeLoss(out, p.NodeLoss)
@@ -42,18 +48,68 @@ func writeProofText(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
 	out.WriteByte('\n')
 }
 
-func writeOrder(out *bytes.Buffer, scenario string, steps []string) {
-	if len(steps) == 0 {
-		return
+func forecastSummary(f *v1alpha1.Forecast) string {
+	summary := fmt.Sprintf("%d of %s finish", f.Finished, text.Count(f.Runs, "simulated run"))
+	if f.SticksMost != nil {
+		summary += fmt.Sprintf("; %s is left waiting in %d", f.SticksMost.Workload, f.SticksMost.Runs)
 	}
-	fmt.Fprintf(out, "\nAn order in which the %s gets stuck:\n", scenario)
-	skipped := max(0, len(steps)-mostStepsShown)
-	if skipped > 0 {
-		fmt.Fprintf(out, "  (%s: see --format json)\n", text.Count(skipped, "earlier step"))
+	if f.Accepted {
+		summary += "; this risk is accepted"
 	}
-	for i, step := range steps[skipped:] {
-		fmt.Fprintf(out, "  %2d. %s\n", skipped+i+1, text.Printable(step))
+	return summary
+}
+
+// cure is the remedies that some scenarios share. There are none if none was found.
+type cure struct {
+	scenarios []string
+	remedies  []v1alpha1.Remedy
+}
+
+func cures(p *v1alpha1.Proof) (all []cure) {
+	for name, s := range p.Scenarios.All() {
+		if s.Remedies == nil {
+			continue
+		}
+		i := slices.IndexFunc(all, func(c cure) bool { return reflect.DeepEqual(c.remedies, s.Remedies) })
+		if i < 0 {
+			i, all = len(all), append(all, cure{remedies: s.Remedies})
+		}
+		all[i].scenarios = append(all[i].scenarios, "the "+name)
 	}
+	return all
+}
+
+func writeRemedies(out *bytes.Buffer, c cure) {
+	scenarios := strings.Join(c.scenarios, " and ")
+	if len(c.remedies) == 0 {
+		fmt.Fprintf(out, "\nNo remedy was found for %s.\n", scenarios)
+	}
+	for i, remedy := range c.remedies {
+		fmt.Fprintf(out, "\nRemedy %d, with which %s would fit:\n", i+1, scenarios)
+		for change := range strings.SplitSeq(remedy.Summary, "; ") {
+			fmt.Fprintf(out, "  # %s\n", text.Printable(change))
+		}
+		for line := range strings.Lines(patchesYAML(remedy.Patches)) {
+			fmt.Fprintf(out, "  %s\n", text.Printable(strings.TrimSuffix(line, "\n")))
+		}
+	}
+}
+
+// patchesYAML returns a document for each patch, in the form that both kustomize and kubectl patch take.
+func patchesYAML(patches []v1alpha1.Patch) string {
+	var documents []string
+	for _, p := range patches {
+		metadata := map[string]string{"name": p.Resource.Name}
+		if p.Resource.Namespace != "" {
+			metadata["namespace"] = p.Resource.Namespace
+		}
+		document := map[string]any{"apiVersion": p.Resource.APIVersion, "kind": p.Resource.Kind, "metadata": metadata}
+		maps.Copy(document, p.Merge)
+		// A patch holds only what JSON can.
+		data, _ := yaml.Marshal(document)
+		documents = append(documents, string(data))
+	}
+	return strings.Join(documents, "---\n")
 }
 
 func writeNodeUsage(out *bytes.Buffer, nodes []v1alpha1.NodeUsage, o Options) {
@@ -97,7 +153,8 @@ func bar(r v1alpha1.ResourceUsage, o Options) string {
 		peak = max(peak, 1)
 	}
 	taken := max(0, end-peak)
-	return strings.Repeat(takenMark, taken) + o.paint(cyan, strings.Repeat(peakMark, peak)) + o.paint(dim, strings.Repeat(leftMark, barWidth-taken-peak))
+	return strings.Repeat(takenMark, taken) + o.paint(cyan, strings.Repeat(peakMark, peak)) +
+		o.paint(dim, strings.Repeat(leftMark, barWidth-taken-peak))
 }
 
 // amount rounds bytes to what a person can take in.

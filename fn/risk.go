@@ -1,0 +1,56 @@
+package fn
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+)
+
+// fewestRuns is the least that a forecast must have played to let a scenario pass. Only a very large case gets fewer.
+const fewestRuns = 100
+
+// acceptRisk marks the forecasts that stick no more often than a valid maxRisk, and takes their scenarios' warnings back.
+func acceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk string, tooHigh v1alpha1.Severity) []finding.Finding {
+	if maxRisk == "" {
+		return findings
+	}
+	percent, _ := v1alpha1.ParseRisk(maxRisk)
+	for name, s := range proof.Scenarios.All() {
+		forecast := s.Forecast
+		if forecast == nil {
+			continue
+		}
+		stuck := forecast.Runs - forecast.Finished
+		message := fmt.Sprintf("%s: %d of %d simulated runs stick, and %s may", name, stuck, forecast.Runs, maxRisk)
+		if forecast.Runs < fewestRuns {
+			message += fmt.Sprintf(", but it takes %d runs to tell", fewestRuns)
+		}
+		if forecast.Accepted = forecast.Runs >= fewestRuns && float64(100*stuck) <= percent*float64(forecast.Runs); !forecast.Accepted {
+			refusal := finding.RiskTooHigh.At(finding.Place{}, message, "")
+			refusal.Severity = tooHigh
+			findings = append(findings, refusal)
+			continue
+		}
+		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return isOf(f, name, finding.AtRisk, finding.ProofUnknown) })
+		findings = append(findings, finding.RiskAccepted.At(finding.Place{}, message, ""))
+	}
+	return findings
+}
+
+// isOf reports whether a finding is about a scenario, under one of the rules.
+func isOf(f finding.Finding, scenario string, rules ...*finding.Rule) bool {
+	return strings.HasPrefix(f.Message, scenario+": ") && slices.ContainsFunc(rules, func(r *finding.Rule) bool { return r.ID == f.Rule })
+}
+
+// passes reports whether every scenario fits, or has a risk that was accepted.
+func passes(proof *v1alpha1.Proof) bool {
+	for _, s := range proof.Scenarios.All() {
+		if s.Verdict != v1alpha1.Fits && (s.Forecast == nil || !s.Forecast.Accepted) {
+			return false
+		}
+	}
+	return true
+}
