@@ -175,7 +175,7 @@ type FieldMatch struct {
 type KindEffect struct {
 	FieldMatch `json:",inline"`
 	// Outside picks only a value that names something which is not the run's: a namespace, a host, or an object of
-	// a kind such as Kafka, or * for any kind.
+	// a kind such as Kafka, or * for any kind. If matches has a group called name, what that captures is the value.
 	Outside string `json:"outside,omitempty"`
 	// If are further fields that the object must have.
 	If []FieldMatch `json:"if,omitempty"`

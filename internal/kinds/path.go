@@ -48,11 +48,11 @@ func (s Step) Takes(key string) bool {
 
 var compiled sync.Map
 
-// Matches reports whether a value matches an entry's regular expression, which has been validated.
-func Matches(expression, value string) bool {
+// Regexp returns an entry's regular expression, which has been validated.
+func Regexp(expression string) *regexp.Regexp {
 	re, ok := compiled.Load(expression)
 	if !ok {
 		re, _ = compiled.LoadOrStore(expression, regexp.MustCompile(expression))
 	}
-	return re.(*regexp.Regexp).MatchString(value)
+	return re.(*regexp.Regexp)
 }

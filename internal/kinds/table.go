@@ -67,8 +67,6 @@ func (t *Table) describe(key schema.GroupKind) *Info {
 	if named := slices.DeleteFunc(slices.Clone(own), isForGroup); len(named) > 0 {
 		// The table's own entries for a kind tell all. A user's may give no more than a scope.
 		own, info.MakesPods, info.Scope = named, new(false), v1alpha1.ScopeNamespaced
-	} else if len(own) > 0 && !info.ClusterScoped() {
-		info.Scope = v1alpha1.ScopeNamespaced
 	}
 	for _, entry := range slices.Concat(own, slices.DeleteFunc(users, isForAll)) {
 		info.add(entry)

@@ -40,8 +40,8 @@ func (f *Field) take(step kinds.Step) (fields []*Field) {
 // Matching returns the fields below this one that a match picks.
 func (f *Field) Matching(m v1alpha1.FieldMatch) []*Field {
 	return slices.DeleteFunc(f.Select(m.At), func(at *Field) bool {
-		return at.Exists() == m.Missing ||
-			m.Matches != "" && !kinds.Matches(m.Matches, at.compact()) || m.Except != "" && kinds.Matches(m.Except, at.compact())
+		return at.Exists() == m.Missing || m.Matches != "" && !kinds.Regexp(m.Matches).MatchString(at.compact()) ||
+			m.Except != "" && kinds.Regexp(m.Except).MatchString(at.compact())
 	})
 }
 

@@ -426,3 +426,18 @@
 - group: dapr.io
   kinds: [Configuration, Resiliency, Subscription]
   noHealth: true
+- group: opensearch.opster.io
+  kinds: [OpensearchUser, OpensearchRole, OpensearchUserRoleBinding, OpensearchTenant, OpensearchActionGroup, OpensearchIndexTemplate,
+    OpensearchComponentTemplate, OpenSearchISMPolicy]
+  reaches: it changes an OpenSearch cluster outside the run, and a clean-up deletes what it manages
+  unless: {at: spec.opensearchCluster.name, names: OpenSearchCluster}
+- group: stackconfigpolicy.k8s.elastic.co
+  kind: StackConfigPolicy
+  warns: it configures each Elasticsearch that its selector picks
+- group: "*.schemahero.io"
+  reaches: it migrates the schema of the database that it names
+- group: objectstorage.k8s.io
+  kinds: [BucketClaim, BucketAccess]
+  warns: it makes a bucket, or access to one, in the shared object store
+  effects:
+  - {at: spec.existingBucketName, reaches: "it claims production's bucket by name, which a clean-up may delete"}

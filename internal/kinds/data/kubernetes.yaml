@@ -32,6 +32,7 @@
   kind: Service
   effects:
   - {at: "metadata.annotations[cloud.google.com/neg]", matches: '"name"', removes: &joins it would add the run's pods to production's load balancer}
+  - {at: "metadata.annotations[service.beta.kubernetes.io/aws-load-balancer-type]", matches: ^(external|nlb-ip)$, removes: it would get a load balancer whatever its type}
   - {at: "metadata.annotations[*autoneg.dev/neg]", removes: *joins}
   - {at: "metadata.annotations[anthos.cft.dev/autoneg]", removes: *joins}
   - {at: "metadata.annotations[consul.hashicorp.com/service-sync]", except: ^false$, confines: &listed it would register the run's pods in Consul under production's name, set: {to: '"false"'}}
@@ -60,7 +61,11 @@
   - {at: "metadata.annotations[kubernetes.io/ingress.*-static-ip-name]", reaches: &address it claims production's address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/load-balancer-name]", reaches: *address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: "it joins production's load balancer, whose settings and rules it can change"}
-  - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: it also claims these host names}
+  - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: &also it also claims these host names}
+  - {at: "metadata.annotations[konghq.com/host-aliases]", outside: host, reaches: *also}
+  - {at: "metadata.annotations[appgw.ingress.kubernetes.io/hostname-extension]", outside: host, reaches: *also}
+  - {at: "metadata.annotations[cert-manager.io/*-name*]", outside: host, reaches: it orders a certificate for production's name}
+  - {at: "metadata.annotations[nginx.ingress.kubernetes.io/mirror-target]", outside: host, warns: it copies the run's requests to a host outside the run}
   - {at: "metadata.annotations[*.stakater.com/*]", warns: &watched "it adds the run to a dashboard or an uptime monitor, which can page whoever is on call"}
   - {at: "metadata.annotations[uptime*]", warns: *watched}
 - group: ""
@@ -71,6 +76,26 @@
   - {at: "metadata.labels[openpolicyagent.org/*]", removes: it would be loaded into the shared policy engine}
   - {at: "metadata.labels[argocd.argoproj.io/secret-type]", warns: "it holds Argo CD's access to a repository or a cluster, which the run does not need"}
   - {at: "metadata.labels[jenkins.io/credentials-type]", removes: a shared Jenkins would load it over production's credential of that name}
+- group: ""
+  kinds: [ConfigMap, Secret, Pod]
+  effects:
+  - at: data.*
+    if: [{at: kind, matches: ^ConfigMap$}]
+    matches: &url '\b(?:postgres(?:ql)?|mysql|mariadb|sqlserver|mongodb(?:\+srv)?|rediss?|amqps?|nats|kafka|clickhouse|smtps?)://(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
+    outside: host
+    warns: &store it names a database, a queue or a store outside the run, which the run's pods may write to
+  - {at: stringData.*, matches: *url, outside: host, warns: *store}
+  - {at: "spec.*ontainers[].env[].value", matches: *url, outside: host, warns: *store}
+  - {at: "spec.*ontainers[].args[]", matches: *url, outside: host, warns: *store}
+  - {at: "spec.*ontainers[].command[]", matches: *url, outside: host, warns: *store}
+  - at: data.*
+    if: [{at: kind, matches: ^ConfigMap$}]
+    matches: &managed '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|\.(database|servicebus|cache)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3|gs)://\w'
+    warns: *store
+  - {at: stringData.*, matches: *managed, warns: *store}
+  - {at: "spec.*ontainers[].env[].value", matches: *managed, warns: *store}
+  - {at: "spec.*ontainers[].args[]", matches: *managed, warns: *store}
+  - {at: "spec.*ontainers[].command[]", matches: *managed, warns: *store}
 - group: ""
   kind: ServiceAccount
   effects:
@@ -105,7 +130,14 @@
   - {at: "metadata.annotations[iam.amazonaws.com/role]", warns: &role it asks for production's cloud role}
   - {at: metadata.labels.aadpodidbinding, warns: *role}
   - {at: "metadata.annotations[vault.*/*role]", warns: "it logs in to Vault with production's role, which may not trust the run's namespace"}
-  - {at: "metadata.annotations[consul.hashicorp.com/connect-inject]", matches: ^true$, reaches: "it registers in Consul under production's name, and takes its traffic"}
+  - {at: "metadata.annotations[consul.hashicorp.com/connect-inject]", matches: ^true$, reaches: &consul "it registers in Consul under production's name, and takes its traffic"}
+  - {at: "metadata.annotations[consul.hashicorp.com/connect-service]", reaches: *consul}
+  - {at: "metadata.*[spiffe.io/spiffe-id]", warns: it asks for production's workload identity}
+  - {at: "spec.*ontainers[].securityContext.privileged", matches: ^true$, warns: "it can change the node, which production's pods share"}
+  - at: spec.affinity.podAntiAffinity.required*[].namespaceSelector
+    matches: ^\{\}$
+    warns: &repels it keeps the pods of other namespaces off its nodes, production's included
+  - {at: "spec.affinity.podAntiAffinity.required*[].namespaces[]", outside: namespace, warns: *repels}
   - {at: "metadata.annotations[cni.projectcalico.org/ipAddrs*]", removes: &address it would claim the address of production's pod}
   - {at: "metadata.annotations[cni.projectcalico.org/floatingIPs]", removes: *address}
   - {at: "metadata.annotations[*ovn.kubernetes.io/ip_*]", removes: *address}

@@ -37,7 +37,7 @@
   kinds: [EnvoyProxy, HTTPRouteFilter]
   noHealth: true
 - group: gateway.nginx.org
-  kinds: [ClientSettingsPolicy, ObservabilityPolicy, UpstreamSettingsPolicy, NginxProxy]
+  kinds: [ClientSettingsPolicy, ObservabilityPolicy, UpstreamSettingsPolicy]
 - group: route.openshift.io
   kind: Route
   status: true
@@ -98,6 +98,9 @@
 - group: apisix.apache.org
   reaches: it configures the shared gateway from any namespace
 - group: apisix.apache.org
+  kind: ApisixClusterConfig
+  scope: cluster
+- group: apisix.apache.org
   kind: ApisixRoute
   route: true
 - group: apisix.apache.org
@@ -128,6 +131,7 @@
   route: true
 - group: elbv2.k8s.aws
   kind: IngressClassParams
+  plural: ingressclassparams
   scope: cluster
 - group: vpcresources.k8s.aws
   kind: SecurityGroupPolicy
@@ -144,7 +148,6 @@
   noHealth: true
 - group: networking.gke.io
   kind: ManagedCertificate
-  status: true
   tlsHosts: ["spec.domains[]"]
   warns: it orders a certificate from the cloud, which is issued only once DNS leads to the run
 - group: networking.gke.io
@@ -222,6 +225,13 @@
 - group: kuma.io
   makesPods: false
   reaches: its policy can apply to the whole mesh
+- group: kuma.io
+  kinds: [Mesh, MeshGateway, MeshGatewayRoute, CircuitBreaker, ExternalService, FaultInjection, HealthCheck, ProxyTemplate, RateLimit,
+    Retry, Timeout, TrafficLog, TrafficPermission, TrafficRoute, TrafficTrace, VirtualOutbound, Zone]
+  scope: cluster
+- group: appmesh.k8s.aws
+  kind: Mesh
+  scope: cluster
 - group: appmesh.k8s.aws
   makesPods: false
   reaches: it manages a part of a shared App Mesh, which a clean-up deletes
@@ -253,7 +263,7 @@
   scope: cluster
   makesPods: false
 - group: cilium.io
-  kind: CiliumNetworkPolicy
+  kinds: [CiliumNetworkPolicy, CiliumGatewayClassConfig]
   noHealth: true
   follows: ["spec*.**[*io.kubernetes.pod.namespace]"]
 - group: cilium.io

@@ -30,6 +30,12 @@
   scope: namespaced
 - group: "*.m.crossplane.io"
   scope: namespaced
+- group: protection.crossplane.io
+  kind: Usage
+  reaches: it blocks the deletion of the resource that it names
+- group: services.k8s.aws
+  kind: IAMRoleSelector
+  scope: cluster
 - group: app.terraform.io
   makesPods: false
   reaches: it applies Terraform to your infrastructure, and a clean-up may destroy it
@@ -56,6 +62,10 @@
   scope: namespaced
   makesPods: false
   reaches: it manages a cluster or its machines, which a clean-up would delete
+- group: "*.cluster.x-k8s.io"
+  kinds: [VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain, AWSClusterControllerIdentity, AWSClusterRoleIdentity,
+    AWSClusterStaticIdentity, ExtensionConfig]
+  scope: cluster
 - group: kro.run
   kind: ResourceGraphDefinition
   scope: cluster
@@ -141,8 +151,12 @@
   makesPods: true
   reaches: it runs a pipeline at once, which may publish or deploy
 - group: triggers.tekton.dev
-  kinds: [TriggerBinding, TriggerTemplate, Trigger]
+  kinds: [TriggerBinding, TriggerTemplate]
   noHealth: true
+- group: triggers.tekton.dev
+  kind: Trigger
+  noHealth: true
+  warns: a listener that watches every namespace would start its pipeline a second time
 - group: triggers.tekton.dev
   kind: EventListener
   status: true
@@ -177,6 +191,9 @@
   - {at: "spec.**.selector.namespaces[]", outside: namespace, reaches: &faults it injects faults into pods outside the run}
   - {at: spec.**.selector.pods, reaches: *faults}
   - {at: kind, matches: ^(AWS|GCP|Azure|PhysicalMachine)Chaos$, reaches: it injects faults into machines}
+- group: chaos-mesh.org
+  kind: RemoteCluster
+  scope: cluster
 - group: litmuschaos.io
   kind: ChaosEngine
   makesPods: true
@@ -208,6 +225,9 @@
 - group: capsule.clastix.io
   kind: TenantResource
   installs: true
+- group: hnc.x-k8s.io
+  kind: HNCConfiguration
+  scope: cluster
 - group: hnc.x-k8s.io
   makesPods: false
   reaches: it makes or joins other namespaces, which a clean-up may delete
@@ -257,3 +277,20 @@
 - group: snapshot.storage.k8s.io
   kinds: [VolumeSnapshotClass, VolumeSnapshotContent]
   scope: cluster
+- group: kpack.io
+  kinds: [Image, Build, Builder]
+  makesPods: true
+  reaches: it pushes an image over production's
+- group: policy.karmada.io
+  kind: PropagationPolicy
+  reaches: it copies objects to other clusters
+- group: work.open-cluster-management.io
+  installs: true
+- group: app.k8s.io
+  kind: Application
+  noHealth: true
+- group: servicebinding.io
+  kind: ServiceBinding
+- group: kube-green.com
+  kind: SleepInfo
+  warns: it scales the run's workloads to zero on a schedule

@@ -93,6 +93,9 @@
   kinds: [VaultConnection, VaultAuthGlobal, SecretTransformation]
 - group: redhatcop.redhat.io
   reaches: it changes Vault or other namespaces, and a clean-up deletes what it manages
+- group: redhatcop.redhat.io
+  kinds: [GroupConfig, NamespaceConfig, UserConfig]
+  scope: cluster
 - group: secrets.doppler.com
   kind: DopplerSecret
   warns: it reads production's secrets

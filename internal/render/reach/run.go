@@ -59,7 +59,9 @@ var hostPattern = regexp.MustCompile(`[\w*.-]+`)
 func (r *Run) isOutsideHost(host string) bool {
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	labels := strings.Split(host, ".")
-	if i := namespaceIndex(labels); i > 0 && labels[i] == r.namespace {
+	// The last is a StatefulSet's pod under its Service.
+	if i := namespaceIndex(labels); i > 0 && labels[i] == r.namespace || strings.HasPrefix(host, "127.") ||
+		len(labels) == 2 && !r.isSource(labels[1]) && r.objects[named{"Service", labels[1]}] {
 		return false
 	}
 	// A name with no dot is looked up in the object's own namespace.
