@@ -66,7 +66,11 @@ func (c *Connection) eachItem(ctx context.Context, kind *served, as encoding, vi
 	group.Go(func() error {
 		defer close(pages)
 		for token := ""; ; {
-			p, err := fetchPage(ctx, client, kind, as, token)
+			var p page
+			err := retrying(ctx, func() (err error) {
+				p, err = fetchPage(ctx, client, kind, as, token)
+				return err
+			})
 			if err != nil {
 				return err
 			}

@@ -131,6 +131,3 @@ func (r *reader) setEnvelope(envelope *manifest.Object, line int) {
 	}
 	r.envelope = envelope
 }
-
-// WriteResourceList is manifest.WriteResourceList.
-var WriteResourceList = manifest.WriteResourceList
