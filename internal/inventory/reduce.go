@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -116,7 +115,7 @@ type exportedPod struct {
 		PriorityClassName     string              `json:"priorityClassName"`
 		Priority              int32               `json:"priority"`
 		ActiveDeadlineSeconds *int64              `json:"activeDeadlineSeconds"`
-		Volumes               []exportedVolume    `json:"volumes"`
+		Volumes               podVolumes          `json:"volumes"`
 		Containers            []exportedContainer `json:"containers"`
 		InitContainers        []exportedContainer `json:"initContainers"`
 		Resources             rawJSON             `json:"resources"`
@@ -127,11 +126,11 @@ type exportedPod struct {
 		} `json:"affinity"`
 	} `json:"spec"`
 	Status struct {
-		Phase             corev1.PodPhase     `json:"phase"`
-		NominatedNodeName string              `json:"nominatedNodeName"`
-		Conditions        []exportedCondition `json:"conditions"`
-		Containers        []exportedStatus    `json:"containerStatuses"`
-		InitContainers    []exportedStatus    `json:"initContainerStatuses"`
+		Phase             corev1.PodPhase  `json:"phase"`
+		NominatedNodeName string           `json:"nominatedNodeName"`
+		Conditions        podConditions    `json:"conditions"`
+		Containers        []exportedStatus `json:"containerStatuses"`
+		InitContainers    []exportedStatus `json:"initContainerStatuses"`
 	} `json:"status"`
 }
 
@@ -174,13 +173,17 @@ func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
 }
 
 // reducer turns exported pods into shapes. A large cluster has few shapes, so it
-// remembers them by the text that they were made from. It is safe for concurrent use.
-type reducer struct{ shapes sync.Map }
+// remembers them by the text that they were made from.
+type reducer struct {
+	shapes named[*shape]
+	// signature is kept only to be reused.
+	signature []byte
+}
 
 func (r *reducer) shape(e *exportedPod) (*shape, error) {
-	signature := e.signature()
-	if known, ok := r.shapes.Load(signature); ok {
-		return known.(*shape), nil
+	r.signature = e.appendSignature(r.signature[:0])
+	if known, ok := r.shapes[string(r.signature)]; ok {
+		return known, nil
 	}
 	pod, err := e.pod()
 	if err != nil {
@@ -206,14 +209,13 @@ func (r *reducer) shape(e *exportedPod) (*shape, error) {
 	}
 	s, err := newShape(stored)
 	if err == nil {
-		r.shapes.Store(signature, s)
+		r.shapes.set(string(r.signature), s)
 	}
 	return s, err
 }
 
-// signature is equal for two pods only if their shapes are.
-func (e *exportedPod) signature() string {
-	out := make([]byte, 0, 1024)
+// appendSignature appends what is equal for two pods only if their shapes are.
+func (e *exportedPod) appendSignature(out []byte) []byte {
 	add := func(parts ...string) {
 		for _, part := range parts {
 			out = append(strconv.AppendInt(out, int64(len(part)), 10), ':')
@@ -237,7 +239,7 @@ func (e *exportedPod) signature() string {
 		}
 		out = append(out, ';')
 	}
-	return string(out)
+	return out
 }
 
 func (e *exportedPod) statusOf(container string) exportedStatus {

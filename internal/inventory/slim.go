@@ -1,6 +1,14 @@
 package inventory
 
-import "github.com/krm-harness/krm-harness/internal/load"
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/internal/load"
+)
 
 // slimOf has the loader decode the kinds that make up most of an export as it reads them.
 func slimOf(kind string) load.Slim {
@@ -25,4 +33,37 @@ func (e *exportedNode) Parts() load.Parts {
 
 func (e *exportedWorkload) Parts() load.Parts {
 	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
+}
+
+// podConditions is left empty for a pod whose conditions are all true and say nothing of a resize.
+// That is most pods, and decoding five conditions for each is a sixth of the reading of an export.
+type podConditions []exportedCondition
+
+func (c *podConditions) UnmarshalJSON(text []byte) error {
+	if bytes.Count(text, []byte(`"status"`)) == bytes.Count(text, []byte(`"True"`)) && !bytes.Contains(text, []byte("Resize")) {
+		return nil
+	}
+	var written []struct {
+		exportedCondition
+		// Status is a boolean in YAML that leaves out the quotes.
+		Status any `json:"status"`
+	}
+	err := json.Unmarshal(text, &written)
+	for _, w := range written {
+		if w.exportedCondition.Status = fmt.Sprint(w.Status); w.Status == true {
+			w.exportedCondition.Status = string(corev1.ConditionTrue)
+		}
+		*c = append(*c, w.exportedCondition)
+	}
+	return err
+}
+
+// podVolumes is left empty for a pod that mounts no claim, for the same reason.
+type podVolumes []exportedVolume
+
+func (v *podVolumes) UnmarshalJSON(text []byte) error {
+	if !bytes.Contains(text, []byte(`"claimName"`)) && !bytes.Contains(text, []byte(`"ephemeral"`)) {
+		return nil
+	}
+	return json.Unmarshal(text, (*[]exportedVolume)(v))
 }
