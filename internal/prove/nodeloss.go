@@ -1,150 +1,80 @@
 package prove
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/prove/solve"
 	"github.com/krm-harness/krm-harness/internal/text"
-	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// budget is a PodDisruptionBudget that covers some of the run's pods.
-type budget struct {
-	name string
-	// allowed is how many of its pods may be down at once.
-	pods, allowed int
-}
-
-// nodeLoss takes each node in turn out of a finished install.
-func (s *state) nodeLoss() []v1alpha1.NodeLoss {
+// nodeLoss drains each node in turn out of a state in which the manifests have been applied: first by force, then under the budgets.
+func nodeLoss(s *sim.State) []v1alpha1.NodeLoss {
 	var nodes []int32
-	for n, hosted := range s.hosted {
+	for n, hosted := range s.Hosted {
 		if len(hosted) > 0 {
 			nodes = append(nodes, int32(n))
 		}
 	}
-	for _, u := range s.units {
-		for u.Finishes() && s.count(u.current, bound) > 0 {
-			s.apply(move{class: u.current, node: s.at(u.current, bound)[0], from: bound, to: finished})
+	for _, w := range s.Workloads {
+		for w.Finishes() && s.Count(w.Current, model.Bound) > 0 {
+			s.Apply(sim.Move{Revision: w.Current, Pod: s.At(w.Current, model.Bound)[0], From: model.Bound, To: model.Finished})
 		}
 	}
-	budgets := s.budgetsByUnit()
+	drain, lose := s.Drain(), s.Drain()
+	lose.Loses = true
 	losses := []v1alpha1.NodeLoss{}
 	for _, n := range nodes {
-		losses = append(losses, s.lose(n, budgets))
+		losses = append(losses, lossOf(s, n, lose, drain))
 	}
 	return losses
 }
 
-func (s *state) lose(n int32, budgets map[*unit][]*budget) v1alpha1.NodeLoss {
-	loss := v1alpha1.NodeLoss{Node: s.inv.Nodes[n].Name, Workloads: []v1alpha1.WorkloadLoss{}}
-	here := map[*unit]int{}
-	var units []*unit
-	for _, c := range s.hosted[n] {
-		if here[c.unit]++; here[c.unit] == 1 {
-			units = append(units, c.unit)
+func lossOf(s *sim.State, n int32, lose, drain *sim.Event) v1alpha1.NodeLoss {
+	loss := v1alpha1.NodeLoss{Node: s.NodeName(n), Workloads: []v1alpha1.WorkloadLoss{}, CanMove: true, DrainAllowed: true}
+	here := map[*model.Workload]int{}
+	var workloads []*model.Workload
+	for _, r := range s.Hosted[n] {
+		if here[r.Workload]++; here[r.Workload] == 1 {
+			workloads = append(workloads, r.Workload)
 		}
 	}
-	slices.SortFunc(units, func(a, b *unit) int { return a.id - b.id })
-	for _, u := range units {
-		loss.Workloads = append(loss.Workloads, v1alpha1.WorkloadLoss{Workload: u.String(), Replicas: u.size, Surviving: u.size - here[u]})
+	slices.SortFunc(workloads, func(a, b *model.Workload) int { return a.ID - b.ID })
+	for _, w := range workloads {
+		loss.Workloads = append(loss.Workloads, v1alpha1.WorkloadLoss{Workload: w.String(), Replicas: w.Size, Surviving: w.Size - here[w]})
 	}
-	// A DaemonSet's pod belongs to its node: it is neither moved nor evicted.
-	units = slices.DeleteFunc(units, (*unit).isDaemon)
-	stranded := s.relocate(n, units)
-	for _, u := range units {
-		if why, ok := stranded[u]; ok {
-			loss.Reasons = append(loss.Reasons, fmt.Sprintf("%s cannot move: %s", u, why))
+	play := func(e *sim.Event, unfinished func(*model.Workload)) {
+		defer s.Rewind(len(s.Trail))
+		s.Begin(e, workloads, n)
+		solve.Finish(s, workloads)
+		for _, w := range workloads {
+			if !s.Done(w) {
+				unfinished(w)
+			}
 		}
 	}
-	refusals := drainRefusals(units, here, stranded, budgets)
-	loss.CanMove, loss.DrainAllowed, loss.Reasons = len(stranded) == 0, len(refusals) == 0, append(loss.Reasons, refusals...)
+	play(lose, func(w *model.Workload) {
+		why, _ := s.WhyStuck(w)
+		loss.CanMove, loss.Reasons = false, append(loss.Reasons, fmt.Sprintf("%s cannot move: %s", w, why))
+	})
+	if slices.ContainsFunc(s.Hosted[n], func(r *model.Revision) bool { return len(r.Budgets) > 0 }) {
+		play(drain, func(w *model.Workload) {
+			if r := s.Evictable(w); r != nil && s.Forbids(r) != nil {
+				loss.DrainAllowed, loss.Reasons = false, append(loss.Reasons, drainRefusal(r, here[w]))
+			}
+		})
+	}
 	return loss
 }
 
-// relocate tries to place a node's pods on the others, and returns why some units' pods found no place.
-func (s *state) relocate(n int32, units []*unit) map[*unit]string {
-	start := len(s.trail)
-	defer func() { s.rewind(start); s.without = anywhere }()
-	s.without = n
-	for _, c := range slices.Clone(s.hosted[n]) {
-		s.apply(move{class: c, node: n, from: bound})
+func drainRefusal(r *model.Revision, pods int) string {
+	if len(r.Budgets) > 1 {
+		return fmt.Sprintf("%s is under more than one PodDisruptionBudget, so its pods cannot be evicted", r.Workload)
 	}
-	stranded := map[*unit]string{}
-	movable := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool {
-		if u.Kind == workload.Pod {
-			stranded[u] = "nothing replaces a bare Pod"
-		}
-		return u.Kind == workload.Pod
-	})
-	emptied := len(s.trail)
-	for _, p := range hopefulPolicies(movable)[:2] {
-		if s.rewind(emptied); s.play(p, install) {
-			return stranded
-		}
-	}
-	for _, u := range movable {
-		if !s.done(u, install) {
-			stranded[u], _ = s.whyStuck(u)
-		}
-	}
-	return stranded
-}
-
-// drainRefusals follows a drain, which evicts pods as fast as the budgets allow and waits for their replacements.
-func drainRefusals(units []*unit, here map[*unit]int, stranded map[*unit]string, budgets map[*unit][]*budget) []string {
-	var refusals []string
-	var touched []*budget
-	evicted, unreplaced := map[*budget]int{}, map[*budget]int{}
-	for _, u := range units {
-		if len(budgets[u]) > 1 {
-			refusals = append(refusals, fmt.Sprintf("%s is under more than one PodDisruptionBudget, so its pods cannot be evicted", u))
-		}
-		for _, b := range budgets[u] {
-			if evicted[b] == 0 {
-				touched = append(touched, b)
-			}
-			evicted[b] += here[u]
-			if _, stuck := stranded[u]; stuck {
-				unreplaced[b] += here[u]
-			}
-		}
-	}
-	for _, b := range touched {
-		if b.allowed < evicted[b] && b.allowed <= unreplaced[b] {
-			refusals = append(refusals, fmt.Sprintf("no drain is possible: PodDisruptionBudget %s lets %d of %s be down, and %d must leave the node",
-				b.name, b.allowed, text.Count(b.pods, "pod"), evicted[b]))
-		}
-	}
-	return refusals
-}
-
-func (m *model) budgetsByUnit() map[*unit][]*budget {
-	byUnit := map[*unit][]*budget{}
-	for _, name := range sortedNames(m.budgets) {
-		spec, b := m.budgets[name], &budget{name: name.Name}
-		selector := selectorOf(spec.Selector)
-		for _, u := range m.units {
-			if u.Namespace == name.Namespace && selector.Matches(u.current.labels) {
-				b.pods += u.lasting()
-				byUnit[u] = append(byUnit[u], b)
-			}
-		}
-		for _, pod := range m.inv.PodsIn(name.Namespace) {
-			if m.stays(pod) && selector.Matches(inventory.Labels(pod.Labels)) {
-				b.pods += len(pod.Nodes)
-			}
-		}
-		// The controller rounds both kinds of percentage up.
-		number, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(spec.MaxUnavailable, spec.MinAvailable), b.pods, true)
-		if b.allowed = max(0, b.pods-number); spec.MaxUnavailable != nil {
-			b.allowed = number
-		}
-	}
-	return byUnit
+	b := r.Budgets[0]
+	return fmt.Sprintf("no drain is possible: PodDisruptionBudget %s lets %d of %s be down, and %d must leave the node",
+		b.Name, b.Allows, text.Count(b.Pods, "pod"), pods)
 }

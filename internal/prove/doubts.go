@@ -1,0 +1,115 @@
+package prove
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// noteDoubts finds the pods that may be turned away for good, where the model has them wait or run.
+func (s *stage) noteDoubts() {
+	// Only a Job's pod makes room during an install, so only then can waiting help.
+	jobs := slices.ContainsFunc(s.Workloads, func(w *model.Workload) bool { return w.Finishes() && w.Size > 0 })
+	for _, w := range s.Workloads {
+		if rules := s.Rules.Of(w.Current); w.Size > 0 {
+			s.doubtOS(w, rules)
+			s.doubtTolerations(w, rules)
+			s.doubtTaints(w, rules)
+			if jobs {
+				s.doubtNodeName(w, rules)
+			}
+		}
+	}
+	s.assumeNoPreemption()
+}
+
+func (s *stage) doubtNodeName(w *model.Workload, rules *filter.Rules) {
+	if w.Pod.Spec.NodeName == "" || !w.IsBare() && !w.Finishes() {
+		return
+	}
+	clash := slices.ContainsFunc(rules.Related(), func(other *model.Revision) bool { return other.Workload != w || w.Size > 1 })
+	if clash || slices.ContainsFunc(rules.Nodes.List, func(n int32) bool { return slices.Contains(s.Scarce[n], true) }) {
+		s.Notes.MayFail(w.Object, "with a nodeName its pod does not wait for a Job's pod to leave, but fails",
+			"select the node with node affinity instead")
+	}
+}
+
+// doubtOS covers spec.os, which the kubelet enforces and the scheduler ignores.
+func (s *stage) doubtOS(w *model.Workload, rules *filter.Rules) {
+	if w.Pod.Spec.OS == nil {
+		return
+	}
+	want := string(w.Pod.Spec.OS.Name)
+	for _, n := range rules.Nodes.List {
+		if has, known := s.Inventory.Nodes[n].Labels[corev1.LabelOSStable]; known && has != want {
+			s.Notes.MayFail(w.Object, fmt.Sprintf("its os is %s, and it may be scheduled on %s, whose %s kubelet rejects it", want, s.NodeName(n),
+				has),
+				fmt.Sprintf("add the nodeSelector %s: %s", corev1.LabelOSStable, want))
+			return
+		}
+	}
+}
+
+// doubtTolerations covers the taints that a pod may tolerate and still not run under.
+func (s *stage) doubtTolerations(w *model.Workload, rules *filter.Rules) {
+	critical := strings.HasPrefix(w.Pod.Spec.PriorityClassName, "system-")
+	for _, n := range rules.Nodes.List {
+		for _, taint := range s.Inventory.Nodes[n].Taints {
+			brief := func(t corev1.Toleration) bool {
+				return t.TolerationSeconds != nil && t.ToleratesTaint(klog.Logger{}, &taint, true)
+			}
+			var why, fix string
+			switch {
+			case !critical && (taint.Key == corev1.TaintNodeDiskPressure || taint.Key == corev1.TaintNodePIDPressure):
+				why, fix = "whose kubelet rejects pods while it has "+taint.Key, "relieve the node, or keep the pod off it"
+			case taint.Effect == corev1.TaintEffectNoExecute && slices.ContainsFunc(w.Pod.Spec.Tolerations, brief):
+				why = "and is evicted there when its toleration of " + taint.Key + " runs out"
+				fix = "remove tolerationSeconds, or keep the pod off the node"
+			default:
+				continue
+			}
+			s.Notes.MayFail(w.Object, "it may be scheduled on "+s.NodeName(n)+", "+why, fix)
+			return
+		}
+	}
+}
+
+// doubtTaints keeps does-not-fit from resting on a taint that need not bind: the kubelet
+// enforces only NoExecute, and what lifts a scheduling gate may add a toleration first.
+func (s *stage) doubtTaints(w *model.Workload, rules *filter.Rules) {
+	if len(w.Pod.Spec.SchedulingGates) == 0 && !model.HasOtherScheduler(w.Pod) {
+		return
+	}
+	for n, reason := range rules.Selection.Reasons {
+		if reason == filter.Tainted && filter.Covers(s.Free[n], w.Current.Request) {
+			s.Notes.MayDiffer(w.Object, "its scheduler, or what lifts its gates, may let it past the taints of "+s.NodeName(int32(n)), "")
+			return
+		}
+	}
+}
+
+func (s *stage) assumeNoPreemption() {
+	lowest := int32(math.MaxInt32)
+	for _, pod := range s.Inventory.Pods {
+		if len(pod.Nodes) > 0 && s.Stays(pod) {
+			lowest = min(lowest, s.Server.PriorityOf(pod))
+		}
+	}
+	var names []string
+	for _, w := range s.Workloads {
+		if spec := w.Pod.Spec; spec.Priority != nil && *spec.Priority > lowest && *spec.PreemptionPolicy != corev1.PreemptNever {
+			names = append(names, w.String())
+		}
+	}
+	if len(names) > 0 {
+		s.Notes.Assume("no pod preempts, though a pod of %s would evict one of lower priority rather than wait for room", text.List(names))
+	}
+}

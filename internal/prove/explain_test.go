@@ -1,0 +1,51 @@
+package prove
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+)
+
+func TestAProofShowsPlacementAndLoad(t *testing.T) {
+	proof, _ := prove(t, nodes(2, "4")+node("n3", "100m", "", "")+resident("r", "n1", "1", "", ""),
+		deployment("web", "500m", "replicas: 2", ""))
+	const web = "Deployment/default/web"
+	want := []v1alpha1.PodPlacement{{Pod: "web-0", Node: "n2", Workload: web}, {Pod: "web-1", Node: "n1", Workload: web}}
+	if diff := cmp.Diff(want, proof.Scenarios.Install.Placement); diff != "" {
+		t.Errorf("placement (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff(map[string][]string{web: {"n1", "n2"}}, proof.FeasibleNodes); diff != "" {
+		t.Errorf("feasible nodes (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff(v1alpha1.ResourceUsage{Name: "cpu", Allocatable: 4000, Peak: 1000}, proof.NodeUsage[1].Resources[0]); diff != "" {
+		t.Errorf("n2 at its peak (-want +got):\n%s", diff)
+	}
+}
+
+func TestAtRiskShowsTheFailingOrder(t *testing.T) {
+	proof, _ := prove(t, node("n1", "3", "", "")+node("n2", "2", "", ""),
+		deployment("small", "2", recreate, "")+deployment("big", "3", recreate, ""))
+	if diff := cmp.Diff([]string{"small-0 is scheduled on n1"}, proof.Scenarios.Install.FailingOrder); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAFixCoversTheWholeProblem(t *testing.T) {
+	runVerdictCases(t, []verdictCase{
+		{"several pods lack a place", nodes(1, "2"), deployment("web", "1", "replicas: 5", ""), neitherFits,
+			"3 pods need a place; for the first: needs 1 more cpu on n1"},
+		{"a DaemonSet lacks several nodes", node("a", "1", "", "") + node("b", "1500m", "", ""), controller("DaemonSet", "agent", "2", "", ""),
+			neitherFits,
+			"on a it requests 2 cpu and 1 cpu is free; it also lacks a pod on b | needs 1 more cpu on a, and likewise for 1 more node"},
+		{"the anti-affinity is another pod's", nodes(1, "4") + resident("r", "n1", "0", "", affinity("podAntiAffinity", hostname, "web", "")),
+			deployment("web", "1", "", ""), neitherFits,
+			"the anti-affinity of a pod in namespace default"},
+		{"a further node is no help to a DaemonSet", nodes(1, "4"),
+			controller("DaemonSet", "agent", "1", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}",
+				affinity("podAntiAffinity", hostname, "agent", "")),
+			onlyInstall, "maxUnavailable: 1, or make the anti-affinity preferred"},
+		{"one pod is not plural", nodes(1, "4"), deployment("web", "1", "", "") + quota(`hard: {pods: "0"}`), neitherFits, "needs 1 pod at once"},
+	})
+}

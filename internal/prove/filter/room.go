@@ -1,0 +1,87 @@
+package filter
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// Covers is the scheduler's test of room: what a pod does not request may be overcommitted.
+func Covers(free, request []int64) bool {
+	for r, amount := range request {
+		if amount > 0 && amount > free[r] {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Set) prepareRoom(rules *Rules, bar bar) {
+	bar(NoRoom, func(n int32) bool { return !Covers(s.model.Free[n], rules.Revision.Request) })
+}
+
+func (v *View) hasRoom(n int32) bool { return Covers(v.now.Left[n], v.now.Needs(v.rules.Revision, n)) }
+
+// lack is one resource of which a node has too little left.
+type lack struct {
+	name          corev1.ResourceName
+	request, left int64
+}
+
+func (v *View) lacks(n int32) []lack {
+	var lacks []lack
+	for r, amount := range v.now.Needs(v.rules.Revision, n) {
+		if amount > 0 && amount > v.now.Left[n][r] {
+			lacks = append(lacks, lack{v.set.model.Resources[r], amount, v.now.Left[n][r]})
+		}
+	}
+	return lacks
+}
+
+// deficit is the share of the pod's requests that a node lacks, summed over the resources.
+func (v *View) deficit(n int32) (sum float64) {
+	for _, l := range v.lacks(n) {
+		sum += float64(l.request-l.left) / float64(l.request)
+	}
+	return sum
+}
+
+func (v *View) explainRoom(n int32) explanation {
+	e := explanation{fix: "make room on a node that the other constraints allow"}
+	for _, l := range v.lacks(n) {
+		switch {
+		case l.name == corev1.ResourcePods:
+			e.words = append(e.words, "too many pods")
+		case strings.HasPrefix(string(l.name), corev1.ResourceAttachableVolumesPrefix):
+			e.words = append(e.words, "exceeded the max volume count")
+		default:
+			e.words = append(e.words, "insufficient "+string(l.name))
+		}
+	}
+	return e
+}
+
+// numbers says what a node lacks, and what more it would need.
+func (v *View) numbers(n int32) (numbers, more string) {
+	var facts, needs []string
+	for _, l := range v.lacks(n) {
+		missing, free := l.request-l.left, max(l.left, 0)
+		switch driver, attach := strings.CutPrefix(string(l.name), corev1.ResourceAttachableVolumesPrefix); {
+		case l.name == corev1.ResourcePods:
+			facts = append(facts, fmt.Sprintf("all %d pod slots are taken", v.set.model.Inventory.Nodes[n].Allocatable[l.name]))
+			needs = append(needs, text.Count(int(missing), "more pod slot"))
+		case attach:
+			facts = append(facts, fmt.Sprintf("it has %s of %s and %d more can be attached", text.Count(int(l.request), "volume"), driver, free))
+			needs = append(needs, "room for "+text.Count(int(missing), "more attached volume"))
+		default:
+			facts = append(facts, fmt.Sprintf("it requests %[2]s %[1]s and %[3]s %[1]s is free",
+				l.name, inventory.Format(l.name, l.request), inventory.Format(l.name, free)))
+			needs = append(needs, fmt.Sprintf("%s more %s", inventory.Format(l.name, missing), l.name))
+		}
+	}
+	return strings.Join(facts, ", "), strings.Join(needs, " and ")
+}

@@ -1,0 +1,73 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+)
+
+// Budget is a PodDisruptionBudget that covers some of the run's pods.
+type Budget struct {
+	Name      string
+	Revisions []*Revision
+	// Pods is the number that it expects, and Others how many of them are healthy and not the run's.
+	Pods, Others int
+	// Needs is the number that must stay healthy, and Allows how many may be down while the run is whole.
+	Needs, Allows int
+	// ByScale is set if it reads the size of each pod's controller.
+	ByScale bool
+}
+
+func (m *Model) addBudgets() {
+	byNamespace := m.byNamespace()
+	for _, budget := range m.Server.Budgets() {
+		if workloads := byNamespace[budget.Namespace]; len(workloads) > 0 {
+			m.addBudget(budget, workloads)
+		}
+	}
+}
+
+func (m *Model) byNamespace() map[string][]*Workload {
+	byNamespace := map[string][]*Workload{}
+	for _, w := range m.Workloads {
+		byNamespace[w.Namespace] = append(byNamespace[w.Namespace], w)
+	}
+	return byNamespace
+}
+
+func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload) {
+	b, spec, selector := &Budget{Name: budget.Name}, budget.Spec, Selector(budget.Spec.Selector)
+	for _, w := range workloads {
+		for _, r := range w.Revisions {
+			if !w.Finishes() && selector.Matches(r.Labels) {
+				b.Revisions, r.Budgets = append(b.Revisions, r), append(r.Budgets, b)
+			}
+		}
+		if slices.Contains(w.Current.Budgets, b) {
+			b.Pods += w.Size
+		}
+	}
+	own := b.Pods
+	for _, pod := range m.Inventory.PodsIn(budget.Namespace) {
+		if m.Stays(pod) && selector.Matches(inventory.Labels(pod.Labels)) {
+			if b.Pods += pod.Count(); !pod.NotReady {
+				b.Others += len(pod.Nodes)
+			}
+		}
+	}
+	bound := cmp.Or(spec.MaxUnavailable, spec.MinAvailable)
+	// The controller rounds both kinds of percentage up. With neither bound it expects no pod, and allows nothing.
+	b.Needs, _ = intstr.GetScaledValueFromIntOrPercent(bound, b.Pods, true)
+	switch {
+	case bound == nil:
+		b.Needs = b.Pods
+	case spec.MaxUnavailable != nil:
+		b.Needs = max(0, b.Pods-b.Needs)
+	}
+	b.ByScale = spec.MaxUnavailable != nil || bound != nil && bound.Type == intstr.String
+	b.Allows = max(0, own+b.Others-b.Needs)
+}

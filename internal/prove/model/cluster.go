@@ -1,0 +1,109 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Cluster is the inventory with the manifests applied to it, before any pod is placed.
+type Cluster struct {
+	Inventory *inventory.Inventory
+	Server    *admission.Server
+	Admitted  []*Admitted
+	// own marks the inventory's pods that belong to the workloads, and passing those that may or may not stay.
+	own, passing map[*inventory.Pod]bool
+	notes        Notes
+}
+
+// Admitted is a workload and its pod as the API server would store it.
+type Admitted struct {
+	*workload.Workload
+	Pod *corev1.Pod
+	// own are its pods in the inventory.
+	own []*inventory.Pod
+}
+
+// NewCluster puts the objects that name no namespace into the given one. If
+// some object cannot be understood, it returns only findings.
+func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string) (*Cluster, []finding.Finding) {
+	objects = admission.Applied(objects, namespace)
+	workloads, findings := admission.Workloads(objects)
+	server, invalid := admission.New(objects, inv)
+	if findings = append(findings, invalid...); finding.HasError(findings) {
+		return nil, findings
+	}
+	c := &Cluster{Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}}
+	for _, w := range workloads {
+		findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
+	}
+	// The answer must not depend on the order of the files.
+	slices.SortStableFunc(workloads, func(a, b *workload.Workload) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	c.noteCustomKinds(objects)
+	for _, w := range workloads {
+		pod, notes := server.Admit(w)
+		a := &Admitted{Workload: w, Pod: pod}
+		c.Admitted, c.notes = append(c.Admitted, a), append(c.notes, notes...)
+		if server.MakesPods(w, pod) {
+			c.noteUnmodelled(a)
+		}
+	}
+	c.notes = append(c.notes, server.Notes(workloads)...)
+	c.sortResidents()
+	return c, findings
+}
+
+// Selector compiles a selector that has been validated.
+func Selector(s *metav1.LabelSelector) labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(s)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// sortResidents finds the inventory's pods that are the workloads' own, and those that may leave.
+func (c *Cluster) sortResidents() {
+	for _, a := range c.Admitted {
+		selector := Selector(cmp.Or(a.Selector, &metav1.LabelSelector{}))
+		for _, pod := range c.Inventory.PodsIn(a.Namespace) {
+			switch {
+			case a.Owns(pod.Owner) && selector.Matches(inventory.Labels(pod.Labels)):
+				c.own[pod], a.own = true, append(a.own, pod)
+			case a.Kind == workload.Pod && pod.Owner == "" && !pod.Omitted && a.resembles(pod):
+				// An inventory keeps no pod's name, so this may be that very Pod.
+				c.passing[pod] = true
+			}
+		}
+	}
+	for _, pod := range c.Inventory.Pods {
+		if strings.HasPrefix(pod.Owner, workload.Job+"/") && !c.own[pod] {
+			c.passing[pod] = true
+		}
+	}
+}
+
+func (a *Admitted) resembles(pod *inventory.Pod) bool {
+	return labels.SelectorFromValidatedSet(a.Pod.Labels).Matches(inventory.Labels(pod.Labels)) && (len(a.Pod.Labels) > 0 || pod.Labels == "")
+}
+
+// Owns reports whether a pod of the inventory belongs to one of the workloads.
+func (c *Cluster) Owns(pod *inventory.Pod) bool { return c.own[pod] }
+
+// HasPassingPods reports whether some of the inventory's pods may or may not be in the run's way.
+func (c *Cluster) HasPassingPods() bool { return len(c.passing) > 0 }
+
+// IsInstalled reports whether the inventory has pods of the workload.
+func (a *Admitted) IsInstalled() bool { return len(a.own) > 0 }

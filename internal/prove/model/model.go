@@ -1,0 +1,118 @@
+// Package model turns workloads, their revisions, nodes and volumes into numbers.
+package model
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+)
+
+// Options says what becomes of the inventory's pods.
+type Options struct {
+	// WithoutPassing leaves out those that may or may not stay.
+	WithoutPassing bool
+}
+
+// Model is a run and a cluster in numbers. A node is known by its index in the inventory.
+type Model struct {
+	*Cluster
+	Options
+	// Resources are those that the run requests, the number of pods first.
+	Resources []corev1.ResourceName
+	// Free is, by node and resource, what the pods that stay leave over.
+	Free      [][]int64
+	Workloads []*Workload
+	Revisions []*Revision
+	Claims    []*Claim
+	Limits    []Limit
+	Notes     Notes
+	// Roaming has a note for each workload that may use nodes which the inventory
+	// leaves out. They only add room, so a certificate holds in spite of them.
+	Roaming Notes
+
+	topologies map[string]*Topology
+	shared     map[int]bool
+}
+
+// New returns the model of a cluster.
+func New(c *Cluster, options Options) *Model {
+	m := &Model{Cluster: c, Options: options, Notes: slices.Clone(c.notes), topologies: map[string]*Topology{}}
+	for _, a := range c.Admitted {
+		m.addWorkload(a)
+	}
+	m.measure()
+	m.addLimits()
+	m.addBudgets()
+	m.noteOmittedNodes()
+	m.noteAssumptions()
+	return m
+}
+
+// Stays reports whether a pod of the inventory is there throughout, and is none of the run's.
+func (m *Model) Stays(pod *inventory.Pod) bool {
+	return !pod.Deleting && !m.own[pod] && (!m.WithoutPassing || !m.passing[pod])
+}
+
+// measure works out what each pod requests and what each node has left.
+func (m *Model) measure() {
+	wanted := map[corev1.ResourceName]bool{}
+	for _, w := range m.Workloads {
+		for name, amount := range w.Current.requested {
+			if amount > 0 {
+				wanted[name] = true
+			}
+		}
+	}
+	m.Resources = append([]corev1.ResourceName{corev1.ResourcePods}, slices.Sorted(maps.Keys(wanted))...)
+	for _, r := range m.Revisions {
+		r.Request = m.vector(r.requested)
+	}
+	m.Free = make([][]int64, len(m.Inventory.Nodes))
+	for n := range m.Free {
+		m.Free[n] = make([]int64, len(m.Resources))
+	}
+	for _, pod := range m.Inventory.Pods {
+		if m.Stays(pod) {
+			request := m.vector(pod.Requested)
+			for _, n := range pod.Nodes {
+				AddTimes(m.Free[n], request, 1)
+			}
+		}
+	}
+	for n, node := range m.Inventory.Nodes {
+		for r, name := range m.Resources {
+			m.Free[n][r] = node.Allocatable[name] - m.Free[n][r]
+		}
+	}
+}
+
+func (m *Model) vector(amounts inventory.Amounts) []int64 {
+	vector := make([]int64, len(m.Resources))
+	for r, name := range m.Resources {
+		vector[r] = amounts[name]
+	}
+	vector[0] = 1
+	return vector
+}
+
+// AddTimes adds a multiple of a vector to a sum, without overflow.
+func AddTimes(sum, vector []int64, times int) {
+	for i, amount := range vector {
+		sum[i] = inventory.Add(sum[i], inventory.Times(amount, times))
+	}
+}
+
+// NodeName returns the name of a node.
+func (m *Model) NodeName(n int32) string { return m.Inventory.Nodes[n].Name }
+
+// NodeNames returns the names of some nodes.
+func (m *Model) NodeNames(nodes []int32) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = m.NodeName(n)
+	}
+	return names
+}

@@ -1,0 +1,83 @@
+package model
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// noteCustomKinds covers the custom resources whose pods are not known.
+func (c *Cluster) noteCustomKinds(objects []*manifest.Object) {
+	quiet := map[string]bool{}
+	for _, o := range objects {
+		switch info := o.Info(); {
+		case o.SignOfPods() != nil:
+			c.notes.MayFail(o, "its operator may make pods, which cannot be counted here", "leave room for them, and confirm on a cluster")
+		case !info.Builtin && o.Template() == nil && info.Scales == nil && !o.IsHostFile() && o.Group() != v1alpha1.Group:
+			quiet[o.Kind()] = true
+		}
+	}
+	if len(quiet) > 0 {
+		c.notes.Assume("no operator makes or changes pods for %s", text.List(slices.Sorted(maps.Keys(quiet))))
+	}
+}
+
+// HasOtherScheduler reports whether a pod is bound by another scheduler than the default one.
+func HasOtherScheduler(pod *corev1.Pod) bool {
+	return pod.Spec.SchedulerName != "" && pod.Spec.SchedulerName != corev1.DefaultSchedulerName && pod.Spec.NodeName == ""
+}
+
+// HardSpreads leaves out ScheduleAnyway, which only affects scoring and so cannot break a proof.
+func HardSpreads(pod *corev1.Pod) []corev1.TopologySpreadConstraint {
+	return slices.DeleteFunc(slices.Clone(pod.Spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable != corev1.DoNotSchedule
+	})
+}
+
+// IgnoresAffinity reports whether a spread counts the nodes that its pod does not select.
+func IgnoresAffinity(c corev1.TopologySpreadConstraint) bool {
+	return c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyIgnore
+}
+
+func (c *Cluster) noteUnmodelled(a *Admitted) {
+	spec := &a.Pod.Spec
+	if len(a.ClaimTemplates) > 0 || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil || v.Ephemeral != nil
+	}) {
+		c.notes.MayFail(a.Object, "it uses a persistent volume claim, and where a volume can attach is not modelled",
+			"confirm that its storage is available on the feasible nodes")
+	}
+	if slices.ContainsFunc(spec.Volumes, isDisk) {
+		c.notes.MayFail(a.Object, "it mounts a disk directly, and where a disk can attach is not modelled",
+			"confirm that the disk is available on the feasible nodes")
+	}
+	if len(spec.ResourceClaims) > 0 {
+		c.notes.MayFail(a.Object, "it has resource claims, which are not modelled", "confirm that the devices are free")
+	}
+	if len(spec.SchedulingGates) > 0 {
+		c.notes.MayFail(a.Object, "it has scheduling gates, and what lifts them is not modelled", "")
+	}
+	if spec.SchedulingGroup != nil {
+		c.notes.MayFail(a.Object, "it is in a scheduling group, which is not modelled", "")
+	}
+	if HasOtherScheduler(a.Pod) {
+		// The kubelet enforces room and ports under any scheduler, but not the rules between pods.
+		note := c.notes.MayFail
+		if affinity, anti := workload.AffinityTerms(spec.Affinity); len(affinity)+len(anti)+len(HardSpreads(a.Pod)) > 0 {
+			note = c.notes.MayDiffer
+		}
+		note(a.Object, "it names the scheduler "+spec.SchedulerName+", which is not modelled", "")
+	}
+}
+
+// isDisk reports whether the scheduler limits who may share a volume, or how many a node may attach.
+func isDisk(v corev1.Volume) bool {
+	return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.Cinder != nil ||
+		v.ISCSI != nil || v.RBD != nil || v.VsphereVolume != nil || v.PortworxVolume != nil
+}

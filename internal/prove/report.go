@@ -1,0 +1,102 @@
+package prove
+
+import (
+	"slices"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/redact"
+)
+
+func emptyProof() *v1alpha1.Proof {
+	return &v1alpha1.Proof{
+		FeasibleNodes: map[string][]string{}, Assumptions: []string{}, NodeUsage: []v1alpha1.NodeUsage{}, NodeLoss: []v1alpha1.NodeLoss{},
+	}
+}
+
+// scenarioIn returns the place for a scenario's answer.
+func scenarioIn(proof *v1alpha1.Proof, name string) *v1alpha1.Scenario {
+	scenario := &v1alpha1.Scenario{}
+	switch name {
+	case v1alpha1.ScenarioInstall:
+		return &proof.Scenarios.Install
+	case v1alpha1.ScenarioRollout:
+		return &proof.Scenarios.Rollout
+	case v1alpha1.ScenarioUpgrade:
+		proof.Scenarios.Upgrade = scenario
+	case v1alpha1.ScenarioDrain:
+		proof.Scenarios.Drain = scenario
+	}
+	return scenario
+}
+
+func proofOf(answers []*answer) *v1alpha1.Proof {
+	proof := emptyProof()
+	var chart *replay
+	for _, a := range answers {
+		scenario := scenarioIn(proof, a.name)
+		*scenario = v1alpha1.Scenario{Verdict: a.verdict, Placement: []v1alpha1.PodPlacement{}, Reasons: []string{}}
+		for _, p := range a.problems() {
+			scenario.Reasons = append(scenario.Reasons, redact.URLs(p.String()))
+		}
+		for _, p := range problemsOf(a.notes, admission.Assumed) {
+			proof.Assumptions = append(proof.Assumptions, p.Message)
+		}
+		if a.verdict == v1alpha1.AtRisk {
+			scenario.FailingOrder = narrate(a.World, a.failure())
+		}
+		if success := a.success(); success != nil {
+			chart = replayed(a.World, success)
+			if scenario.Placement = chart.placement(a.scenario.Start == nil); len(proof.NodeLoss) == 0 && a.name != v1alpha1.ScenarioRollout {
+				proof.NodeLoss = nodeLoss(chart.State)
+			}
+		} else if chart == nil {
+			chart = replayed(a.World, a.failure())
+		}
+	}
+	if chart != nil {
+		proof.NodeUsage, proof.FeasibleNodes = chart.usage(), feasibleNodes(answers[0].World)
+	}
+	slices.Sort(proof.Assumptions)
+	proof.Assumptions = slices.Compact(proof.Assumptions)
+	return proof
+}
+
+// success returns an order that finishes, or nil if none is known.
+func (a *answer) success() []sim.Move {
+	if a.modelled == "" {
+		return nil
+	}
+	order := []sim.Move{}
+	for _, e := range a.evidence {
+		if e.Success == nil {
+			return nil
+		}
+		order = append(order, e.Success...)
+	}
+	return order
+}
+
+// failure returns the order that the first of the problems describes, or nil.
+func (a *answer) failure() []sim.Move {
+	for _, e := range a.decisive() {
+		if e.Failure != nil {
+			return e.Failure
+		}
+	}
+	return nil
+}
+
+func feasibleNodes(world *sim.World) map[string][]string {
+	feasible, names := map[string][]string{}, map[*filter.NodeSet][]string{}
+	for _, w := range world.Workloads {
+		set := world.Rules.Of(w.Current).Nodes
+		if names[set] == nil {
+			names[set] = world.NodeNames(set.List)
+		}
+		feasible[w.String()] = names[set]
+	}
+	return feasible
+}

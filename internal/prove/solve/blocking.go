@@ -1,0 +1,228 @@
+package solve
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
+)
+
+// blocker is a constraint by which some number of pods can close whole domains.
+type blocker struct {
+	topology *model.Topology
+	pods     int64
+	// cost returns the fewest of those pods that close a domain.
+	cost func(domain int32) int64
+	// sparesOne is set if it cannot close the node that the waiting pod had before.
+	sparesOne bool
+}
+
+// closes returns the most of some nodes that the blocker can close. It supposes that the cheapest domains are also the largest.
+func (b blocker) closes(nodes []int32) int {
+	byDomain := map[int32]int{}
+	for _, n := range nodes {
+		if d := b.topology.Domain[n]; d != model.NoDomain && b.cost(d) <= b.pods {
+			byDomain[d]++
+		}
+	}
+	var costs []int64
+	var sizes []int
+	for d, size := range byDomain {
+		costs, sizes = append(costs, b.cost(d)), append(sizes, size)
+	}
+	slices.Sort(sizes)
+	closed, domains := 0, affordable(costs, b.pods)
+	for _, size := range sizes[len(sizes)-domains:] {
+		closed += size
+	}
+	if b.sparesOne && closed == len(nodes) && closed > 0 {
+		return closed - sizes[0]
+	}
+	return closed
+}
+
+func (z *certifier) spreadBlocker(t *task, sp *filter.Spread) blocker {
+	floor := sp.Floor(sp.Residents, model.NoDomain)
+	if z.Event.Drains && sp.DropsCordoned {
+		floor = 0
+	}
+	return blocker{
+		topology: sp.Topology, pods: z.among(t, sp.Revisions),
+		cost: func(d int32) int64 { return max(0, int64(sp.MaxSkew-sp.Self+1)+int64(floor-sp.Residents[d])) },
+	}
+}
+
+// blockers returns the constraints that an opening does not account for, and the nodes that a DaemonSet's pod closes for sure.
+func (z *certifier) blockers(t *task, open opening) (blockers []blocker, closed map[int32]bool) {
+	// A StatefulSet's pod that comes back to its volume finds its siblings where they were, if they go one at a time.
+	returns := open.site && z.Start != nil && len(t.PodClaims) > 0 && t.RunningPods() == 0 && (t.Unavailable <= 1 || z.Event.Drains)
+	closed = map[int32]bool{}
+	for _, k := range t.rules.Conflicts {
+		if open.constraint == k {
+			continue
+		}
+		rivals := slices.DeleteFunc(slices.Clone(k.Revisions), func(r *model.Revision) bool {
+			if w := r.Workload; k.Topology.Fine && w.IsDaemon() && r != t.target && (w != t.Workload || t.surge() > 0) {
+				for _, n := range w.Targets {
+					closed[n] = true
+				}
+			}
+			return k.Topology.Fine && (r.Workload.IsDaemon() || !z.mayMeet(t, r))
+		})
+		own := !slices.ContainsFunc(rivals, func(r *model.Revision) bool { return r.Workload != t.Workload })
+		blockers = append(blockers, blocker{
+			topology: k.Topology, pods: z.among(t, rivals), cost: func(int32) int64 { return 1 },
+			sparesOne: returns && own && z.Rules.Of(t.Current).Apart(t.Current) == k.Topology,
+		})
+	}
+	for i, sp := range t.rules.Spreads {
+		if open.constraint != sp {
+			b := z.spreadBlocker(t, sp)
+			b.sparesOne = returns && sp.CountsOnly(t.Revisions...) && z.Rules.Of(t.Current).Spreads[i].CountsOnly(t.Revisions...) &&
+				(oneDomainEach(sp.Topology, open.groups) || sp.MaxSkew == 1 && !z.Event.Drains)
+			blockers = append(blockers, b)
+		}
+	}
+	return blockers, closed
+}
+
+func oneDomainEach(t *model.Topology, groups [][]int32) bool {
+	return !slices.ContainsFunc(groups, func(nodes []int32) bool {
+		return slices.ContainsFunc(nodes, func(n int32) bool { return t.Domain[n] != t.Domain[nodes[0]] })
+	})
+}
+
+// canBlock reports whether the run's pods might block all that an opening leaves a task. If they can, it may say how.
+func (z *certifier) canBlock(t *task, open opening) (p *packing, blocked bool) {
+	if open.least < 1 || open.least > len(open.groups) {
+		return nil, true
+	}
+	blockers, closed := z.blockers(t, open)
+	k := z.newPacker(t, open)
+	for nodes, spare := range open.choices {
+		for _, b := range blockers {
+			spare += b.closes(nodes)
+		}
+		if z.Event.Evicts(t.Workload) && !open.cordonAside {
+			spare++
+		}
+		if p, blocked := k.block(keep(nodes, func(n int32) bool { return !closed[n] }), spare); blocked {
+			if p != nil {
+				p.victim, p.site = t.Workload, open.site
+			}
+			return p, true
+		}
+	}
+	return nil, false
+}
+
+// choices yields sets of nodes that cover every way in which the least number of groups can be open,
+// each with the number of its nodes that need not be among them.
+func (open opening) choices(yield func(nodes []int32, spare int) bool) {
+	const fewGroups = 5
+	groups, fine := open.groups, !slices.ContainsFunc(open.groups, func(nodes []int32) bool { return len(nodes) != 1 })
+	switch {
+	case open.least == 1:
+		for i := 0; i < len(groups) && yield(groups[i], 0); i++ {
+		}
+	case len(groups) <= fewGroups && !fine:
+		for choice := range uint(1) << len(groups) {
+			var nodes []int32
+			for i, group := range groups {
+				if choice>>i&1 == 1 {
+					nodes = append(nodes, group...)
+				}
+			}
+			if bits.OnesCount(choice) == open.least && !yield(nodes, 0) {
+				return
+			}
+		}
+	default:
+		bySize := slices.SortedFunc(slices.Values(groups), func(a, b []int32) int { return len(a) - len(b) })
+		yield(slices.Concat(groups...), len(slices.Concat(bySize[open.least:]...)))
+	}
+}
+
+// numberAlike gives one number to the revisions that request the same on the same nodes.
+func (z *certifier) numberAlike() {
+	z.alike = map[*model.Revision]int{}
+	numbers := map[string]int{}
+	for _, t := range z.tasks {
+		for _, r := range t.made {
+			key := fmt.Sprintf("%p%v", z.Rules.Of(r).Nodes, r.Request)
+			if _, known := numbers[key]; !known {
+				numbers[key] = len(numbers)
+			}
+			z.alike[r] = numbers[key]
+		}
+	}
+}
+
+// newPacker gathers the pods that can take room while one of a task waits.
+func (z *certifier) newPacker(waiting *task, open opening) *packer {
+	k := &packer{certifier: z, request: waiting.target.Request}
+	merged := map[int]int{}
+	for _, t := range z.tasks {
+		if t.IsDaemon() {
+			if t != waiting || t.surge() > 0 {
+				k.daemons = append(k.daemons, t)
+			}
+			continue
+		}
+		pods, perNode := t.others(waiting), math.MaxInt
+		if t == waiting {
+			pods, perNode = min(pods, open.ownInAll), open.ownPerNode
+		}
+		lots := z.lotsOf(t, waiting, min(pods, perNode))
+		if pods == 0 || len(lots) == 0 {
+			continue
+		}
+		if len(lots) == 1 && lots[0].running == nil && t != waiting {
+			if i, known := merged[z.alike[lots[0].revision]]; known {
+				stock := &k.stocks[k.lots[i].stock]
+				stock.pods, stock.owners = stock.pods+pods, append(stock.owners, owner{t.Workload, pods, lots[0].perNode})
+				k.lots[i].perNode += lots[0].perNode
+				continue
+			}
+			merged[z.alike[lots[0].revision]] = len(k.lots)
+		}
+		for _, l := range lots {
+			l.stock = len(k.stocks)
+			k.lots = append(k.lots, l)
+		}
+		k.stocks = append(k.stocks, stock{pods, []owner{{t.Workload, pods, pods}}})
+		if len(lots) == 1 {
+			k.stocks[len(k.stocks)-1].owners[0].perNode = lots[0].perNode
+		}
+	}
+	return k
+}
+
+// lotsOf returns the ways in which a task's pods can be on the nodes of one that waits.
+func (z *certifier) lotsOf(t, waiting *task, most int) []lot {
+	var lots []lot
+	// A node with a pod that the waiting one conflicts with is closed already, so that pod helps to fill no other.
+	helps := func(r *model.Revision) bool {
+		return most > 0 && z.mayMeet(waiting, r) && (t != waiting || t.rules.Apart(r) == nil)
+	}
+	replaced := z.settled[t] && t.rolls && t.Keeps == 0
+	for _, r := range t.made {
+		twin := func(l lot) bool { return z.alike[l.revision] == z.alike[r] && t.Next != nil }
+		if helps(r) && (!replaced || r == t.target) && !slices.ContainsFunc(lots, twin) {
+			lots = append(lots, lot{revision: r, nodes: z.Rules.Of(r).Nodes, perNode: min(most, z.density(t, r))})
+		}
+	}
+	for _, r := range t.old {
+		if helps(r) && !replaced {
+			l := lot{revision: r, running: map[int32]int{}}
+			for _, pod := range r.Running {
+				l.running[pod.Node]++
+			}
+			lots = append(lots, l)
+		}
+	}
+	return lots
+}

@@ -1,0 +1,314 @@
+package solve
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
+)
+
+// packer decides whether some pods can be packed so that no node has room for one more: an adversarial packing.
+//
+// It gives each stock of pods a price. If the cheapest ways to fill the nodes, each taken alone, cost more
+// than all the pods are worth, then no packing exists, whatever the prices are. It raises the prices of the
+// stocks that those fillings overuse, and tries again. The prices also guide, and cut short, a search for a packing.
+type packer struct {
+	*certifier
+	request []int64
+	// daemons have a pod on each of their nodes.
+	daemons []*task
+	stocks  []stock
+	lots    []lot
+
+	// prices and left are by stock. byValue has, by resource, the lots that give most of it for their price first.
+	prices  []int64
+	left    []int
+	byValue [][]int
+	// until is the count of steps left at which to give up.
+	until int
+	fill  filling
+}
+
+// stock is the pods of one workload, or of several that are alike.
+type stock struct {
+	pods   int
+	owners []owner
+}
+
+type owner struct {
+	workload      *model.Workload
+	pods, perNode int
+}
+
+// lot is one way in which a stock's pods can be on the nodes: on any of a set, or where they are running.
+type lot struct {
+	stock    int
+	revision *model.Revision
+	nodes    *filter.NodeSet
+	perNode  int
+	running  map[int32]int
+}
+
+func (l *lot) mostOn(n int32) int {
+	if l.running == nil && l.nodes.Has(n) {
+		return l.perNode
+	}
+	return l.running[n]
+}
+
+// bin is a node to fill.
+type bin struct {
+	node int32
+	// need is, by resource, what must be taken to leave too little. room is the most that can be.
+	need, room []int64
+	// cost is no more than the price of any filling, and pods has one by lot.
+	cost int64
+	pods []int
+}
+
+const (
+	unfillable = inventory.Most
+	// priceRounds bounds the changes of the prices, and packingSteps all the work on one packing.
+	priceRounds  = 60
+	packingSteps = 3_000_000
+	dearest      = 1 << 20
+)
+
+func (k *packer) newBin(n int32) *bin {
+	b := &bin{node: n, need: slices.Clone(k.Free[n]), room: slices.Clone(k.Free[n]), pods: make([]int, len(k.lots))}
+	for r, request := range k.request {
+		if standing := k.standing[n]; standing != nil {
+			if b.need[r] -= standing[r]; !k.Event.Drains {
+				b.room[r] -= standing[r]
+			}
+		}
+		for _, t := range k.daemons {
+			if t.rules.Selection.Reasons[n] != filter.None {
+				continue
+			}
+			most, least := t.target.Request[r], t.target.Request[r]
+			for _, other := range t.Revisions {
+				most, least = max(most, other.Request[r]), min(least, other.Request[r])
+			}
+			if b.need[r] = max(b.need[r]-most, -unfillable); k.settled[t] {
+				b.room[r] = max(b.room[r]-least, -unfillable)
+			}
+		}
+		if b.need[r] += 1 - request; request == 0 {
+			b.need[r] = unfillable
+		}
+		if k.IsAttachLimit(r) {
+			// Pods that share a volume take less than they request.
+			b.room[r] = unfillable
+		}
+	}
+	return b
+}
+
+// block reports whether the pods might fill all of some nodes but a few spare ones. If it finds a way, it returns that.
+func (k *packer) block(nodes []int32, spare int) (p *packing, blocked bool) {
+	k.setPrices(func(*lot) int64 { return 1 })
+	p = &packing{}
+	var bins []*bin
+	for _, n := range nodes {
+		b := k.newBin(n)
+		switch b.cost = k.lowerBound(b); b.cost {
+		case 0:
+			p.full = append(p.full, n)
+		case unfillable:
+			p.spared, spare = append(p.spared, n), spare-1
+		default:
+			bins = append(bins, b)
+		}
+		if spare < 0 || int64(len(bins)-spare) > k.worth() {
+			return nil, false
+		}
+	}
+	k.until = max(0, *k.steps-packingSteps)
+	found, decided := k.pack(bins, spare)
+	if !found {
+		return nil, !decided
+	}
+	p.assign(k, bins)
+	return p, true
+}
+
+// pack leaves a packing in the bins if it finds one, with no pods in those that it spares.
+func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
+	if spare >= len(bins) {
+		return true, true
+	}
+	var best []int64
+	var tightest float64
+	guesses := k.firstPrices()
+	for round := 0; round < len(guesses) || round < priceRounds && *k.steps > k.until; round++ {
+		if round < len(guesses) {
+			k.setPrices(guesses[round])
+		}
+		cost, used := k.price(bins, spare)
+		if cost > k.worth() {
+			return false, true
+		}
+		if s := newPackingSearch(k, bins, false); *k.steps > k.until && s.from(0, spare, k.worth()) {
+			return true, true
+		}
+		if tightness := float64(cost) / float64(k.worth()); best == nil || tightness > tightest {
+			best, tightest = slices.Clone(k.prices), tightness
+		}
+		k.adjustPrices(used, int64(3+round/6))
+	}
+	k.setPrices(func(l *lot) int64 { return best[l.stock] })
+	k.price(bins, spare)
+	s := newPackingSearch(k, bins, true)
+	found = s.from(0, spare, k.worth())
+	return found, *k.steps > k.until
+}
+
+// firstPrices are by number, by each resource, and by all of them.
+func (k *packer) firstPrices() []func(*lot) int64 {
+	guesses := []func(*lot) int64{func(*lot) int64 { return 1 }}
+	for r, request := range k.request {
+		var most int64
+		for _, l := range k.lots {
+			most = max(most, l.revision.Request[r])
+		}
+		if r > 0 && request > 0 && most > 0 {
+			guesses = append(guesses, func(l *lot) int64 { return 1 + int64(float64(l.revision.Request[r])/float64(most)*dearest) })
+		}
+	}
+	each := guesses
+	return append(guesses, func(l *lot) (sum int64) {
+		for _, guess := range each {
+			sum += guess(l)
+		}
+		return sum
+	})
+}
+
+func (k *packer) setPrices(price func(*lot) int64) {
+	k.prices, k.left = make([]int64, len(k.stocks)), k.left[:0]
+	for i, l := range k.lots {
+		k.prices[l.stock] = max(k.prices[l.stock], price(&k.lots[i]))
+	}
+	for _, s := range k.stocks {
+		k.left = append(k.left, s.pods)
+	}
+	k.sortByValue()
+}
+
+// adjustPrices moves each price by a fraction, towards where its stock is just used up.
+func (k *packer) adjustPrices(used []int, fraction int64) {
+	var highest int64
+	for i, s := range k.stocks {
+		excess := int64(min(used[i]-s.pods, s.pods))
+		k.prices[i] += k.prices[i]*excess/int64(s.pods)/fraction + int64(cmp.Compare(excess, 0))
+		highest = max(highest, k.prices[i])
+	}
+	for i := range k.prices {
+		k.prices[i] = max(1, k.prices[i]*dearest/max(1, highest))
+	}
+	k.sortByValue()
+}
+
+func (k *packer) sortByValue() {
+	k.byValue = make([][]int, len(k.request))
+	for r, request := range k.request {
+		for i, l := range k.lots {
+			if request > 0 && l.revision.Request[r] > 0 {
+				k.byValue[r] = append(k.byValue[r], i)
+			}
+		}
+		rate := func(i int) float64 {
+			return float64(k.prices[k.lots[i].stock]) / float64(k.lots[i].revision.Request[r])
+		}
+		slices.SortStableFunc(k.byValue[r], func(a, b int) int { return cmp.Compare(rate(a), rate(b)) })
+	}
+}
+
+// worth returns the price of all the pods.
+func (k *packer) worth() (sum int64) {
+	for i, s := range k.stocks {
+		sum = inventory.Add(sum, inventory.Times(k.prices[i], s.pods))
+	}
+	return sum
+}
+
+// price sorts the bins, the dearest first. It returns what all but the spare ones cost, and the pods that they use by stock.
+func (k *packer) price(bins []*bin, spare int) (cost int64, used []int) {
+	for _, b := range bins {
+		b.cost, _ = k.cheapest(b)
+	}
+	slices.SortStableFunc(bins, func(a, b *bin) int { return cmp.Compare(b.cost, a.cost) })
+	used = make([]int, len(k.stocks))
+	for _, b := range bins[spare:] {
+		cost = inventory.Add(cost, b.cost)
+		for i, pods := range b.pods {
+			used[k.lots[i].stock] += pods
+		}
+	}
+	return cost, used
+}
+
+// packingSearch fills one bin after another, in the cheapest way that is left or, if it is thorough, in every way.
+type packingSearch struct {
+	*packer
+	bins     []*bin
+	thorough bool
+	// rest has the least cost of the bins from each one on.
+	rest   []int64
+	failed map[string]bool
+}
+
+func newPackingSearch(k *packer, bins []*bin, thorough bool) *packingSearch {
+	s := &packingSearch{packer: k, bins: bins, thorough: thorough, rest: make([]int64, len(bins)+1), failed: map[string]bool{}}
+	for i, b := range slices.Backward(bins) {
+		s.rest[i] = inventory.Add(s.rest[i+1], b.cost)
+	}
+	return s
+}
+
+// from reports whether the pods that are left, which are worth so much, can fill the bins from the i-th on.
+func (s *packingSearch) from(i, spare int, worth int64) bool {
+	if i+spare >= len(s.bins) {
+		for _, b := range s.bins[i:] {
+			clear(b.pods)
+		}
+		return true
+	}
+	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(i)), uint64(spare))
+	for _, left := range s.left {
+		key = binary.AppendUvarint(key, uint64(left))
+	}
+	if *s.steps -= len(key); s.rest[i+spare] > worth || s.failed[string(key)] || *s.steps <= s.until {
+		return false
+	}
+	b := s.bins[i]
+	if spare > 0 && s.from(i+1, spare-1, worth) {
+		clear(b.pods)
+		return true
+	}
+	found := (spare == 0 || s.thorough) && s.fillFrom(i, spare, worth)
+	s.failed[string(key)] = !found
+	return found
+}
+
+func (s *packingSearch) fillFrom(i, spare int, worth int64) bool {
+	b := s.bins[i]
+	if _, price := s.cheapest(b); price != unfillable {
+		s.take(b.pods, 1)
+		found := s.from(i+1, spare, worth-price)
+		if s.take(b.pods, -1); found {
+			return true
+		}
+	}
+	return s.thorough && s.eachFilling(b, worth-s.rest[i+1+spare], func(price int64) bool { return s.from(i+1, spare, worth-price) })
+}
+
+func (k *packer) take(pods []int, sign int) {
+	for i, count := range pods {
+		k.left[k.lots[i].stock] -= sign * count
+	}
+}

@@ -1,0 +1,308 @@
+package solve
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Shortfall is a proof that no order finishes. Its message may be empty, if the scheduler's summary says it all.
+type Shortfall struct {
+	model.Problem
+	// Workload is the one that is sure to be stuck, or nil if it could be any.
+	Workload *model.Workload
+	// Missing is the number of its pods that have no place, if that is known.
+	Missing int64
+}
+
+// census shows by counting that no order succeeds. It looks at one moment that every successful order has:
+// its end or, with surge, when a workload has all the new pods that it needs before an old one may go.
+type census struct {
+	*outlook
+	surge bool
+	// free is, by node, what the standing pods leave.
+	free [][]int64
+}
+
+// shortfall returns nil if counting proves nothing.
+func (o *outlook) shortfall() *Shortfall {
+	z := census{outlook: o, surge: o.Start != nil, free: slices.Clone(o.Free)}
+	for n, load := range o.standingLoad(func(*task) bool { return true }) {
+		z.free[n] = slices.Clone(o.Free[n])
+		for r, amount := range load {
+			z.free[n][r] -= amount
+		}
+	}
+	tests := []func() *Shortfall{z.noNode, z.overQuota, z.tooFewPlaces, z.daemonsOverfill, z.tooLittleRoom, z.noFirstStep}
+	if o.Event.Drains {
+		tests = []func() *Shortfall{z.neverDrained}
+	}
+	for _, test := range tests {
+		if short := test(); short != nil {
+			return short
+		}
+	}
+	return nil
+}
+
+// present returns the fewest pods of its target's size that a task has bound at that moment, beside the standing ones and a surge.
+func (z census) present(t *task) int {
+	switch {
+	case !z.surge && !t.binds:
+		return 0
+	case !z.surge && len(t.old) > 0:
+		return max(0, t.loose-t.Keeps)
+	case !t.rolls:
+		return t.loose
+	case t.Update == workload.Recreate:
+		return 0
+	}
+	return t.Size - min(t.Unavailable, t.Size-t.Keeps)
+}
+
+// extra returns the pods that a task needs room for beyond present, and whether the moment is one of its own.
+func (z census) extra(t *task) (pods int, applies bool) {
+	if z.surge {
+		return t.surge(), t.surge() > 0
+	}
+	return 0, z.present(t) > 0
+}
+
+// short words a shortfall. With a surge it belongs to the workload that needs one.
+func (z census) short(t *task, message, fix string) *Shortfall {
+	if !z.surge {
+		return &Shortfall{Problem: model.Problem{Message: message, Fix: fix}}
+	}
+	return &Shortfall{Problem: model.Problem{Object: t.Object, Message: message, Fix: sim.SurgeFix(t.Workload) + ", or " + fix},
+		Workload: t.Workload}
+}
+
+func (z census) noNode() *Shortfall {
+	for _, t := range z.tasks {
+		if t.binds && (len(t.rules.Nodes.List) == 0 || t.IsDaemon() && len(t.rules.Nodes.List) < t.loose) {
+			return &Shortfall{Workload: t.Workload}
+		}
+	}
+	return nil
+}
+
+func (z census) overQuota() *Shortfall {
+	for l, limit := range z.Limits {
+		var demand int64
+		for _, t := range z.tasks {
+			demand = inventory.Add(demand, inventory.Add(t.standingUsage(l), inventory.Times(t.target.Usage[l], z.present(t))))
+		}
+		for _, t := range z.tasks {
+			extra, applies := z.extra(t)
+			usage := t.target.Usage[l]
+			need := inventory.Add(demand, inventory.Times(usage, extra))
+			if t.Finishes() && t.binds {
+				need, applies = usage, true
+			}
+			if applies && usage > 0 && need > limit.Room() {
+				return z.short(t, fmt.Sprintf("the run needs %s at once, and %s", limit.Phrase(need), limit), limit.Raise(need))
+			}
+		}
+	}
+	return nil
+}
+
+// tooFewPlaces looks at each workload alone.
+func (z census) tooFewPlaces() *Shortfall {
+	for _, t := range z.tasks {
+		extra, applies := z.extra(t)
+		if !applies || t.IsDaemon() || t.rules.Nodes != z.Rules.Of(t.Current).Nodes {
+			continue
+		}
+		pods, need := z.present(t)+extra, text.Count(z.present(t), "pod")
+		if z.surge {
+			need = fmt.Sprintf("%s (%d + %d surge)", text.Count(pods, "pod"), t.Size, extra)
+		}
+		if places := z.places(t); places < int64(pods) {
+			message := fmt.Sprintf("it needs %s at once, and the nodes have places for %d", need, places)
+			return &Shortfall{model.Problem{Object: t.Object, Message: message}, t.Workload, int64(pods) - places}
+		}
+	}
+	return nil
+}
+
+// placesByNode returns the most pods of a task that each node can hold, and their sum.
+func (z census) placesByNode(t *task, free [][]int64) (byNode []int64, most int64) {
+	byNode = make([]int64, len(free))
+	apart := z.Rules.Of(t.Current).Apart(t.Current)
+	if t.rules.Apart(t.Current) != apart {
+		apart = nil
+	}
+	for _, n := range t.rules.Nodes.List {
+		if byNode[n] = inventory.Most; apart != nil {
+			byNode[n] = 1
+		}
+		for r, amount := range t.target.Request {
+			if amount > 0 && !z.IsShared(r) {
+				byNode[n] = min(byNode[n], max(0, free[n][r])/amount)
+			}
+		}
+		most = inventory.Add(most, byNode[n])
+	}
+	if apart != nil {
+		most = min(most, int64(len(nonEmpty(apart.Group(t.rules.Nodes.List)))))
+	}
+	return byNode, most
+}
+
+// places returns the most pods of a task that the nodes can hold before any of them is deleted.
+func (z census) places(t *task) int64 {
+	byNode, most := z.placesByNode(t, z.free)
+	for _, claim := range t.target.Claims {
+		if !slices.ContainsFunc(claim.Choices(), func(v *model.Volume) bool { return !claim.AttachesOnce(v) }) {
+			most = min(most, slices.Max(byNode))
+		}
+	}
+	if t.RunningPods() > 0 {
+		return most
+	}
+	for i, sp := range t.rules.Spreads {
+		// The old pods must have been placed under the same rule, counting the same pods.
+		first := z.Rules.Of(t.Current).Spreads[i]
+		if slices.Contains(sp.Revisions, t.Current) && slices.Contains(sp.Revisions, t.target) && slices.Equal(first.Revisions, sp.Revisions) {
+			most = min(most, spreadPlaces(sp, t.Workload, byNode))
+		}
+	}
+	return most
+}
+
+// spreadPlaces rests on this: no domain gets more than maxSkew ahead of what the smallest can hold.
+func spreadPlaces(sp *filter.Spread, w *model.Workload, byNode []int64) int64 {
+	room := make([]int64, len(sp.Residents))
+	for n, places := range byNode {
+		if sp.Counted[n] {
+			room[sp.Topology.Domain[n]] = inventory.Add(room[sp.Topology.Domain[n]], places)
+		}
+	}
+	floor := int64(0)
+	if len(sp.Domains) >= sp.MinDomains {
+		if slices.ContainsFunc(sp.Revisions, func(r *model.Revision) bool { return r.Workload != w }) {
+			return inventory.Most
+		}
+		floor = inventory.Most
+		for _, d := range sp.Domains {
+			floor = min(floor, int64(sp.Residents[d])+room[d])
+		}
+	}
+	var most int64
+	for _, d := range sp.Domains {
+		most = inventory.Add(most, max(0, min(room[d], floor+int64(sp.MaxSkew)-int64(sp.Residents[d]))))
+	}
+	return most
+}
+
+// daemonsOverfill looks at each node with just the DaemonSets' pods that never leave it.
+func (z census) daemonsOverfill() *Shortfall {
+	steady := slices.DeleteFunc(slices.Clone(z.tasks), func(t *task) bool { return !t.IsDaemon() || z.present(t) < t.Size })
+	for _, t := range steady {
+		extra, applies := z.extra(t)
+		for _, n := range t.Targets {
+			need, clash := make([]int64, len(z.Resources)), false
+			for _, other := range steady {
+				if other.rules.Selection.Reasons[n] == filter.None {
+					model.AddTimes(need, other.target.Request, 1)
+					clash = clash || (other != t || extra > 0) && filter.PortsClash(t.target.Ports, other.target.Ports)
+				}
+			}
+			model.AddTimes(need, t.target.Request, extra)
+			for r := range need {
+				clash = clash || need[r] > max(0, z.free[n][r]) && !z.IsShared(r)
+			}
+			if applies && clash {
+				return &Shortfall{}
+			}
+		}
+	}
+	return nil
+}
+
+// tooLittleRoom sums up the workloads that are confined to the nodes of one of them, and then all of them.
+func (z census) tooLittleRoom() *Shortfall {
+	var sets []*filter.NodeSet
+	everywhere := slices.Repeat([]filter.Reason{filter.Unselected}, len(z.free))
+	for _, t := range z.tasks {
+		for _, r := range t.made {
+			if set := z.Rules.Of(r).Nodes; !slices.Contains(sets, set) {
+				sets = append(sets, set)
+				for _, n := range set.List {
+					everywhere[n] = filter.None
+				}
+			}
+		}
+	}
+	for _, set := range append([]*filter.NodeSet{z.Rules.NodeSetOf(everywhere)}, sets...) {
+		inside := map[*filter.NodeSet]bool{}
+		for _, other := range sets {
+			inside[other] = other.Within(set)
+		}
+		members := slices.DeleteFunc(slices.Clone(z.tasks), func(t *task) bool {
+			return slices.ContainsFunc(t.made, func(r *model.Revision) bool { return !inside[z.Rules.Of(r).Nodes] })
+		})
+		for r := range z.Resources {
+			if short := z.overfills(members, set, r); short != nil && !z.IsShared(r) {
+				return short
+			}
+		}
+	}
+	return nil
+}
+
+// overfills compares amounts of a resource, and then numbers of large pods, since what a node has left over is lost to them.
+func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfall {
+	name := z.Resources[r]
+	format := func(amount int64) string { return inventory.Format(name, amount) + " " + string(name) }
+	var demand, free int64
+	for _, t := range members {
+		demand = inventory.Add(demand, inventory.Times(t.target.Request[r], z.present(t)))
+	}
+	for _, n := range set.List {
+		free = inventory.Add(free, max(0, z.free[n][r]))
+	}
+	tried := map[int64]bool{0: true}
+	for _, t := range members {
+		extra, applies := z.extra(t)
+		size := t.target.Request[r]
+		if !applies || tried[size] {
+			continue
+		}
+		tried[size] = true
+		if need := inventory.Add(demand, inventory.Times(size, extra)); need > free {
+			return z.short(t, fmt.Sprintf("the run needs %s at once, and %s is free on %s", format(need), format(free), z.where(set)),
+				fmt.Sprintf("needs at least %s more %s on %s", inventory.Format(name, need-free), name, z.where(set)))
+		}
+		pods, places := extra, int64(0)
+		for _, other := range members {
+			if other.target.Request[r] >= size {
+				pods += z.present(other)
+			}
+		}
+		for _, n := range set.List {
+			places = inventory.Add(places, max(0, z.free[n][r])/size)
+		}
+		if int64(pods) > places {
+			return z.short(t, fmt.Sprintf("the run needs %s of at least %s at once, and there are places for %d on %s",
+				text.Count(pods, "pod"), format(size), places, z.where(set)), fmt.Sprintf("needs room for %d more of them", int64(pods)-places))
+		}
+	}
+	return nil
+}
+
+// where names a few nodes, and counts many.
+func (z census) where(set *filter.NodeSet) string {
+	const few = 3
+	if len(set.List) > few {
+		return fmt.Sprintf("the %d feasible nodes", len(set.List))
+	}
+	return text.List(z.NodeNames(set.List))
+}
