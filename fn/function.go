@@ -73,7 +73,7 @@ func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, *v1alp
 	case list.Config.Kind() == v1alpha1.KindStatusModel:
 		return originals(list), checkItems(list.Config, objects)
 	}
-	run, report, err := renderItems(ctx, decodeQualification(list.Config), objects, nil, nil)
+	run, report, err := renderItems(ctx, decodeQualification(list.Config), objects, RenderOptions{}, nil)
 	if err != nil {
 		return nil, finding.NewReport([]finding.Finding{unreadable(list.Config, err)})
 	}

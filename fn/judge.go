@@ -11,7 +11,7 @@ import (
 func judge(inv *inventory.Inventory) render.Judge {
 	return func(run *render.Result) []v1alpha1.Fit {
 		// The first object of a run is its Namespace.
-		proof, _ := prove.Prove(inv, run.Objects, prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
+		proof, _ := prove.Prove(inv, run.Named(), prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
 		return []v1alpha1.Fit{proof.Scenarios.Install.Verdict, proof.Scenarios.Rollout.Verdict}
 	}
 }

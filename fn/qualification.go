@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,12 +101,69 @@ func (q *qualification) inventoryFiles() []load.Source {
 	return sources
 }
 
+// confineTo refuses inventoryFiles that leave a directory, by their path or through a link.
+func (q *qualification) confineTo(repository string) error {
+	if repository == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(repository)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	for _, source := range q.inventoryFiles() {
+		if err := checkInside(root, source.Path); err != nil {
+			return fmt.Errorf("spec.inventoryFiles: %s is not a file or a directory inside the repository: "+
+				"commit the inventory, and name it by a relative path", source.Path)
+		}
+	}
+	return nil
+}
+
+// checkInside lets the root, which refuses any path that escapes it, look at each file.
+func checkInside(root *os.Root, path string) error {
+	top, topErr := filepath.Abs(root.Name())
+	path, pathErr := filepath.Abs(path)
+	path, err := filepath.Rel(top, path)
+	if err = errors.Join(topErr, pathErr, err); err != nil {
+		return err
+	}
+	return fs.WalkDir(root.FS(), filepath.ToSlash(path), func(name string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			_, err = root.Stat(name)
+		}
+		return err
+	})
+}
+
+// overrideRules lays severities over those of the config.
+func (q *qualification) overrideRules(rules map[string]v1alpha1.Severity) error {
+	var errs []error
+	for _, p := range finding.Overrides(rules).Problems("") {
+		errs = append(errs, fmt.Errorf("%s: %s", p.Message, p.Fix))
+	}
+	if q.Spec.Rules == nil {
+		q.Spec.Rules = finding.Overrides{}
+	}
+	maps.Copy(q.Spec.Rules, rules)
+	return errors.Join(errs...)
+}
+
+// allowTags takes back the complaints about image entries that a registry can complete.
+func (q *qualification) allowTags() {
+	tagged := map[string]bool{}
+	for i, entry := range q.Spec.Images {
+		tagged[fmt.Sprintf("spec.images[%d].image", i)] = image.IsValid(entry.Image)
+	}
+	q.problems = slices.DeleteFunc(q.problems, func(p finding.Finding) bool { return tagged[p.Field] })
+}
+
 // grade applies spec.rules and adds the config's problems. What follows from
 // one of those, such as an invalid entry matching nothing, is left out.
 func (q *qualification) grade(findings []finding.Finding) []finding.Finding {
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return f.Resource != nil && *f.Resource == q.object.Ref() && slices.ContainsFunc(q.problems, func(p finding.Finding) bool {
-			return p.Field != "" && strings.HasPrefix(f.Field, p.Field)
+			return p.Field != "" && config.Within(f.Field, p.Field)
 		})
 	})
 	findings = append(finding.Overrides(q.Spec.Rules).Apply(findings), q.problems...)

@@ -1,8 +1,12 @@
 package fn
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -26,15 +30,40 @@ type RenderOptions struct {
 	Set []string
 	// Images pins repositories, each as NAME=REF, and wins over the config's entries.
 	Images []string
+	// Kinds hold KindCatalogs, besides those among the base.
+	Kinds []Source
+	// Rules maps rule ids to error, warning or ignore, and wins over the config's rules.
+	Rules map[string]v1alpha1.Severity
+	// KubeVersion, such as 1.30, takes the place of the version that the inventory shows.
+	KubeVersion string
+	// Resolve, if set, is asked for the images that are left without a digest, and an image entry may then give a tag.
+	// It maps each reference to REPOSITORY@DIGEST, and its error has a line for each one that it could not.
+	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
+	// Repository, if set, is the directory that the config's inventoryFiles must not leave.
+	Repository string
+	// ShowProof adds a ConfigMap that names a verdict other than fits, for a host that hides warnings.
+	ShowProof bool
 }
 
 // RenderResult is what Render makes.
 type RenderResult struct {
 	Report *v1alpha1.RenderReport
-	// Manifests is the run as YAML. It is nil unless the report is OK.
+	// Manifests is the run as YAML, for a host: with Argo CD's hooks, and without tests. It is nil unless the report is OK.
 	Manifests []byte
+	// Pool is the install, and Acceptance what tests it once it is healthy, in the order to run. Each object has a name.
+	// They are nil unless the report is OK, and Acceptance also when there is none.
+	Pool, Acceptance []byte
 	// Cleanup names what the run owns, for kubectl delete -f. It is nil unless the report is OK.
 	Cleanup []byte
+}
+
+// Files returns the manifests that render --output writes beside its result.json, by file name.
+func (r *RenderResult) Files() map[string][]byte {
+	files := map[string][]byte{"pool.yaml": r.Pool, "cleanup.yaml": r.Cleanup}
+	if len(r.Acceptance) > 0 {
+		files["acceptance.yaml"] = r.Acceptance
+	}
+	return files
 }
 
 // Render turns a base into an isolated, pinned run, and proves that it fits.
@@ -43,63 +72,120 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := errors.Join(q.overrideRules(options.Rules), q.confineTo(options.Repository)); err != nil {
+		return nil, err
+	}
 	items, notes, err := loadManifests(ctx, loadSources(options.Base), append(q.inventoryFiles(), loadSources(options.Inventory)...))
 	if err != nil {
 		return nil, err
 	}
-	run, report, err := renderItems(ctx, q, items, loadSources(options.Inventory), notes)
+	run, report, err := renderItems(ctx, q, items, options, notes)
 	if err != nil {
 		return nil, err
 	}
-	result := &RenderResult{Report: &v1alpha1.RenderReport{
-		Report: *report, SourceSha: q.Spec.SourceSha, ExecutionAcceptance: "NOT_RUN", Limitations: slices.Clone(limitations),
-		NodeNames: []string{}, Resources: []v1alpha1.ResourceRef{}, OperatorInputs: []v1alpha1.OperatorInput{},
-	}}
+	result := &RenderResult{Report: newRenderReport(q, run, report, options.Resolve != nil)}
 	if !report.OK {
 		return result, nil
 	}
-	if result.Manifests, err = manifest.Marshal(run.Objects); err != nil {
+	if options.ShowProof {
+		run.ShowProof(&q.Qualification, report)
+	}
+	var errs [4]error
+	result.Manifests, errs[0] = manifest.Marshal(run.Objects)
+	result.Cleanup, errs[1] = manifest.Marshal(run.Cleanup())
+	if result.Pool = result.Manifests; !slices.Equal(run.Pool, run.Objects) {
+		result.Pool, errs[2] = manifest.Marshal(run.Pool)
+	}
+	if len(run.Acceptance) > 0 {
+		result.Acceptance, errs[3] = manifest.Marshal(run.Acceptance)
+	}
+	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	if result.Cleanup, err = manifest.Marshal(run.Cleanup()); err != nil {
-		return nil, err
-	}
-	for _, o := range run.Objects {
-		result.Report.Resources = append(result.Report.Resources, o.Ref())
-	}
-	result.Report.Rendered, result.Report.NodeNames, result.Report.OperatorInputs = true, run.Nodes, run.OperatorInputs()
+	r := result.Report
+	r.Rendered, r.NodeNames, r.Images, r.OperatorInputs = true, run.Nodes, run.Images, run.OperatorInputs()
+	r.Resources, r.AcceptanceResources = refsOf(run.Pool), refsOf(run.Acceptance)
 	return result, nil
 }
 
-var limitations = []string{
-	"Nothing was applied, and the candidate build was not run.",
-	"The inventory is a snapshot: nodes and their load may have changed since it was exported.",
-	"Image digests were not looked up in a registry.",
-	"Admission webhooks and policies of the cluster were not consulted.",
-	"A NetworkPolicy isolates only where the cluster's network plugin enforces it.",
+func refsOf(objects []*manifest.Object) (refs []v1alpha1.ResourceRef) {
+	for _, o := range objects {
+		refs = append(refs, o.Ref())
+	}
+	return refs
+}
+
+// newRenderReport returns what a report says whether or not the render succeeded. The run may be nil.
+func newRenderReport(q *qualification, run *render.Result, report *v1alpha1.Report, resolved bool) *v1alpha1.RenderReport {
+	run = cmp.Or(run, &render.Result{})
+	return &v1alpha1.RenderReport{
+		Report: *report, SourceSha: q.Spec.SourceSha, ExecutionAcceptance: "NOT_RUN", Limitations: limitations(run, resolved),
+		Omitted: append([]v1alpha1.ResourceRef{}, run.Omitted...), Kept: append([]v1alpha1.ResourceRef{}, run.Kept...),
+		NodeNames: []string{}, Resources: []v1alpha1.ResourceRef{}, Images: []v1alpha1.PinnedImage{}, OperatorInputs: []v1alpha1.OperatorInput{},
+	}
+}
+
+func limitations(run *render.Result, resolved bool) []string {
+	digests := "Image digests were not looked up in a registry."
+	if resolved {
+		digests = "Digests that the base or the config gave were not looked up in a registry."
+	}
+	all := []string{
+		"Nothing was applied, and the candidate build was not run.",
+		"The inventory is a snapshot: nodes and their load may have changed since it was exported.",
+		digests,
+		"Admission webhooks and policies of the cluster were not consulted.",
+		"A NetworkPolicy isolates only where the cluster's network plugin enforces it.",
+	}
+	if len(run.Pool)+len(run.Acceptance) > len(run.Objects) {
+		all = append(all, "The tests have room in the quota, and are not part of the proof.")
+	}
+	for _, kind := range run.Unlisted {
+		all = append(all, kind+" is in no table of kinds, so what it does outside the run is not known.")
+	}
+	return all
+}
+
+// resolver asks once for each list of images, since a search for nodes or for a remedy renders many times.
+func (o RenderOptions) resolver(ctx context.Context) render.Resolver {
+	if o.Resolve == nil {
+		return nil
+	}
+	var answers sync.Map
+	return func(refs []string) (map[string]string, error) {
+		ask := sync.OnceValues(func() (map[string]string, error) { return o.Resolve(ctx, refs) })
+		answer, _ := answers.LoadOrStore(strings.Join(refs, " "), ask)
+		return answer.(func() (map[string]string, error))()
+	}
 }
 
 // renderItems is the one path of the command line and the function. It edits
 // the items in place. The run is nil when the config is of another kind.
-func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, exports []load.Source,
+func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, options RenderOptions,
 	notes []finding.Finding) (*render.Result, *v1alpha1.Report, error) {
 	if !q.decoded() {
 		return nil, finding.NewReport(q.problems), nil
 	}
-	inv, inventoryFindings, err := loadInventory(ctx, append(q.inventoryFiles(), exports...), items)
+	inv, inventoryFindings, err := loadInventory(ctx, append(q.inventoryFiles(), loadSources(options.Inventory)...), items)
 	if err != nil {
 		return nil, nil, err
 	}
-	_, kindFindings := manifest.LearnKinds(nil, items)
+	kindFindings, err := learnKinds(ctx, options.Kinds, items, inv.Kinds...)
+	if err = errors.Join(err, inv.SetVersion(options.KubeVersion)); err != nil {
+		return nil, nil, err
+	}
+	if options.Resolve != nil {
+		q.allowTags()
+	}
 	run := render.Render(render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
-		Items: items, Inventory: inv, Judge: judge(inv),
+		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx),
 	})
 	findings := slices.Concat(notes, inventoryFindings, kindFindings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {
-		proof, notes = prove.Prove(inv, run.Objects, prove.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled})
+		proof, notes = prove.Prove(inv, run.Named(), prove.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled})
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(q.grade(findings))

@@ -18,9 +18,11 @@ func renderFromCorpus(t *testing.T, app, nodes, spec string) *fn.RenderResult {
 	t.Helper()
 	base := testutil.Corpus(t, app)
 	result, err := fn.Render(t.Context(), fn.RenderOptions{
-		Config:    fn.Source{Path: "config", Reader: strings.NewReader(testutil.Qualification(t, "run", base, spec))},
-		Base:      fn.Paths(base),
-		Inventory: fn.Paths(testutil.Corpus(t, nodes, "nodes.json")),
+		// The conformance suite is of this version.
+		KubeVersion: "1.37",
+		Config:      fn.Source{Path: "config", Reader: strings.NewReader(testutil.Qualification(t, "run", base, spec))},
+		Base:        fn.Paths(base),
+		Inventory:   fn.Paths(testutil.Corpus(t, nodes, "nodes.json")),
 	})
 	if err != nil {
 		t.Fatal(err)

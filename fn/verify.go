@@ -2,15 +2,11 @@ package fn
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render"
 )
 
@@ -22,6 +18,8 @@ type VerifyOptions struct {
 	Manifests []Source
 	// Set and Images are those that the render had.
 	Set, Images []string
+	// Kinds hold the KindCatalogs that the render had.
+	Kinds []Source
 	// Rules maps rule ids to error, warning or ignore, and wins over the config's rules.
 	Rules map[string]v1alpha1.Severity
 }
@@ -29,26 +27,24 @@ type VerifyOptions struct {
 // Verify holds a pipeline's final manifests to a Qualification. It catches a
 // function that was skipped, and a later step that undid a pin.
 func Verify(ctx context.Context, options VerifyOptions) (*v1alpha1.Report, error) {
-	var errs []error
-	for _, p := range finding.Overrides(options.Rules).Problems("") {
-		errs = append(errs, fmt.Errorf("%s: %s", p.Message, p.Fix))
-	}
 	q, err := readQualification(ctx, options.Config, options.Set, options.Images)
-	if err = errors.Join(append(errs, err)...); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	items, notes, err := load.Manifests(ctx, loadSources(options.Manifests))
+	if err := q.overrideRules(options.Rules); err != nil {
+		return nil, err
+	}
+	items, notes, err := load.Package(ctx, loadSources(options.Manifests))
+	if err != nil {
+		return nil, err
+	}
+	kindFindings, err := learnKinds(ctx, options.Kinds, items)
 	if err != nil {
 		return nil, err
 	}
 	if len(q.problems) > 0 {
 		return finding.NewReport(q.grade(nil)), nil
 	}
-	if q.Spec.Rules == nil {
-		q.Spec.Rules = finding.Overrides{}
-	}
-	maps.Copy(q.Spec.Rules, options.Rules)
-	_, kindFindings := manifest.LearnKinds(nil, items)
 	findings := render.Verify(render.Input{Config: &q.Qualification, ConfigObject: q.object, PreferredImages: q.preferredImages, Items: items})
 	return finding.NewReport(q.grade(slices.Concat(notes, kindFindings, findings))), nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ const (
 	// keys of a map in their names, and those are our repositories.
 	argoParametersVariable = "ARGOCD_APP_PARAMETERS"
 	argoRevisionVariable   = "ARGOCD_APP_REVISION"
+	argoPathVariable       = "ARGOCD_APP_SOURCE_PATH"
 	argoImages             = "images"
 )
 
@@ -49,7 +51,17 @@ func addArgoParameters(options *fn.RenderOptions) error {
 	}
 	options.Set = append(overrides.Set, options.Set...)
 	options.Images = append(overrides.Images, options.Images...)
+	options.Repository, options.ShowProof = argoRepository(), true
 	return nil
+}
+
+// argoRepository returns the way from the Application's directory, in which a plugin runs, to the top of its repository.
+func argoRepository() string {
+	up, err := filepath.Rel(filepath.Join("/", os.Getenv(argoPathVariable)), "/")
+	if err != nil {
+		return "."
+	}
+	return up
 }
 
 func (p argoParameter) addTo(options *fn.RenderOptions) error {

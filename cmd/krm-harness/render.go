@@ -10,27 +10,32 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/registry"
 	"github.com/krm-harness/krm-harness/internal/report"
 )
 
 type renderFlags struct {
 	qualificationFlags
-	inventory      []string
-	output, report string
-	argocd         bool
+	inventory, rules []string
+	kubeVersion      string
+	output, report   string
+	argocd, resolve  bool
 }
 
 // qualificationFlags name a Qualification and what overrides it.
 type qualificationFlags struct {
-	config       string
-	sets, images []string
+	config              string
+	sets, images, kinds []string
 }
 
 func (f *qualificationFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.config, "config", "", "the Qualification `FILE` (required)")
 	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "override one field of the config, as `PATH=VALUE` (repeatable)")
 	cmd.Flags().StringArrayVar(&f.images, "image", nil, "pin one repository, as `NAME=REF` (repeatable)")
+	kindsFlag(cmd, &f.kinds)
 	_ = cmd.MarkFlagRequired("config")
 }
 
@@ -54,54 +59,97 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 	}
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "make a new `DIR` with pool.yaml, cleanup.yaml and result.json")
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "make a new `DIR` with pool.yaml, cleanup.yaml, result.json and any acceptance.yaml")
 	cmd.Flags().StringVar(&f.report, "report", "", "write the report as JSON to `FILE`, also after an error")
 	cmd.Flags().BoolVar(&f.argocd, "argocd", false,
 		"as an Argo CD plugin, take overrides from the Application's parameters in "+argoParametersVariable)
+	cmd.Flags().BoolVar(&f.resolve, "resolve", false, "ask the registries for the digests of images that have none, with Docker's credentials")
+	cmd.Flags().StringVar(&f.kubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
+	cmd.Flags().StringArrayVar(&f.rules, "rule", nil, "set a rule's severity, as `ID=SEVERITY` with error, warning or ignore (repeatable)")
+	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules)
 	_ = cmd.MarkFlagDirname("output")
 	return cmd
 }
 
+// run writes --report last, so that it says ok only of a render whose manifests were written.
 func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
-	in := newInputs(cmd)
-	options := fn.RenderOptions{Config: in.source(f.config), Base: in.sources(args), Inventory: in.sources(f.inventory), Set: f.sets,
-		Images: f.images}
-	if err := errors.Join(in.err, f.checkDestinations(cmd)); err != nil {
+	if f.report == "-" || f.output == "-" {
+		return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
+	}
+	// This also shows that the report can be written before any manifest is.
+	if err := f.writeReport(unfinished(&v1alpha1.RenderReport{}, errors.New("the render has not finished"))); err != nil {
 		return err
+	}
+	result, err := f.render(cmd, args)
+	if err != nil {
+		return errors.Join(err, f.writeReport(unfinished(&v1alpha1.RenderReport{}, err)))
+	}
+	diagnose(cmd, result.Report.Findings)
+	if result.Report.OK {
+		if err := f.write(cmd, result); err != nil {
+			return errors.Join(err, f.writeReport(unfinished(result.Report, err)))
+		}
+	}
+	if err := f.writeReport(result.Report); err != nil {
+		return err
+	}
+	return exitFor(&result.Report.Report)
+}
+
+func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResult, error) {
+	in := newInputs(cmd)
+	rules, err := (&reportFlags{format: "text", rules: f.rules}).parse()
+	options := fn.RenderOptions{
+		Config: in.source(f.config), Base: in.sources(args), Inventory: in.sources(f.inventory), Kinds: in.sources(f.kinds),
+		Set: f.sets, Images: f.images, Rules: rules, KubeVersion: f.kubeVersion,
+	}
+	if err := errors.Join(err, in.err, f.checkOutput(cmd)); err != nil {
+		return nil, err
+	}
+	if f.resolve {
+		options.Resolve = registry.Resolve
 	}
 	if f.argocd {
 		if err := addArgoParameters(&options); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	result, err := fn.Render(cmd.Context(), options)
-	if err != nil {
-		return err
+	return fn.Render(cmd.Context(), options)
+}
+
+func (f *renderFlags) write(cmd *cobra.Command, result *fn.RenderResult) error {
+	if f.output == "" {
+		return writeOut(cmd, result.Manifests)
 	}
-	diagnose(cmd, result.Report.Findings)
 	summary, err := report.JSON(result.Report)
 	if err != nil {
 		return err
 	}
-	if f.report != "" {
-		if err := atomicfs.WriteFile(f.report, summary); err != nil {
-			return err
-		}
-	}
-	switch {
-	case !result.Report.OK:
-		return exitFor(&result.Report.Report)
-	case f.output != "":
-		return writeRun(cmd.Context(), f.output, map[string][]byte{"pool.yaml": result.Manifests, "cleanup.yaml": result.Cleanup,
-			"result.json": summary})
-	}
-	return writeOut(cmd, result.Manifests)
+	files := result.Files()
+	files["result.json"] = summary
+	return writeRun(cmd.Context(), f.output, files)
 }
 
-func (f *renderFlags) checkDestinations(cmd *cobra.Command) error {
+func (f *renderFlags) writeReport(r *v1alpha1.RenderReport) error {
+	if f.report == "" {
+		return nil
+	}
+	summary, err := report.JSON(r)
+	if err != nil {
+		return err
+	}
+	return atomicfs.WriteFile(f.report, summary)
+}
+
+// unfinished turns a report into that of a render which an error has stopped.
+func unfinished(r *v1alpha1.RenderReport, cause error) *v1alpha1.RenderReport {
+	failed := finding.NewReport(append(r.Findings, finding.RenderUnfinished.At(finding.Place{}, cause.Error(), "")))
+	r.TypeMeta, r.OK, r.Findings, r.Rendered, r.ExecutionAcceptance = failed.TypeMeta, false, failed.Findings, false, "NOT_RUN"
+	return r
+}
+
+func (f *renderFlags) checkOutput(cmd *cobra.Command) error {
 	switch {
-	case f.report == "-" || f.output == "-":
-		return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
 	case cmd.Flags().Changed("output") && f.output == "":
 		return errors.New("--output is empty: name a new directory")
 	case f.output != "":

@@ -27,7 +27,7 @@ about to be applied, with the --set and --image flags that the render had.`,
 			rules, err := output.parse()
 			options := fn.VerifyOptions{
 				Config: in.source(qualification.config), Manifests: in.sources(args),
-				Set: qualification.sets, Images: qualification.images, Rules: rules,
+				Set: qualification.sets, Images: qualification.images, Rules: rules, Kinds: in.sources(qualification.kinds),
 			}
 			if err = errors.Join(err, in.err); err != nil {
 				return err

@@ -31,6 +31,10 @@ type QualificationSpec struct {
 	Egress []EgressEntry `json:"egress,omitempty"`
 	// Settings sets values in ConfigMaps.
 	Settings []SettingEntry `json:"settings,omitempty"`
+	// Hosts renames public host names in Ingresses, routes and Certificates.
+	Hosts []HostEntry `json:"hosts,omitempty"`
+	// Acceptance names the Jobs that test the run once it is healthy, as name or Job/name. They are not part of the install.
+	Acceptance []string `json:"acceptance,omitempty"`
 	// Quota overrides dimensions of the computed ResourceQuota.
 	Quota map[string]Quantity `json:"quota,omitempty"`
 	// Priority is the value of the run's PriorityClass: at most 0, and -1000 by default.
@@ -49,6 +53,8 @@ type QualificationSpec struct {
 	KeyPrefix string `json:"keyPrefix,omitempty"`
 	// InventoryFiles are exports or Inventory objects, relative to the config file, or to the working directory in a function.
 	InventoryFiles []string `json:"inventoryFiles,omitempty"`
+	// MaxRisk, such as 1%, accepts a scenario whose forecast sticks no more often than that, and fails one that sticks more often.
+	MaxRisk string `json:"maxRisk,omitempty"`
 	// Rules maps rule ids to error, warning or ignore.
 	Rules map[string]Severity `json:"rules,omitempty"`
 }
@@ -131,6 +137,14 @@ type EgressEntry struct {
 	ReplacePort int32 `json:"replacePort"`
 	// Ports are allowed in its place.
 	Ports []int32 `json:"ports"`
+}
+
+// HostEntry gives one of production's public host names another for the run.
+type HostEntry struct {
+	// From is the name in the base, such as shop.example.com or *.example.com.
+	From string `json:"from"`
+	// To is the run's own name.
+	To string `json:"to"`
 }
 
 // SettingEntry sets one value that a ConfigMap already has.

@@ -25,6 +25,11 @@ func (q *Qualification) Validate() []Problem {
 	v.clients(q.Spec.Clients)
 	v.egress(q.Spec.Egress)
 	v.settings(q.Spec.Settings)
+	v.hosts(q.Spec.Hosts)
+	distinct(&v, "spec.acceptance", q.Spec.Acceptance, func(at, name string) string {
+		v.required(at, name, "a Job's name")
+		return name
+	})
 	v.quota(q.Spec.Quota)
 	v.objectLists(q.Spec)
 	return v
@@ -243,6 +248,26 @@ func (v *qualificationProblems) egress(entries []EgressEntry) {
 			port(fmt.Sprintf("%s.ports[%d]", at, i), n)
 		}
 		return fmt.Sprint(e.NetworkPolicy, " ", e.ReplacePort)
+	})
+}
+
+func (v *qualificationProblems) hosts(entries []HostEntry) {
+	host := func(field, name, what string) {
+		if v.required(field, name, what) && validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*.")) != nil {
+			v.add(field, "not a host name", "write it in lower case, with no scheme, port or path, such as shop.example.com")
+		}
+	}
+	production := map[string]bool{}
+	for _, e := range entries {
+		production[e.From] = true
+	}
+	distinct(v, "spec.hosts", entries, func(at string, e HostEntry) string {
+		host(at+".from", e.From, "a host name of the base")
+		host(at+".to", e.To, "a host name that only this run uses")
+		if e.To != "" && production[e.To] {
+			v.add(at+".to", e.To+" is a name that the run is to leave alone", "choose a name that only this run uses")
+		}
+		return e.From
 	})
 }
 

@@ -10,6 +10,35 @@ func renderWarning(id, summary, fix string) *Rule {
 	return define(AreaRender, v1alpha1.SeverityWarning, id, summary, fix)
 }
 
+func renderNote(id, summary, fix string) *Rule {
+	return define(AreaRender, v1alpha1.SeverityInfo, id, summary, fix)
+}
+
+// Notes on what a render has done.
+var (
+	ObjectOmitted = renderNote("object-omitted",
+		"An object is left out, because spec.omit names it.",
+		"nothing, if the trial means something without it")
+	ObjectKept = renderNote("object-kept",
+		"An object may reach outside the run, because spec.keep names it.",
+		"nothing, if that is intended")
+	HookLeftOut = renderNote("hook-left-out",
+		"A hook for a deletion or a rollback is left out, since kubectl would run it at the install.",
+		"nothing, or name it in spec.keep, as Kind/name, to apply it")
+	AcceptanceWithheld = renderNote("acceptance-withheld",
+		"A test is not part of the install.",
+		"apply acceptance.yaml, which --output writes, once the run is healthy")
+	ReferenceRewritten = renderNote("reference-rewritten",
+		"A host name of a moved Service now leads to the run's.",
+		"nothing, if it is a host name")
+	OwnershipRemoved = renderNote("ownership-removed",
+		"Something by which kpt, Argo CD, Flux or Helm would take the run for production is removed or replaced.",
+		"nothing")
+	SpreadSkipped = renderNote("spread-skipped",
+		"Replicas are not spread over the nodes, because they share a claim that only one node can mount.",
+		"use ReadWriteMany, or a StatefulSet with a claim for each replica")
+)
+
 // Rules about the config's entries.
 var (
 	EntryUnmatched = renderError("entry-unmatched",
@@ -37,6 +66,9 @@ var (
 	InventoryUnreadable = defineFixed(AreaRender, "inventory-unreadable",
 		"The function could not read its inventory. The command line exits 2 instead.",
 		"correct the path, or export the inventory again")
+	RenderUnfinished = defineFixed(AreaRender, "render-unfinished",
+		"A render could not start, was stopped, or could not write its manifests. Only --report has this finding.",
+		"mend what the message names, and render again")
 	NodeUnknown = renderError("node-unknown",
 		"A chosen node is not in the inventory.",
 		"choose an eligible node, or export the inventory again")
@@ -79,7 +111,7 @@ var (
 		"name it in spec.keep to leave it as it is")
 	ScopeAssumed = renderWarning("scope-assumed",
 		"A custom kind has no CRD in the input, so its scope is a guess.",
-		"give the object a namespace, or list the kind in spec.clusterScoped")
+		"add its CRD or a KindCatalog to the base, or list the kind in spec.clusterScoped")
 	LeftoverReference = renderWarning("leftover-reference",
 		"Something still refers to a namespace or a role that the run has moved away from.",
 		"change the reference in the base, unless it is meant to reach outside the run")
@@ -95,6 +127,9 @@ var (
 	VolumeNamed = renderWarning("volume-named",
 		"A claim names an existing PersistentVolume, which the run could write to and its clean-up could delete.",
 		"remove volumeName from the base, unless that volume is meant for the run")
+	BudgetBlocksDrain = renderWarning("budget-blocks-drain",
+		"A PodDisruptionBudget of the run would keep a node that it is pinned to from being drained.",
+		"name the budget in spec.omit, or give its pods more nodes or more replicas")
 	Collision = defineFixed(AreaRender, "collision",
 		"Two objects have one identity after the move.",
 		"rename one of them, or name one in spec.omit")
@@ -111,6 +146,15 @@ var (
 	ImageUnpinned = renderError("image-unpinned",
 		"A container or an image volume is not pinned by digest.",
 		"add an entry to spec.images")
+	ImageUnresolved = defineFixed(AreaRender, "image-unresolved",
+		"A registry did not give an image's digest.",
+		"correct the tag or the login, or pin the image in spec.images")
+	ImageByTag = renderWarning("image-by-tag",
+		"A variable, a flag or an operator's field names an image by tag, so pods that are started from it are not pinned.",
+		"name the digest there too")
+	OperatorUnplaced = renderWarning("operator-unplaced",
+		"A kept operator's kind has no field by which its pods can be pinned to the run's nodes or given its priority.",
+		"name it in spec.omit, or give the paths of those fields in a KindCatalog")
 	NodeNameSet = renderError("node-name-set",
 		"A template sets nodeName, which bypasses the scheduler and the pins.",
 		"remove nodeName from the base, and name the node in spec.nodes.names")
@@ -130,6 +174,6 @@ var (
 		"An override in spec.quota leaves no room for the run or its rollout.",
 		"raise the override, or remove it to have it computed")
 	QuotaUnbounded = renderWarning("quota-unbounded",
-		"The quota leaves out a CPU or memory dimension, because a container does not set it.",
+		"The quota leaves out a dimension, because a container does not set it or an operator decides it.",
 		"set it in the base, or add an entry with no container to spec.resources")
 )

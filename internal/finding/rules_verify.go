@@ -16,6 +16,9 @@ var (
 	RunAltered = verifyError("run-altered",
 		"A namespace, label, image, priority, pin, quota or setting is not what the Qualification gives.",
 		renderLast)
+	ForeignOwner = verifyError("foreign-owner",
+		"The manifests hold another package's kpt inventory or Argo CD tracking id, so that one would prune the other's objects.",
+		"render the package with the function, or remove what the finding names")
 	InventoryLeaked = verifyError("inventory-leaked",
 		"A Node or other inventory is among the manifests.",
 		"give the inventory to the function only, which keeps it out of the output")

@@ -23,11 +23,11 @@ func TestAddonsDoNotReachOutsideUnasked(t *testing.T) {
 			findings: []string{"cluster-scoped GatewayClass/g"},
 		},
 		{name: "a database named Cluster makes pods", base: web + database, findings: []string{"unmanaged-pods Cluster/db"}},
-		{name: "kept, it moves with the run", spec: "keep: [Cluster]", base: web + database,
+		{name: "kept, it moves with the run", spec: "keep: [Cluster]", base: web + database, findings: []string{"quota-unbounded Cluster/db"},
 			want: map[string]string{"Cluster/db metadata.namespace": "qual"}},
 		{
 			name: "a kept object whose scope is a guess", spec: "keep: [Cluster]", base: web + object("example.dev/v1", "Cluster", "shop/c", ""),
-			findings: []string{"scope-assumed Cluster/c"}, says: []string{"is applied in shop"},
+			findings: []string{"scope-assumed Cluster/c", "kind-unknown Cluster/c"}, says: []string{"is applied in shop"},
 		},
 		{
 			name: "a Service loses its public name", findings: []string{"service-made-internal Service/s"},

@@ -1,8 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -14,7 +16,11 @@ func classify(cfg config, b *base, out *findings) {
 	keep, omit := newObjectList("keep", cfg.Spec.Keep), newObjectList("omit", cfg.Spec.Omit)
 	var rest []*item
 	for _, it := range b.items {
+		nameHook(it)
 		it.from, it.WrittenAs = it.Namespace(), new(it.Ref())
+		if it.nameless {
+			it.WrittenAs.Name = it.FormerNames[0]
+		}
 		switch {
 		case it.IsLocalConfig() || it.IsHostFile():
 			it.role = ignored
@@ -28,7 +34,14 @@ func classify(cfg config, b *base, out *findings) {
 			it.role = generated
 			keep.match(b, it)
 			omit.match(b, it)
-		case isOmitted(cfg, b, it, keep, omit) || it.Is("Namespace") && !it.allowed:
+		case isOmitted(cfg, b, it, keep, omit):
+			it.role, it.omitted = withheld, true
+			out.add(finding.ObjectOmitted, it.Get("kind"), "spec.omit leaves it out", "")
+		case it.stage == never:
+			it.role, it.omitted = withheld, true
+			out.add(finding.HookLeftOut, it.Get("metadata", "annotations"),
+				fmt.Sprintf("it is a %s hook, and is left out", cmp.Or(it.Annotation(argoHook), it.Annotation(helmHook))), "")
+		case it.Is("Namespace") && !it.allowed:
 			it.role = withheld
 		default:
 			rest = append(rest, it)
@@ -57,23 +70,41 @@ func isOmitted(cfg config, b *base, it *item, keep, omit *objectList) bool {
 	}
 	keptBy, keepParts := keep.match(b, it, namespaces...)
 	omittedBy, omitParts := omit.match(b, it, it.from)
-	if it.allowed = keepParts > omitParts; it.allowed || omitParts == 0 {
+	it.allowed, it.stage = keepParts > omitParts, stageOf(it.Object)
+	if it.stage == never && it.allowed && keepParts > 1 {
+		it.stage = atInstall
+	}
+	omitted := !it.allowed && omitParts > 0
+	if !omitted && it.stage == atInstall {
 		return false
 	}
+	// The output may lack the item, and the entries must still match then.
 	b.rememberOmitted(keep.key, keptBy...)
 	b.rememberOmitted(omit.key, omittedBy...)
 	if slices.Contains(cfg.Spec.ClusterScoped, it.Kind()) {
 		b.rememberOmitted("clusterScoped", it.Kind())
 	}
-	return true
+	return omitted
+}
+
+// anchors returns the items whose namespaces the run moves away from: those that make pods or, in a base with none, all.
+func anchors(items []*item, rendered bool) []*item {
+	makers := filter(items, func(it *item) bool { return it.Template() != nil || it.SignOfPods() != nil && !it.Info().Installs })
+	if len(makers) > 0 || rendered {
+		return makers
+	}
+	return filter(items, func(it *item) bool { return !strings.HasPrefix(it.from, "kube-") })
 }
 
 func findSources(cfg config, b *base, rest []*item) {
 	for _, namespace := range b.earlier.Sources {
 		b.memory.Sources = addSorted(b.memory.Sources, namespace)
 	}
-	for _, it := range rest {
-		if it.Template() != nil && it.from != "" && it.from != b.earlier.namespace {
+	namespaced := filter(rest, func(it *item) bool {
+		return !it.Info().ClusterScoped() && (it.Info().Builtin || !slices.Contains(cfg.Spec.ClusterScoped, it.Kind()))
+	})
+	for _, it := range anchors(namespaced, b.earlier.namespace != "") {
+		if it.from != "" && it.from != b.earlier.namespace {
 			b.memory.Sources = addSorted(b.memory.Sources, it.from)
 		}
 	}
@@ -109,7 +140,14 @@ func isClusterScoped(cfg config, b *base, it *item, out *findings) bool {
 }
 
 func assignRole(cfg config, b *base, it *item, out *findings) {
-	problems := it.Normalize()
+	if it.allowed {
+		out.add(finding.ObjectKept, it.Get("kind"), "spec.keep lets it reach outside the run", "")
+	}
+	var problems []finding.Finding
+	// The values of a SOPS file are not what their types ask for until the host has decrypted them.
+	if !it.Get("sops").IsMap() {
+		problems = it.Normalize()
+	}
 	*out, it.invalid = append(*out, problems...), len(problems) > 0
 	switch {
 	case it.Is("ClusterRole", "ClusterRoleBinding"):

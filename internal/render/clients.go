@@ -14,17 +14,19 @@ import (
 func admitClients(cfg config, b *base, out *findings) {
 	accounts, namespaces := map[*item][]origin{}, map[*item][]string{}
 	entries := map[*item]*manifest.Field{}
+	bindings := indexNames(b, b.ownedOf("RoleBinding"))
+	policies := indexNames(b, b.ownedOf("NetworkPolicy"))
 	for i, client := range cfg.Spec.Clients {
 		entry := cfg.field("spec.clients[%d]", i)
 		if client.RoleBinding != "" {
-			for _, it := range named(b, b.ownedOf("RoleBinding"), "RoleBinding", client.RoleBinding, entry.Get("roleBinding"), out) {
+			for _, it := range bindings.named("RoleBinding", client.RoleBinding, entry.Get("roleBinding"), out) {
 				if account := (origin{client.ServiceAccount, client.Namespace}); !slices.Contains(accounts[it], account) {
 					accounts[it] = append(accounts[it], account)
 				}
 			}
 		}
 		if client.NetworkPolicy != "" {
-			for _, it := range named(b, b.ownedOf("NetworkPolicy"), "NetworkPolicy", client.NetworkPolicy, entry.Get("networkPolicy"), out) {
+			for _, it := range policies.named("NetworkPolicy", client.NetworkPolicy, entry.Get("networkPolicy"), out) {
 				namespaces[it], entries[it] = addSorted(namespaces[it], client.Namespace), entry.Get("networkPolicy")
 			}
 		}

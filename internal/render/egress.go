@@ -12,9 +12,10 @@ import (
 func replaceEgress(cfg config, b *base, out *findings) {
 	// All entries are matched before any edit, so that one does not replace another's ports.
 	var edits []func()
+	policies := indexNames(b, b.ownedOf("NetworkPolicy"))
 	for i, entry := range cfg.Spec.Egress {
 		field := cfg.field("spec.egress[%d]", i)
-		for _, policy := range named(b, b.ownedOf("NetworkPolicy"), "NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy"), out) {
+		for _, policy := range policies.named("NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy"), out) {
 			matched := false
 			for _, rule := range policy.Get("spec", "egress").Items() {
 				ports := rule.Get("ports")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -16,7 +18,7 @@ func (b *base) isNamed(it *item, name string) bool {
 	if name == it.Name() || name == it.stableName() {
 		return true
 	}
-	key := it.Kind() + "/" + it.stableName()
+	key := it.key()
 	if !slices.Contains(it.FormerNames, name) && !slices.Contains(b.earlier.Names[key], name) {
 		return false
 	}
@@ -24,30 +26,56 @@ func (b *base) isNamed(it *item, name string) bool {
 	return true
 }
 
-// named returns the candidates that an entry's name or Kind/name picks. When
-// there is none, it reports the entry's field.
-func named(b *base, candidates []*item, what, name string, field *manifest.Field, out *findings) []*item {
+// namesOf returns the names for which isNamed holds.
+func (b *base) namesOf(it *item) []string {
+	names := slices.Concat([]string{it.Name(), it.stableName()}, it.FormerNames, b.earlier.Names[it.key()])
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// nameIndex finds items by the names that entries use.
+type nameIndex struct {
+	base   *base
+	all    []*item
+	byName map[string][]*item
+}
+
+func indexNames(b *base, items []*item) nameIndex {
+	index := nameIndex{b, items, map[string][]*item{}}
+	for _, it := range items {
+		for _, name := range b.namesOf(it) {
+			index.byName[name] = append(index.byName[name], it)
+		}
+	}
+	return index
+}
+
+// named returns the items that an entry's name or Kind/name picks. When there is none, it reports the entry's field.
+func (x nameIndex) named(what, name string, field *manifest.Field, out *findings) []*item {
 	kind, bare, qualified := strings.Cut(name, "/")
 	if !qualified {
 		bare = name
 	}
-	found := filter(candidates, func(it *item) bool { return (!qualified || it.Kind() == kind) && b.isNamed(it, bare) })
-	if len(found) == 0 {
-		var names []string
-		for _, it := range candidates {
-			names = addSorted(names, it.stableName())
+	found := filter(x.byName[bare], func(it *item) bool { return (!qualified || it.Kind() == kind) && x.base.isNamed(it, bare) })
+	if len(found) == 0 && !x.base.absent.Has(bare) {
+		names := sets.New[string]()
+		for _, it := range x.all[:min(len(x.all), suggestions)] {
+			names.Insert(it.stableName())
 		}
-		out.unmatched(field, what, name, names)
+		out.unmatched(field, what, name, sets.List(names))
 	}
 	return found
 }
 
+// suggestions bounds the names that an unmatched entry is compared with.
+const suggestions = 1000
+
 // narrowed returns the workloads that an entry's optional workload field leaves.
-func narrowed(b *base, workload string, entry *manifest.Field, out *findings) []*item {
+func (x nameIndex) narrowed(workload string, entry *manifest.Field, out *findings) []*item {
 	if workload == "" {
-		return b.workloads
+		return x.all
 	}
-	return named(b, b.workloads, "workload", workload, entry.Get("workload"), out)
+	return x.named("workload", workload, entry.Get("workload"), out)
 }
 
 func (out *findings) unmatched(field *manifest.Field, what, name string, known []string) {
@@ -60,23 +88,32 @@ func (out *findings) unmatched(field *manifest.Field, what, name string, known [
 
 // objectList is spec.keep or spec.omit.
 type objectList struct {
-	key     string
-	entries []string
-	matched map[string]bool
+	key          string
+	entries      []string
+	all, matched sets.Set[string]
 }
 
 func newObjectList(key string, entries []string) *objectList {
-	return &objectList{key: key, entries: entries, matched: map[string]bool{}}
+	return &objectList{key: key, entries: entries, all: sets.New(entries...), matched: sets.New[string]()}
 }
 
 // match returns the entries that name an item in one of the namespaces, and how
 // many parts the most specific of them has.
 func (l *objectList) match(b *base, it *item, namespaces ...string) (entries []string, parts int) {
-	for _, entry := range l.entries {
-		p := strings.Split(entry, "/")
-		if p[0] == it.Kind() && (len(p) < 3 || slices.Contains(namespaces, p[1])) && (len(p) < 2 || b.isNamed(it, p[len(p)-1])) {
-			l.matched[entry] = true
+	if len(l.entries) == 0 {
+		return nil, 0
+	}
+	try := func(p ...string) {
+		if entry := strings.Join(p, "/"); l.all.Has(entry) && (len(p) == 1 || b.isNamed(it, p[len(p)-1])) {
+			l.matched.Insert(entry)
 			entries, parts = append(entries, entry), max(parts, len(p))
+		}
+	}
+	try(it.Kind())
+	for _, name := range b.namesOf(it) {
+		try(it.Kind(), name)
+		for _, namespace := range namespaces {
+			try(it.Kind(), namespace, name)
 		}
 	}
 	return entries, parts
@@ -85,13 +122,13 @@ func (l *objectList) match(b *base, it *item, namespaces ...string) (entries []s
 // reportUnmatched leaves out the entries whose objects an earlier render omitted.
 func (l *objectList) reportUnmatched(cfg config, b *base, out *findings) {
 	for i, entry := range l.entries {
-		if b.recallOmitted(l.key, entry) || l.matched[entry] {
+		if b.recallOmitted(l.key, entry) || l.matched.Has(entry) {
 			continue
 		}
 		var known []string
 		for _, it := range filter(b.items, func(it *item) bool { return it.role != ignored && it.role != generated }) {
 			forms := []string{it.Kind(), it.Kind() + "/" + it.stableName(), it.String()}
-			if form := forms[min(strings.Count(entry, "/"), 2)]; len(known) < 1000 {
+			if form := forms[min(strings.Count(entry, "/"), 2)]; len(known) < suggestions {
 				known = addSorted(known, form)
 			}
 		}
@@ -106,9 +143,14 @@ func (b *base) rememberOmitted(list string, entries ...string) {
 }
 
 func (b *base) recallOmitted(list, entry string) bool {
-	known := slices.Contains(b.earlier.Omitted, list+":"+entry)
+	_, known := slices.BinarySearch(b.earlier.Omitted, list+":"+entry)
 	if known {
 		b.rememberOmitted(list, entry)
 	}
 	return known
+}
+
+// referredTo returns the items that a reference in another object means.
+func (x nameIndex) referredTo(name string) []*item {
+	return filter(x.byName[name], func(it *item) bool { return it.isReferredToAs(name) })
 }

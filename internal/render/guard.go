@@ -6,24 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
 // guard refuses what would reach outside the run from within its own objects.
 // What lies outside by its scope or namespace, classify has refused already.
 // It returns why no proof of the items can be certain.
 func guard(b *base, out *findings) (unmodelled []string) {
+	roles := indexNames(b, b.ownedOf("ClusterRole"))
 	for _, it := range b.items {
 		if !it.isApplied() {
 			continue
 		}
 		if it.Is("ClusterRoleBinding") {
-			if grant := clusterGrant(b, it); grant != "" {
+			if grant := clusterGrant(it, roles); grant != "" {
 				refuseUnlessKept(it, finding.ClusterGrant, it.Get("roleRef"), "it grants, in the whole cluster, "+grant, out)
 			}
 		}
-		if it.role == moved && it.IsRoute() {
+		if it.role == moved && it.IsRoute() && !it.hostsRenamed {
 			refuseUnlessKept(it, finding.RouteExposed, it.Get("spec"), "it would route outside traffic to the run", out)
 		}
 		if sign := it.SignOfPods(); sign != nil {
@@ -51,4 +55,19 @@ func refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message 
 // entryFor returns the keep or omit entry that names one object.
 func entryFor(kind, namespace, name string) string {
 	return strings.Join(slices.DeleteFunc([]string{kind, namespace, name}, func(part string) bool { return part == "" }), "/")
+}
+
+// contain holds each applied item to what the table of kinds says that it does outside the run.
+func contain(cfg config, b *base, out *findings) {
+	moved := make([]*manifest.Object, len(b.moved))
+	for i, it := range b.moved {
+		moved[i] = it.Object
+	}
+	run := reach.NewRun(cfg.Spec.Namespace, b.sources, sets.List(ownHosts(cfg)), moved)
+	for _, it := range filter(b.items, (*item).isApplied) {
+		outcome := run.Contain(reach.Item{
+			Object: it.Object, Kept: it.allowed || it.role == kept, Entry: entryFor(it.Kind(), it.from, it.stableName()), Track: it.track,
+		})
+		*out, it.reach = append(*out, outcome.Findings...), cmp.Or(it.reach, outcome.Refusal)
+	}
 }

@@ -33,11 +33,12 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 			findings: []string{"cluster-scoped FlowSchema/f", "cluster-scoped DeviceClass/d"},
 		},
 		{name: "an omitted CRD still gives its kind's scope", spec: "omit: [CustomResourceDefinition]\nkeep: [Tenant]", base: web + crd + tenant,
-			want: map[string]string{"Tenant/acme metadata": "{name: acme}"}},
+			findings: []string{"kind-unknown Tenant/acme"}, want: map[string]string{"Tenant/acme metadata": "{name: acme}"}},
 		{name: "clusterScoped gives a kind's scope", spec: "clusterScoped: [Tenant]", base: web + tenant,
-			findings: []string{"cluster-scoped Tenant/acme"}},
-		{name: "an unknown kind with no namespace is moved with a warning", base: web + tenant, findings: []string{"scope-assumed Tenant/acme"},
-			want: map[string]string{"Tenant/acme metadata.namespace": "qual"}},
+			findings: []string{"cluster-scoped Tenant/acme", "kind-unknown Tenant/acme"}},
+		{name: "an unknown kind with no namespace is moved with a warning", base: web + tenant,
+			findings: []string{"scope-assumed Tenant/acme", "kind-unknown Tenant/acme"},
+			want:     map[string]string{"Tenant/acme metadata.namespace": "qual"}},
 		{name: "an object in another namespace is refused", base: web + object("v1", "ConfigMap", "kube-system/dns", ""),
 			findings: []string{"foreign-namespace ConfigMap/dns"}},
 		{
@@ -76,7 +77,7 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 		{
 			name: "a custom resource that makes pods is refused", base: web +
 				object("serving.knative.dev/v1", "Service", "shop/k", "spec: {template: {spec: {containers: []}}}"),
-			findings: []string{"unmanaged-pods Service/k"},
+			findings: []string{"unmanaged-pods Service/k", "touches-outside Service/k"},
 		},
 		{
 			name: "a LoadBalancer becomes a valid ClusterIP Service", base: web +
@@ -105,7 +106,8 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 			want: map[string]string{"ClusterIssuer/ca metadata": "{name: ca}"}},
 		{
 			name: "a rule can be raised", spec: "rules: {scope-assumed: error, config-invalid: ignore, no-such: error}", base: web + tenant,
-			findings: []string{"scope-assumed Tenant/acme", "config-invalid spec.rules.config-invalid", "config-invalid spec.rules.no-such"},
+			findings: []string{"scope-assumed Tenant/acme", "kind-unknown Tenant/acme", "config-invalid spec.rules.config-invalid",
+				"config-invalid spec.rules.no-such"},
 		},
 	})
 }

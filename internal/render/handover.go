@@ -5,19 +5,69 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // rootCA is the ConfigMap that the cluster puts into every namespace.
 const rootCA = "kube-root-ca.crt"
 
+// handOver sorts the items into the lists of a result.
+func handOver(generated []*manifest.Object, items []*item) *Result {
+	r := &Result{
+		Objects: slices.Clone(generated), Pool: slices.Clone(generated), Owned: slices.Clone(generated),
+		Omitted: []v1alpha1.ResourceRef{}, Kept: []v1alpha1.ResourceRef{}, Untouched: map[*manifest.Object]bool{},
+	}
+	for _, it := range items {
+		o, written := it.out(), *it.WrittenAs
+		it.WrittenAs, r.Untouched[o] = nil, it.role == ignored && !it.disowned
+		if it.omitted {
+			r.Omitted = append(r.Omitted, written)
+		}
+		if !it.isApplied() {
+			continue
+		}
+		if it.allowed {
+			r.Kept = append(r.Kept, written)
+		}
+		if !it.Info().Listed {
+			r.Unlisted = addSorted(r.Unlisted, it.Kind()+"."+it.Group())
+		}
+		if it.stage == asTest {
+			o = o.Copy()
+			release(o)
+		} else {
+			r.Objects = append(r.Objects, o)
+		}
+		if it.stage == atInstall {
+			r.Pool = append(r.Pool, o)
+		} else {
+			r.Acceptance = append(r.Acceptance, o)
+		}
+		if it.isOwned() {
+			r.Owned = append(r.Owned, o)
+		}
+	}
+	r.Pool, r.Acceptance = withNames(r.Pool), inRunningOrder(withNames(r.Acceptance))
+	return r
+}
+
+// Named returns the Objects, with a name for each hook that has only a generateName.
+func (r *Result) Named() []*manifest.Object { return withNames(r.Objects) }
+
 // Cleanup returns the bare identities of what the run owns, in the order to
 // delete them: the Namespace last.
 func (r *Result) Cleanup() []*manifest.Object {
 	var names []*manifest.Object
+	inPool := sets.New(r.Pool...)
 	for _, o := range slices.Backward(r.Owned) {
-		names = append(names, manifest.New(o.APIVersion(), o.Kind(), o.Namespace(), o.Name()))
+		// What may never have been applied goes with the Namespace, since kubectl fails on a name that is not there.
+		if o.Name() != "" && (inPool.Has(o) || o.Namespace() == "") {
+			names = append(names, manifest.New(o.APIVersion(), o.Kind(), o.Namespace(), o.Name()))
+		}
 	}
 	return names
 }
@@ -64,4 +114,26 @@ func references(o *manifest.Object) []manifest.Input {
 		inputs = append(inputs, manifest.Input{Kind: "Secret", Name: name})
 	}
 	return inputs
+}
+
+// ShowProof adds a ConfigMap that is named for the worst verdict, unless each scenario fits. Argo CD drops a plugin's
+// warnings, and shows every object's name on the Application.
+func (r *Result) ShowProof(q *v1alpha1.Qualification, report *v1alpha1.Report) {
+	verdicts, worst := map[string]string{}, len(grades)-1
+	for name, scenario := range report.Proof.Scenarios.All() {
+		verdicts[name], worst = string(scenario.Verdict), min(worst, max(slices.Index(grades, scenario.Verdict), 0))
+	}
+	if grades[worst] == v1alpha1.Fits {
+		return
+	}
+	for _, f := range report.Findings {
+		if f.Rule == finding.AtRisk.ID || f.Rule == finding.ProofUnknown.ID || f.Rule == finding.DoesNotFit.ID {
+			verdicts["findings"] += f.Message + "\n"
+		}
+	}
+	o := manifest.New("v1", "ConfigMap", q.Spec.Namespace, "qualification-proof-"+string(grades[worst]))
+	o.Get("metadata", "labels", q.RunLabel()).SetString(q.Metadata.Name)
+	o.Get("metadata", "annotations", v1alpha1.Group+"/proof").SetString(string(grades[worst]))
+	setSorted(o.Get("data"), verdicts)
+	r.Objects, r.Pool, r.Owned = append(r.Objects, o), append(r.Pool, o), append(r.Owned, o)
 }

@@ -134,6 +134,8 @@ type renderCase struct {
 	inventory string
 	// findings are all of the render's own, each as "rule Kind/name". A config's has its field in place of Kind/name.
 	findings []string
+	// withNotes adds the render's notes to the findings.
+	withNotes bool
 	// says are parts of the findings' messages and fixes, and hides are in none.
 	says, hides []string
 	// want maps "Kind/name path" to a value in YAML. An object's absence is a null kind.
@@ -157,6 +159,12 @@ func runCases(t *testing.T, cases []renderCase) {
 				return
 			}
 			c.checkValues(t, result.Manifests)
+			verified, err := fn.Verify(t.Context(), fn.VerifyOptions{
+				Config: source("config.yaml", settings), Manifests: []fn.Source{source("run.yaml", string(result.Manifests))},
+			})
+			if err != nil || !verified.OK {
+				t.Errorf("verify refuses the output: %+v, %v", verified, err)
+			}
 			again := render(t, settings, string(result.Manifests), c.inventory)
 			if diff := cmp.Diff(string(result.Manifests), string(again.Manifests)); diff != "" {
 				t.Errorf("a second render found %+v and changed:\n%s", again.Report.Findings, diff)
@@ -171,6 +179,9 @@ func (c renderCase) checkFindings(t *testing.T, findings []v1alpha1.Finding) {
 	var all strings.Builder
 	for _, f := range findings {
 		if area := areaOf(f.Rule); area != finding.AreaRender && area != finding.AreaInput && f.Severity != v1alpha1.SeverityError {
+			continue
+		}
+		if f.Severity == v1alpha1.SeverityInfo && areaOf(f.Rule) == finding.AreaRender && !c.withNotes {
 			continue
 		}
 		subject := f.Field

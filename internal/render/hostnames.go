@@ -1,10 +1,13 @@
 package render
 
 import (
+	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -15,8 +18,6 @@ type host struct {
 	start, at, end int
 	// certain is set when .svc follows the namespace.
 	certain bool
-	// inPath is set when the name is a step of a path, as in /etc/web.shop/conf.
-	inPath bool
 }
 
 // escapeInText matches what separates words in a quoted string or a URL, and ends in a letter or a digit.
@@ -56,9 +57,6 @@ func hosts(s string) iter.Seq[host] {
 				continue
 			}
 			h.name, h.namespace, h.at = name[strings.LastIndexByte(name[:dot], '.')+1:dot], name[dot+1:], h.start+dot+1
-			before := s[:h.start]
-			h.inPath = !h.certain && strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "//") && !strings.HasSuffix(before, `\/\/`) &&
-				!startsWithPort(s[h.end:])
 			if !yield(h) {
 				return
 			}
@@ -68,18 +66,121 @@ func hosts(s string) iter.Seq[host] {
 
 func startsWithPort(s string) bool { return len(s) > 1 && s[0] == ':' && '0' <= s[1] && s[1] <= '9' }
 
-// moveHostnames points the names of moved Services in a text at the run's
-// namespace. A file's name stays, since the key or mount that gives it does.
-func moveHostnames(cfg config, f *manifest.Field, services map[origin]string) {
-	var out strings.Builder
+// standing is how far its surroundings make a dotted name a host's.
+type standing int
+
+const (
+	// noHost is a key, a longer name, or an expression in a program.
+	noHost standing = iota
+	// maybeHost is a word in a text, or a file's name.
+	maybeHost
+	// asValue is a whole value, an element of a list, or a word of a command.
+	asValue
+	// asHost has .svc, a scheme or a port, or follows a word such as host.
+	asHost
+)
+
+var (
+	// hostWord matches the keys, flags and programs that take a host.
+	hostWord = regexp.MustCompile(`(?i)host|server|addr|url|uri\b|endpoint|upstream|backend|target|broker|peer|seed|proxy|_pass\b|` +
+		`connect|dns|domain|service|svc|master|primary|replica|\b(nc|ping|curl|wget|dig|nslookup|telnet|ssh)\b|(^|\s)-h\b`)
+	// podLabel is what may stand before the name of a headless Service: a pod's name, a variable, or an SRV record's port.
+	podLabel     = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+)?\.)?$`)
+	keyEnd       = regexp.MustCompile(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
+	valueStart   = regexp.MustCompile(`(^\s*(- )?|\S=|:-?\s*|[,\[]\s*|["'])$`)
+	valueEnd     = regexp.MustCompile(`^\.?(\s*($|#)|["',}\]/:?]|\s+\d)`)
+	statementEnd = regexp.MustCompile(`^\s*[;)]`)
+)
+
+// standingIn judges a name by the line that it is on, and by the field that holds the text.
+func (h host) standingIn(s string, f *manifest.Field) standing {
+	const reach = 80
+	before, after := s[max(0, h.start-reach):h.start], s[h.end:min(len(s), h.end+reach)]
+	before = blankEscapes(strings.NewReplacer(`\/`, "/", "%2F", "/", "%2f", "/", "%3A", ":", "%3a", ":", "%40", "@", `\n`,
+		"\n").Replace(before))
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ = strings.Cut(strings.NewReplacer("%3A", ":", "%3a", ":", `\n`, "\n", `\"`, `"`).Replace(after), "\n")
+	ownLabels := s[h.start : h.at-len(h.name)-1]
+	switch {
+	case h.certain || strings.HasSuffix(before, "//") || strings.HasSuffix(before, "@"):
+		return asHost
+	case startsWithPort(after) && (podLabel.MatchString(ownLabels) || len(s) < reach && !strings.Contains(s, "\n")):
+		return asHost
+	case keyEnd.MatchString(after):
+		return noHost
+	case strings.HasSuffix(before, "/"):
+		return maybeHost
+	}
+	isValue := valueStart.MatchString(before) && valueEnd.MatchString(after)
+	named := hostWord.MatchString(before) || isValue && !strings.Contains(s, "\n") && hostWord.MatchString(labelOf(f))
+	switch isCode := statementEnd.MatchString(after) && (strings.Contains(before, "= ") || strings.Contains(before, "(")); {
+	case isCode && !isCommand(f):
+		return noHost
+	case named && podLabel.MatchString(ownLabels):
+		return asHost
+	case named:
+		return maybeHost
+	case !podLabel.MatchString(ownLabels):
+		return noHost
+	case isValue || isCommand(f) && !isCode && !strings.HasSuffix(before, "= "):
+		return asValue
+	}
+	return maybeHost
+}
+
+func isCommand(f *manifest.Field) bool {
+	return f.Parent().Key() == "command" || f.Parent().Key() == "args"
+}
+
+// labelOf returns what a field is called: its key, its variable's name, or the flag before it.
+func labelOf(f *manifest.Field) string {
+	switch parent := f.Parent(); {
+	case f.Key() == "value":
+		return parent.Get("name").String()
+	case parent.IsList():
+		if i := slices.Index(parent.Node().Content, f.Node()); i > 0 && strings.HasPrefix(parent.Index(i-1).String(), "-") {
+			return parent.Index(i - 1).String()
+		}
+		return parent.Key()
+	}
+	return f.Key()
+}
+
+// textsOf returns the values of a ConfigMap, or the variables, commands and arguments of an item's containers.
+func textsOf(it *item) (texts []*manifest.Field) {
+	if it.Is("ConfigMap") {
+		return it.Get("data").Entries()
+	}
+	var containers []*manifest.Field
+	if template := it.Template(); template != nil {
+		containers = manifest.Containers(template)
+	} else if it.SignOfPods() != nil {
+		containers, texts = it.Get().Select("spec.**.*ontainers[]"), it.Get().Select("spec.env[].value")
+	}
+	for _, container := range containers {
+		texts = append(texts, container.Select("env[].value")...)
+		// Probes and lifecycle hooks have commands too.
+		container.Walk(func(f *manifest.Field) {
+			if f.Key() == "command" || f.Key() == "args" {
+				texts = append(texts, f.Items()...)
+			}
+		})
+	}
+	return texts
+}
+
+// moveHostnames points the names of moved Services in a text at the run's namespace, where they stand as hosts.
+func moveHostnames(f *manifest.Field, services map[origin]string, to string, out *findings) {
+	var moved strings.Builder
 	s, copied := f.String(), 0
 	for h := range hosts(s) {
-		if services[h.origin] != "" && !h.inPath {
-			out.WriteString(s[copied:h.at] + cfg.Spec.Namespace)
+		if services[h.origin] != "" && h.namespace != to && h.standingIn(s, f) >= asValue {
+			out.add(finding.ReferenceRewritten, f, fmt.Sprintf("%[1]s.%[2]s is now %[1]s.%[3]s", h.name, h.namespace, to), "")
+			moved.WriteString(s[copied:h.at] + to)
 			copied = h.at + len(h.namespace)
 		}
 	}
 	if copied > 0 {
-		f.SetString(out.String() + s[copied:])
+		f.SetString(moved.String() + s[copied:])
 	}
 }

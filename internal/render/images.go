@@ -1,8 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -24,28 +29,66 @@ func (u *imageUse) isVolume() bool { return u.Field.Key() == "reference" }
 
 func imageUses(b *base) []*imageUse {
 	var uses []*imageUse
-	for _, it := range b.workloads {
-		for _, used := range manifest.Images(it.Template()) {
+	for _, it := range b.moved {
+		for _, used := range it.images() {
 			uses = append(uses, &imageUse{Image: used, workload: it, repository: image.Repository(used.Field.String()), entry: -1})
 		}
 	}
 	return uses
 }
 
-// pinImages applies the image entries, and refuses whatever is left without a digest.
-func pinImages(cfg config, b *base, out *findings) {
+// Resolver maps references to REPOSITORY@DIGEST. Its error has a line for each one that the map lacks.
+type Resolver func(refs []string) (map[string]string, error)
+
+// pinImages applies the image entries, resolves tags if it can, and refuses whatever is left without a digest.
+func pinImages(cfg config, b *base, resolve Resolver, out *findings) []*imageUse {
 	uses := imageUses(b)
-	for i := range cfg.Spec.Images {
-		matchImageEntry(cfg, b, i, uses, out)
-	}
-	for i := range cfg.Spec.Images {
-		refuseMixedRepositories(cfg, i, uses, out)
-	}
+	matchImageEntries(cfg, b, uses, out)
+	refuseMixedRepositories(cfg, uses, out)
+	var tagged []*imageUse
 	for _, use := range uses {
 		if use.entry >= 0 {
 			use.workload.track(use.Field).SetString(cfg.Spec.Images[use.entry].Image)
-		} else if err := image.CheckPinned(use.Field.String()); err != nil {
+		}
+		switch err := image.CheckPinned(use.Field.String()); {
+		case err == nil:
+		case resolve != nil && image.IsValid(use.Field.String()):
+			tagged = append(tagged, use)
+		case use.entry >= 0: // the config's own finding says so
+		case use.workload.Template() == nil:
+			out.add(finding.ImageByTag, use.Field, err.Error(), unpinnedFix(use))
+		default:
 			out.add(finding.ImageUnpinned, use.Field, fmt.Sprintf("%s: %v", use.Owner, err), unpinnedFix(use))
+		}
+	}
+	if len(tagged) > 0 {
+		resolveTags(tagged, resolve, out)
+	}
+	return uses
+}
+
+// resolveTags records no edit, so that verify and a later render need no registry.
+func resolveTags(uses []*imageUse, resolve Resolver, out *findings) {
+	refs := sets.New[string]()
+	for _, use := range uses {
+		refs.Insert(use.Field.String())
+	}
+	pinned, err := resolve(sets.List(refs))
+	reasons := map[string]string{}
+	for line := range strings.Lines(fmt.Sprint(err)) {
+		subject, _, _ := strings.Cut(line, ": ")
+		reasons[strings.TrimPrefix(subject, "image ")] = strings.TrimSpace(line)
+	}
+	for _, use := range uses {
+		switch ref := use.Field.String(); {
+		case image.CheckPinned(pinned[ref]) != nil:
+			out.add(finding.ImageUnresolved, use.Field, cmp.Or(reasons[ref], fmt.Sprintf("image %s got no digest: %v", ref, err)), "")
+		case use.workload.Template() == nil:
+			// Operators read their program's version from the tag.
+			_, _, digest := image.Split(pinned[ref])
+			use.Field.SetString(ref + "@" + digest)
+		default:
+			use.Field.SetString(pinned[ref])
 		}
 	}
 }
@@ -73,25 +116,50 @@ func imageRank(cfg config, entry v1alpha1.ImageEntry) int {
 	return rank
 }
 
-func matchImageEntry(cfg config, b *base, i int, uses []*imageUse, out *findings) {
-	entry, field := cfg.Spec.Images[i], cfg.field("spec.images[%d]", i)
-	workloads := setOf(narrowed(b, entry.Workload, field, out))
-	repository, matched := image.Repository(entry.Name), false
-	candidates := filter(uses, func(use *imageUse) bool { return workloads[use.workload] })
-	for _, use := range candidates {
-		if entry.Container != "" && entry.Container == use.Owner && !use.isVolume() || entry.Name != "" && repository == use.repository {
-			if matched = true; use.entry < 0 || imageRank(cfg, entry) > imageRank(cfg, cfg.Spec.Images[use.entry]) {
-				use.entry = i
+// matchImageEntries gives each use the entry that sets it.
+func matchImageEntries(cfg config, b *base, uses []*imageUse, out *findings) {
+	type key struct {
+		// workload is nil for the uses in any.
+		workload                   *item
+		container, repository, ref string
+	}
+	index := map[key][]*imageUse{}
+	for _, use := range uses {
+		for _, it := range []*item{nil, use.workload} {
+			keys := []key{{workload: it}, {workload: it, ref: use.Field.String()}, {workload: it, repository: use.repository}}
+			if !use.isVolume() {
+				keys = append(keys, key{workload: it, container: use.Owner})
+			}
+			for _, k := range keys {
+				index[k] = append(index[k], use)
 			}
 		}
-		// The entry's effect holds already.
-		matched = matched || entry.Name != "" && use.Field.String() == entry.Image
 	}
-	if matched || entry.Workload != "" && len(workloads) == 0 {
-		return
+	workloads := indexNames(b, filter(b.moved, func(it *item) bool { return it.Template() != nil || index[key{workload: it}] != nil }))
+	for i, entry := range cfg.Spec.Images {
+		field, repository, scopes := cfg.field("spec.images[%d]", i), image.Repository(entry.Name), []*item{nil}
+		if entry.Workload != "" {
+			scopes = workloads.narrowed(entry.Workload, field, out)
+		}
+		matched := len(scopes) == 0 || b.absent.Has(cmp.Or(entry.Container, repository))
+		for _, it := range scopes {
+			for _, use := range index[key{workload: it, container: entry.Container, repository: repository}] {
+				if matched = true; use.entry < 0 || imageRank(cfg, entry) > imageRank(cfg, cfg.Spec.Images[use.entry]) {
+					use.entry = i
+				}
+			}
+			// The entry's effect holds already.
+			matched = matched || entry.Name != "" && index[key{workload: it, ref: entry.Image}] != nil
+		}
+		if !matched {
+			reportUnmatchedImage(entry, field, index[key{workload: scopes[0]}], out)
+		}
 	}
+}
+
+func reportUnmatchedImage(entry v1alpha1.ImageEntry, field *manifest.Field, uses []*imageUse, out *findings) {
 	var containers, repositories []string
-	for _, use := range candidates {
+	for _, use := range uses[:min(len(uses), suggestions)] {
 		if !use.isVolume() {
 			containers = addSorted(containers, use.Owner)
 		}
@@ -108,24 +176,58 @@ func matchImageEntry(cfg config, b *base, i int, uses []*imageUse, out *findings
 
 // refuseMixedRepositories catches a common container name, such as server, that
 // would give several programs one image.
-func refuseMixedRepositories(cfg config, i int, uses []*imageUse, out *findings) {
-	var repositories []string
+func refuseMixedRepositories(cfg config, uses []*imageUse, out *findings) {
+	byEntry := make([][]string, len(cfg.Spec.Images))
 	for _, use := range uses {
-		if use.entry == i && use.repository != "" {
-			repositories = addSorted(repositories, use.repository)
+		if use.entry >= 0 && use.repository != "" {
+			byEntry[use.entry] = addSorted(byEntry[use.entry], use.repository)
 		}
 	}
-	if len(repositories) > 1 {
-		out.add(finding.EntryAmbiguous, cfg.field("spec.images[%d].container", i),
-			fmt.Sprintf("containers named %s run %d repositories: %s", cfg.Spec.Images[i].Container, len(repositories), text.List(repositories)),
-			"narrow the entry with workload, or match by name")
+	for i, repositories := range byEntry {
+		if name := cfg.Spec.Images[i].Container; len(repositories) > 1 && name != "" {
+			out.add(finding.EntryAmbiguous, cfg.field("spec.images[%d].container", i),
+				fmt.Sprintf("containers named %s run %d repositories: %s", name, len(repositories), text.List(repositories)),
+				"narrow the entry with workload, or match by name")
+		}
 	}
 }
 
-func setOf(items []*item) map[*item]bool {
-	set := make(map[*item]bool, len(items))
-	for _, it := range items {
-		set[it] = true
+var taggedImage = regexp.MustCompile(`[\w./:@-]*:[\w./:@-]+`)
+
+// warnOfTags reports the variables, flags and settings that name by tag a repository which the run pins.
+func warnOfTags(items []*item, uses []*imageUse, out *findings) {
+	pinned := sets.New[string]()
+	for _, use := range uses {
+		pinned.Insert(use.repository, image.Repository(use.Field.String()))
 	}
-	return set
+	for _, it := range items {
+		for _, f := range textsOf(it) {
+			s := f.String()
+			for _, at := range taggedImage.FindAllStringIndex(s, -1) {
+				ref := s[at[0]:at[1]]
+				repository, tag, digest := image.Split(ref)
+				if tag == "" || digest != "" || !pinned.Has(image.Repository(ref)) || !image.IsValid(ref) {
+					continue
+				}
+				// redis:6379 is more often a host and a port.
+				if strings.Contains(repository, "/") || strings.Contains(strings.ToLower(labelOf(f)+s[max(0, at[0]-40):at[0]]), "image") {
+					out.add(finding.ImageByTag, f, fmt.Sprintf("it names %s by tag, and the run pins that repository", ref), "")
+				}
+			}
+		}
+	}
+}
+
+// pinnedImages lists each image of the run once.
+func pinnedImages(uses []*imageUse) []v1alpha1.PinnedImage {
+	refs := sets.New[string]()
+	for _, use := range uses {
+		refs.Insert(use.Field.String())
+	}
+	images := []v1alpha1.PinnedImage{}
+	for _, ref := range sets.List(refs) {
+		repository, _, digest := image.Split(ref)
+		images = append(images, v1alpha1.PinnedImage{Name: repository, Image: ref, Digest: digest})
+	}
+	return images
 }

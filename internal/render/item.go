@@ -5,9 +5,12 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/undo"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // role is what a render does with an item.
@@ -37,6 +40,8 @@ type base struct {
 	namespaces []*item
 	// sources are the namespaces that the run moves away from.
 	sources map[string]bool
+	// absent are the names that entries can use for acceptance objects which an earlier render left out of these items.
+	absent sets.Set[string]
 	// earlier is what the last render of these items remembered, and memory what this one will.
 	earlier, memory memory
 }
@@ -54,6 +59,8 @@ type item struct {
 	// with that render's edits taken back.
 	rendered *manifest.Object
 	role     role
+	// index is the item's place in the input.
+	index int
 	// editedSince are the fields that an earlier render set, and someone has changed.
 	editedSince []*manifest.Field
 	// from is the namespace that the item came with.
@@ -64,9 +71,22 @@ type item struct {
 	reach string
 	// invalid is set when a field has the wrong type.
 	invalid bool
+	// omitted is set when spec.omit names the item, or it is a hook that is left out.
+	omitted bool
+	stage   stage
+	// nameless is set on a hook that has only a generateName.
+	nameless bool
+	// configured is set on a ConfigMap that has settings.
+	configured bool
+	// disowned is set on a file of kpt that has been given the run's own inventory.
+	disowned bool
+	// hostsRenamed is set when spec.hosts has left the item no public name but the run's.
+	hostsRenamed bool
 	// hashed is set on a ConfigMap whose name ends in the hash of its content.
 	hashed bool
 	edits  undo.Log
+	// earlierRecord is the undo record that the item came with.
+	earlierRecord string
 }
 
 // out returns the object that the caller passed in.
@@ -81,6 +101,9 @@ var kustomizeHash = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 // stableName is the name less a generator's hash, which kustomize adds only
 // after a function has run.
 func (it *item) stableName() string {
+	if it.nameless {
+		return strings.TrimSuffix(it.Get("metadata", "generateName").String(), "-")
+	}
 	if it.Is("ConfigMap", "Secret") {
 		return kustomizeHash.ReplaceAllString(it.Name(), "")
 	}
@@ -112,3 +135,20 @@ func (b *base) valid() (objects []*manifest.Object) {
 	}
 	return objects
 }
+
+// images returns the places where the item names the images of its pods, each once.
+func (it *item) images() (images []manifest.Image) {
+	seen := sets.New[string]()
+	for _, fields := range workload.FieldsOf(it.Object) {
+		for _, used := range fields.Images {
+			if path := used.Field.Path(); !seen.Has(path) {
+				seen.Insert(path)
+				images = append(images, used)
+			}
+		}
+	}
+	return images
+}
+
+// key is Kind/name, under which a render remembers something of the item.
+func (it *item) key() string { return it.Kind() + "/" + it.stableName() }

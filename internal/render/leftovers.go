@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
@@ -20,16 +21,16 @@ import (
 // not follow. A namespace's name alone is no reference: it is often the
 // application's name too.
 func findLeftovers(cfg config, b *base, out *findings) {
-	scan := leftoverScan{run: cfg.Spec.Namespace, services: map[string]bool{}, unplaced: map[string]bool{}}
+	scan := leftoverScan{run: cfg.Spec.Namespace, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{}}
 	for namespace := range b.sources {
 		if namespace != "" && namespace != cfg.Spec.Namespace {
-			scan.namespaces = addSorted(scan.namespaces, namespace)
+			scan.namespaces.Insert(namespace)
 		}
 	}
 	for _, it := range b.workloads {
 		// Kustomize records default for an object that had no namespace.
 		if namespace := writtenNamespace(it); namespace != "" && namespace != "default" && namespace != cfg.Spec.Namespace {
-			scan.namespaces = addSorted(scan.namespaces, namespace)
+			scan.namespaces.Insert(namespace)
 		}
 	}
 	// An omitted Service counts too: its name now leads to the one in the source namespace.
@@ -44,13 +45,14 @@ func findLeftovers(cfg config, b *base, out *findings) {
 	if len(scan.namespaces)+len(scan.unplaced) == 0 {
 		return
 	}
+	accounts := indexNames(b, b.ownedOf("ServiceAccount"))
 	for _, it := range b.items {
 		if !it.isApplied() {
 			continue
 		}
 		for _, f := range fieldsOfUser(it) {
 			f.Walk(func(f *manifest.Field) {
-				if message := scan.leftover(f); message != "" && !isLeftToKustomize(b, f) {
+				if message := scan.leftover(f); message != "" && !isLeftToKustomize(f, accounts) {
 					out.add(finding.LeftoverReference, f, message, "")
 				}
 			})
@@ -69,13 +71,13 @@ func writtenNamespace(it *item) string {
 
 // isLeftToKustomize recognises a subject's namespace that kustomize brings up to
 // date after the function has run.
-func isLeftToKustomize(b *base, f *manifest.Field) bool {
+func isLeftToKustomize(f *manifest.Field, accounts nameIndex) bool {
 	subject := f.Parent()
 	if !f.Object().Is("RoleBinding", "ClusterRoleBinding") || f.Key() != "namespace" || subject.Get("kind").String() != "ServiceAccount" {
 		return false
 	}
-	return slices.ContainsFunc(b.ownedOf("ServiceAccount"), func(account *item) bool {
-		return account.from != f.String() && writtenNamespace(account) == f.String() && account.isReferredToAs(subject.Get("name").String())
+	return slices.ContainsFunc(accounts.referredTo(subject.Get("name").String()), func(account *item) bool {
+		return account.from != f.String() && writtenNamespace(account) == f.String()
 	})
 }
 
@@ -95,7 +97,7 @@ func fieldsOfUser(it *item) []*manifest.Field {
 
 type leftoverScan struct {
 	run        string
-	namespaces []string
+	namespaces sets.Set[string]
 	services   map[string]bool
 	// unplaced are the Services whose usual namespace the base does not show.
 	unplaced map[string]bool
@@ -117,54 +119,65 @@ func (s leftoverScan) leftover(f *manifest.Field) string {
 	}
 	// DNS ignores case.
 	folded := strings.ToLower(value)
-	for _, namespace := range s.namespaces {
-		if !strings.Contains(folded, namespace) {
-			continue
-		}
-		message := "it still refers to the source namespace " + namespace
-		if name := s.hostIn(value, folded, namespace); name != "" {
-			if object.Is("Secret") {
-				return message
-			}
-			return fmt.Sprintf("%s, in %s", message, name)
-		}
-		inText := slices.ContainsFunc(namespaceInText.FindAllStringSubmatch(value, -1), func(m []string) bool { return m[1] == namespace })
-		if inText || value == namespace && namesNamespace(f) || isQualifiedReference(f, namespace) || hasDomainOf(folded, namespace) {
-			return message
+	const message = "it still refers to the source namespace "
+	if name, namespace := s.hostIn(f, value, folded); name != "" && object.Is("Secret") {
+		return message + namespace
+	} else if name != "" {
+		return message + namespace + ", in " + name
+	}
+	if s.namespaces.Has(value) && namesNamespace(f) {
+		return message + value
+	}
+	for _, namespace := range namespacesIn(f, value, folded) {
+		if s.namespaces.Has(namespace) {
+			return message + namespace
 		}
 	}
 	return s.twinIn(folded, object)
 }
 
-// hostIn returns a SERVICE.NAMESPACE in the text that is clearly a host's name.
-func (s leftoverScan) hostIn(written, text, namespace string) string {
+// hostIn returns a SERVICE.NAMESPACE in the text that may be a host's name, and its namespace.
+func (s leftoverScan) hostIn(f *manifest.Field, written, text string) (name, namespace string) {
 	for h := range hosts(text) {
-		if h.namespace != namespace || h.origin == (origin{"kubernetes", "default"}) {
+		if !s.namespaces.Has(h.namespace) || h.origin == (origin{"kubernetes", "default"}) {
 			continue
 		}
-		name, before, after := text[h.start:h.end], text[:h.start], text[h.end:]
+		name, least := text[h.start:h.end], asHost
 		// With capitals and nothing else to go by, Web.Shop is rather a class than a host.
-		isService := s.services[h.name] && strings.Contains(written, name)
-		if h.certain || isService || startsWithPort(after) || strings.HasSuffix(before, "://") || strings.HasSuffix(before, "@") {
+		if asWritten := len(written) != len(text) || written[h.start:h.end] == name; asWritten && s.services[h.name] {
+			least = maybeHost
+		} else if asWritten && h.namespace != "default" && (f.Key() == "value" || isCommand(f) || f.Parent().Key() == "data") {
+			least = asValue
+		}
+		if h.standingIn(text, f) >= least {
 			// What stands before an @ may be a password that only looks like a host.
-			if strings.Contains(strings.SplitN(after, "\n", 2)[0], "@") {
-				return "a host name"
+			if line, _, _ := strings.Cut(text[h.end:], "\n"); strings.Contains(line, "@") {
+				name = "a host name"
 			}
-			return name
+			return name, h.namespace
 		}
 	}
-	return ""
+	return "", ""
 }
 
-// hasDomainOf finds NAMESPACE.svc with no Service before it, as in a DNS search
-// path, through which every short name would lead to that namespace.
-func hasDomainOf(text, namespace string) bool {
-	for _, word := range strings.FieldsFunc(text, func(c rune) bool { return c > unicode.MaxASCII || !isHostByte(byte(c)) }) {
-		if strings.HasPrefix(word+".", namespace+".svc.") {
-			return true
+// namespacesIn returns the namespaces that a field names, other than in a Service's host name.
+func namespacesIn(f *manifest.Field, value, folded string) (found []string) {
+	if strings.Contains(folded, "namespace") || strings.Contains(value, "system:") || strings.Contains(value, "/ns/") {
+		for _, m := range namespaceInText.FindAllStringSubmatch(value, -1) {
+			found = append(found, m[1])
 		}
 	}
-	return false
+	// An annotation may hold NAMESPACE/name, as cert-manager's inject-ca-from does.
+	if namespace, _, qualified := strings.Cut(value, "/"); qualified && f.Parent().Key() == "annotations" {
+		found = append(found, namespace)
+	}
+	// With NAMESPACE.svc in a DNS search path, every short name would lead there.
+	for word := range strings.FieldsFuncSeq(folded, func(c rune) bool { return c > unicode.MaxASCII || !isHostByte(byte(c)) }) {
+		if namespace, rest, _ := strings.Cut(word, "."); rest == "svc" || strings.HasPrefix(rest, "svc.") {
+			found = append(found, namespace)
+		}
+	}
+	return found
 }
 
 // twinIn describes a name that leads to another namespace's copy of an unplaced Service.
@@ -200,9 +213,4 @@ func namesNamespace(f *manifest.Field) bool {
 		context = []string{f.Key(), parent.Parent().Key()}
 	}
 	return slices.ContainsFunc(context, func(s string) bool { return strings.Contains(strings.ToLower(s), "namespace") })
-}
-
-// isQualifiedReference recognises NAMESPACE/name in an annotation, as in cert-manager's inject-ca-from.
-func isQualifiedReference(f *manifest.Field, namespace string) bool {
-	return f.Parent().Key() == "annotations" && strings.HasPrefix(f.String(), namespace+"/")
 }

@@ -27,11 +27,11 @@ func moveNamespace(cfg config, b *base, out *findings) {
 			}
 		case it.Is("ConfigMap"):
 			it.hashed = hasOwnHash(it)
-			for _, value := range it.Get("data").Entries() {
-				moveHostnames(cfg, value, services)
-			}
 		case it.Template() != nil:
-			moveTemplate(cfg, b, it.Template(), services, out)
+			moveAffinity(cfg, b, it.Template(), out)
+		}
+		for _, f := range textsOf(it) {
+			moveHostnames(f, services, cfg.Spec.Namespace, out)
 		}
 	}
 	for _, it := range b.owned {
@@ -88,7 +88,7 @@ func moveSubject(cfg config, b *base, subject *manifest.Field, accounts map[orig
 func policyPeers(policy *manifest.Object) []*manifest.Field {
 	var peers []*manifest.Field
 	for _, rule := range slices.Concat(policy.Get("spec", "ingress").Items(), policy.Get("spec", "egress").Items()) {
-		peers = slices.Concat(peers, rule.Get("from").Items(), rule.Get("to").Items())
+		peers = append(append(peers, rule.Get("from").Items()...), rule.Get("to").Items()...)
 	}
 	return peers
 }
@@ -137,7 +137,7 @@ func moveNamespaceList(cfg config, b *base, list *manifest.Field) {
 	}
 }
 
-func moveTemplate(cfg config, b *base, template *manifest.Field, services map[origin]string, out *findings) {
+func moveAffinity(cfg config, b *base, template *manifest.Field, out *findings) {
 	for _, kind := range []string{"podAffinity", "podAntiAffinity"} {
 		affinity := template.Get("spec", "affinity", kind)
 		terms := affinity.Get("requiredDuringSchedulingIgnoredDuringExecution").Items()
@@ -148,19 +148,6 @@ func moveTemplate(cfg config, b *base, template *manifest.Field, services map[or
 			moveNamespaceList(cfg, b, term.Get("namespaces"))
 			moveNamespaceSelector(cfg, b, term.Get("namespaceSelector"), out)
 		}
-	}
-	for _, container := range manifest.Containers(template) {
-		for _, env := range container.Get("env").Items() {
-			moveHostnames(cfg, env.Get("value"), services)
-		}
-		// Probes and lifecycle hooks have commands too.
-		container.Walk(func(f *manifest.Field) {
-			if f.Key() == "command" || f.Key() == "args" {
-				for _, word := range f.Items() {
-					moveHostnames(cfg, word, services)
-				}
-			}
-		})
 	}
 }
 

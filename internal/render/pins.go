@@ -5,43 +5,50 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 func nodeTerms(template *manifest.Field) *manifest.Field {
-	return template.Get("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+	return requiredTerms(template.Get("spec", "affinity", "nodeAffinity"))
 }
 
-// pinNodes confines every pod to the chosen nodes. Terms are alternatives and
-// matchFields takes one value, so each of the base's terms is repeated for each
-// node. The pin is by name, which unlike the hostname label is unique.
+func requiredTerms(nodeAffinity *manifest.Field) *manifest.Field {
+	return nodeAffinity.Get("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+}
+
+// pinNodes confines every pod to the chosen nodes.
 func pinNodes(workloads []*item, nodes []string) {
 	if len(nodes) == 0 {
 		return
 	}
 	for _, it := range workloads {
-		terms := it.track(nodeTerms(it.Template()))
-		own := terms.Items()
-		if len(own) == 0 {
-			for _, node := range nodes {
-				addPin(terms.Append(), node)
-			}
-			continue
+		pinTerms(it.track(nodeTerms(it.Template())), nodes)
+	}
+}
+
+// pinTerms repeats each of the base's terms for each node, since terms are alternatives and matchFields takes one value.
+// The pin is by name, which unlike the hostname label is unique.
+func pinTerms(terms *manifest.Field, nodes []string) {
+	own := terms.Items()
+	if len(own) == 0 {
+		for _, node := range nodes {
+			addPin(terms.Append(), node)
 		}
-		// A term that names one node keeps its meaning, and serves only if that node is chosen.
-		isElsewhere := func(term *manifest.Field) bool {
-			return pinOf(term) != "" && !slices.Contains(nodes, pinOf(term))
-		}
-		someServe := slices.ContainsFunc(own, func(term *manifest.Field) bool { return !isElsewhere(term) })
-		for _, term := range own {
-			switch {
-			case isElsewhere(term) && someServe:
-				term.Delete()
-			case isElsewhere(term) || pinOf(term) == "" && !isEmptyTerm(term):
-				combine(terms, term, nodes)
-			}
+		return
+	}
+	// A term that names one node keeps its meaning, and serves only if that node is chosen.
+	chosen := sets.New(nodes...)
+	isElsewhere := func(term *manifest.Field) bool { return pinOf(term) != "" && !chosen.Has(pinOf(term)) }
+	someServe := slices.ContainsFunc(own, func(term *manifest.Field) bool { return !isElsewhere(term) })
+	for _, term := range own {
+		switch {
+		case isElsewhere(term) && someServe:
+			term.Delete()
+		case isElsewhere(term) || pinOf(term) == "" && !isEmptyTerm(term):
+			combine(terms, term, nodes)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,10 +22,22 @@ type pod struct {
 	filter   *workload.NodeFilter
 	// insecure holds its violations of the run's Pod Security level.
 	insecure []string
+	// least is the number of replicas to which an autoscaler may bring it down.
+	least int
+	// spread is set once the render has given it a spread.
+	spread bool
 }
 
 // usable returns those of the nodes that the pod's own constraints allow.
 func (p pod) usable(nodes []*inventory.Node) []*inventory.Node { return filter(nodes, p.filter.CanUse) }
+
+// place is where findings about the pod point.
+func (p pod) place() *manifest.Field {
+	if template := p.item.Template(); template != nil {
+		return template.Get("spec")
+	}
+	return p.item.Get("spec")
+}
 
 // readPods takes the typed view that the remaining steps work from.
 func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pods []pod) {
@@ -32,21 +45,32 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 	for _, it := range b.items {
 		items[it.Object] = it
 	}
-	workloads, invalid := admission.Workloads(objects)
+	workloads, invalid := admission.Read(objects, inv)
 	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.
 	if !cfg.invalid {
 		*out = append(append(*out, invalid...), invalidDefaults...)
 	}
+	minima := map[*item]int{}
+	for it, autoscaler := range autoscalersOf(b, indexNames(b, b.workloads)) {
+		path := "spec.minReplicas"
+		if scales := autoscaler.Info().Scales; scales != nil {
+			path = scales.Min
+		}
+		least, _ := autoscaler.Get().Lookup(path).Int()
+		minima[it] = max(1, int(least))
+	}
 	for _, w := range workloads {
 		admitted, refusals := defaults.Pod(w)
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
-		if len(refusals) > 0 && !cfg.invalid {
-			out.add(finding.PodInvalid, p.item.Template().Get("spec"), strings.Join(refusals, "; "), "")
+		if len(refusals) > 0 && !w.LowerBound && !cfg.invalid {
+			out.add(finding.PodInvalid, p.place(), strings.Join(refusals, "; "), "")
 		}
-		if cfg.Spec.PodSecurity == "baseline" || cfg.Spec.PodSecurity == "restricted" {
+		// An operator fills in the security context.
+		if !w.LowerBound && (cfg.Spec.PodSecurity == "baseline" || cfg.Spec.PodSecurity == "restricted") {
 			p.insecure = defaults.PodSecurity(cfg.Spec.PodSecurity, admitted)
 		}
+		p.least = cmp.Or(minima[p.item], w.Replicas)
 		pods = append(pods, p)
 	}
 	return pods
@@ -59,7 +83,7 @@ func guardPods(cfg config, b *base, pods []pod, out *findings) {
 	}
 	for _, p := range pods {
 		if len(p.insecure) > 0 {
-			out.add(finding.PodSecurityRefused, p.item.Template().Get("spec"),
+			out.add(finding.PodSecurityRefused, p.place(),
 				fmt.Sprintf("the %s level refuses its pods: %s", cfg.Spec.PodSecurity, strings.Join(p.insecure, "; ")), "")
 		}
 	}

@@ -1,12 +1,14 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -37,15 +39,22 @@ func extendedResource(dimension corev1.ResourceName) (corev1.ResourceName, bool)
 }
 
 // ceiling returns the hard limits of the run's quota.
-func ceiling(cfg config, need admission.Demand, pods []pod, out *findings) map[string]string {
+func ceiling(cfg config, b *base, need admission.Demand, pods []pod, out *findings) map[string]string {
 	computed := slices.Clone(alwaysCounted)
 	for dimension := range need.Usage {
 		if _, ok := extendedResource(dimension); ok {
 			computed = append(computed, dimension)
 		}
 	}
+	if storage := need.Usage[corev1.ResourceRequestsStorage]; !storage.IsZero() {
+		computed = append(computed, corev1.ResourceRequestsStorage)
+	}
+	computed = append(computed, boundable(pods, out)...)
+	for _, reserved := range b.memory.Acceptance {
+		computed = without(computed, reserved.Unset)
+	}
 	hard := map[string]string{}
-	for _, dimension := range append(computed, boundable(pods, out)...) {
+	for _, dimension := range operatorRoom(b, need, pods, computed, out) {
 		amount := need.Usage[dimension]
 		hard[string(dimension)] = amount.String()
 	}
@@ -64,16 +73,57 @@ func ceiling(cfg config, need admission.Demand, pods []pod, out *findings) map[s
 func boundable(pods []pod, out *findings) []corev1.ResourceName {
 	dimensions := slices.Clone(setByAll)
 	for _, p := range pods {
-		var unset, containers []string
-		for _, dimension := range setByAll {
-			for _, container := range admission.UnsetForQuota(p.Pod, dimension) {
-				unset, containers = addSorted(unset, string(dimension)), addSorted(containers, container)
-				dimensions = slices.DeleteFunc(dimensions, func(d corev1.ResourceName) bool { return d == dimension })
+		if unset, container := unsetBy(p); unset != nil && !p.workload.LowerBound {
+			dimensions = without(dimensions, unset)
+			place := p.place()
+			for _, c := range place.Select("*ontainers[name=" + container + "]") {
+				place = c.Get("resources")
 			}
+			out.add(finding.QuotaUnbounded, place, fmt.Sprintf("the quota leaves out %s, which a container does not set", text.List(unset)), "")
 		}
-		if unset != nil {
-			out.add(finding.QuotaUnbounded, p.item.Template().Get("spec"),
-				fmt.Sprintf("the quota leaves out %s, which container %s does not set", text.List(unset), text.List(containers)), "")
+	}
+	return dimensions
+}
+
+// unsetBy returns the CPU and memory dimensions that a pod leaves unset, and the first container that does.
+func unsetBy(p pod) (dimensions []string, container string) {
+	for _, dimension := range setByAll {
+		if containers := admission.UnsetForQuota(p.Pod, dimension); containers != nil {
+			dimensions, container = addSorted(dimensions, string(dimension)), cmp.Or(container, containers[0])
+		}
+	}
+	return dimensions, container
+}
+
+func without(dimensions []corev1.ResourceName, names []string) []corev1.ResourceName {
+	return slices.DeleteFunc(dimensions, func(d corev1.ResourceName) bool { return slices.Contains(names, string(d)) })
+}
+
+// operatorRoom returns the dimensions that can still be bounded beside operators, whose sidecars, jobs and rollouts
+// cannot be seen. Where they declare their pods, those count twice. Otherwise only exposure stays bounded.
+func operatorRoom(b *base, need admission.Demand, pods []pod, dimensions []corev1.ResourceName, out *findings) []corev1.ResourceName {
+	declared := map[*item]bool{}
+	for _, p := range pods {
+		if p.workload.LowerBound && p.item.role == moved {
+			declared[p.item] = true
+			extra := admission.Usage{corev1.ResourcePods: resource.MustParse("1")}
+			need.Add(extra, max(p.workload.Replicas, 1)+1, p.workload.Name+": its operator's own")
+		}
+	}
+	for _, it := range b.moved {
+		if it.SignOfPods() == nil {
+			continue
+		}
+		dimensions = filter(dimensions, func(d corev1.ResourceName) bool {
+			return strings.HasPrefix(string(d), "services.") || d == corev1.ResourcePods && declared[it]
+		})
+		if it.allowed {
+			what := "claims, CPU, memory and devices"
+			if !declared[it] {
+				what = "pods, " + what
+			}
+			out.add(finding.QuotaUnbounded, it.Get("kind"), "the quota leaves out "+what+", since a controller decides how much it takes",
+				"bound them with spec.quota")
 		}
 	}
 	return dimensions
@@ -91,7 +141,7 @@ func checkOverride(field *manifest.Field, pods []pod, need admission.Demand, out
 // refuseUnset reports the pods that a limit on the dimension would keep out.
 func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceName, out *findings) {
 	for _, p := range pods {
-		if unset := admission.UnsetForQuota(p.Pod, dimension); unset != nil {
+		if unset := admission.UnsetForQuota(p.Pod, dimension); unset != nil && !p.workload.LowerBound {
 			out.add(finding.QuotaTooSmall, limit,
 				fmt.Sprintf("a quota on %s refuses the pods of %s/%s, because container %s does not set it", limit.Key(), p.item.Kind(), p.item.Name(),
 					text.List(unset)),

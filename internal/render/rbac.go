@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -18,20 +20,17 @@ func (it *item) isReferredToAs(name string) bool {
 }
 
 // boundRole returns the base's ClusterRole that a binding refers to, if any.
-func boundRole(binding *item, roles []*item) *item {
+func boundRole(binding *item, roles nameIndex) *item {
 	ref := binding.Get("roleRef")
-	if ref.Get("kind").String() != "ClusterRole" {
-		return nil
-	}
-	if i := slices.IndexFunc(roles, func(role *item) bool { return role.isReferredToAs(ref.Get("name").String()) }); i >= 0 {
-		return roles[i]
+	if found := roles.referredTo(ref.Get("name").String()); ref.Get("kind").String() == "ClusterRole" && len(found) > 0 {
+		return found[0]
 	}
 	return nil
 }
 
 // clusterGrant says what a ClusterRoleBinding grants beyond harmless reads.
-func clusterGrant(b *base, binding *item) string {
-	role := boundRole(binding, b.ownedOf("ClusterRole"))
+func clusterGrant(binding *item, roles nameIndex) string {
+	role := boundRole(binding, roles)
 	if role == nil {
 		return fmt.Sprintf("the role %s, whose rules are not in the base", binding.Get("roleRef", "name").String())
 	}
@@ -73,7 +72,7 @@ func riskyGrants(rule *manifest.Field) []string {
 // renameClusterRoles gives the run its own copies of ClusterRoles and their
 // bindings, which neither replace nor add to the cluster's.
 func renameClusterRoles(cfg config, b *base, out *findings) {
-	roles, suffix := b.ownedOf("ClusterRole"), "-"+cfg.id
+	roles, suffix := indexNames(b, b.ownedOf("ClusterRole")), "-"+cfg.id
 	for _, it := range b.items {
 		if !it.Is("RoleBinding", "ClusterRoleBinding") {
 			continue
@@ -90,17 +89,29 @@ func renameClusterRoles(cfg config, b *base, out *findings) {
 		}
 	}
 	gathered := aggregationKeys(cfg, b)
+	renamed := sets.New[string]()
 	for _, it := range b.ownedOf("ClusterRole", "ClusterRoleBinding") {
+		renamed.Insert(dependency(it.Group(), "", it.Kind(), it.Name()))
 		it.track(it.Get("metadata", "name")).SetString(it.Name() + suffix)
 		for _, label := range aggregateLabels(it, gathered) {
 			it.track(label).Delete()
+		}
+	}
+	for _, it := range b.owned {
+		if annotation := it.Get("metadata", "annotations", dependsOn); annotation.Exists() {
+			editDependencies(it.track(annotation), func(entry string) string {
+				if renamed.Has(entry) {
+					return entry + suffix
+				}
+				return entry
+			})
 		}
 	}
 }
 
 // aggregationKeys returns the labels by which the base's roles gather others,
 // as their originals in the cluster do.
-func aggregationKeys(cfg config, b *base) []string {
+func aggregationKeys(cfg config, b *base) sets.Set[string] {
 	var keys []string
 	for _, role := range b.ownedOf("ClusterRole") {
 		for _, selector := range role.Get("aggregationRule", "clusterRoleSelectors").Items() {
@@ -112,13 +123,13 @@ func aggregationKeys(cfg config, b *base) []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(keys, func(key string) bool { return key == cfg.RunLabel() })
+	return sets.New(keys...).Delete(cfg.RunLabel())
 }
 
 // aggregateLabels returns the labels by which the cluster's roles would take on a role's rules.
-func aggregateLabels(it *item, gathered []string) []*manifest.Field {
+func aggregateLabels(it *item, gathered sets.Set[string]) []*manifest.Field {
 	return filter(it.Get("metadata", "labels").Entries(), func(label *manifest.Field) bool {
 		return it.role == renamed && (strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") &&
-			slices.Contains(gathered, label.Key()))
+			gathered.Has(label.Key()))
 	})
 }

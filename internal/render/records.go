@@ -2,8 +2,11 @@ package render
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -32,6 +35,11 @@ type memory struct {
 	// Names maps Kind/name to the names from before kustomize that entries used.
 	Names map[string][]string `json:"names,omitempty"`
 
+	// Acceptance maps Kind/name to what the quota and the config's entries hold for an acceptance object.
+	Acceptance map[string]*reservation `json:"acceptance,omitempty"`
+	// Kinds are the entries of the base's KindCatalogs.
+	Kinds []v1alpha1.KindEntry `json:"kinds,omitempty"`
+
 	// namespace and prefix are those of the render that left this memory.
 	namespace, prefix string
 }
@@ -59,22 +67,21 @@ func wasGenerated(o *manifest.Object) bool {
 
 // takeBack turns the output of an earlier render back into a base.
 func takeBack(objects []*manifest.Object, out *findings) *base {
-	b := &base{memory: memory{Scopes: map[string]string{}, Names: map[string][]string{}}}
-	for _, o := range objects {
-		it := &item{Object: o}
+	b := &base{absent: sets.New[string]()}
+	b.memory = memory{Scopes: map[string]string{}, Names: map[string][]string{}, Acceptance: map[string]*reservation{}}
+	for i, o := range objects {
+		it := &item{Object: o, index: i}
 		b.items = append(b.items, it)
 		annotations := it.Get("metadata", "annotations")
 		if annotations.Get(withheldAnnotation).Exists() || annotations.Get(undo.Annotation).Exists() {
 			it.rendered, it.Object = it.Object, it.Copy()
+			release(it.Object)
 			annotations = it.Get("metadata", "annotations")
-		}
-		if annotations.Get(withheldAnnotation).Exists() {
-			annotations.Get(manifest.LocalConfig).Delete()
-			annotations.Get(withheldAnnotation).Prune(1)
 		}
 		if it.IsLocalConfig() {
 			continue
 		}
+		it.earlierRecord = it.Annotation(undo.Annotation)
 		var err error
 		if it.editedSince, err = undo.Revert(it.Object); err != nil {
 			out.add(finding.RecordInvalid, annotations.Get(undo.Annotation), "the annotation cannot be read: "+err.Error(), "")
@@ -83,12 +90,25 @@ func takeBack(objects []*manifest.Object, out *findings) *base {
 			recall(b, it, out)
 		}
 	}
+	recallKinds(b)
 	return b
+}
+
+// release removes the local-config mark that a render has made.
+func release(o *manifest.Object) {
+	if annotations := o.Get("metadata", "annotations"); annotations.Get(withheldAnnotation).Exists() {
+		annotations.Get(manifest.LocalConfig).Delete()
+		annotations.Get(withheldAnnotation).Prune(1)
+	}
 }
 
 func recall(b *base, namespace *item, out *findings) {
 	record := namespace.Get("metadata", "annotations", memoryAnnotation)
-	if json.Unmarshal([]byte(record.String()), &b.earlier) != nil {
+	err := json.Unmarshal([]byte(record.String()), &b.earlier)
+	catalog := v1alpha1.KindCatalog{Spec: v1alpha1.KindCatalogSpec{Kinds: b.earlier.Kinds}}
+	if err != nil || b.earlier.Kinds != nil && len(catalog.Validate()) > 0 ||
+		slices.Contains(slices.Collect(maps.Values(b.earlier.Acceptance)), nil) {
+		b.earlier = memory{}
 		out.add(finding.RecordInvalid, record, "the annotation is not the JSON object that a render writes", "")
 	}
 	b.earlier.namespace = namespace.Name()
@@ -102,15 +122,35 @@ func recall(b *base, namespace *item, out *findings) {
 // saveRecords leaves in each item what the next takeBack needs.
 func saveRecords(b *base, out *findings) {
 	for _, it := range b.items {
-		if it.role == withheld {
+		if it.nameless {
+			it.Get("metadata", "name").Delete()
+		}
+		if it.role == withheld || it.stage == asTest {
 			it.Get("metadata", "annotations", manifest.LocalConfig).SetString("true")
 			it.Get("metadata", "annotations", withheldAnnotation).SetString("true")
 		}
-		if err := it.edits.Save(it.Object); err != nil {
+		if err := it.edits.Save(it.Object, it.earlierRecord); err != nil {
 			out.add(finding.ObjectInvalid, it.Get(), "the object holds a value that JSON cannot, such as .nan", "")
 		}
 		if it.rendered != nil && it.role != ignored {
 			it.rendered.Get().Graft(it.Get())
+		}
+	}
+}
+
+// recallKinds keeps what the base's KindCatalogs say, since the output does not hold them.
+func recallKinds(b *base) {
+	catalogs := filter(b.items, func(it *item) bool { return it.IsKindCatalog() })
+	for _, it := range catalogs {
+		var catalog v1alpha1.KindCatalog
+		it.Get().Decode(&catalog) // loading has reported its faults
+		b.memory.Kinds = append(b.memory.Kinds, catalog.Spec.Kinds...)
+	}
+	if len(catalogs) == 0 && len(b.earlier.Kinds) > 0 {
+		b.memory.Kinds = b.earlier.Kinds
+		table := b.items[0].Kinds.With(b.earlier.Kinds, nil)
+		for _, it := range b.items {
+			it.Kinds, it.out().Kinds = table, table
 		}
 	}
 }

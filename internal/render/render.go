@@ -4,7 +4,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -25,21 +24,30 @@ type Input struct {
 	// Items are edited in place, also when the render fails.
 	Items     []*manifest.Object
 	Inventory *inventory.Inventory
+	// Resolve, if set, gives digests to the images that entries leave without one.
+	Resolve Resolver
 	// Judge lets spec.nodes.count search for nodes that fit.
 	Judge Judge
 }
 
 // Result is a rendered run. With an error among its findings, it must not be applied.
 type Result struct {
-	// Objects are what is to be applied, generated objects first.
+	// Objects are what a host is to apply, generated objects first. Argo CD's hooks are among them, and tests are not.
 	Objects []*manifest.Object
+	// Pool is the install, and Acceptance what tests it afterwards. Unlike Objects, all of them have names.
+	Pool, Acceptance []*manifest.Object
 	// Added are the Objects that are not among the items.
 	Added []*manifest.Object
-	// Owned are the Objects that carry the run label, and that a clean-up deletes.
+	// Owned are the objects that carry the run label, and that a clean-up deletes.
 	Owned []*manifest.Object
 	// Untouched holds the items that are exactly as they came.
 	Untouched map[*manifest.Object]bool
 	Nodes     []string
+	Images    []v1alpha1.PinnedImage
+	// Omitted and Kept name objects as the base has them.
+	Omitted, Kept []v1alpha1.ResourceRef
+	// Unlisted are the applied kinds of which nothing is known, as Kind.group.
+	Unlisted []string
 	// Unmodelled says why no proof of these objects can be certain.
 	Unmodelled []string
 	Findings   []finding.Finding
@@ -49,21 +57,25 @@ type Result struct {
 	pods []pod
 }
 
-// Render runs every step, so that all findings are reported together. The steps
-// up to findLeftovers deal with names, and simply run again on rendered input.
-// Later ones record their edits with track, and takeBack reverts those first.
+// Render runs every step, so that all findings are reported together. The steps that move
+// names simply run again on rendered input. The others record their edits with track, and takeBack reverts those first.
 func Render(in Input) *Result {
 	cfg, inv, out := newConfig(in), in.Inventory, &findings{}
 	trials := newTrials(in)
 	b := takeBack(in.Items, out)
 	classify(cfg, b, out)
+	pickAcceptance(cfg, b, out)
+	renameHosts(cfg, b, out)
 	unmodelled := guard(b, out)
 	warnOfSharedThings(cfg, b, inv, out)
 	warnOfWidenedSelectors(b, out)
 	dropServerFields(b, out)
+	leaveOwners(cfg, b, out)
 	moveNamespace(cfg, b, out)
+	moveDependencies(cfg, b)
 	configured := applySettings(cfg, b, out)
 	rehashConfigMaps(b)
+	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
 
 	labelRun(cfg, b, out)
@@ -72,10 +84,12 @@ func Render(in Input) *Result {
 	makeServicesInternal(b, out)
 	admitClients(cfg, b, out)
 	replaceEgress(cfg, b, out)
-	pinImages(cfg, b, out)
+	uses := pinImages(cfg, b, in.Resolve, out)
+	warnOfTags(b.moved, uses, out)
 	setResources(cfg, b, out)
 	setReplicas(cfg, b, out)
 	lowerPriority(cfg, b)
+	replaceChangedJobs(b.ownedOf("Job"))
 	annotateChecksums(cfg, b, configured)
 
 	pods := readPods(cfg, b, inv, out)
@@ -85,25 +99,22 @@ func Render(in Input) *Result {
 		b.memory.Nodes = nodeNames(nodes)
 	}
 	pinNodes(b.workloads, b.memory.Nodes)
-	spreadReplicas(cfg, pods, nodes)
+	placeOperators(cfg, b, out)
+	spreadReplicas(cfg, b, pods, nodes, out)
+	warnOfBudgets(b, pods, nodes, out)
 	refuseTakenNames(cfg, inv, out)
 
-	result := &Result{Nodes: b.memory.Nodes, Unmodelled: unmodelled, Untouched: map[*manifest.Object]bool{}}
-	hard := ceiling(cfg, demandOf(b, inv, pods, nodes), pods, out)
+	need := demandOf(b, inv, pods, nodes)
+	reserve(b, pods, need)
+	reserveSolvers(b, need)
+	hard := ceiling(cfg, b, need, pods, out)
 	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}
-	result.Objects, result.Added = generate(b.items, fresh, out)
-	result.Owned = slices.Clone(result.Objects)
+	precedeEarly(fresh, b.items)
+	generated, added := generate(b.items, fresh, out)
 	saveRecords(b, out)
-	for _, it := range b.items {
-		it.WrittenAs = nil
-		if it.isApplied() {
-			result.Objects = append(result.Objects, it.out())
-		}
-		if it.isOwned() {
-			result.Owned = append(result.Owned, it.out())
-		}
-		result.Untouched[it.out()] = it.role == ignored
-	}
+
+	result := handOver(generated, b.items)
+	result.Added, result.Nodes, result.Images, result.Unmodelled = added, b.memory.Nodes, pinnedImages(uses), unmodelled
 	result.Findings, result.base, result.pods = *out, b, pods
 	return result
 }

@@ -1,9 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -14,33 +17,46 @@ import (
 // setResources applies the entries for named containers, in order, and then
 // lets the others fill what is still unset.
 func setResources(cfg config, b *base, out *findings) {
+	workloads, byContainer := indexNames(b, b.workloads), map[string][]*item{}
+	for _, it := range b.workloads {
+		for _, container := range manifest.Containers(it.Template()) {
+			name := container.Get("name").String()
+			byContainer[name] = append(byContainer[name], it)
+		}
+	}
 	for _, fills := range []bool{false, true} {
 		for i, entry := range cfg.Spec.Resources {
-			if fills == (entry.Container == "") {
-				applyResources(b, entry, cfg.field("spec.resources[%d]", i), out)
+			if fills != (entry.Container == "") {
+				continue
+			}
+			field := cfg.field("spec.resources[%d]", i)
+			targets := workloads.narrowed(entry.Workload, field, out)
+			if entry.Workload == "" && byContainer[entry.Container] != nil {
+				targets = byContainer[entry.Container]
+			}
+			known := applyResources(entry, targets)
+			if !fills && !known.Has(entry.Container) && !b.absent.Has(entry.Container) && (entry.Workload == "" || len(targets) > 0) {
+				out.unmatched(field.Get("container"), "container", entry.Container, sets.List(known))
 			}
 		}
 	}
 }
 
-func applyResources(b *base, entry v1alpha1.ResourceEntry, field *manifest.Field, out *findings) {
-	workloads, matched := narrowed(b, entry.Workload, field, out), entry.Container == ""
-	var known []string
+// applyResources returns the names of the workloads' containers.
+func applyResources(entry v1alpha1.ResourceEntry, workloads []*item) sets.Set[string] {
+	known := sets.New[string]()
 	for _, it := range workloads {
 		for _, container := range manifest.Containers(it.Template()) {
 			name := container.Get("name").String()
-			known = addSorted(known, name)
+			known.Insert(name)
 			if entry.Container == "" || entry.Container == name {
 				resources := it.track(container.Get("resources"))
 				setAmounts(resources, "limits", amounts(entry, entry.Limits), entry.Container == "")
 				setAmounts(resources, "requests", amounts(entry, entry.Requests), entry.Container == "")
-				matched = true
 			}
 		}
 	}
-	if !matched && (entry.Workload == "" || len(workloads) > 0) {
-		out.unmatched(field.Get("container"), "container", entry.Container, known)
-	}
+	return known
 }
 
 // amounts returns one side of an entry, with its short forms.
@@ -67,10 +83,11 @@ func setAmounts(resources *manifest.Field, side string, values map[string]v1alph
 }
 
 func setReplicas(cfg config, b *base, out *findings) {
-	scalable := b.ownedOf("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+	scalable := indexNames(b, filter(b.moved, func(it *item) bool { return replicasField(it) != nil }))
+	autoscalers := autoscalersOf(b, scalable)
 	for i, entry := range cfg.Spec.Replicas {
 		field := cfg.field("spec.replicas[%d].workload", i)
-		found := named(b, scalable, "Deployment, StatefulSet or ReplicaSet", entry.Workload, field, out)
+		found := scalable.named("Deployment, StatefulSet or ReplicaSet", entry.Workload, field, out)
 		if len(found) > 1 {
 			out.add(finding.EntryAmbiguous, field, fmt.Sprintf("%d workloads are named %s", len(found), entry.Workload),
 				"write it as "+found[0].Kind()+"/"+entry.Workload)
@@ -79,13 +96,48 @@ func setReplicas(cfg config, b *base, out *findings) {
 			continue
 		}
 		it := found[0]
-		it.track(it.Get("spec", "replicas")).SetInt(int64(*entry.Count))
-		for _, autoscaler := range b.ownedOf("HorizontalPodAutoscaler") {
-			if target := autoscaler.Get("spec", "scaleTargetRef"); target.Get("kind").String() == it.Kind() &&
-				it.isReferredToAs(target.Get("name").String()) {
-				out.add(finding.ReplicasAutoscaled, field,
-					fmt.Sprintf("HorizontalPodAutoscaler %s scales %s, and the run is sized for its maximum", autoscaler.Name(), it.Name()), "")
+		it.track(replicasField(it)).SetInt(int64(*entry.Count))
+		if autoscaler := autoscalers[it]; autoscaler != nil {
+			out.add(finding.ReplicasAutoscaled, field,
+				fmt.Sprintf("%s %s scales %s, and the run is sized for its maximum", autoscaler.Kind(), autoscaler.Name(), it.Name()),
+				"omit the "+autoscaler.Kind()+", or remove the entry")
+		}
+	}
+}
+
+// replicasField returns where a workload's count is written, or nil if it has none.
+func replicasField(it *item) *manifest.Field {
+	if it.Is("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController") {
+		return it.Get("spec", "replicas")
+	}
+	if groups := it.PodGroups(); len(groups) == 1 {
+		return groups[0].Field(groups[0].Replicas)
+	}
+	return nil
+}
+
+// scaleTarget returns an autoscaler's reference to its workload, and nil for any other item.
+func scaleTarget(it *item) *manifest.Field {
+	if it.Is("HorizontalPodAutoscaler") {
+		return it.Get("spec", "scaleTargetRef")
+	}
+	if scales := it.Info().Scales; scales != nil {
+		return it.Get().Lookup(scales.Target)
+	}
+	return nil
+}
+
+// autoscalersOf maps workloads to the items that scale them.
+func autoscalersOf(b *base, scalable nameIndex) map[*item]*item {
+	autoscalers := map[*item]*item{}
+	for _, it := range b.moved {
+		if target := scaleTarget(it); target != nil {
+			for _, scaled := range scalable.referredTo(target.Get("name").String()) {
+				if scaled.Kind() == cmp.Or(target.Get("kind").String(), "Deployment") {
+					autoscalers[scaled] = it
+				}
 			}
 		}
 	}
+	return autoscalers
 }

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // The server refuses these fields on a ClusterIP Service.
@@ -42,22 +41,9 @@ func makeServicesInternal(b *base, out *findings) {
 			it.track(spec.Get("clusterIP")).Delete()
 			it.track(spec.Get("clusterIPs")).Delete()
 		}
-		if names := publicNames(it.Object); names != nil {
-			changes = append(changes, "its ExternalDNS name is removed")
-			for _, name := range names {
-				it.track(name).Delete()
-			}
-		}
 		if changes != nil {
 			out.add(finding.ServiceMadeInternal, spec.Get("type"), strings.Join(changes, ", and "),
 				"add "+entryFor("Service", "", it.Name())+" to spec.keep to leave it as it is")
 		}
 	}
-}
-
-// publicNames returns the annotations by which ExternalDNS would point a DNS name at the object.
-func publicNames(o *manifest.Object) []*manifest.Field {
-	return filter(o.Get("metadata", "annotations").Entries(), func(f *manifest.Field) bool {
-		return strings.HasPrefix(f.Key(), "external-dns.") && strings.HasSuffix(f.Key(), "hostname")
-	})
 }

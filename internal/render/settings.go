@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/url"
@@ -20,7 +21,8 @@ import (
 // applySettings sets values in ConfigMaps. The old values are not recorded:
 // they may be large, or be what the setting is there to keep out of the run.
 // It returns the ConfigMaps that have settings.
-func applySettings(cfg config, b *base, out *findings) (configured []*item) {
+func applySettings(cfg config, b *base, out *findings) nameIndex {
+	configMaps := indexNames(b, b.ownedOf("ConfigMap"))
 	for i, setting := range cfg.Spec.Settings {
 		entry := cfg.field("spec.settings[%d]", i)
 		if setting.Value == nil {
@@ -29,14 +31,12 @@ func applySettings(cfg config, b *base, out *findings) (configured []*item) {
 		if problem := settingProblem(setting); problem != "" {
 			out.add(finding.SettingFormat, entry.Get("value"), fmt.Sprintf("the value for %s %s", setting.Key+setting.Path, problem), "")
 		}
-		for _, it := range named(b, b.ownedOf("ConfigMap"), "ConfigMap", setting.ConfigMap, entry.Get("configMap"), out) {
+		for _, it := range configMaps.named("ConfigMap", setting.ConfigMap, entry.Get("configMap"), out) {
 			applySetting(it, setting, entry, out)
-			if !slices.Contains(configured, it) {
-				configured = append(configured, it)
-			}
+			it.configured = true
 		}
 	}
-	return configured
+	return indexNames(b, filter(configMaps.all, func(it *item) bool { return it.configured }))
 }
 
 func applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifest.Field, out *findings) {
@@ -88,7 +88,7 @@ func httpsProblem(value string) string {
 
 // annotateChecksums makes a changed setting change the templates that read it,
 // since only that starts a rollout.
-func annotateChecksums(cfg config, b *base, configured []*item) {
+func annotateChecksums(cfg config, b *base, configured nameIndex) {
 	for _, it := range b.workloads {
 		configMaps := configuredInputs(configured, it)
 		if configMaps == nil {
@@ -106,12 +106,15 @@ func annotateChecksums(cfg config, b *base, configured []*item) {
 const checksumSuffix = "/settings-checksum"
 
 // configuredInputs returns the ConfigMaps with settings that a workload reads.
-func configuredInputs(configured []*item, it *item) []*item {
-	if len(configured) == 0 {
+func configuredInputs(configured nameIndex, it *item) (found []*item) {
+	if len(configured.all) == 0 {
 		return nil
 	}
-	inputs := manifest.Inputs(it.Template())
-	return filter(configured, func(configMap *item) bool {
-		return slices.ContainsFunc(inputs, func(in manifest.Input) bool { return in.Kind == "ConfigMap" && configMap.isReferredToAs(in.Name) })
-	})
+	for _, in := range manifest.Inputs(it.Template()) {
+		if in.Kind == "ConfigMap" {
+			found = append(found, configured.referredTo(in.Name)...)
+		}
+	}
+	slices.SortFunc(found, func(a, b *item) int { return cmp.Compare(a.index, b.index) })
+	return slices.Compact(found)
 }

@@ -18,7 +18,7 @@ import (
 func Verify(in Input) []finding.Finding {
 	cfg, out := newConfig(in), &findings{}
 	for _, it := range in.Items {
-		if it.IsLocalConfig() {
+		if it.IsLocalConfig() && it.Kind() != "Kptfile" {
 			out.add(finding.LocalConfigPresent, it.Get("metadata", "annotations", manifest.LocalConfig), "it is not meant to be applied", "")
 		} else if inventory.IsItem(it) {
 			out.add(finding.InventoryLeaked, it.Get("kind"), "it is inventory, and would be applied", "")
@@ -37,18 +37,23 @@ func Verify(in Input) []finding.Finding {
 	copyItems(b)
 	recoverNames(cfg, b)
 	classify(cfg, b, out)
+	pickAcceptance(cfg, b, out)
+	renameHosts(cfg, b, out)
 	guard(b, out)
 	configured := applySettings(cfg, b, out)
+	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
 	makeServicesInternal(b, out)
 	admitClients(cfg, b, out)
 	replaceEgress(cfg, b, out)
-	pinImages(cfg, b, out)
+	pinImages(cfg, b, nil, out)
 	setResources(cfg, b, out)
 	setReplicas(cfg, b, out)
-	compareEdits(b, configured, out)
+	compareEdits(b, out)
 
 	verifyOwnership(cfg, b, out)
+	verifyOwners(cfg, b, out)
+	verifyOperators(cfg, b, out)
 	verifyReferences(cfg, b, out)
 	pods := readPods(cfg, b, nil, out)
 	guardPods(cfg, b, pods, out)
@@ -96,10 +101,10 @@ func recoverNames(cfg config, b *base) {
 
 // compareEdits reports where the repeated steps came out differently, and then
 // turns the items back into the manifests under test.
-func compareEdits(b *base, configured []*item, out *findings) {
+func compareEdits(b *base, out *findings) {
 	for _, it := range b.owned {
 		fields := it.edits.Tracked(it.Object)
-		if slices.Contains(configured, it) {
+		if it.configured {
 			fields = append(fields, it.Get("data").Entries()...)
 		}
 		// An image that was moved to another repository no longer matches its entry.
@@ -119,7 +124,7 @@ func compareEdits(b *base, configured []*item, out *findings) {
 		}
 	}
 	for _, it := range b.items {
-		it.Object = &manifest.Object{Node: it.rendered.Node, File: it.File, FormerNames: it.FormerNames}
+		it.Object = &manifest.Object{Node: it.rendered.Node, File: it.File, FormerNames: it.FormerNames, Kinds: it.Kinds}
 	}
 }
 

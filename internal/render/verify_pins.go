@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -21,7 +22,7 @@ func (b *base) generatedOf(kind string) []*item {
 	return filter(b.items, func(it *item) bool { return it.role == generated && it.Kind() == kind })
 }
 
-func verifyTemplates(cfg config, b *base, pods []pod, configured []*item, out *findings) {
+func verifyTemplates(cfg config, b *base, pods []pod, configured nameIndex, out *findings) {
 	nodes, class := cfg.Spec.Nodes.Names, cfg.id
 	if count := cfg.Spec.Nodes.Count; count != nil {
 		if nodes = b.earlier.Nodes; len(nodes) != int(*count) {
@@ -36,7 +37,9 @@ func verifyTemplates(cfg config, b *base, pods []pod, configured []*item, out *f
 	for _, it := range b.workloads {
 		template := it.Template()
 		out.altered(template.Get("metadata", "labels", cfg.RunLabel()), cfg.id)
-		out.altered(template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+sourceShaSuffix), cfg.Spec.SourceSha)
+		if sha := template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+sourceShaSuffix); sha.Exists() || !it.Is("Job") {
+			out.altered(sha, cfg.Spec.SourceSha)
+		}
 		out.altered(template.Get("spec", "priorityClassName"), class)
 		out.altered(template.Get("spec", "preemptionPolicy"), string(corev1.PreemptNever))
 		if priority := template.Get("spec", "priority"); priority.Exists() {
@@ -48,29 +51,26 @@ func verifyTemplates(cfg config, b *base, pods []pod, configured []*item, out *f
 			out.add(finding.RunAltered, checksum, "it has no settings checksum, so a changed setting would not start a rollout", "")
 		}
 	}
+	claims := indexNames(b, b.ownedOf("PersistentVolumeClaim"))
 	for _, p := range pods {
-		verifySpread(cfg, p, out)
+		verifySpread(cfg, p, claims, out)
 	}
 }
 
 func verifyPins(terms *manifest.Field, nodes []string, out *findings) {
 	if len(terms.Items()) == 0 {
 		out.add(finding.RunAltered, terms, "its pods are not pinned to "+text.List(nodes), "")
+		return
 	}
+	chosen, missing := sets.New(nodes...), sets.New(nodes...)
 	for _, term := range terms.Items() {
-		if !isEmptyTerm(term) && !slices.Contains(nodes, pinOf(term)) {
+		if missing.Delete(pinOf(term)); !isEmptyTerm(term) && !chosen.Has(pinOf(term)) {
 			out.add(finding.RunAltered, term, "this term lets pods onto nodes other than "+text.List(nodes), "")
 		}
 	}
 	// Only terms of the base that name nodes themselves can leave one out.
-	if was, recorded := undo.Earlier(terms); recorded && !strings.Contains(was, metav1.ObjectNameField) && len(terms.Items()) > 0 {
-		missing := slices.Clone(nodes)
-		for _, term := range terms.Items() {
-			missing = slices.DeleteFunc(missing, func(node string) bool { return node == pinOf(term) })
-		}
-		if len(missing) > 0 {
-			out.add(finding.RunAltered, terms, "its pods are no longer let onto "+text.List(missing), "")
-		}
+	if was, recorded := undo.Earlier(terms); recorded && !strings.Contains(was, metav1.ObjectNameField) && missing.Len() > 0 {
+		out.add(finding.RunAltered, terms, "its pods are no longer let onto "+text.List(sets.List(missing)), "")
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/undo"
@@ -13,15 +11,15 @@ import (
 
 // verifySpread requires a spread that the render added, or would have had to add
 // whatever the nodes' labels are. One that the base brought may be any hard one.
-func verifySpread(cfg config, p pod, out *findings) {
-	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !p.item.Is("Deployment", "StatefulSet") || p.workload.Replicas < 2 {
+func verifySpread(cfg config, p pod, claims nameIndex, out *findings) {
+	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !p.isSpreadable() || p.workload.Replicas < 2 {
 		return
 	}
 	list := p.item.Template().Get("spec", "topologySpreadConstraints")
 	_, added := undo.Earlier(list)
 	open := len(openNodes(p))
 	i := slices.IndexFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread)
-	if i < 0 && (added || open > 1) {
+	if i < 0 && (added || open > 1 && singleNodeClaim(p, claims) == "") {
 		out.add(finding.RunAltered, list, "its replicas have no hard spread over hostnames", "")
 	}
 	if i < 0 || !added {
@@ -37,8 +35,8 @@ func verifySpread(cfg config, p pod, out *findings) {
 	if !selector.Exists() || selectorOf(selector).Empty() || !selects(selector, p.item.Template().Get("metadata", "labels").StringMap()) {
 		out.add(finding.RunAltered, selector, "the spread does not select the workload's own pods", "")
 	}
-	if keys := spread.Get("matchLabelKeys"); p.item.Is("Deployment") &&
-		!slices.Contains(keys.Strings(), appsv1.DefaultDeploymentUniqueLabelKey) {
+	if keys := spread.Get("matchLabelKeys"); p.revisionLabel() != "" &&
+		!slices.Contains(keys.Strings(), p.revisionLabel()) {
 		out.add(finding.RunAltered, keys, "the spread does not count one revision at a time", "")
 	}
 }
@@ -51,8 +49,9 @@ func openNodes(p pod) []string {
 	var open []string
 	for _, term := range nodeTerms(p.item.Template()).Items() {
 		if !term.Get("matchExpressions").Exists() && len(term.Get("matchFields").Items()) == 1 {
-			open = addSorted(open, pinOf(term))
+			open = append(open, pinOf(term))
 		}
 	}
-	return open
+	slices.Sort(open)
+	return slices.Compact(open)
 }

@@ -20,13 +20,14 @@ func warnOfWidenedSelectors(b *base, out *findings) {
 	for i, it := range workloads {
 		podLabels[i] = it.Template().Get("metadata", "labels").StringMap()
 	}
+	index := indexLabels(podLabels)
 	for _, it := range b.moved {
 		field, selector := podSelector(it)
 		if selector == nil || it.from == "" {
 			continue
 		}
-		for i, other := range workloads {
-			if other.from != "" && other.from != it.from && selector.Matches(podLabels[i]) {
+		for i := range index.matching(selector) {
+			if other := workloads[i]; other.from != "" && other.from != it.from {
 				out.add(finding.SelectorWidened, field, fmt.Sprintf("in the run it also selects the pods of %s", other), "")
 				break
 			}

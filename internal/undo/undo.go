@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -68,8 +69,9 @@ func (l *Log) Tracked(o *manifest.Object) []*manifest.Field {
 	return fields
 }
 
-// Save writes the changes to the tracked fields into the object's annotation.
-func (l *Log) Save(o *manifest.Object) error {
+// Save writes the changes to the tracked fields into the object's annotation. If they are those of the
+// earlier record they keep its order, since taking a removal back reorders keys.
+func (l *Log) Save(o *manifest.Object, earlier string) error {
 	var changes []change
 	for _, t := range l.tracked {
 		found, err := diff(t.at, t.before, resolve(o, t.at))
@@ -81,12 +83,25 @@ func (l *Log) Save(o *manifest.Object) error {
 	if changes == nil {
 		return nil
 	}
+	var before []change
+	if json.Unmarshal([]byte(earlier), &before) == nil && slices.Equal(unordered(before), unordered(changes)) {
+		changes = before
+	}
 	record, err := json.Marshal(changes)
 	if err != nil {
 		return err
 	}
 	o.Get("metadata", "annotations", Annotation).SetString(string(record))
 	return nil
+}
+
+func unordered(changes []change) []string {
+	var lines []string
+	for _, c := range changes {
+		lines = append(lines, fmt.Sprintf("%q %q %d %s", c.At, c.Sum, c.After, c.Was))
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 // diff returns the smallest changes that lead from before to after, so that a
@@ -197,14 +212,18 @@ func Earlier(f *manifest.Field) (was string, recorded bool) {
 const anyDepth = 8
 
 func (c change) removeAppended(list *manifest.Field) {
-	sums := strings.Fields(c.Sum)
-	added := slices.DeleteFunc(list.Items(), func(item *manifest.Field) bool { return !slices.Contains(sums, fingerprint(item)) })
-	// Emptying a list that the user wrote could widen it: no ports means all ports.
-	if c.After > 0 && len(added) == len(list.Items()) {
-		return
+	sums := sets.New(strings.Fields(c.Sum)...)
+	var own []*yaml.Node
+	for _, item := range list.Items() {
+		if !sums.Has(fingerprint(item)) {
+			own = append(own, item.Node())
+		}
 	}
-	for _, item := range added {
-		item.Prune(anyDepth)
+	// Emptying a list that the user wrote could widen it: no ports means all ports.
+	if len(own) > 0 {
+		list.Node().Content = own
+	} else if c.After == 0 && len(list.Items()) > 0 {
+		list.Prune(anyDepth - 1)
 	}
 }
 

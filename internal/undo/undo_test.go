@@ -37,7 +37,7 @@ func TestRevert(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			o, log := object(c.base), undo.Log{}
 			log.Track(o.Get("spec").Lookup(c.field)).SetNode(object(c.rendered).Get("spec").Node())
-			if err := log.Save(o); err != nil {
+			if err := log.Save(o, ""); err != nil {
 				t.Fatal(err)
 			}
 			if c.edited != "" {

@@ -1,0 +1,162 @@
+package render
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// hostInText finds the host names in a value, which may be a list or a rule such as Host(`shop.example.com`).
+var hostInText = regexp.MustCompile(`(?i)(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+`)
+
+// renameHosts applies spec.hosts, and marks the items that are left with no public name but the run's.
+func renameHosts(cfg config, b *base, out *findings) {
+	if len(cfg.Spec.Hosts) == 0 {
+		return
+	}
+	renames, own, seen := map[string]string{}, ownHosts(cfg), sets.New[string]()
+	for _, entry := range cfg.Spec.Hosts {
+		renames[entry.From] = entry.To
+	}
+	for _, it := range b.moved {
+		claimed, others := hostFields(it)
+		for _, f := range slices.Concat(claimed, others) {
+			renamed := hostInText.ReplaceAllStringFunc(f.String(), func(name string) string {
+				seen.Insert(strings.ToLower(name))
+				return cmp.Or(renames[strings.ToLower(name)], name)
+			})
+			if renamed != f.String() {
+				it.track(f).SetString(renamed)
+			}
+		}
+		it.hostsRenamed = len(claimed) > 0 && !takesAnyHost(it) &&
+			!slices.ContainsFunc(claimed, func(f *manifest.Field) bool { return !claimsOnly(f.String(), own) }) &&
+			!slices.ContainsFunc(others, func(f *manifest.Field) bool { return !own.HasAll(hostInText.FindAllString(f.String(), -1)...) })
+	}
+	for i, entry := range cfg.Spec.Hosts {
+		if !seen.Has(entry.From) && !seen.Has(entry.To) {
+			out.unmatched(cfg.field("spec.hosts[%d].from", i), "host", entry.From, sets.List(seen))
+		}
+	}
+}
+
+// ownHosts returns the public names that are the run's.
+func ownHosts(cfg config) sets.Set[string] {
+	own := sets.New[string]()
+	for _, entry := range cfg.Spec.Hosts {
+		own.Insert(entry.To)
+	}
+	return own
+}
+
+// hostFields returns where an item claims hosts, and where it names more: for certificates, DNS records and aliases.
+func hostFields(it *item) (claimed, others []*manifest.Field) {
+	info := it.Info()
+	for _, at := range info.Hosts {
+		claimed = append(claimed, it.Get().Select(at)...)
+	}
+	// Several paths are alternatives. With one, a rule that names no host takes them all.
+	if len(info.Hosts) > 1 {
+		claimed = filter(claimed, (*manifest.Field).Exists)
+	}
+	for _, at := range info.TLSHosts {
+		others = append(others, it.Get().Select(at)...)
+	}
+	others = append(others, filter(it.Get("metadata", "annotations").Entries(), func(f *manifest.Field) bool {
+		return slices.Contains([]string{"hostname", "internal-hostname", "server-alias", "host-aliases", "common-name"}, path.Base(f.Key()))
+	})...)
+	return claimed, others
+}
+
+// takesAnyHost recognises an Ingress that gets the requests which no other rule takes.
+func takesAnyHost(it *item) bool {
+	return it.Is("Ingress") && (it.Get("spec", "defaultBackend").Exists() || it.Get("spec", "backend").Exists())
+}
+
+var (
+	// hostMatcher is the part of a Traefik rule that names hosts, and innerGroup any call or group with none inside.
+	hostMatcher = regexp.MustCompile(`^Host(SNI)?\((.*)\)$`)
+	innerGroup  = regexp.MustCompile("!?\\w*\\(([^()`\"]|`[^`]*`|\"[^\"]*\")*\\)")
+)
+
+// claimsOnly reports whether a host, or a rule of matchers with && and ||, takes only the run's names.
+func claimsOnly(value string, own sets.Set[string]) bool {
+	if !strings.Contains(value, "(") {
+		// Istio writes NAMESPACE/HOST, and Gloo HOST:PORT.
+		name, _, _ := strings.Cut(path.Base(value), ":")
+		return own.Has(name)
+	}
+	const confined, open = "T", "F"
+	everyAlternative := func(rule string) bool {
+		return !slices.ContainsFunc(strings.Split(rule, "||"), func(terms string) bool { return !strings.Contains(terms, confined) })
+	}
+	for innerGroup.MatchString(value) {
+		value = innerGroup.ReplaceAllStringFunc(value, func(group string) string {
+			if m := hostMatcher.FindStringSubmatch(group); m != nil &&
+				own.HasAll(commaList(strings.NewReplacer("`", "", `"`, "").Replace(m[2]))...) ||
+				group[0] == '(' && everyAlternative(group) {
+				return confined
+			}
+			return open
+		})
+	}
+	return strings.Trim(value, confined+open+"&| \n") == "" && everyAlternative(value)
+}
+
+// solverUsage is what cert-manager's HTTP-01 solver takes for one name, unless its flags say otherwise.
+var solverUsage = admission.Usage{
+	corev1.ResourcePods: resource.MustParse("1"), corev1.ResourceServices: resource.MustParse("1"),
+	corev1.ResourceServicesNodePorts: resource.MustParse("1"),
+	corev1.ResourceRequestsCPU:       resource.MustParse("10m"), corev1.ResourceRequestsMemory: resource.MustParse("64Mi"),
+	corev1.ResourceLimitsCPU: resource.MustParse("100m"), corev1.ResourceLimitsMemory: resource.MustParse("64Mi"),
+}
+
+// reserveSolvers leaves room for the pod and the NodePort Service by which cert-manager proves each public name.
+func reserveSolvers(b *base, need admission.Demand) {
+	solverless := sets.New[string]()
+	for _, it := range b.items {
+		if it.isApplied() && it.Group() == "cert-manager.io" && strings.HasSuffix(it.Kind(), "Issuer") &&
+			!slices.ContainsFunc(it.Get().Select("spec.acme.solvers[].http01"), (*manifest.Field).Exists) {
+			solverless.Insert(it.key())
+		}
+	}
+	for _, it := range b.moved {
+		issuer := issuerOf(it)
+		if issuer == "" || solverless.Has(issuer) {
+			continue
+		}
+		names := sets.New[string]()
+		for _, at := range []string{"spec.dnsNames[]", "spec.commonName", "spec.tls[].hosts[]", "spec.listeners[].hostname"} {
+			for _, f := range it.Get().Select(at) {
+				// No ACME server issues for a name of the cluster, and a wildcard is proved through DNS.
+				if name := f.String(); strings.Contains(name, ".") && name[0] != '*' && !strings.Contains(name+".", ".svc.") {
+					names.Insert(name)
+				}
+			}
+		}
+		need.Add(solverUsage, names.Len(), it.Name()+": "+text.Count(names.Len(), "ACME solver"))
+	}
+}
+
+// issuerOf returns the Kind/name of the issuer from which cert-manager gets an item a certificate, or "".
+func issuerOf(it *item) string {
+	switch ref := it.Get("spec", "issuerRef"); {
+	case it.Group() == "cert-manager.io" && it.Kind() == "Certificate":
+		return cmp.Or(ref.Get("kind").String(), "Issuer") + "/" + ref.Get("name").String()
+	case it.Annotation("cert-manager.io/issuer") != "":
+		return "Issuer/" + it.Annotation("cert-manager.io/issuer")
+	case it.Annotation("cert-manager.io/cluster-issuer") != "" || it.Annotation("kubernetes.io/tls-acme") == "true":
+		return "ClusterIssuer/" + it.Annotation("cert-manager.io/cluster-issuer")
+	}
+	return ""
+}
