@@ -3,6 +3,7 @@ package inventory
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,7 @@ func (e *exportedWorkload) Parts() load.Parts {
 type podConditions []exportedCondition
 
 func (c *podConditions) UnmarshalJSON(text []byte) error {
-	if bytes.Count(text, []byte(`"status"`)) == bytes.Count(text, []byte(`"True"`)) && !bytes.Contains(text, []byte("Resize")) {
+	if !mentions(text, "False", "false", "Unknown", "Resize") {
 		return nil
 	}
 	var written []struct {
@@ -62,8 +63,12 @@ func (c *podConditions) UnmarshalJSON(text []byte) error {
 type podVolumes []exportedVolume
 
 func (v *podVolumes) UnmarshalJSON(text []byte) error {
-	if !bytes.Contains(text, []byte(`"claimName"`)) && !bytes.Contains(text, []byte(`"ephemeral"`)) {
+	if !mentions(text, "VolumeClaim", "ephemeral") {
 		return nil
 	}
 	return json.Unmarshal(text, (*[]exportedVolume)(v))
+}
+
+func mentions(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
