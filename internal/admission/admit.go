@@ -62,6 +62,9 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	if w.Suspended {
 		r.assume("%s stays suspended, and makes no pods", w)
 	}
+	if !w.LowerBound {
+		r.checkValidity()
+	}
 	if !s.MakesPods(w, pod) {
 		return pod, r.notes
 	}
@@ -86,8 +89,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	r.checkPriority()
 	r.checkRuntimeClass()
 	r.checkServiceAccount()
-	r.checkName()
-	r.checkTemplate()
+	r.checkNewerFeatures()
 	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
 		r.note(MayDiffer, "namespace "+w.Namespace+" is being deleted, and admits nothing until it is gone",
 			"wait for that, and export the cluster again")

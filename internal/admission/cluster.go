@@ -46,7 +46,7 @@ func (s *Server) Notes(workloads []*workload.Workload) []Note {
 				"export the cluster again, with leave to list "+kind)
 		}
 	}
-	return r.notes
+	return append(r.notes, s.claimNotes()...)
 }
 
 // failure says what it means for the workloads that a kind's export failed.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -102,6 +103,7 @@ func names(list corev1.ResourceList) []corev1.ResourceName { return slices.Sorte
 
 func (d *Defaults) defaultPod(pod *corev1.Pod) {
 	inventory.DefaultTemplate(&pod.Spec)
+	valid.DropGated(&pod.Spec, d.version)
 	for _, c := range containers(pod) {
 		for i := range c.Ports {
 			if pod.Spec.HostNetwork && c.Ports[i].HostPort == 0 {

@@ -3,72 +3,78 @@ package admission
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
+	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/internal/admission/valid"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// These are the common slips for which the API server refuses a workload. They are doubts
-// and not refusals, since a parent overlay or Flux's substitution may yet mend them.
-
-func (r *review) checkName() {
-	// These kinds put their name in a label, some with a suffix of up to ten characters.
-	const label, longest = validation.LabelValueMaxLength, validation.LabelValueMaxLength - len("-") - 10
-	switch {
-	case len(validation.IsDNS1123Subdomain(r.Name)) > 0:
-		r.note(MayFail, "the API server refuses its name as it stands", "use at most 253 lower-case letters, digits, dashes and dots")
-	case r.Kind == workload.Job && len(r.Name) > label, r.Kind == workload.CronJob && len(r.Name) > longest:
-		r.note(MayFail, fmt.Sprintf("the API server refuses its name of %d characters", len(r.Name)),
-			fmt.Sprintf("shorten a Job's name to %d characters, and a CronJob's to %d", label, longest))
-	case r.Kind == workload.StatefulSet && len(r.Name) > longest:
-		r.note(MayFail, fmt.Sprintf("its name has %d characters, "+
-			"so its pods are refused unless the hash in their controller-revision-hash label happens to be short", len(r.Name)),
-			fmt.Sprintf("shorten the name to %d characters", longest))
+// invalid is a doubt and no refusal, since a parent overlay, Flux's substitution or a feature gate may yet mend it.
+func (r *review) invalid(what string, problems []string) {
+	for _, problem := range problems {
+		r.note(MayFail, fmt.Sprintf("Kubernetes does not take %s as it stands: %s", what, problem), "correct that field")
 	}
 }
 
-func (r *review) checkTemplate() {
-	refused := func(why, fix string) { r.note(MayFail, "the API server refuses it as it stands: "+why, fix) }
-	spec := &r.pod.Spec
-	switch restarts := spec.RestartPolicy == "" || spec.RestartPolicy == corev1.RestartPolicyAlways; {
-	case r.Kind == workload.Pod:
-	case r.Finishes() && restarts:
-		refused("a Job's pod cannot always restart", "set restartPolicy to Never or OnFailure")
-	case !r.Finishes() && (!restarts || spec.ActiveDeadlineSeconds != nil):
-		refused("only a Job's pod may end", "remove restartPolicy and activeDeadlineSeconds")
+// checkValidity holds also a workload that makes no pods to the rules, since the server refuses its template.
+func (r *review) checkValidity() {
+	pod := *r.pod
+	// A StatefulSet's claims take the place of the volumes of their names.
+	for _, claim := range r.ClaimTemplates {
+		others := slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
+		pod.Spec.Volumes = append(others, corev1.Volume{Name: claim.Name, VolumeSource: source})
 	}
-	var names []string
-	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		if len(validation.IsDNS1123Label(c.Name)) > 0 || slices.Contains(names, c.Name) {
-			refused(fmt.Sprintf("the container name %q is invalid or used twice", c.Name),
-				"give each container its own name, of lower-case letters, digits and dashes")
-		}
-		names = append(names, c.Name)
-		if c.Image == "" {
-			refused("container "+c.Name+" has no image", "set its image")
-		}
-		for _, mount := range c.VolumeMounts {
-			// A StatefulSet's claim templates are volumes too, and a doubt of their own.
-			if len(r.ClaimTemplates) == 0 && !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-				refused(fmt.Sprintf("container %s mounts %s, which is no volume of the pod", c.Name, mount.Name), "add the volume, or correct the name")
-			}
-		}
-		if hasOnlyHugePages(c.Resources.Requests) {
-			refused("container "+c.Name+" asks for huge pages, but for no CPU or memory", "request CPU or memory too")
-		}
+	r.invalid("it", valid.Workload(r.Workload, r.version))
+	r.invalid("its pod", valid.Pod(&pod, r.version))
+	if manager := r.Object.Get("spec", "managedBy").String(); r.Kind == workload.Job && manager != "" && manager != batchv1.JobControllerName {
+		r.note(MayDiffer, "it is managed by "+manager+", which is not modelled", "")
 	}
 }
 
-func hasOnlyHugePages(requests corev1.ResourceList) bool {
-	huge := false
-	for name := range requests {
-		if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
-			return false
+// claimNotes holds the manifests' claims to the rules.
+func (s *Server) claimNotes() (notes []Note) {
+	for _, o := range s.objects {
+		var spec corev1.PersistentVolumeClaimSpec
+		if o.Is("PersistentVolumeClaim") && len(o.Get("spec").Decode(&spec)) == 0 {
+			r := &review{Workload: &workload.Workload{Object: o}}
+			r.invalid("it", valid.Claim(&spec, s.version))
+			notes = append(notes, r.notes...)
 		}
-		huge = huge || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 	}
-	return huge
+	return notes
+}
+
+// The first release in which each feature that the proof does not model is on by default.
+const (
+	declaredFeatures  inventory.Version = 36
+	devicesByDRA      inventory.Version = 36
+	defaultedPodLimit inventory.Version = 37
+)
+
+func (r *review) checkNewerFeatures() {
+	newer := func(used bool, since inventory.Version, effect Effect, what string) {
+		if used && r.version >= since {
+			r.note(effect, fmt.Sprintf("in Kubernetes %s %s, which is not modelled", r.version, what), "confirm on a cluster")
+		}
+	}
+	newer(resourcehelper.IsPodLevelResourcesSet(r.pod), defaultedPodLimit, MayDiffer,
+		"the server completes pod-level resources in another way")
+	restartsAll := func(rule corev1.ContainerRestartRule) bool {
+		return rule.Action != corev1.ContainerRestartRuleActionRestart
+	}
+	newer(slices.ContainsFunc(containers(r.pod), func(c *corev1.Container) bool {
+		return slices.ContainsFunc(c.RestartPolicyRules,
+			restartsAll)
+	}),
+		declaredFeatures, MayFail, "only a node that declares the feature takes a pod that restarts all its containers")
+	for _, name := range names(resourcehelper.PodRequests(r.pod, resourcehelper.PodResourcesOptions{})) {
+		advertised := func(n *inventory.Node) bool { return n.Allocatable[name] > 0 }
+		newer(isExtended(name) && !slices.ContainsFunc(r.inv.Nodes, advertised), devicesByDRA, MayDiffer,
+			"a DRA driver may serve "+string(name)+" although no node lists it")
+	}
 }

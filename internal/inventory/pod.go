@@ -77,19 +77,22 @@ func Scopes(pod *corev1.Pod) []corev1.ResourceQuotaScope {
 	if pod.Spec.ActiveDeadlineSeconds != nil {
 		scopes = append(scopes, corev1.ResourceQuotaScopeTerminating)
 	}
-	if slices.ContainsFunc(allTerms(pod.Spec.Affinity),
-		func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil }) {
+	if slices.ContainsFunc(PodTerms(pod.Spec.Affinity),
+		func(t *corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil }) {
 		scopes = append(scopes, corev1.ResourceQuotaScopeCrossNamespacePodAffinity)
 	}
 	return scopes
 }
 
-func allTerms(a *corev1.Affinity) []corev1.PodAffinityTerm {
-	var terms []corev1.PodAffinityTerm
+// PodTerms returns every term of pod affinity and anti-affinity, required or preferred.
+func PodTerms(a *corev1.Affinity) []*corev1.PodAffinityTerm {
+	var terms []*corev1.PodAffinityTerm
 	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		terms = append(terms, required...)
-		for _, weighted := range preferred {
-			terms = append(terms, weighted.PodAffinityTerm)
+		for i := range required {
+			terms = append(terms, &required[i])
+		}
+		for i := range preferred {
+			terms = append(terms, &preferred[i].PodAffinityTerm)
 		}
 	}
 	if a != nil && a.PodAffinity != nil {

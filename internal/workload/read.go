@@ -12,7 +12,7 @@ import (
 )
 
 // unavailableSets is the first release whose server keeps a StatefulSet's maxUnavailable. Earlier ones drop it in silence.
-const unavailableSets inventory.Version = 35
+const unavailableSets inventory.Version = 37
 
 func (v *validator) read(o *manifest.Object, template *manifest.Field, maxima map[target]int) *Workload {
 	w := &Workload{

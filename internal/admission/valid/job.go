@@ -1,0 +1,132 @@
+package valid
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+func (a at) job(w *workload.Workload, s *batchv1.JobSpec) {
+	within(a.in("activeDeadlineSeconds"), s.ActiveDeadlineSeconds, 0, math.MaxInt64)
+	within(a.in("backoffLimit"), s.BackoffLimit, 0, math.MaxInt32)
+	within(a.in("backoffLimitPerIndex"), s.BackoffLimitPerIndex, 0, math.MaxInt32)
+	within(a.in("ttlSecondsAfterFinished"), s.TTLSecondsAfterFinished, 0, math.MaxInt32)
+	within(a.in("maxFailedIndexes"), s.MaxFailedIndexes, 0, int64(w.Completions))
+	a.in("maxFailedIndexes").want(s.MaxFailedIndexes == nil || s.BackoffLimitPerIndex != nil, "needs backoffLimitPerIndex")
+	oneOfIfSet(a.in("completionMode"), s.CompletionMode, "NonIndexed", "Indexed")
+	oneOfIfSet(a.in("podReplacementPolicy"), s.PodReplacementPolicy, "TerminatingOrFailed", "Failed")
+	if valueOf(s.CompletionMode) == batchv1.IndexedCompletion {
+		a.in("completions").want(s.Completions != nil || s.Parallelism == nil, "is needed for an indexed Job")
+		a.want(w.Name == "" || len(dnsLabel.faults(w.Name+"-"+strconv.Itoa(max(w.Completions-1, 0)))) == 0,
+			"is indexed, so its name and an index must make a host's name")
+	} else {
+		a.want(s.BackoffLimitPerIndex == nil && s.SuccessPolicy == nil,
+			"needs completionMode: Indexed for backoffLimitPerIndex and successPolicy")
+	}
+	if s.PodFailurePolicy != nil {
+		a.in("podFailurePolicy").failurePolicy(s)
+	}
+	a.jobSelector(w, s)
+}
+
+func (a at) jobSelector(w *workload.Workload, s *batchv1.JobSpec) {
+	if valueOf(s.ManualSelector) {
+		selector, err := metav1.LabelSelectorAsSelector(s.Selector)
+		a.in("selector").want(w.Kind == workload.Job && err == nil && selector.Matches(labels.Set(s.Template.Labels)),
+			"is manual, so it must be a Job's own, and match the template's labels")
+		return
+	}
+	selector := valueOf(s.Selector)
+	a.in("selector").want(len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, "needs manualSelector: true")
+	for _, key := range []string{"controller-uid", batchv1.ControllerUidLabel, "job-name", batchv1.JobNameLabel} {
+		value, set := s.Template.Labels[key]
+		a.in("template", "metadata", "labels").want(!set || value == w.Name && w.Kind == workload.Job, "has %s, which the server sets", key)
+	}
+}
+
+func (a at) failurePolicy(s *batchv1.JobSpec) {
+	a.want(s.Template.Spec.RestartPolicy == corev1.RestartPolicyNever && valueOf(s.PodReplacementPolicy) != batchv1.TerminatingOrFailed,
+		"needs restartPolicy: Never, and excludes podReplacementPolicy: TerminatingOrFailed")
+	for i, rule := range s.PodFailurePolicy.Rules {
+		a := a.item("rules", i)
+		oneOf(a.in("action"), rule.Action, "FailJob", "FailIndex", "Ignore", "Count")
+		a.want(rule.Action != batchv1.PodFailurePolicyActionFailIndex || s.BackoffLimitPerIndex != nil, "needs backoffLimitPerIndex")
+		a.want((rule.OnExitCodes == nil) != (len(rule.OnPodConditions) == 0), "must set one of onExitCodes and onPodConditions")
+		for j, condition := range rule.OnPodConditions {
+			a.item("onPodConditions", j).in("type").is(qualified, string(condition.Type))
+			oneOf(a.item("onPodConditions", j).in("status"), condition.Status, "", "True", "False", "Unknown")
+		}
+		if codes := rule.OnExitCodes; codes != nil {
+			named := func(c *corev1.Container) bool { return codes.ContainerName == nil || c.Name == *codes.ContainerName }
+			a.in("onExitCodes", "containerName").want(slices.ContainsFunc(inventory.Containers(&s.Template.Spec), named), "names no container")
+			oneOf(a.in("onExitCodes", "operator"), codes.Operator, "In", "NotIn")
+			rising := slices.IsSorted(codes.Values) && len(slices.Compact(slices.Clone(codes.Values))) == len(codes.Values)
+			a.in("onExitCodes", "values").want(len(codes.Values) > 0 && rising && (codes.Operator != "In" || !slices.Contains(codes.Values, 0)),
+				"must be codes in rising order, and with In none may be 0")
+		}
+	}
+}
+
+func (a at) cronJob(s *batchv1.CronJobSpec) {
+	a.in("schedule").want(isSchedule(s.Schedule), "is %.80q, and must be five fields of cron with no time zone, or one such as @daily",
+		s.Schedule)
+	oneOf(a.in("concurrencyPolicy"), s.ConcurrencyPolicy, "", "Allow", "Forbid", "Replace")
+	within(a.in("startingDeadlineSeconds"), s.StartingDeadlineSeconds, 0, math.MaxInt64)
+	within(a.in("successfulJobsHistoryLimit"), s.SuccessfulJobsHistoryLimit, 0, math.MaxInt32)
+	within(a.in("failedJobsHistoryLimit"), s.FailedJobsHistoryLimit, 0, math.MaxInt32)
+	a.in("jobTemplate", "metadata").metadata(s.JobTemplate.Labels, s.JobTemplate.Annotations)
+	// Only the server's own database says which zones exist.
+	a.in("timeZone").want(s.TimeZone == nil || zoneName.MatchString(*s.TimeZone) &&
+		*s.TimeZone != "Local", "is not a zone such as Europe/Paris")
+}
+
+var (
+	zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+	cronTerm = regexp.MustCompile(`^(?:[*?]|(\w+)(?:-(\w+))?)(?:/0*[1-9]\d*)?$`)
+	// cronFields has the bounds of each field, and the names of its values from the least on.
+	cronFields = []struct {
+		least, most int
+		names       string
+	}{{0, 59, ""}, {0, 23, ""}, {1, 31, ""}, {1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"}, {0, 6, "sun mon tue wed thu fri sat"}}
+)
+
+func isSchedule(schedule string) bool {
+	if every, ok := strings.CutPrefix(schedule, "@every "); ok {
+		_, err := time.ParseDuration(every)
+		return err == nil
+	}
+	fields := strings.Fields(strings.ToLower(schedule))
+	if len(fields) != len(cronFields) {
+		return slices.Contains([]string{"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}, schedule)
+	}
+	for i, f := range cronFields {
+		for _, term := range strings.FieldsFunc(fields[i], func(r rune) bool { return r == ',' }) {
+			bounds, least := cronTerm.FindStringSubmatch(term), f.least
+			if bounds == nil {
+				return false
+			}
+			for _, bound := range bounds[1:] {
+				n, err := strconv.Atoi(bound)
+				if err != nil {
+					n = slices.Index(strings.Fields(f.names), bound) + f.least
+				}
+				if bound != "" && (n < least || n > f.most) {
+					return false
+				}
+				least = n
+			}
+		}
+	}
+	return true
+}
