@@ -142,7 +142,7 @@ var unchecked = jsontext.AllowDuplicateNames(true)
 func splitProtobuf(body []byte) (p page, err error) {
 	const metadataField, itemsField = 1, 2
 	var envelope runtime.Unknown
-	if message, ok := bytes.CutPrefix(body, []byte("k8s\x00")); !ok || envelope.Unmarshal(message) != nil {
+	if message, ok := bytes.CutPrefix(body, []byte("k8s\x00")); !ok || envelope.Unmarshal(message) != nil || len(envelope.Raw) == 0 {
 		return p, errNoList
 	}
 	p.kind = envelope.Kind

@@ -112,7 +112,8 @@ func (j *jsonReader) value(parent *list) error {
 	if err == nil {
 		_, err = j.decoder.ReadToken()
 	}
-	if err != nil || item.identity.Name == "" || j.decoded() > maxObjectBytes {
+	mayBeHook := item.identity.Name == "" && j.purpose == forManifests
+	if err != nil || mayBeHook || j.decoded() > maxObjectBytes {
 		return j.asNodes(parent, j.explain(err, cmp.Or(item.kind, parent.itemKind())))
 	}
 	raw := Raw{offset: j.in.offset, inFile: j.in.file != nil}
