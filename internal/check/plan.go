@@ -192,11 +192,15 @@ func (p *Plan) claimsKind(kind snapshot.Kind) bool {
 
 // Unread returns what this check reads of no object.
 func (p *Plan) Unread() snapshot.Unread {
-	expects := func(match func(*manifest.Object) bool) bool { return slices.ContainsFunc(p.expectedObjects(), match) }
-	statuses := p.claimsKind(snapshot.Pod) || expects(func(o *manifest.Object) bool { return o.Is("Pod") })
-	specs := len(p.forbid)+len(p.summary.PodFields) > 0 || expects(func(o *manifest.Object) bool { return o.Template() != nil })
-	events := slices.ContainsFunc(p.claimed, snapshot.IsEvent) || expects(func(o *manifest.Object) bool { return o.Is("Event") })
-	return snapshot.Unread{PodSpecs: !specs && !statuses, PodStatuses: !statuses, Events: !events}
+	expected := p.expectedObjects()
+	names := func(kind string) bool {
+		return slices.ContainsFunc(p.claimed, func(k snapshot.Kind) bool { return k.Name == kind }) ||
+			slices.ContainsFunc(expected, func(o *manifest.Object) bool { return o.Is(kind) })
+	}
+	specs := len(p.forbid)+len(p.summary.PodFields) > 0 || slices.ContainsFunc(expected, func(o *manifest.Object) bool {
+		return o.Template() != nil
+	})
+	return snapshot.Unread{PodSpecs: !specs && !names("Pod"), PodStatuses: !names("Pod"), NodeImages: !names("Node"), Events: !names("Event")}
 }
 
 // Wants reports whether a check reads an object. It is safe for concurrent use.

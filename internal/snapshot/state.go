@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -55,6 +57,7 @@ type State struct {
 	Discoveries []*manifest.Object
 
 	pods     map[*manifest.Object]*TypedPod
+	scalars  map[[2]string]*yaml.Node
 	warnings map[key][]Warning
 	// listings has, for each kind that was asked about, the namespaces and names that Listings settle.
 	listings map[Kind]map[[2]string]bool
@@ -70,7 +73,7 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 	}
 	if s.byKey == nil {
 		s.byKey, s.byKind = map[key]*manifest.Object{}, map[Kind]map[string][]*manifest.Object{}
-		s.pods, s.warnings = map[*manifest.Object]*TypedPod{}, map[key][]Warning{}
+		s.pods, s.scalars, s.warnings = map[*manifest.Object]*TypedPod{}, map[[2]string]*yaml.Node{}, map[key][]Warning{}
 	}
 	switch {
 	case k.kind == Discovery:
@@ -78,6 +81,8 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 		return nil
 	case k.kind == Pod:
 		s.addPod(o)
+	case k.kind == Node && s.Unread.NodeImages:
+		o.Get("status", "images").Delete()
 	case IsEvent(k.kind):
 		if s.addEvent(o); s.Unread.Events {
 			s.Skipped++
