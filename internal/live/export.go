@@ -36,8 +36,6 @@ type ExportOptions struct {
 	snapshot.Needs
 	// Table says which kinds are routes.
 	Table *kinds.Table
-	// Without are kinds to leave out of an export for a proof.
-	Without []snapshot.Kind
 	// Env names the variables to read from running containers.
 	Env []string
 }
@@ -125,6 +123,7 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 				return e.store.write(stem+".json", func(w io.Writer) error { return e.writeList(ctx, w, found, f.namespace, prober) })
 			})
 		}
+		e.interrupted = e.interrupted || Transient(err) && kind != snapshot.Event
 		if err := e.record(ctx, stem, err, extra && !slices.Contains(snapshot.Routes, kind)); err != nil {
 			return err
 		}
@@ -150,7 +149,6 @@ func (e *exporter) record(ctx context.Context, stem string, failure error, dispe
 		e.note(stem, failure)
 	} else {
 		e.result.Failures = append(e.result.Failures, stem+": "+reason)
-		e.interrupted = e.interrupted || Transient(failure)
 	}
 	return errors.Join(writeText(e.store, stem+snapshot.CodeSuffix, "1"), writeText(e.store, stem+snapshot.ErrorSuffix, reason))
 }

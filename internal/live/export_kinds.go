@@ -28,8 +28,7 @@ type folder struct {
 // folders puts the first namespace at the top, and any other in a folder of its name.
 func (o ExportOptions) folders() []folder {
 	if o.ForProof {
-		unwanted := func(kind snapshot.Kind) bool { return slices.Contains(o.Without, kind) }
-		return []folder{{kinds: slices.DeleteFunc(snapshot.InventoryKinds(), unwanted)}}
+		return []folder{{kinds: snapshot.InventoryKinds()}}
 	}
 	// Events come last, when the Secrets' values that they may quote are known.
 	whole := folder{kinds: distinct(append(checkKinds(), o.Kinds...)), extras: append(snapshot.Companions(o.Table), snapshot.Event)}

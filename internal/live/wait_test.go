@@ -101,3 +101,36 @@ func TestWaitOutlastsFaultsAndEndsOnTime(t *testing.T) {
 		})
 	}
 }
+
+func TestACrashIsOutwaitedWhileItsDatabaseStarts(t *testing.T) {
+	about := func(rule *finding.Rule, kind string) finding.Finding {
+		return rule.At(finding.Place{Resource: &v1alpha1.ResourceRef{Kind: kind}}, "", "")
+	}
+	for name, test := range map[string]struct {
+		// starting is the kind that is in progress for the first minute.
+		starting string
+		recovers time.Duration
+		want     bool
+	}{
+		"it starts after its back-off":    {"StatefulSet", 100 * time.Second, true},
+		"it goes on crashing":             {"StatefulSet", 5 * time.Minute, false},
+		"only its own Service is waiting": {"Service", time.Second, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			r, err := wait(t.Context(), time.Hour, func(context.Context) (look, error) {
+				var findings []finding.Finding
+				if time.Since(start) < test.recovers {
+					findings = append(findings, about(finding.CrashLoop, "Deployment"))
+				}
+				if time.Since(start) < time.Minute {
+					findings = append(findings, about(finding.Progressing, test.starting))
+				}
+				return look{report: check.NewReport(findings, nil)}, nil
+			}, func(*v1alpha1.Report) {})
+			if err != nil || r.OK != test.want {
+				t.Errorf("%s: got %v, %v", name, r, err)
+			}
+		})
+	}
+}
