@@ -158,8 +158,9 @@ func (c *checker) compareSecret(e expectation) {
 		switch value, present := got[key]; {
 		case !present:
 			c.report(finding.Drift, e.Get("data", key), "key %s is expected, and is missing", key)
-		case want[key] == value, want[key] == "" && prepared:
-		case isEncrypted(want[key]) && !isEncrypted(value):
+		case isEncrypted(want[key]) && isEncrypted(value):
+			c.report(finding.Drift, e.Get("data", key), "key %s is still encrypted", key)
+		case want[key] == value, want[key] == "" && prepared, isEncrypted(want[key]):
 		case value == redact.Marker && want[key] != "":
 			uncompared = append(uncompared, key)
 		default:

@@ -61,7 +61,7 @@ func TestCheckFollowsRenderedRuns(t *testing.T) {
 		cluster.Kubectl("apply", "-f", pool)
 		program := harness.Binary(t).WithKubeconfig(cluster.Kubeconfig)
 		cluster.WaitForRollout(harness.Parse(t, testutil.Read(t, pool))...)
-		checkWant(t, checkRun(t, program, "--live", "--wait", "2m", "--expect", pool), v1alpha1.CheckFail, "secret-missing")
+		checkWant(t, checkRun(t, program, "--live", "--expect", pool), v1alpha1.CheckFail, "secret-missing")
 		cluster.Kubectl("-n", "qual-42", "create", "secret", "generic", "harness-credentials", "--from-literal=model-api-key=made-up-key")
 		cluster.Kubectl("-n", "qual-42", "create", "secret", "generic", "harness-tls", "--from-literal=tls.crt=a", "--from-literal=tls.key=b",
 			"--from-literal=ca.crt=c")

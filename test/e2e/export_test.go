@@ -303,12 +303,12 @@ spec:
   versions: [{name: v1, served: true, storage: true,
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`)
 	site.Create(widget)
-	checkWant(t, checkRun(t, program, "--live", "--model", model), v1alpha1.CheckFail, "object-present")
+	checkWant(t, checkRun(t, program, "--live", "--model", model), v1alpha1.CheckFail, "not-judged", "object-present")
 	// An expected object in a namespace where nothing is expected to run is exported alone.
 	expect := []string{"--expect", exportExample("modes", "local"), "--expect", testutil.Write(t, t.TempDir(), "more.yaml", widget+`
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: kube-public}}`)}
-	checkWant(t, checkRun(t, program, append(expect, "--state", checkExport(t, program, expect...))...), v1alpha1.CheckPass)
+	checkWant(t, checkRun(t, program, append(expect, "--state", checkExport(t, program, expect...))...), v1alpha1.CheckPass, "not-judged")
 }
 
 func exportForProof(t *testing.T, _ *exportSite, program harness.Program) {
