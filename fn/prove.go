@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/prove"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // ProveOptions are the inputs of Prove.
@@ -27,6 +29,8 @@ type ProveOptions struct {
 	Kinds []Source
 	// KubeVersion, such as 1.30, takes the place of the version that the inventory shows.
 	KubeVersion string
+	// Scenarios picks among install, rollout, upgrade and drain. Empty means the first two, and upgrade if the manifests' pods are running.
+	Scenarios []string
 	// MaxRisk, such as 1%, lets a scenario pass whose forecast sticks no more often than that.
 	MaxRisk string
 }
@@ -58,9 +62,9 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	proof := prove.Unproven("the input has errors")
+	proof := prove.Unproven("the input has errors", options.Scenarios...)
 	if findings = slices.Concat(findings, kindFindings, notes); !finding.HasError(findings) {
-		proof, notes = prove.Prove(inv, objects, prove.Options{Namespace: options.Namespace})
+		proof, notes = proveManifests(inv, objects, prove.Options{Namespace: options.Namespace, Scenarios: options.Scenarios})
 		findings = append(findings, acceptRisk(proof, notes, options.MaxRisk, finding.RiskTooHigh.Severity)...)
 	}
 	report := finding.NewReport(finding.Overrides(options.Rules).Apply(findings))
@@ -68,10 +72,18 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	return report, ctx.Err()
 }
 
+var scenarioNames = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain}
+
 func (o ProveOptions) check() error {
 	var errs []error
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		errs = append(errs, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and dashes", o.Namespace))
+	}
+	for _, name := range o.Scenarios {
+		if !slices.Contains(scenarioNames, name) {
+			errs = append(errs, fmt.Errorf("--scenario: %q is not a scenario%s: use %s", name, text.Suggest(name, scenarioNames),
+				strings.Join(scenarioNames, ", ")))
+		}
 	}
 	if _, err := v1alpha1.ParseRisk(o.MaxRisk); o.MaxRisk != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--max-risk: %w", err))

@@ -29,7 +29,8 @@ func TestAProofHeedsTheSideFilesOfAnExport(t *testing.T) {
 		for name, content := range c.files {
 			testutil.Write(t, dir, name, content)
 		}
-		report, err := fn.Prove(t.Context(), fn.ProveOptions{Manifests: []fn.Source{{Path: example + "base"}}, Inventory: []fn.Source{{Path: dir}}})
+		report, err := fn.Prove(t.Context(), fn.ProveOptions{Manifests: []fn.Source{{Path: example + "base"}},
+			Inventory: []fn.Source{{Path: dir}}})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprint(report.OK, report.Findings)

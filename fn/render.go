@@ -13,7 +13,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/prove"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -177,15 +176,17 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	if options.Resolve != nil {
 		q.allowTags()
 	}
-	run := render.Render(render.Input{
+	in := render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
 		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx),
-	})
+	}
+	base := copyItems(items)
+	run := render.Render(in)
 	findings := slices.Concat(notes, inventoryFindings, kindFindings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {
-		proof, notes = prove.Prove(inv, run.Named(), prove.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled})
+		proof, notes = proveRun(q, in, base, run)
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(q.grade(findings))

@@ -45,12 +45,13 @@ func isOf(f finding.Finding, scenario string, rules ...*finding.Rule) bool {
 	return strings.HasPrefix(f.Message, scenario+": ") && slices.ContainsFunc(rules, func(r *finding.Rule) bool { return r.ID == f.Rule })
 }
 
-// passes reports whether every scenario fits, or has a risk that was accepted.
-func passes(proof *v1alpha1.Proof) bool {
+// passes reports whether every scenario fits, or has a risk that was accepted. A proof of nothing does not pass.
+func passes(proof *v1alpha1.Proof) (ok bool) {
 	for _, s := range proof.Scenarios.All() {
 		if s.Verdict != v1alpha1.Fits && (s.Forecast == nil || !s.Forecast.Accepted) {
 			return false
 		}
+		ok = true
 	}
-	return true
+	return ok
 }

@@ -32,6 +32,9 @@ remedy that is offered has been proved to fit.`,
 		Example: `  # From files
   krm-harness prove --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
 
+  # Can any one node be drained? Accept what sticks in at most 1 run of 100
+  krm-harness prove --scenario drain --max-risk 1% --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
+
   # A build, on the cluster as it is now
   krm-harness export --for prove --output cluster
   kustomize build overlays/prod | krm-harness prove --inventory cluster --format json -`,
@@ -63,6 +66,8 @@ remedy that is offered has been proved to fit.`,
 	cmd.Flags().StringArrayVar(&inventory, "inventory", nil, "`PATH` of an export of the cluster, or of an Inventory object (repeatable)")
 	cmd.Flags().StringVarP(&options.Namespace, "namespace", "n", "",
 		"the namespace `NS` of the manifests that name none (default \"default\")")
+	cmd.Flags().StringSliceVar(&options.Scenarios, "scenario", nil,
+		"`NAME` of a scenario: install, rollout, upgrade or drain (repeatable; default the first two, and upgrade where pods are running)")
 	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "", "accept a scenario whose forecast sticks no more often than `PERCENT`, such as 1%")
 	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
 	kindsFlag(cmd, &kinds)

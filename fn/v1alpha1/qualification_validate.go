@@ -103,6 +103,9 @@ func (v *qualificationProblems) identity(q *Qualification) {
 	if spec.Priority != nil && *spec.Priority > 0 {
 		v.add("spec.priority", "a priority above 0 would put the run ahead of other pods", "use 0 or less")
 	}
+	if _, err := ParseRisk(spec.MaxRisk); spec.MaxRisk != "" && err != nil {
+		v.add("spec.maxRisk", fmt.Sprintf("%q is not a percentage from 0%% to 100%%", spec.MaxRisk), "write it with its sign, such as 1%")
+	}
 	v.oneOf("spec.podSecurity", spec.PodSecurity, "baseline", "restricted", "privileged")
 	if spec.KeyPrefix != "" && validation.IsDNS1123Subdomain(spec.KeyPrefix) != nil {
 		v.add("spec.keyPrefix", fmt.Sprintf("%q is not a DNS name", spec.KeyPrefix), "use a name such as example.dev, with no slash")

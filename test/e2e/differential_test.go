@@ -210,7 +210,9 @@ func (tr *trial) prove(t *testing.T, o outcome) *v1alpha1.Scenario {
 	source := func(name string) []fn.Source {
 		return []fn.Source{{Path: name, Reader: strings.NewReader(tr.files[name])}}
 	}
-	report, err := fn.Prove(t.Context(), fn.ProveOptions{Inventory: source(o.Inventory), Manifests: source(o.Manifests)})
+	report, err := fn.Prove(t.Context(), fn.ProveOptions{
+		Inventory: source(o.Inventory), Manifests: source(o.Manifests), Scenarios: []string{o.Scenario}, KubeVersion: o.Version,
+	})
 	if err != nil {
 		t.Fatalf("%s: %v", tr.name, err)
 	}

@@ -1,0 +1,156 @@
+package remedy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// Run is a rendered run.
+type Run struct {
+	Config    *v1alpha1.Qualification
+	Inventory *inventory.Inventory
+	Objects   []*manifest.Object
+	// Prove renders the base again with another spec, and then is a Prover.
+	Prove func(spec *v1alpha1.QualificationSpec, scenarios []string) (fits bool, steps int)
+}
+
+// spec is the draft of a run. Its lists are shared with the config, so a change replaces a list and never edits it.
+type spec = *v1alpha1.QualificationSpec
+
+// ForRun sets the remedies of the scenarios, each as a patch to the Qualification.
+func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
+	workloads := largestFirst(run.Objects)
+	s := &search[spec]{
+		knobs: []knob[spec]{run.nodesKnob(), run.spreadKnob()},
+		draft: func() spec { return new(run.Config.Spec) },
+		fits: func(d spec, scenarios []string) (bool, int) {
+			fits, steps := run.Prove(d, scenarios)
+			return fits, steps + setUpSteps(run.Inventory, workloads) + renderSteps*len(run.Objects)
+		},
+		write: run.remedy,
+	}
+	for _, w := range workloads {
+		s.knobs = append(s.knobs, replicaEntryKnob(w), resourceEntryKnob(w))
+	}
+	s.cure(scenarios)
+}
+
+// renderSteps stands for rendering one object.
+const renderSteps = 5000
+
+func (run Run) remedy(d spec) v1alpha1.Remedy {
+	was, changed, nodes := &run.Config.Spec, patch{}, patch{}
+	note := func(to patch, key string, was, is any) {
+		if !equality.Semantic.DeepEqual(was, is) {
+			to[key] = plain(is)
+		}
+	}
+	note(nodes, "count", was.Nodes.Count, d.Nodes.Count)
+	note(nodes, "names", was.Nodes.Names, d.Nodes.Names)
+	note(nodes, "spread", was.Nodes.Spread, d.Nodes.Spread)
+	note(changed, "nodes", patch{}, nodes)
+	note(changed, "replicas", was.Replicas, d.Replicas)
+	note(changed, "resources", was.Resources, d.Resources)
+	config := v1alpha1.ResourceRef{APIVersion: run.Config.APIVersion, Kind: run.Config.Kind, Name: run.Config.Metadata.Name}
+	return v1alpha1.Remedy{Patches: []v1alpha1.Patch{{Resource: config, Merge: patch{"spec": changed}}}}
+}
+
+// nodesKnob gives the run more of the nodes that it may have. Named ones are joined by those with the most free CPU.
+func (run Run) nodesKnob() knob[spec] {
+	k, choice := knob[spec]{family: nodes}, run.Config.Spec.Nodes
+	selector := labels.SelectorFromSet(choice.Selector)
+	var spare []string
+	free := map[string]int64{}
+	for _, node := range run.Inventory.Nodes {
+		eligible := selector.Matches(labels.Set(node.Labels)) && len(node.Ineligible(choice.ReservedLabels, choice.Tolerate...)) == 0
+		if eligible && !slices.Contains(choice.Names, node.Name) {
+			spare = append(spare, node.Name)
+			free[node.Name], _ = run.Inventory.Free(node, run.Config.Spec.Namespace)
+		}
+	}
+	slices.SortStableFunc(spare, func(a, b string) int { return cmp.Compare(free[b], free[a]) })
+	for more := 1; more <= min(mostNodesOfASort, len(spare)); more++ {
+		if choice.Count == nil {
+			summary := "add " + strings.Join(spare[:more], ", ") + " to spec.nodes.names"
+			k.changes = append(k.changes, change[spec]{more, summary, func(d spec) { d.Nodes.Names = slices.Concat(choice.Names, spare[:more]) }})
+		} else if count := *choice.Count + int32(more); int(count) <= len(spare) {
+			summary := fmt.Sprintf("raise spec.nodes.count to %d", count)
+			k.changes = append(k.changes, change[spec]{more, summary, func(d spec) { d.Nodes.Count = &count }})
+		}
+	}
+	return k
+}
+
+func (run Run) spreadKnob() knob[spec] {
+	k := knob[spec]{family: separation}
+	if run.Config.Spec.Nodes.Spread != v1alpha1.SpreadNone {
+		const summary = "set spec.nodes.spread to none, which lets replicas share a node"
+		k.changes = []change[spec]{{1, summary, func(d spec) { d.Nodes.Spread = v1alpha1.SpreadNone }}}
+	}
+	return k
+}
+
+func picks(entry string, w *workload.Workload) bool {
+	return entry == w.Name || entry == name(w.Object)
+}
+
+func replicaEntryKnob(w *workload.Workload) knob[spec] {
+	k := knob[spec]{family: replicas}
+	if w.Autoscaled || w.Finishes() {
+		return k
+	}
+	for level, count := range fewer(w.Replicas, 1) {
+		summary := fmt.Sprintf("lower %s from %d to %d in spec.replicas", name(w.Object), w.Replicas, count)
+		k.changes = append(k.changes, change[spec]{level, summary, func(d spec) {
+			others := slices.DeleteFunc(slices.Clone(d.Replicas), func(e v1alpha1.ReplicaEntry) bool { return picks(e.Workload, w) })
+			d.Replicas = slices.Concat(others, []v1alpha1.ReplicaEntry{{Workload: name(w.Object), Count: new(int32(count))}})
+		}})
+	}
+	return k
+}
+
+func resourceEntryKnob(w *workload.Workload) knob[spec] {
+	k := knob[spec]{family: requests}
+	for i, left := range quarters {
+		if less, words := smallerRequests(w, left); words != "" {
+			k.changes = append(k.changes, change[spec]{i + 1, words + " in spec.resources", func(d spec) {
+				for j, c := range w.Template.Spec.Containers {
+					d.Resources = withRequests(d.Resources, w, c.Name, less[j])
+				}
+			}})
+		}
+	}
+	return k
+}
+
+// withRequests changes the entry that is the container's alone, or adds one.
+func withRequests(entries []v1alpha1.ResourceEntry, w *workload.Workload, container string,
+	less corev1.ResourceList) []v1alpha1.ResourceEntry {
+	if len(less) == 0 {
+		return entries
+	}
+	entries = slices.Clone(entries)
+	i := slices.IndexFunc(entries, func(e v1alpha1.ResourceEntry) bool { return e.Container == container && picks(e.Workload, w) })
+	if i < 0 {
+		i, entries = len(entries), append(entries, v1alpha1.ResourceEntry{Container: container, Workload: name(w.Object)})
+	}
+	amounts := map[string]v1alpha1.Quantity{}
+	maps.Copy(amounts, entries[i].Requests)
+	for name, amount := range less {
+		amounts[string(name)] = v1alpha1.Quantity(amount.String())
+	}
+	entries[i].Requests = amounts
+	return entries
+}

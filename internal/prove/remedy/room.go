@@ -1,0 +1,213 @@
+package remedy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// plain returns an API value as maps and lists, which share nothing with it.
+func plain(value any) (result any) {
+	data, _ := json.Marshal(value)
+	_ = json.Unmarshal(data, &result)
+	return result
+}
+
+// autoscalersOf indexes the HorizontalPodAutoscalers by the namespace, kind and name of their targets.
+func autoscalersOf(objects []*manifest.Object) map[[3]string]*manifest.Object {
+	autoscalers := map[[3]string]*manifest.Object{}
+	for _, o := range objects {
+		if target := o.Get("spec", "scaleTargetRef"); o.Is("HorizontalPodAutoscaler") {
+			autoscalers[[3]string{o.Namespace(), target.Get("kind").String(), target.Get("name").String()}] = o
+		}
+	}
+	return autoscalers
+}
+
+// fewer yields, by level, one less, half, and the least, as long as each is less than the one before.
+func fewer(count, least int) func(func(level, count int) bool) {
+	return func(yield func(int, int) bool) {
+		last := count
+		for i, n := range []int{count - 1, (count + 1) / 2, least} {
+			if n = max(n, least); n < last && !yield(i+1, n) {
+				return
+			}
+			last = min(last, n)
+		}
+	}
+}
+
+func replicasKnob(w *workload.Workload, autoscalers map[[3]string]*manifest.Object) knob[*draft] {
+	k, o, key, least := knob[*draft]{family: replicas}, w.Object, "replicas", int64(1)
+	switch autoscaler := autoscalers[[3]string{o.Namespace(), w.Kind, w.Name}]; {
+	case autoscaler != nil:
+		o, key = autoscaler, "maxReplicas"
+		least, _ = o.Get("spec", "minReplicas").Int()
+	case o.Is("Job"):
+		key = "parallelism"
+	case w.Autoscaled || !o.Get("spec", key).Exists():
+		return k
+	}
+	for level, count := range fewer(w.Replicas, max(1, int(least))) {
+		summary := fmt.Sprintf("lower the %s of %s from %d to %d", key, name(o), w.Replicas, count)
+		k.changes = append(k.changes, setting(level, summary, o.Get("spec"), patch{key: count}))
+	}
+	return k
+}
+
+// quarters is what is left of a request at each level.
+var quarters = []int64{3, 2, 1}
+
+// smaller returns a share of the CPU and memory of a list, in whole millicores and mebibytes.
+func smaller(list corev1.ResourceList, quarters int64) corev1.ResourceList {
+	less := corev1.ResourceList{}
+	if milli := list.Cpu().MilliValue() * quarters / 4; milli > 0 {
+		less[corev1.ResourceCPU] = *resource.NewMilliQuantity(milli, resource.DecimalSI)
+	}
+	if mebibytes := list.Memory().Value() >> 22 * quarters; mebibytes > 0 {
+		less[corev1.ResourceMemory] = *resource.NewQuantity(mebibytes<<20, resource.BinarySI)
+	}
+	return less
+}
+
+// requestsOf returns what a container asks for. A limit stands in for a missing request, as it does on the server.
+func requestsOf(c *corev1.Container) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for _, source := range []corev1.ResourceList{c.Resources.Limits, c.Resources.Requests} {
+		maps.Copy(list, source)
+	}
+	return list
+}
+
+// smallerRequests returns each container's smaller requests, and the change in words, which are empty if there is none.
+func smallerRequests(w *workload.Workload, quarters int64) (lists []corev1.ResourceList, words string) {
+	var parts []string
+	for _, c := range w.Template.Spec.Containers {
+		less := smaller(requestsOf(&c), quarters)
+		lists = append(lists, less)
+		for _, name := range slices.Sorted(maps.Keys(less)) {
+			part := fmt.Sprintf("%s %s", new(less[name]), name)
+			if len(w.Template.Spec.Containers) > 1 {
+				part += " for " + c.Name
+			}
+			parts = append(parts, part)
+		}
+	}
+	if parts == nil {
+		return nil, ""
+	}
+	return lists, fmt.Sprintf("lower the requests of %s to %s", name(w.Object), strings.Join(parts, ", "))
+}
+
+var secretWords = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth|dsn`)
+
+// mayHoldSecret errs towards yes, since a merge patch repeats the whole list of containers, and a report is not kept secret.
+func mayHoldSecret(containers *manifest.Field) (may bool) {
+	containers.Walk(func(f *manifest.Field) {
+		value := f.String()
+		if !f.IsScalar() || value == "" {
+			return
+		}
+		literal := f.Key() == "value" && secretWords.MatchString(f.Parent().Get("name").String()+" "+value)
+		argument := f.Key() == "" && secretWords.MatchString(value)
+		may = may || literal || argument || redact.URLs(value) != value
+	})
+	return may
+}
+
+func requestsKnob(w *workload.Workload) knob[*draft] {
+	k, containers := knob[*draft]{family: requests}, w.Object.Template().Get("spec", "containers")
+	if mayHoldSecret(containers) {
+		return k
+	}
+	for i, left := range quarters {
+		less, words := smallerRequests(w, left)
+		if words == "" {
+			continue
+		}
+		edited := w.Object.Copy().Template().Get("spec", "containers")
+		for j, list := range less {
+			for name, amount := range list {
+				edited.Index(j).Get("resources", "requests", string(name)).SetString(amount.String())
+			}
+		}
+		k.changes = append(k.changes, setting(i+1, words, containers.Parent(), patch{"containers": edited.Value()}))
+	}
+	return k
+}
+
+const (
+	mostNodeSorts    = 6
+	mostNodesOfASort = 8
+)
+
+func nodeKnobs(inv *inventory.Inventory, workloads []*workload.Workload) []knob[*draft] {
+	var knobs []knob[*draft]
+	for _, node := range sortsOfNode(inv, workloads) {
+		k := knob[*draft]{family: nodes}
+		for count := 1; count <= mostNodesOfASort; count++ {
+			k.changes = append(k.changes, change[*draft]{count, fmt.Sprintf("add %s like %s", text.Count(count, "node"), node.Name), func(d *draft) {
+				d.nodes = append(d.nodes, v1alpha1.AddedNodes{Like: node.Name, Count: count})
+			}})
+		}
+		knobs = append(knobs, k)
+	}
+	return knobs
+}
+
+// sortsOfNode returns, for each zone and each set of workloads that may use a node, the largest such node.
+func sortsOfNode(inv *inventory.Inventory, workloads []*workload.Workload) []*inventory.Node {
+	largestFirst := slices.SortedStableFunc(slices.Values(inv.Nodes), func(a, b *inventory.Node) int {
+		return cmp.Or(cmp.Compare(b.Allocatable[corev1.ResourceCPU], a.Allocatable[corev1.ResourceCPU]),
+			cmp.Compare(b.Allocatable[corev1.ResourceMemory], a.Allocatable[corev1.ResourceMemory]))
+	})
+	var tests []func(*inventory.Node) bool
+	for _, w := range workloads {
+		if !w.Object.Is("DaemonSet") {
+			tests = append(tests, mayUse(&w.Template.Spec))
+		}
+	}
+	var sorts []*inventory.Node
+	seen := map[string]bool{}
+	for _, node := range largestFirst {
+		users := make([]bool, len(tests))
+		for i, test := range tests {
+			users[i] = test(node)
+		}
+		if key := fmt.Sprint(node.Labels[corev1.LabelTopologyZone], users); node.InOrder() && slices.Contains(users, true) && !seen[key] {
+			if seen[key], sorts = true, append(sorts, node); len(sorts) == mostNodeSorts {
+				break
+			}
+		}
+	}
+	return sorts
+}
+
+// mayUse only picks the nodes that are worth copying. The proof judges them.
+func mayUse(spec *corev1.PodSpec) func(*inventory.Node) bool {
+	filter := workload.NewNodeFilter(&corev1.Pod{Spec: *spec})
+	return func(n *inventory.Node) bool {
+		for _, c := range spec.Containers {
+			for name, amount := range requestsOf(&c) {
+				if !amount.IsZero() && n.Allocatable[name] == 0 {
+					return false
+				}
+			}
+		}
+		return filter.CanUse(n)
+	}
+}
