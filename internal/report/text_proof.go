@@ -79,18 +79,21 @@ func cures(p *v1alpha1.Proof) (all []cure) {
 	return all
 }
 
+// writeRemedies shows the patches of the first remedy that has any. They are not indented, so that they can be pasted into a file.
 func writeRemedies(out *bytes.Buffer, c cure) {
 	scenarios := strings.Join(c.scenarios, " and ")
 	if len(c.remedies) == 0 {
 		fmt.Fprintf(out, "\nNo remedy was found for %s.\n", scenarios)
+		return
 	}
+	fmt.Fprintf(out, "\nProved to make %s fit, least invasive first:\n", scenarios)
 	for i, remedy := range c.remedies {
-		fmt.Fprintf(out, "\nRemedy %d, with which %s would fit:\n", i+1, scenarios)
-		for change := range strings.SplitSeq(remedy.Summary, "; ") {
-			fmt.Fprintf(out, "  # %s\n", text.Printable(change))
-		}
-		for line := range strings.Lines(patchesYAML(remedy.Patches)) {
-			fmt.Fprintf(out, "  %s\n", text.Printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintf(out, "  %d. %s\n", i+1, strings.ReplaceAll(text.Printable(remedy.Summary), "; ", ", and\n     "))
+	}
+	if i := slices.IndexFunc(c.remedies, func(r v1alpha1.Remedy) bool { return len(r.Patches) > 0 }); i >= 0 {
+		fmt.Fprintf(out, "\n# The patch of remedy %d. --format json has those of all.\n", i+1)
+		for line := range strings.Lines(patchesYAML(c.remedies[i].Patches)) {
+			fmt.Fprintln(out, text.Printable(strings.TrimSuffix(line, "\n")))
 		}
 	}
 }
