@@ -54,11 +54,11 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	kindFindings, err := learnKinds(ctx, options.Kinds, items)
+	inv, inventoryFindings, err := loadInventory(ctx, loadSources(options.Inventory), items)
 	if err != nil {
 		return nil, err
 	}
-	inv, inventoryFindings, err := loadInventory(ctx, loadSources(options.Inventory), items)
+	kindFindings, err := learnKinds(ctx, options.Kinds, items, inv.Kinds...)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func resolveEntries(ctx context.Context, entries []v1alpha1.ImageEntry,
 	}
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			failures = append(failures, finding.ImageUnpinned.At(finding.Place{}, line, "mend that, or leave --resolve out and fill in the digests"))
+			failures = append(failures, finding.ImageUnresolved.At(finding.Place{}, line, ""))
 		}
 	}
 	return failures

@@ -1,6 +1,9 @@
 package fn
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove"
@@ -11,7 +14,7 @@ import (
 func judge(inv *inventory.Inventory) render.Judge {
 	return func(run *render.Result) []v1alpha1.Fit {
 		// The first object of a run is its Namespace.
-		proof, _ := prove.Prove(inv, run.Named(), prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
-		return []v1alpha1.Fit{proof.Scenarios.Install.Verdict, proof.Scenarios.Rollout.Verdict}
+		verdicts, _ := prove.Verdicts(inv, run.Named(), prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
+		return slices.Collect(maps.Values(verdicts))
 	}
 }

@@ -10,6 +10,7 @@ import (
 type initCommand struct {
 	inventory, kinds []string
 	resolve          bool
+	cluster          *liveFlags
 }
 
 func newInitCommand() *cobra.Command {
@@ -26,6 +27,7 @@ image, and every object that would reach outside the run. What it cannot know is
 	cmd.Flags().StringArrayVar(&c.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
 	cmd.Flags().BoolVar(&c.resolve, "resolve", false, "look up each image's digest in its registry, with Docker's credentials")
 	kindsFlag(cmd, &c.kinds)
+	c.cluster = addLiveFlags(cmd)
 	return cmd
 }
 
@@ -34,6 +36,10 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	options := fn.InitOptions{Base: in.sources(args), Inventory: in.sources(c.inventory), Kinds: in.sources(c.kinds)}
 	if in.err != nil {
 		return in.err
+	}
+	var err error
+	if options.Inventory, err = c.cluster.inventory(cmd, options.Inventory); err != nil {
+		return err
 	}
 	if c.resolve {
 		options.Resolve = registry.Resolve

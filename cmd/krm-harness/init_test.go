@@ -9,13 +9,15 @@ import (
 
 // fillIn replaces the placeholders that init leaves, as a user would.
 func fillIn(config string) string {
-	return strings.NewReplacer("sha256:REPLACE_ME", "sha256:"+strings.Repeat("a", 64), "sourceSha: REPLACE_ME", "sourceSha: "+strings.Repeat("c", 40), "REPOSITORY", "app").Replace(config)
+	return strings.NewReplacer("sha256:REPLACE_ME", "sha256:"+strings.Repeat("a", 64), "sourceSha: REPLACE_ME",
+		"sourceSha: "+strings.Repeat("c", 40), "REPOSITORY", "app").Replace(config)
 }
 
 func initThenRender(t *testing.T, inventory, base string) {
 	t.Helper()
 	first := execute(t, "", "init", "--inventory", inventory, base)
-	if got := execute(t, first.stdout, "render", "--config", "-", base); first.code != 0 || got.code != 1 || !strings.Contains(got.stderr, "REPLACE_ME") {
+	if got := execute(t, first.stdout, "render", "--config", "-", base); first.code != 0 || got.code != 1 ||
+		!strings.Contains(got.stderr, "REPLACE_ME") {
 		t.Errorf("init gave %+v, and a render of its placeholders %+v", first, got)
 	}
 	if got := execute(t, fillIn(first.stdout), "render", "--config", "-", base); got.code != 0 {
@@ -45,7 +47,8 @@ func TestInitKeepsOffALiveRunAndAnExportInsideTheBase(t *testing.T) {
 {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: run-2}}
 `)
 	got := execute(t, "", "init", "--inventory", base+"/cluster", base)
-	if !strings.Contains(got.stdout, "name: run-3\n") || !strings.Contains(got.stdout, "namespace: qual-3\n") || strings.Contains(got.stdout, "PriorityClass/") {
+	if !strings.Contains(got.stdout, "name: run-3\n") || !strings.Contains(got.stdout, "namespace: qual-3\n") ||
+		strings.Contains(got.stdout, "PriorityClass/") {
 		t.Errorf("want the third run, and nothing of the export to omit: %+v", got)
 	}
 	initThenRender(t, base+"/cluster", base)

@@ -93,3 +93,7 @@ type RunPhase struct {
 
 // NamespaceOf returns the namespace that a run has unless its config names another.
 func NamespaceOf(id string) string { return "qual-" + id }
+
+// ExpiresAnnotation is on a run's Namespace and its other cluster-scoped objects. It holds the time, in RFC 3339
+// form, from which `cleanup --expired` deletes the run.
+const ExpiresAnnotation = Group + "/expires"

@@ -10,7 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// Judge proves a render, and returns the verdict of each scenario. Engines do not import each other, so it is handed in.
+// Judge proves a render, and returns the verdict of each scenario, in any order. Engines do not import each other, so it is handed in.
 type Judge func(*Result) []v1alpha1.Fit
 
 // trials renders a run on some nodes and judges it. It is nil when there is nothing to judge with.

@@ -11,22 +11,21 @@ import (
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 
-func TestTheWalkThroughLeavesOnlyATerminatingNamespace(t *testing.T) {
-	cluster := harness.Start(t)
-	cluster.AddNodes(testutil.Read(t, testutil.Root("examples", "overlays", "minimal", "cluster.yaml")))
-	kubectl := harness.Tool(t, "kubectl")
-	shell := docsShell(t).WithKubeconfig(cluster.Kubeconfig).WithEnv(
-		"KUBECTL_DIR="+filepath.Dir(kubectl), "COMMIT="+strings.Repeat("c", 40), "IMAGE=registry.example/candidate@sha256:"+strings.Repeat("d", 64))
+func TestTheWalkThroughPassesAndLeavesNothing(t *testing.T) {
+	s := newRunSite(t)
+	s.AddNodes(testutil.Read(t, testutil.Root("examples", "overlays", "minimal", "cluster.yaml")))
+	candidate, _ := s.push("candidate", "v1")
+	shell := docsShell(t).WithKubeconfig(s.Kubeconfig).WithEnv(
+		"KUBECTL_DIR="+filepath.Dir(harness.Tool(t, "kubectl")), "COMMIT="+runCommit, "IMAGE="+candidate)
 	var printed string
 	for _, block := range docsPages(t)["docs/walkthrough.md"].Blocks {
 		printed += shell.MustRun("-euo", "pipefail", "-c", "PATH=$PATH:$KUBECTL_DIR\n"+block.Text)
 	}
-	if !strings.Contains(printed, "check: pass") {
-		t.Errorf("the check did not pass:\n%s", printed)
+	for _, want := range []string{"check: pass", "deleted Namespace/qual-first", "deleted Namespace/qual-1"} {
+		if !strings.Contains(printed, want) {
+			t.Errorf("it did not print %q:\n%s", want, printed)
+		}
 	}
-	left := cluster.Kubectl("get", "namespaces,priorityclasses,deployments,services,resourcequotas", "--all-namespaces",
-		"--selector", "krm-harness.dev/qualification-run", "--output", "jsonpath={range .items[*]}{.kind} {.status.phase};{end}")
-	if left != "Namespace Terminating;" {
-		t.Errorf("what is left of the run is %q", left)
-	}
+	s.mustBeGone("first")
+	s.mustBeGone("run-1")
 }

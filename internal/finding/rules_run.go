@@ -1,0 +1,52 @@
+package finding
+
+import "github.com/krm-harness/krm-harness/fn/v1alpha1"
+
+// Rules of a run and its clean-up. None can be overridden: they say what happened.
+var (
+	TargetTaken = defineRun(v1alpha1.SeverityError, "target-taken",
+		"An object that the run would write exists, and is not the run's.",
+		"choose another run id, or add the object to spec.omit so that the run uses the one that is there")
+	KindNotServed = defineRun(v1alpha1.SeverityError, "kind-not-served",
+		"The cluster does not serve a kind of the run in its apiVersion.",
+		"install its CRD, correct the apiVersion, or add the kind to spec.omit")
+	ScopeDiffers = defineRun(v1alpha1.SeverityError, "scope-differs",
+		"The cluster gives a kind another scope than the render took it to have.",
+		"give its scope in a KindCatalog, and then add the object to spec.omit or spec.keep")
+	RunLocked = defineRun(v1alpha1.SeverityError, "run-locked",
+		"Another run of this id holds its namespace, or took it over.",
+		"let the other run end, or choose another run id")
+	ApplyRefused = defineRun(v1alpha1.SeverityError, "apply-refused",
+		"The API server refused an object.",
+		"mend what the server names")
+	HookFailed = defineRun(v1alpha1.SeverityError, "hook-failed",
+		"An early hook or wave failed, or did not finish in time, so the rest was not applied.",
+		"mend what its log shows, or raise --wait")
+	AcceptanceFailed = defineRun(v1alpha1.SeverityError, "acceptance-failed",
+		"An acceptance Job or Pod failed, or did not finish in time.",
+		"mend what its log shows, or raise --wait")
+	SoakRestart = defineRun(v1alpha1.SeverityError, "soak-restart",
+		"A container restarted during the soak.",
+		"run again with --keep, and read `kubectl logs --previous`")
+	SoakUnsteady = defineRun(v1alpha1.SeverityWarning, "soak-unsteady",
+		"The run stopped being healthy for a while during the soak.",
+		"read the events in the report")
+	RunAborted = defineRun(v1alpha1.SeverityUnknown, "run-aborted",
+		"The run was interrupted, or lost the cluster, before it had a verdict.",
+		"run it again")
+	KeptStays = defineRun(v1alpha1.SeverityWarning, "kept-stays",
+		"The run made a kept object outside itself, which no clean-up deletes.",
+		"delete it yourself once nothing uses it")
+	CleanupFailed = defineRun(v1alpha1.SeverityError, "cleanup-failed",
+		"Something of the run could not be deleted.",
+		"mend the cause, and run `krm-harness cleanup ID`")
+	CleanupPending = defineRun(v1alpha1.SeverityWarning, "cleanup-pending",
+		"Something of the run was deleted, and has not gone yet.",
+		"if it stays, look for the finalizer that holds it")
+)
+
+func defineRun(severity v1alpha1.Severity, id, summary, fix string) *Rule {
+	rule := define(AreaRun, severity, id, summary, fix)
+	rule.Fixed = true
+	return rule
+}

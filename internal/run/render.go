@@ -1,0 +1,100 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/registry"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// ConfigFile is the name under which a run with no config saves the one that it used.
+const ConfigFile = "qualification.yaml"
+
+// renderAndPlan ends with a plan that may be applied, or with the reasons why not.
+func (t *trial) renderAndPlan(ctx context.Context, inventory *live.Inventory, seen sighting) (string, error) {
+	clear(t.result.Files)
+	rendered, err := t.render(ctx, inventory)
+	if err != nil {
+		return "", err
+	}
+	t.report.RenderReport = *rendered.Report
+	if !rendered.Report.OK {
+		return headline(rendered.Report.Findings), errFailed
+	}
+	var verdicts []string
+	for name, scenario := range rendered.Report.Scenarios.All() {
+		// spec.rules can make that finding a warning for a render, but what cannot finish is not worth a cluster's room.
+		if scenario.Verdict == v1alpha1.DoesNotFit {
+			return "", t.fail(finding.DoesNotFit, nil, "the "+name+" does not fit, so nothing is applied")
+		}
+		verdicts = append(verdicts, name+" "+string(scenario.Verdict))
+	}
+	if err := t.newPlan(ctx, rendered, seen); err != nil {
+		return "", err
+	}
+	maps.Copy(t.result.Files, rendered.Files())
+	return fmt.Sprintf("%s on %s: %s",
+		text.Count(len(rendered.Report.Resources), "object"), text.List(rendered.Report.NodeNames), strings.Join(verdicts, ", ")), nil
+}
+
+func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.RenderResult, error) {
+	cluster := func() (sources []fn.Source) {
+		for _, source := range inventory.Sources() {
+			sources = append(sources, fn.Source(source))
+		}
+		return sources
+	}
+	options := fn.RenderOptions{
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
+	}
+	if t.Config != nil {
+		options.Config = t.config[0]()
+		return fn.Render(ctx, options)
+	}
+	t.status("choosing nodes")
+	first, err := fn.Init(ctx, fn.InitOptions{
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: options.Set, NoImages: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !first.Report.OK {
+		return &fn.RenderResult{Report: &v1alpha1.RenderReport{
+			Report: *first.Report, SourceSha: t.sha, ExecutionAcceptance: v1alpha1.AcceptanceNotRun,
+		}}, nil
+	}
+	t.status("resolving digests, and proving")
+	t.result.Files[ConfigFile] = first.Config
+	options.Config = fn.Source{Path: ConfigFile, Reader: bytes.NewReader(first.Config)}
+	// init has written these lists with its own entries added.
+	options.Set = slices.DeleteFunc(options.Set, func(assignment string) bool {
+		return slices.ContainsFunc([]string{"spec.omit", "spec.keep", "spec.nodes.tolerate"}, func(list string) bool {
+			return strings.HasPrefix(assignment, list)
+		})
+	})
+	return fn.Render(ctx, options)
+}
+
+// limitations are the render's, less what the cluster has since shown.
+func (t *trial) limitations() []string {
+	limitations := slices.DeleteFunc(append([]string{}, t.report.Limitations...), func(line string) bool {
+		return t.report.Applied && slices.ContainsFunc([]string{"Nothing was applied", "The inventory is a snapshot", "Admission webhooks"},
+			func(start string) bool { return strings.HasPrefix(line, start) })
+	})
+	if t.report.Applied && len(t.report.Acceptance) == 0 {
+		limitations = append(limitations, "The base has no acceptance Job or Pod, so only its health was checked.")
+	}
+	if t.uncommitted {
+		limitations = append(limitations, "The work tree had uncommitted changes, so the commit may not be what was tried.")
+	}
+	return limitations
+}
