@@ -45,7 +45,7 @@ func (t *trial) weigh(r *reading) bool {
 	ready := slices.ContainsFunc(r.signs, func(s sign) bool { return s.ready })
 	affirmed := good != nil && good.decisive
 	switch {
-	case bad != nil && (bad.decisive || !ready):
+	case bad != nil && (bad.decisive || !ready && (!affirmed || !bad.below)):
 		t.fail(finding.ConditionFailed, "%s", bad.text)
 	case waiting != nil && (waiting.decisive || !affirmed && rest == nil):
 		t.progressing("%s", waiting.text)

@@ -66,6 +66,8 @@ func TestAStatusIsReadByItsWordsAndShapes(t *testing.T) {
 		"a state under a longer name":       {"clusterStatus: UpdateFailed", failed},
 		"a state in a copy of the spec":     {"phase: Ready, lastAppliedSpec: {state: Failed}", "healthy"},
 		"a state in a history":              {"phase: Ready, runs: [{phase: Failed}]", "healthy"},
+		"a step that was tried again":       {"phase: Succeeded, nodes: {a: {phase: Failed}}", warned},
+		"and one that was not":              {"phase: Running, nodes: {a: {phase: Failed}}", failed},
 		"a number for a state":              {"state: 2", unjudged},
 		"a flag":                            {"ready: false", "progressing"},
 		"an error's text":                   {"errorMessage: no such bucket", failed},

@@ -16,6 +16,8 @@ type sign struct {
 	text string
 	// decisive marks a sign about the whole object, and not about a part or a step of it.
 	decisive bool
+	// below marks a sign from a mapping below the status, such as a step that was tried again.
+	below bool
 	// ready marks the object's own Ready=True.
 	ready bool
 	// unmet marks a part that should work and does not, for no known reason.
@@ -78,7 +80,11 @@ func (r *reading) mapping(holder *manifest.Field, depth int, whole bool) {
 			r.state(f, whole && len(words) == 1)
 		case depth == deepest || slices.Contains(records, last):
 		case f.IsMap():
+			start := len(r.signs)
 			r.mapping(f, depth+1, whole && slices.Contains(stateKeys, key))
+			for i := start; i < len(r.signs); i++ {
+				r.signs[i].below = true
+			}
 		case depth == 0:
 			// Lists hold histories too, so only their conditions are read, as of a route's parents.
 			for _, item := range f.Items() {
@@ -166,11 +172,11 @@ func firstNumber(holder *manifest.Field, keys ...string) (int64, bool) {
 	return 0, false
 }
 
-// find returns the first sign of a mood, a decisive one if there is any. Asides are not found.
+// find returns the first sign of a mood, a decisive one before the status's own, and those before any below. Asides are not found.
 func (r *reading) find(m mood) *sign {
 	var found *sign
 	for i, s := range r.signs {
-		if s.mood == m && !s.aside && (found == nil || s.decisive && !found.decisive) {
+		if s.mood == m && !s.aside && (found == nil || s.decisive && !found.decisive || found.below && !found.decisive && !s.below) {
 			found = &r.signs[i]
 		}
 	}
