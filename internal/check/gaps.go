@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -99,13 +100,17 @@ func (c *checker) requireSubject(result *v1alpha1.CheckResult) {
 		where = "namespace " + strings.Join(c.scope, ", ")
 	}
 	claimed := len(c.expectations)+len(c.targets())+len(c.secrets)+len(c.env) > 0 || c.clusterUID != ""
+	// A custom resource that was not judged is no evidence that anything works.
+	judged := func(o v1alpha1.ObjectHealth) bool {
+		return o.Health != v1alpha1.HealthUnknown || kinds.IsBuiltin(manifest.GroupOf(o.APIVersion), o.Kind)
+	}
 	var message string
 	switch {
 	case c.state.Empty():
 		message = "the export holds no object and no list"
 	case len(c.selector) > 0 && !slices.ContainsFunc(c.judged, c.selects):
 		message = fmt.Sprintf("nothing in %s matches the selector %s", where, labels.Set(c.selector))
-	case len(result.Objects) == 0 && !claimed:
+	case !claimed && !slices.ContainsFunc(result.Objects, judged):
 		message = "nothing in " + where + " has a health to judge"
 	default:
 		return

@@ -73,6 +73,8 @@ func TestTheTableOfKindsDecidesACheck(t *testing.T) {
 		{"a catalog among the manifests gives health", all(widget("code: 7"), expectAlso(`{apiVersion: krm-harness.dev/v1alpha1,
 			kind: KindCatalog, metadata: {name: k}, spec: {kinds: [{group: example.test, kind: Widget,
 			health: {current: "status.code == 0", failed: "status.code > 5"}}]}}`)), "fail condition-failed", "status.code > 5"},
+		{"what is not judged cannot pass alone", all(noExpect, func(f *fixture) { clear(f.lists) }, widget("")),
+			"unknown not-judged nothing-checked", ""},
 		{"what is not judged can be an error", all(widget(""), model("rules: {not-judged: error}")), "fail not-judged", ""},
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -54,6 +55,7 @@ func TestCheckAndExportOnAnUnreliableCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *harness.Cluster, string){
 		"a fault at each request": faultAtEachRequest, "lists that hang": listsThatHang, "a late Secret": lateSecret,
 		"an oidc kubeconfig": oidcKubeconfig, "events": eventsExplain, "storage for a proof": storageForAProof,
+		"a fault at the pods of a proof": faultAtThePodsOfAProof,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, cluster.For(t), app) })
 	}
@@ -97,6 +99,26 @@ func faultAtEachRequest(t *testing.T, cluster *harness.Cluster, app string) {
 		}
 	}
 	t.Logf("%d requests", counter.Requests())
+}
+
+func faultAtThePodsOfAProof(t *testing.T, cluster *harness.Cluster, _ string) {
+	for name, fault := range harness.Faults {
+		var failed atomic.Bool
+		proxy := harness.NewProxy(t, cluster.Config, func(_ int, r *http.Request) harness.Fault {
+			if r.URL.Path == "/api/v1/pods" && !failed.Swap(true) {
+				return fault
+			}
+			return nil
+		})
+		dir := filepath.Join(t.TempDir(), "cluster")
+		result := harness.Binary(t).WithKubeconfig(proxy.Kubeconfig).Run("export", "-o", dir, "--for", "prove", "--request-timeout", "5s")
+		pods, _ := os.ReadFile(filepath.Join(dir, "pods.json"))
+		whole := result.Code == 0 && strings.Count(string(pods), `"generateName":"web-`) == 1
+		said := result.Code == v1alpha1.ExitCannotTell && pods == nil && strings.Contains(result.Stderr, "pods: ")
+		if name == "hang" && !said || name != "hang" && !whole {
+			t.Errorf("%s: export exited %d with %d bytes of pods:\n%s", name, result.Code, len(pods), result.Stderr)
+		}
+	}
 }
 
 func listsThatHang(t *testing.T, cluster *harness.Cluster, app string) {

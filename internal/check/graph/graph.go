@@ -72,9 +72,6 @@ func (g *Graph) Workload(o *manifest.Object) *Workload { return g.workloads[o] }
 // Pod returns the pod that an object is, or nil.
 func (g *Graph) Pod(o *manifest.Object) *Pod { return g.pods[o] }
 
-// WorkloadsIn returns the workloads of a namespace.
-func (g *Graph) WorkloadsIn(namespace string) []*Workload { return g.workloadsIn[namespace] }
-
 // PodsIn returns the pods of a namespace.
 func (g *Graph) PodsIn(namespace string) []*Pod { return g.podsIn[namespace] }
 
