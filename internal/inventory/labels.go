@@ -15,8 +15,15 @@ const separators = ",="
 type Labels string
 
 func joinLabels(set map[string]string) (string, error) {
+	// This runs for every pod of an export, so it allocates once.
+	keys, size := make([]string, 0, 32), 0
+	for key, value := range set {
+		keys, size = append(keys, key), size+len(key)+len(value)+len(separators)
+	}
+	slices.Sort(keys)
 	var out strings.Builder
-	for i, key := range slices.Sorted(maps.Keys(set)) {
+	out.Grow(size)
+	for i, key := range keys {
 		if key == "" || strings.ContainsAny(key, separators) || strings.ContainsAny(set[key], separators) {
 			return "", fmt.Errorf("metadata.labels: the label %q is not valid", key)
 		}

@@ -144,7 +144,7 @@ func (o origin) problem(findings []finding.Finding) error {
 	return o.wrap(fmt.Errorf("%s: %s: %s", f.Field, f.Message, f.Fix))
 }
 
-// edit adds one object to the builder. Objects are converted concurrently, and their edits run in order.
+// edit adds one object to the builder.
 type edit func() error
 
 // convert returns nil for a kind that placement does not need.

@@ -48,8 +48,6 @@ spec:
       topologyKey: zone
     deleting: true
     nodes: worker-2
-  finishedPods:
-    shop: 1
   namespaces:
   - name: shop
     labels: pod-security.kubernetes.io/enforce=baseline

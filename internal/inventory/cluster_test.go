@@ -1,0 +1,90 @@
+package inventory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/krm-harness/krm-harness/internal/testutil"
+)
+
+// Like inventory.yaml, the stored file must not change: a digest in it would then call a running workload changed.
+func TestStorageAndWorkloadsAreStoredWithNoSecret(t *testing.T) {
+	exports, stored := testutil.Read(t, "testdata/exports-storage.yaml"), testutil.Read(t, "testdata/inventory-storage.yaml")
+	documents := strings.Split(exports, "---\n")
+	slices.Reverse(documents)
+	for name, input := range map[string][]string{
+		"the exports": {exports}, "the exports twice": {exports, exports}, "the Inventory itself": {stored},
+		"another order": {strings.Join(documents, "---\n")},
+	} {
+		if diff := cmp.Diff(stored, written(t, read(t, input...), nil)); diff != "" {
+			t.Errorf("from %s (-want +got):\n%s", name, diff)
+		}
+	}
+	if strings.Contains(stored, "private") {
+		t.Error("the Inventory has a value that is marked private")
+	}
+}
+
+func TestAFailedExportSurvivesStoring(t *testing.T) {
+	inv := read(t, node("", "", ready))
+	inv.NoteFailed("ResourceQuota")
+	if got := read(t, written(t, inv, nil)).Failed; !slices.Equal(got, []string{"ResourceQuota"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheVersionComesFromTheBestWitness(t *testing.T) {
+	kubelet := func(name, version string) string {
+		return fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: %s}, status: {nodeInfo: {kubeletVersion: %s}}}\n", name, version)
+	}
+	const server = "---\n{apiVersion: krm-harness.dev/v1alpha1, kind: Discovery, metadata: {name: server}, serverVersion: v1.33.1+k3s1}\n"
+	for _, c := range []struct {
+		name, exports, given string
+		want                 Version
+	}{
+		{"nothing", node("", "", ready), "", 34},
+		{"a kubelet that is none", kubelet("a", "fake"), "", 34},
+		{"the newest kubelet", kubelet("a", "v1.31.0-gke.100") + kubelet("b", "v1.30.9"), "", 31},
+		{"the server", kubelet("a", "v1.31.0") + server, "", 33},
+		{"the user", server, "1.30", 30},
+	} {
+		if inv := read(t, c.exports); inv.SetVersion(c.given) != nil || inv.Version() != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, inv.Version(), c.want)
+		}
+	}
+	for _, given := range []string{"latest", "34", "2.1"} {
+		if read(t, server).SetVersion(given) == nil {
+			t.Errorf("%q was taken for a version", given)
+		}
+	}
+}
+
+func TestAResizingPodIsCountedAsItsReleaseDoes(t *testing.T) {
+	const spec = "containers: [{name: a, resources: {requests: {cpu: 2}}}, {name: b, resources: {requests: {cpu: 1}}}]"
+	const status = "containerStatuses: [{name: a, resources: {requests: {cpu: 500m}}}, {name: b, resources: {requests: {cpu: 2}}}]"
+	const infeasible = `, conditions: [{type: PodResizePending, status: "True", reason: Infeasible}]`
+	for _, c := range []struct {
+		status, version string
+		want            int64
+	}{{status, "1.34", 4000}, {status, "1.37", 3000}, {status + infeasible, "1.34", 2500}, {status + infeasible, "1.37", 2500}} {
+		inv := read(t, written(t, read(t, node("", "", ready), pod("p", spec, c.status)), nil))
+		if err := inv.SetVersion(c.version); err != nil || inv.Pods[0].Requested["cpu"] != c.want {
+			t.Errorf("%s in %s: got %v and %v, want %dm", c.status, c.version, inv.Pods[0].Requested, err, c.want)
+		}
+	}
+}
+
+func TestTheNewestDefaultClassWins(t *testing.T) {
+	class := func(name, created, isDefault string) string {
+		return fmt.Sprintf("---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s, creationTimestamp: '%s-01-01T00:00:00Z', "+
+			"annotations: {storageclass.kubernetes.io/is-default-class: '%s'}}}\n", name, created, isDefault)
+	}
+	inv := read(t, class("a", "2024", "true"), class("b", "2025", "true"), class("c", "2025", "true"), class("d", "2026", "false"))
+	if got := inv.Storage.DefaultClass(); got != "b" {
+		t.Errorf("got %q, want b", got)
+	}
+}
