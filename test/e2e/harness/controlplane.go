@@ -60,7 +60,7 @@ type Option func(*settings)
 
 type settings struct {
 	apiServerFlags, controllers []string
-	storage, lean               bool
+	storage, lean, still        bool
 }
 
 // Controllers runs more of kube-controller-manager's controllers, such as namespace.
@@ -75,6 +75,9 @@ func Storage() Option { return func(s *settings) { s.storage = true } }
 // Lean spares the CPU that does not decide where pods go: there are no Events, no
 // EndpointSlices and no garbage collector. The scheduler retries a pod within a second.
 func Lean() Option { return func(s *settings) { s.lean = true } }
+
+// Still runs only the controller of service accounts, so that nothing but a client changes an object.
+func Still() Option { return func(s *settings) { s.still = true } }
 
 // APIServerFlags adds flags to kube-apiserver's command line.
 func APIServerFlags(flags ...string) Option {
@@ -155,6 +158,9 @@ func (c *Cluster) startControllers(kubeconfig string) *process {
 	}
 	if c.settings.storage {
 		controllers = append(controllers, storageControllers)
+	}
+	if c.settings.still {
+		controllers = []string{"serviceaccount"}
 	}
 	return c.spawn("kube-controller-manager", "--kubeconfig="+kubeconfig, "--bind-address=127.0.0.1", "--secure-port=0",
 		"--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000", "--controllers="+strings.Join(controllers, ","),
