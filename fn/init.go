@@ -27,6 +27,8 @@ type InitOptions struct {
 	Set []string
 	// Resolve, if set, maps image references to pinned ones, which Init writes in place of placeholders.
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
+	// Prune is that of the render to come.
+	Prune bool
 	// NoImages leaves spec.images out, for a render that resolves digests itself.
 	NoImages bool
 }
@@ -61,6 +63,9 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	kindFindings, err := learnKinds(ctx, options.Kinds, items, inv.Kinds...)
 	if err != nil {
 		return nil, err
+	}
+	if options.Prune {
+		forgetDropped(inv, items, q)
 	}
 	survey := render.NewSurvey(render.Input{Config: &q.Qualification, ConfigObject: q.object, Items: items, Inventory: inv, Judge: judge(inv)})
 	findings := slices.Concat(notes, kindFindings, inventoryFindings, forLater(survey.Findings))

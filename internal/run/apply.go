@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -119,8 +118,8 @@ func isEarly(g *target, err error) bool {
 
 // isRefusal reports whether the API server answered, and did not write.
 func isRefusal(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && status.Status().Code < http.StatusInternalServerError && !apierrors.IsUnauthorized(err) && !apierrors.IsTooManyRequests(err)
+	_, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && !live.Transient(err) && !apierrors.IsUnauthorized(err)
 }
 
 func (t *trial) explain(g *target, err error) error {

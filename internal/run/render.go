@@ -62,7 +62,7 @@ func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.Rend
 	}
 	t.status("choosing nodes")
 	first, err := fn.Init(ctx, fn.InitOptions{
-		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: options.Set, NoImages: true,
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: options.Set, NoImages: true, Prune: true,
 	})
 	if err != nil {
 		return nil, err
