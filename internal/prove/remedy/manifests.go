@@ -16,7 +16,7 @@ type Prover func(inv *inventory.Inventory, objects []*manifest.Object, scenarios
 // ForManifests sets the remedies of the scenarios: patches to the objects, and nodes to add. It changes neither input.
 func ForManifests(inv *inventory.Inventory, objects []*manifest.Object, scenarios *v1alpha1.Scenarios, prove Prover) {
 	applied := slices.DeleteFunc(slices.Clone(objects), (*manifest.Object).IsLocalConfig)
-	workloads := largestFirst(applied)
+	workloads := largestFirst(inv, applied)
 	s := &search[*draft]{
 		knobs: slices.Concat(budgetKnobs(applied), nodeKnobs(inv, workloads)),
 		draft: func() *draft { return &draft{patches: map[*manifest.Object]patch{}} },
@@ -39,9 +39,9 @@ func setUpSteps(inv *inventory.Inventory, workloads []*workload.Workload) int {
 }
 
 // largestFirst returns the workloads that have a whole template to change.
-func largestFirst(objects []*manifest.Object) []*workload.Workload {
-	workloads, _ := workload.Collect(objects)
-	workloads = slices.DeleteFunc(workloads, func(w *workload.Workload) bool { return w.LowerBound })
+func largestFirst(inv *inventory.Inventory, objects []*manifest.Object) []*workload.Workload {
+	workloads, _ := workload.Read(objects, inv.Version())
+	workloads = slices.DeleteFunc(workloads, func(w *workload.Workload) bool { return w.LowerBound || w.Object.Template() == nil })
 	size := func(w *workload.Workload) (size int64) {
 		for _, c := range w.Template.Spec.Containers {
 			// A core usually comes with about 4 GiB.

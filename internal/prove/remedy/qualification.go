@@ -31,7 +31,7 @@ type spec = *v1alpha1.QualificationSpec
 
 // ForRun sets the remedies of the scenarios, each as a patch to the Qualification.
 func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
-	workloads := largestFirst(run.Objects)
+	workloads := largestFirst(run.Inventory, run.Objects)
 	s := &search[spec]{
 		knobs: []knob[spec]{run.nodesKnob(), run.spreadKnob()},
 		draft: func() spec { return new(run.Config.Spec) },
