@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/krm-harness/krm-harness/internal/admission/valid"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -128,4 +130,9 @@ func (s shape) element() shape {
 		e.exact = s.mergeKey == "" && !slices.Contains(defaultedTypes, e.goType)
 	}
 	return e
+}
+
+// mayDrop reports whether a server of a minor version drops the field. Version 0 is any.
+func (s shape) mayDrop(minor int) bool {
+	return s.parent != nil && valid.Drops(inventory.Version(minor), s.parent.Name(), s.key)
 }
