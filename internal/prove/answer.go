@@ -26,7 +26,7 @@ type answer struct {
 func (p *prover) answers() []*answer {
 	var answers []*answer
 	for _, name := range p.names() {
-		a := p.ask(name, model.Options{}).answer()
+		a := p.ask(name, false).answer()
 		if p.cluster.HasPassingPods() {
 			p.doubtPassingPods(a, answers)
 		}
@@ -74,7 +74,7 @@ func (a *answer) weaken(notes model.Notes) {
 
 // doubtPassingPods answers again without the pods that may not stay. A verdict stands only if it holds both ways.
 func (p *prover) doubtPassingPods(a *answer, earlier []*answer) {
-	without := p.ask(a.name, model.Options{WithoutPassing: true}).answer().verdict
+	without := p.ask(a.name, true).answer().verdict
 	// What is not known of a start is not known of what follows.
 	unsure := slices.ContainsFunc(earlier, func(e *answer) bool {
 		return e.scenario.Event == a.scenario.Start &&
@@ -82,8 +82,8 @@ func (p *prover) doubtPassingPods(a *answer, earlier []*answer) {
 	})
 	if without != a.verdict || unsure && a.verdict != v1alpha1.DoesNotFit && a.verdict != v1alpha1.FitUnknown {
 		var notes model.Notes
-		notes.MayDiffer(nil, fmt.Sprintf("the verdict is %s with, and %s without, the inventory's pods that belong to Jobs "+
-			"or look like a bare Pod of the manifests", a.verdict, without), "export the pods again once those have gone")
+		notes.MayDiffer(nil, fmt.Sprintf("the verdict is %s with, and %s without, the inventory's pods that belong to Jobs, "+
+			"look like a bare Pod of the manifests, or may be adopted", a.verdict, without), "export the pods again once those have gone")
 		a.weaken(notes)
 	}
 }

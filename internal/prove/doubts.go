@@ -2,7 +2,6 @@ package prove
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
-	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // noteDoubts finds the pods that may be turned away for good, where the model has them wait or run.
@@ -23,12 +21,12 @@ func (s *stage) noteDoubts() {
 			s.doubtOS(w, rules)
 			s.doubtTolerations(w, rules)
 			s.doubtTaints(w, rules)
+			s.doubtRetry(w)
 			if jobs {
 				s.doubtNodeName(w, rules)
 			}
 		}
 	}
-	s.assumeNoPreemption()
 }
 
 func (s *stage) doubtNodeName(w *model.Workload, rules *filter.Rules) {
@@ -70,6 +68,8 @@ func (s *stage) doubtTolerations(w *model.Workload, rules *filter.Rules) {
 			switch {
 			case !critical && (taint.Key == corev1.TaintNodeDiskPressure || taint.Key == corev1.TaintNodePIDPressure):
 				why, fix = "whose kubelet rejects pods while it has "+taint.Key, "relieve the node, or keep the pod off it"
+			case taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable:
+				why, fix = "which is not Ready, so its pod there may never be", "repair or remove the node, or do not tolerate "+taint.Key
 			case taint.Effect == corev1.TaintEffectNoExecute && slices.ContainsFunc(w.Pod.Spec.Tolerations, brief):
 				why = "and is evicted there when its toleration of " + taint.Key + " runs out"
 				fix = "remove tolerationSeconds, or keep the pod off the node"
@@ -96,20 +96,13 @@ func (s *stage) doubtTaints(w *model.Workload, rules *filter.Rules) {
 	}
 }
 
-func (s *stage) assumeNoPreemption() {
-	lowest := int32(math.MaxInt32)
-	for _, pod := range s.Inventory.Pods {
-		if len(pod.Nodes) > 0 && s.Stays(pod) {
-			lowest = min(lowest, s.Server.PriorityOf(pod))
-		}
+// doubtRetry covers a bare Pod that a quota refuses for a while. No controller creates it again.
+func (s *stage) doubtRetry(w *model.Workload) {
+	passes := func(other *model.Workload) bool {
+		return other.Tracked && other.Namespace == w.Namespace && (other.Finishes() || slices.ContainsFunc(other.Revisions, s.apply.Replaces))
 	}
-	var names []string
-	for _, w := range s.Workloads {
-		if spec := w.Pod.Spec; spec.Priority != nil && *spec.Priority > lowest && *spec.PreemptionPolicy != corev1.PreemptNever {
-			names = append(names, w.String())
-		}
-	}
-	if len(names) > 0 {
-		s.Notes.Assume("no pod preempts, though a pod of %s would evict one of lower priority rather than wait for room", text.List(names))
+	if w.IsBare() && w.Tracked && slices.ContainsFunc(s.Workloads, passes) {
+		s.Notes.MayFail(w.Object, "a quota may refuse it while other pods hold that for a while, and nothing retries a bare Pod",
+			"run it as a Job or a Deployment, or raise the quota")
 	}
 }

@@ -69,18 +69,30 @@ func TestWhatAVerdictRestsOnIsSaid(t *testing.T) {
 		{"a paused Deployment", roomy, deployment("web", "1", "paused: true", ""), bothFit, "installed unpaused"},
 		{"a custom resource", roomy, deployment("web", "1", "", "") + object("example.com/v1", "Database", "d", "spec: {owner: shop}"), bothFit,
 			"no operator makes or changes pods for Database"},
-		{"a priority above a resident's", roomy, deployment("web", "1", "", "priorityClassName: system-node-critical"), bothFit,
-			"a pod of Deployment/default/web would evict"},
 		{"a StatefulSet's long name", roomy, controller("StatefulSet", strings.Repeat("x", 53), "1", "", ""), bothUnknown,
-			"shorten the name to 52"},
-		{"a Job's long name", roomy, job(strings.Repeat("x", 64), "1", ""), bothUnknown, "shorten a Job's name to 63"},
-		{"a name in upper case", roomy, deployment("Web", "1", "", ""), bothUnknown, "refuses its name"},
+			"above 52"},
+		{"a Job's long name", roomy, job(strings.Repeat("x", 64), "1", ""), bothUnknown, "may have 63"},
+		{"a name in upper case", roomy, deployment("Web", "1", "", ""), bothUnknown, "lower-case letters"},
 		{"an API that is gone", roomy, strings.Replace(deployment("web", "1", "", ""), "apps/v1", "extensions/v1beta1", 1), bothUnknown,
 			"use apps/v1"},
 	})
-	never := object("scheduling.k8s.io/v1", "PriorityClass", "polite", "value: 9, preemptionPolicy: Never")
-	proof, findings := prove(t, roomy, deployment("web", "1", "", "")+deployment("api", "1", "", "priorityClassName: polite")+never)
-	if said := strings.Join(proof.Assumptions, "\n"); strings.Contains(said, "evict") || len(findings) > 0 {
-		t.Errorf("pods that cannot preempt, with no stray field, got %v and:\n%s", findings, said)
+	if _, findings := prove(t, roomy, deployment("web", "1", "", "")); len(findings) > 0 {
+		t.Errorf("a workload with no stray field got %v", findings)
 	}
+}
+
+func TestAPodThatMayPreemptIsUnknown(t *testing.T) {
+	const high = "priorityClassName: system-node-critical"
+	one, never := resident("r", "n1", "1", "", ""), object("scheduling.k8s.io/v1", "PriorityClass", "polite",
+		"value: 9, preemptionPolicy: Never")
+	runVerdictCases(t, []verdictCase{
+		{"not where it never waits", nodes(1, "9") + one, deployment("web", "1", "", high), bothFit, ""},
+		{"where only an eviction makes room", nodes(1, "1") + one, deployment("web", "1", "", high), bothUnknown, "preempt"},
+		{"where its surge pod waits for a moment", nodes(1, "5") + one, deployment("web", "1", "replicas: 4", high), "fits unknown", "preempt"},
+		{"not if its class never preempts", nodes(1, "1") + one, deployment("web", "1", "", "priorityClassName: polite") + never, neitherFits,
+			""},
+		{"not if no eviction would make room", nodes(1, "1") + one, deployment("web", "2", "", high), neitherFits, ""},
+		{"not if only its own pods are in its way", nodes(2, "9") + one,
+			deployment("web", "1", "replicas: 2", high+", "+affinity("podAntiAffinity", hostname, "web", "")), onlyInstall, ""},
+	})
 }

@@ -3,6 +3,7 @@ package prove
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // decisive returns the evidence that keeps the verdict from being fits.
@@ -49,13 +51,73 @@ func (a *answer) explain(e *solve.Evidence) []model.Problem {
 		for _, mv := range e.Failure {
 			a.State.Apply(mv)
 		}
-		stuck = a.Stuck(e.Workloads)
+		if stuck = a.Stuck(e.Workloads); e.Verdict() == v1alpha1.AtRisk {
+			stuck = a.risks(e.Workloads)
+		}
 		a.Rewind(0)
 	}
 	if e.Shortfall == nil {
 		return stuck
 	}
 	return withExample(e.Shortfall, stuck)
+}
+
+// risks says of a stuck state who waits, for what, and who took its room. More room for
+// this one order would only move the risk to another, so only a volume's problem keeps its fix.
+func (a *answer) risks(workloads []*model.Workload) []model.Problem {
+	var problems []model.Problem
+	for _, w := range workloads {
+		for _, p := range a.Stuck([]*model.Workload{w}) {
+			takers := a.whoTookRoom(w)
+			if takers != "" || len(a.Target(w).ClaimsOf(0)) == 0 {
+				p.Fix = ""
+			}
+			p.Message += takers
+			problems = append(problems, p)
+		}
+	}
+	return problems
+}
+
+// whoTookRoom names the run's pods on the nodes that would take a workload's next pod but for them, the largest share first.
+func (a *answer) whoTookRoom(w *model.Workload) string {
+	const few = 3
+	r := a.Target(w)
+	if a.Count(r, model.Starting) > 0 || a.Census(w).Ready >= w.Size {
+		return ""
+	}
+	ordinal, nodes := a.Next(w)
+	view := a.Look(r, ordinal)
+	nodes = slices.DeleteFunc(nodes, func(n int32) bool { return !view.Crowded(n) })
+	pods, share := map[*model.Workload]int{}, map[*model.Workload]float64{}
+	for _, n := range nodes {
+		for _, other := range a.Hosted[n] {
+			pods[other.Workload]++
+			for i, amount := range r.Request {
+				if amount > a.Left[n][i] && amount > 0 {
+					share[other.Workload] += float64(other.Request[i]) / float64(amount)
+				}
+			}
+		}
+	}
+	var takers []string
+	for _, other := range slices.SortedFunc(maps.Keys(share),
+		func(x, y *model.Workload) int { return cmp.Or(cmp.Compare(share[y], share[x]), x.ID-y.ID) }) {
+		if share[other] > 0 {
+			takers = append(takers, fmt.Sprintf("%s (%s)", other.Name, text.Count(pods[other], "pod")))
+		}
+	}
+	if len(takers) == 0 {
+		return ""
+	}
+	if len(takers) > few {
+		takers = append(takers[:few], text.Count(len(takers)-few, "more workload"))
+	}
+	where := text.Count(len(nodes), "node")
+	if len(nodes) <= few {
+		where = text.List(a.NodeNames(nodes))
+	}
+	return fmt.Sprintf("; its room on %s went to %s", where, strings.Join(takers, ", "))
 }
 
 // withExample joins a shortfall and the scheduler's view of one order that it stopped.

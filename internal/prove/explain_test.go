@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -29,6 +30,18 @@ func TestAtRiskShowsTheFailingOrder(t *testing.T) {
 		deployment("small", "2", recreate, "")+deployment("big", "3", recreate, ""))
 	if diff := cmp.Diff([]string{"small-0 is scheduled on n1"}, proof.Scenarios.Install.FailingOrder); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAtRiskSaysWhoTookTheRoomAndChartsThatState(t *testing.T) {
+	proof, findings := prove(t, node("n1", "3", "", "")+node("n2", "2", "", "")+resident("r", "n2", "0", "", ""),
+		deployment("small", "2", recreate, "")+deployment("big", "3", recreate, ""))
+	if len(findings) != 1 || !strings.HasSuffix(findings[0].Message, "its room on n1 went to small (1 pod)") ||
+		strings.Contains(findings[0].Fix, "cpu") {
+		t.Errorf("got %v", findings)
+	}
+	if usage := proof.NodeUsage; len(usage) != 1 || usage[0].Node != "n1" || usage[0].Resources[0].Peak != 2000 {
+		t.Errorf("got the chart %v, want the small pod on n1", usage)
 	}
 }
 

@@ -58,15 +58,25 @@ type verdictCase struct {
 	name, exports, manifests, want, says string
 }
 
-func runVerdictCases(t *testing.T, cases []verdictCase) {
+func runVerdictCases(t *testing.T, cases []verdictCase) { runScenario(t, "", cases) }
+
+// runScenario is runVerdictCases for the one verdict of a scenario, if it names one.
+func runScenario(t *testing.T, name string, cases []verdictCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			proof, findings := prove(t, c.exports, c.manifests)
+			proof, findings := Prove(readInventory(t, source(c.exports)), readManifests(t, source(c.manifests)),
+				Options{Scenarios: strings.Fields(name)})
+			got := verdicts(proof)
+			for _, scenario := range proof.Scenarios.All() {
+				if name != "" {
+					got = string(scenario.Verdict)
+				}
+			}
 			said := strings.Join(proof.Assumptions, "\n")
 			for _, f := range findings {
 				said += "\n" + f.Message + " | " + f.Fix
 			}
-			if got := verdicts(proof); got != c.want || !strings.Contains(said, c.says) {
+			if got != c.want || !strings.Contains(said, c.says) {
 				t.Errorf("got %s, want %s and the words %q in:\n%s", got, c.want, c.says, said)
 			}
 		})

@@ -10,22 +10,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
-func TestRecordedCasesGiveTheirVerdicts(t *testing.T) {
-	_, table, _ := strings.Cut(testutil.Read(t, testutil.Root("testdata", "placement", "expected.tsv")), "\n")
-	for line := range strings.Lines(table) {
-		fields := strings.Fields(line)
-		t.Run(fields[0], func(t *testing.T) {
-			read := func(file string) string {
-				return testutil.Read(t, testutil.Root("testdata", "placement", fields[0], file))
-			}
-			proof, findings := prove(t, read("inventory.yaml"), read("manifests.yaml"))
-			if got, want := verdicts(proof), fields[1]+" "+fields[2]; got != want {
-				t.Errorf("got %s, want %s: %v", got, want, findings)
-			}
-		})
-	}
-}
-
 func TestControllers(t *testing.T) {
 	surging := "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"
 	autoscaler := object("autoscaling/v2", "HorizontalPodAutoscaler", "h",

@@ -100,6 +100,14 @@ func (r *replay) notePeak(n int32, passing []int64) {
 	}
 }
 
+// forgetPeaks makes usage show the nodes as they are now.
+func (r *replay) forgetPeaks() {
+	for n := range r.peaks {
+		clear(r.peaks[n])
+		r.notePeak(n, nil)
+	}
+}
+
 // placement lists the pods that are bound and, with jobs, those of Jobs that have been.
 func (r *replay) placement(jobs bool) []v1alpha1.PodPlacement {
 	placement := []v1alpha1.PodPlacement{}

@@ -1,11 +1,13 @@
 package prove
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
+	"github.com/krm-harness/krm-harness/internal/prove/forecast"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -34,7 +36,7 @@ func scenarioIn(proof *v1alpha1.Proof, name string) *v1alpha1.Scenario {
 
 func proofOf(answers []*answer) *v1alpha1.Proof {
 	proof := emptyProof()
-	var chart *replay
+	var chart, stuck *replay
 	for _, a := range answers {
 		scenario := scenarioIn(proof, a.name)
 		*scenario = v1alpha1.Scenario{Verdict: a.verdict, Placement: []v1alpha1.PodPlacement{}, Reasons: []string{}}
@@ -45,18 +47,25 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 			proof.Assumptions = append(proof.Assumptions, p.Message)
 		}
 		if a.verdict == v1alpha1.AtRisk {
-			scenario.FailingOrder = narrate(a.World, a.failure())
+			if scenario.FailingOrder = narrate(a.World, a.failure()); stuck == nil {
+				stuck = replayed(a.World, a.failure())
+				stuck.forgetPeaks()
+			}
+		}
+		if a.verdict == v1alpha1.AtRisk || a.verdict == v1alpha1.FitUnknown && len(a.causes) == 0 {
+			scenario.Forecast = forecast.Run(a.World, a.scenario)
 		}
 		if success := a.success(); success != nil {
 			chart = replayed(a.World, success)
-			if scenario.Placement = chart.placement(a.scenario.Start == nil); len(proof.NodeLoss) == 0 && a.name != v1alpha1.ScenarioRollout {
+			if scenario.Placement = chart.placement(a.name != v1alpha1.ScenarioRollout); len(proof.NodeLoss) == 0 &&
+				a.name != v1alpha1.ScenarioRollout {
 				proof.NodeLoss = nodeLoss(chart.State)
 			}
 		} else if chart == nil {
 			chart = replayed(a.World, a.failure())
 		}
 	}
-	if chart != nil {
+	if chart = cmp.Or(stuck, chart); chart != nil {
 		proof.NodeUsage, proof.FeasibleNodes = chart.usage(), feasibleNodes(answers[0].World)
 	}
 	slices.Sort(proof.Assumptions)

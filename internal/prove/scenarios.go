@@ -37,9 +37,14 @@ func newProver(c *model.Cluster, options Options) *prover {
 
 // names returns the scenarios to answer, in the order of a report.
 func (p *prover) names() []string {
-	return slices.DeleteFunc([]string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout}, func(name string) bool {
-		return len(p.options.Scenarios) > 0 && !slices.Contains(p.options.Scenarios, name)
-	})
+	asked := p.options.Scenarios
+	if len(asked) == 0 {
+		if asked = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout}; p.cluster.IsRunning() {
+			asked = append(asked, v1alpha1.ScenarioUpgrade)
+		}
+	}
+	all := []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain}
+	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(asked, name) })
 }
 
 func (p *prover) stage(options model.Options) *stage {
@@ -59,16 +64,29 @@ func (p *prover) steps() (steps int) {
 	return steps
 }
 
-func (p *prover) ask(name string, options model.Options) question {
+// ask gives a scenario's name its meaning: a start and an event.
+func (p *prover) ask(name string, withoutPassing bool) question {
+	options := model.Options{WithoutPassing: withoutPassing}
+	if name == v1alpha1.ScenarioUpgrade {
+		options.Start = model.ToUpgrade
+	} else if name == v1alpha1.ScenarioDrain && p.cluster.IsRunning() {
+		options.Start = model.AsRunning
+	}
 	s := p.stage(options)
 	q := question{name: name, stage: s, scenario: sim.Scenario{Event: s.apply}}
-	if name == v1alpha1.ScenarioRollout {
-		q.scenario = sim.Scenario{Start: s.apply, Event: s.Roll()}
-	}
 	for _, reason := range p.options.Unmodelled {
 		q.notes.MayFail(nil, reason, "")
 	}
-	q.notes = slices.Concat(q.notes, s.Notes, q.objectCounts())
+	switch name {
+	case v1alpha1.ScenarioRollout:
+		q.scenario = sim.Scenario{Start: s.apply, Event: s.Roll()}
+	case v1alpha1.ScenarioUpgrade:
+		q.notes = append(q.notes, p.cluster.Changes()...)
+	case v1alpha1.ScenarioDrain:
+		q.scenario = sim.Scenario{Start: s.apply, Event: s.Drain()}
+		q.notes = append(q.notes, s.BudgetNotes()...)
+	}
+	q.notes = slices.Concat(q.notes, s.Notes, q.objectCounts(), q.preemptions())
 	return q
 }
 

@@ -85,7 +85,8 @@ func (s *Set) prepare(rules *Rules) {
 	s.preparePorts(rules, bar)
 	s.prepareRoom(rules, bar)
 	s.prepareVolumes(rules, bar)
-	if rules.scheduled() {
+	// The inventory does not show an old pod's spreads and affinity, so a further one may go anywhere.
+	if rules.scheduled() && rules.Revision.Generation >= model.UpToDate {
 		s.prepareSpreads(rules, bar)
 		s.prepareAffinity(rules, bar)
 	}

@@ -18,8 +18,8 @@ type Budget struct {
 	Pods, Others int
 	// Needs is the number that must stay healthy, and Allows how many may be down while the run is whole.
 	Needs, Allows int
-	// ByScale is set if it reads the size of each pod's controller.
-	ByScale bool
+	// byScale is set if it reads the size of each pod's controller.
+	byScale bool
 }
 
 func (m *Model) addBudgets() {
@@ -29,6 +29,28 @@ func (m *Model) addBudgets() {
 			m.addBudget(budget, workloads)
 		}
 	}
+}
+
+// BudgetNotes returns what a drain rests on.
+func (m *Model) BudgetNotes() (notes Notes) {
+	const kind = "PodDisruptionBudget"
+	if slices.Contains(m.Inventory.Failed, kind) {
+		notes.MayFail(nil, "the export of PodDisruptionBudgets failed, and one may forbid an eviction", "export the cluster again")
+	} else if len(m.Inventory.DisruptionBudgets) == 0 && !m.Inventory.Exported(kind) {
+		notes.Assume("no PodDisruptionBudget applies but those of the manifests")
+	}
+	notes.Assume("other pods stay on a drained node, or take no room that the run needs")
+	for _, r := range m.Revisions {
+		w := r.Workload
+		for _, b := range r.Budgets {
+			if b.byScale && w.Size > 0 && (w.IsDaemon() || w.IsBare()) {
+				notes.MayFail(w.Object, "PodDisruptionBudget "+b.Name+" selects its pods, and cannot count them without a scale, "+
+					"so it may allow nothing",
+					"give the budget a whole number as minAvailable, or narrow its selector")
+			}
+		}
+	}
+	return notes
 }
 
 func (m *Model) byNamespace() map[string][]*Workload {
@@ -68,6 +90,6 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 	case spec.MaxUnavailable != nil:
 		b.Needs = max(0, b.Pods-b.Needs)
 	}
-	b.ByScale = spec.MaxUnavailable != nil || bound != nil && bound.Type == intstr.String
+	b.byScale = spec.MaxUnavailable != nil || bound != nil && bound.Type == intstr.String
 	b.Allows = max(0, own+b.Others-b.Needs)
 }

@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -49,6 +48,10 @@ type Claim struct {
 	// Users are the revisions that mount it, and HeldOn the nodes of other pods that do.
 	Users  []*Revision
 	HeldOn []int32
+
+	size      int64
+	limit     corev1.ResourceName
+	ephemeral bool
 }
 
 // AttachesOnce reports whether the claim, bound to this volume, is on one node at a time.
@@ -91,11 +94,3 @@ func (p *Placement) Bind(c *Claim, v *Volume) {
 		p.Taken[v] = true
 	}
 }
-
-// IsAttachLimit reports whether a resource is the number of a driver's volumes on a node.
-func (m *Model) IsAttachLimit(r int) bool {
-	return strings.HasPrefix(string(m.Resources[r]), corev1.ResourceAttachableVolumesPrefix)
-}
-
-// IsShared reports whether pods that share a volume can take less of a resource than they request.
-func (m *Model) IsShared(r int) bool { return m.shared[r] }

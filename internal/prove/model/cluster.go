@@ -23,27 +23,32 @@ type Cluster struct {
 	Admitted  []*Admitted
 	// own marks the inventory's pods that belong to the workloads, and passing those that may or may not stay.
 	own, passing map[*inventory.Pod]bool
-	notes        Notes
+	// mounted marks the claims that the templates name, as NAMESPACE/NAME.
+	mounted map[string]bool
+	notes   Notes
 }
 
 // Admitted is a workload and its pod as the API server would store it.
 type Admitted struct {
 	*workload.Workload
 	Pod *corev1.Pod
-	// own are its pods in the inventory.
-	own []*inventory.Pod
+	// own are its pods in the inventory. unselected is set if it controls others, which its selector no longer matches.
+	own        []*inventory.Pod
+	unselected bool
 }
 
 // NewCluster puts the objects that name no namespace into the given one. If
 // some object cannot be understood, it returns only findings.
 func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string) (*Cluster, []finding.Finding) {
 	objects = admission.Applied(objects, namespace)
-	workloads, findings := admission.Workloads(objects)
+	workloads, findings := admission.Read(objects, inv)
 	server, invalid := admission.New(objects, inv)
 	if findings = append(findings, invalid...); finding.HasError(findings) {
 		return nil, findings
 	}
-	c := &Cluster{Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}}
+	c := &Cluster{
+		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
+	}
 	for _, w := range workloads {
 		findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
 	}
@@ -58,6 +63,11 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 		c.Admitted, c.notes = append(c.Admitted, a), append(c.notes, notes...)
 		if server.MakesPods(w, pod) {
 			c.noteUnmodelled(a)
+		}
+		for _, volume := range pod.Spec.Volumes {
+			if claim := volume.PersistentVolumeClaim; claim != nil {
+				c.mounted[w.Namespace+"/"+claim.ClaimName] = true
+			}
 		}
 	}
 	c.notes = append(c.notes, server.Notes(workloads)...)
@@ -79,9 +89,13 @@ func (c *Cluster) sortResidents() {
 	for _, a := range c.Admitted {
 		selector := Selector(cmp.Or(a.Selector, &metav1.LabelSelector{}))
 		for _, pod := range c.Inventory.PodsIn(a.Namespace) {
-			switch {
-			case a.Owns(pod.Owner) && selector.Matches(inventory.Labels(pod.Labels)):
+			switch owns := a.Owns(pod.Owner); {
+			case owns && !c.own[pod] && selector.Matches(inventory.Labels(pod.Labels)):
 				c.own[pod], a.own = true, append(a.own, pod)
+			case owns:
+				a.unselected = a.unselected || !pod.Deleting && !c.own[pod] && a.Object.Info().Builtin && !a.Finishes()
+			case pod.Owner == "" && !pod.Omitted && a.adopts() && selector.Matches(inventory.Labels(pod.Labels)):
+				c.passing[pod] = true
 			case a.Kind == workload.Pod && pod.Owner == "" && !pod.Omitted && a.resembles(pod):
 				// An inventory keeps no pod's name, so this may be that very Pod.
 				c.passing[pod] = true
@@ -95,6 +109,11 @@ func (c *Cluster) sortResidents() {
 	}
 }
 
+// adopts reports whether the workload's controller takes over a pod that its selector matches and that has no owner.
+func (a *Admitted) adopts() bool {
+	return a.Object.Is(workload.DaemonSet, workload.StatefulSet, "ReplicaSet", "ReplicationController")
+}
+
 func (a *Admitted) resembles(pod *inventory.Pod) bool {
 	return labels.SelectorFromValidatedSet(a.Pod.Labels).Matches(inventory.Labels(pod.Labels)) && (len(a.Pod.Labels) > 0 || pod.Labels == "")
 }
@@ -104,6 +123,13 @@ func (c *Cluster) Owns(pod *inventory.Pod) bool { return c.own[pod] }
 
 // HasPassingPods reports whether some of the inventory's pods may or may not be in the run's way.
 func (c *Cluster) HasPassingPods() bool { return len(c.passing) > 0 }
+
+// IsRunning reports whether the inventory has pods of any of the workloads.
+func (c *Cluster) IsRunning() bool {
+	return slices.ContainsFunc(c.Admitted, func(a *Admitted) bool {
+		return a.unselected || slices.ContainsFunc(a.own, func(pod *inventory.Pod) bool { return !pod.Deleting })
+	})
+}
 
 // IsInstalled reports whether the inventory has pods of the workload.
 func (a *Admitted) IsInstalled() bool { return len(a.own) > 0 }

@@ -10,8 +10,22 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
+// Start says what becomes of the workloads' own pods in the inventory.
+type Start int
+
+// The starts.
+const (
+	// Empty has them gone first.
+	Empty Start = iota
+	// ToUpgrade has them running, and outdated unless the inventory shows that they have the manifests' template.
+	ToUpgrade
+	// AsRunning has them running, and up to date.
+	AsRunning
+)
+
 // Options says what becomes of the inventory's pods.
 type Options struct {
+	Start Start
 	// WithoutPassing leaves out those that may or may not stay.
 	WithoutPassing bool
 }
@@ -34,15 +48,21 @@ type Model struct {
 	Roaming Notes
 
 	topologies map[string]*Topology
+	// attachable has each node's room under an attach limit, and shared marks those that a shared claim counts against.
+	attachable map[corev1.ResourceName][]int64
 	shared     map[int]bool
 }
 
 // New returns the model of a cluster.
 func New(c *Cluster, options Options) *Model {
-	m := &Model{Cluster: c, Options: options, Notes: slices.Clone(c.notes), topologies: map[string]*Topology{}}
+	m := &Model{
+		Cluster: c, Options: options, Notes: slices.Clone(c.notes),
+		topologies: map[string]*Topology{}, attachable: map[corev1.ResourceName][]int64{}, shared: map[int]bool{},
+	}
 	for _, a := range c.Admitted {
 		m.addWorkload(a)
 	}
+	m.addStorage()
 	m.measure()
 	m.addLimits()
 	m.addBudgets()
@@ -70,6 +90,11 @@ func (m *Model) measure() {
 	for _, r := range m.Revisions {
 		r.Request = m.vector(r.requested)
 	}
+	for _, claim := range m.Claims {
+		if r := slices.Index(m.Resources, claim.limit); r > 0 {
+			claim.Resource, m.shared[r] = r, true
+		}
+	}
 	m.Free = make([][]int64, len(m.Inventory.Nodes))
 	for n := range m.Free {
 		m.Free[n] = make([]int64, len(m.Resources))
@@ -84,7 +109,9 @@ func (m *Model) measure() {
 	}
 	for n, node := range m.Inventory.Nodes {
 		for r, name := range m.Resources {
-			m.Free[n][r] = node.Allocatable[name] - m.Free[n][r]
+			if m.Free[n][r] = node.Allocatable[name] - m.Free[n][r]; m.IsAttachLimit(r) {
+				m.Free[n][r] = m.attachable[name][n]
+			}
 		}
 	}
 }

@@ -125,7 +125,11 @@ func (m *Model) addQuota(quota v1alpha1.InventoryQuota, workloads []*Workload) {
 		l.hard, l.used = l.amountOf(quota.Spec.Hard[name]), inventory.Times(m.usedByOthers(quota, name), int(l.scale))
 		m.Limits = append(m.Limits, l)
 		for _, r := range m.Revisions {
-			r.Usage = append(r.Usage, l.amountOf(usages[r.Workload].Of(name)))
+			usage := l.amountOf(usages[r.Workload].Of(name))
+			if r.source != nil {
+				usage = inventory.Times(residentUsage(r.source, quota, name), int(l.scale))
+			}
+			r.Usage = append(r.Usage, usage)
 		}
 		if name == countPods {
 			m.noteFinishedPods(workloads, len(m.Limits)-1)

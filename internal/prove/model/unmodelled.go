@@ -47,12 +47,6 @@ func IgnoresAffinity(c corev1.TopologySpreadConstraint) bool {
 
 func (c *Cluster) noteUnmodelled(a *Admitted) {
 	spec := &a.Pod.Spec
-	if len(a.ClaimTemplates) > 0 || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil || v.Ephemeral != nil
-	}) {
-		c.notes.MayFail(a.Object, "it uses a persistent volume claim, and where a volume can attach is not modelled",
-			"confirm that its storage is available on the feasible nodes")
-	}
 	if slices.ContainsFunc(spec.Volumes, isDisk) {
 		c.notes.MayFail(a.Object, "it mounts a disk directly, and where a disk can attach is not modelled",
 			"confirm that the disk is available on the feasible nodes")

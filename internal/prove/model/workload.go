@@ -72,6 +72,9 @@ type Revision struct {
 	Lingers bool
 
 	requested inventory.Amounts
+	// source is one of its pods in the inventory, if it has any, and mounts are their shared claims.
+	source *inventory.Pod
+	mounts []string
 }
 
 // OrdinalLabels differ between the pods of one StatefulSet or Job, so no revision has them.
@@ -124,14 +127,14 @@ func (w *Workload) Most() int {
 
 // ClaimsOf returns the claims of one of a revision's pods.
 func (r *Revision) ClaimsOf(ordinal int32) []*Claim {
-	if own := r.Workload.PodClaims; int(ordinal) < len(own) {
+	if own := r.Workload.PodClaims; int(ordinal) < len(own) && r.Generation != Surplus {
 		return slices.Concat(r.Claims, own[ordinal])
 	}
 	return r.Claims
 }
 
 func (m *Model) addWorkload(a *Admitted) {
-	w := &Workload{Admitted: a, ID: len(m.Workloads), Size: a.Replicas}
+	w, running := &Workload{Admitted: a, ID: len(m.Workloads), Size: a.Replicas}, m.runningPods(a)
 	switch {
 	case a.Suspended:
 		w.Size = 0
@@ -144,19 +147,30 @@ func (m *Model) addWorkload(a *Admitted) {
 				w.Targets = append(w.Targets, int32(n))
 			}
 		}
+		m.keepDaemonNodes(w, running)
 		w.Size = len(w.Targets)
+	}
+	if m.Start != Empty {
+		w.Size = m.runningSize(w, running)
 	}
 	if w.Total = w.Size; a.Finishes() && w.Size > 0 {
 		w.Total = a.Completions
 	}
+	sized := *a.Workload
+	sized.Replicas = w.Size
 	w.Keeps = min(a.Partition, w.Size)
-	w.Surge, w.Unavailable = a.Allowances(w.Size)
-	w.Tracked = w.IsDaemon() && w.Surge > 0
+	w.Surge, w.Unavailable = sized.Allowances(w.Size)
 	m.Workloads = append(m.Workloads, w)
-	w.Current = m.addRevision(w.fromTemplate(UpToDate))
-	if a.Update != workload.Stay && w.Size > w.Keeps {
+	if len(running) > 0 {
+		m.addRunning(w, running)
+	}
+	if w.Current == nil {
+		w.Current = m.addRevision(w.fromTemplate(UpToDate))
+	}
+	if m.Start == Empty && a.Update != workload.Stay && w.Size > w.Keeps {
 		w.Next = m.addRevision(w.fromTemplate(Upcoming))
 	}
+	w.Tracked = w.IsDaemon() && w.Surge > 0
 }
 
 func (m *Model) addRevision(r *Revision) *Revision {

@@ -58,7 +58,8 @@ func (z *certifier) spreadBlocker(t *task, sp *filter.Spread) blocker {
 // blockers returns the constraints that an opening does not account for, and the nodes that a DaemonSet's pod closes for sure.
 func (z *certifier) blockers(t *task, open opening) (blockers []blocker, closed map[int32]bool) {
 	// A StatefulSet's pod that comes back to its volume finds its siblings where they were, if they go one at a time.
-	returns := open.site && z.Start != nil && len(t.PodClaims) > 0 && t.RunningPods() == 0 && (t.Unavailable <= 1 || z.Event.Drains)
+	returns := open.site && !z.anyMoment && z.Start != nil && len(t.PodClaims) > 0 && t.RunningPods() == 0 &&
+		(t.Unavailable <= 1 || z.Event.Drains)
 	closed = map[int32]bool{}
 	for _, k := range t.rules.Conflicts {
 		if open.constraint == k {
@@ -167,12 +168,15 @@ func (z *certifier) newPacker(waiting *task, open opening) *packer {
 	merged := map[int]int{}
 	for _, t := range z.tasks {
 		if t.IsDaemon() {
-			if t != waiting || t.surge() > 0 {
+			if t != waiting {
+				k.daemons = append(k.daemons, t)
+			}
+			if t.surge() > 0 && (t == waiting || z.anyMoment) {
 				k.daemons = append(k.daemons, t)
 			}
 			continue
 		}
-		pods, perNode := t.others(waiting), math.MaxInt
+		pods, perNode := z.others(t, waiting), math.MaxInt
 		if t == waiting {
 			pods, perNode = min(pods, open.ownInAll), open.ownPerNode
 		}

@@ -237,3 +237,15 @@ func TestDrainsAgreeWithBruteForce(t *testing.T) {
 	})
 	seen.require(t, 2)
 }
+
+func TestVolumesAgreeWithBruteForce(t *testing.T) {
+	seen := tally{}
+	generated(t, []casegen.Options{
+		{Nodes: 4, Workloads: 2, Replicas: 2, Volumes: true, Drain: true},
+		{Nodes: 3, Workloads: 2, Replicas: 3, Volumes: true, Spread: true},
+	}, func(t *rapid.T, c casegen.Case) {
+		seen["claims"] += len(worldOf(t, c.Inventory, c.Manifests(), model.Options{}).Claims)
+		seen.compare(t, c.Inventory, c.Manifests(), model.Options{}, "install", "rollout", "drain")
+	})
+	seen.require(t, 10, "claims")
+}

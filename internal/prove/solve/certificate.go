@@ -27,6 +27,8 @@ type certifier struct {
 	steps   *int
 	tried   func(*packing) bool
 	refuted bool
+	// anyMoment widens the argument from stuck states to all states, with their surge, terminating and Jobs' pods.
+	anyMoment bool
 }
 
 // unproven returns the workloads that the certificate cannot clear. It takes the scenario's start as reached.
@@ -161,7 +163,10 @@ func (z *certifier) alwaysBinds(t *task) bool {
 }
 
 // others returns the most pods that a task has, beside the standing ones, while a pod of another, or of itself, waits in a stuck state.
-func (t *task) others(waiting *task) int {
+func (z *certifier) others(t, waiting *task) int {
+	if z.anyMoment {
+		return t.atAnyMoment(waiting)
+	}
 	pods := t.loose + max(0, t.surge()-1)
 	if t == waiting && t.surge() == 0 {
 		return max(0, pods-1)
@@ -182,7 +187,9 @@ func (z *certifier) among(waiting *task, revisions []*model.Revision) (sum int64
 	}
 	for t, pods := range byTask {
 		most := t.mostWhenStuck()
-		if t == waiting && t.surge() == 0 && most > 0 {
+		if z.anyMoment {
+			most = t.atAnyMoment(waiting)
+		} else if t == waiting && t.surge() == 0 && most > 0 {
 			most--
 		}
 		sum += int64(min(pods, most))

@@ -18,6 +18,8 @@ type density struct {
 func (z *certifier) density(t *task, r *model.Revision) int {
 	d, rolls := z.densities[t]
 	switch {
+	case z.anyMoment:
+		return 2 * t.Size
 	case !rolls:
 		return z.perNode(r)
 	case z.settled[t]:

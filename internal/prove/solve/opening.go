@@ -108,6 +108,8 @@ func (z *certifier) spreadOpenings(t *task, sp *filter.Spread, nodes []int32) []
 	open.least = max(open.least, 1-useless)
 	emptiest, counted, uncounted := open, t.Size-1, 0
 	switch {
+	case z.anyMoment:
+		return []opening{open}
 	case sp.CountsOnly(t.Revisions...):
 		counted = int(z.among(t, t.Revisions))
 	case sp.CountsOnly(t.target) && t.RunningPods() == 0:
@@ -119,7 +121,7 @@ func (z *certifier) spreadOpenings(t *task, sp *filter.Spread, nodes []int32) []
 	}
 	emptiest.least, emptiest.ownPerNode = max(1, domains-counted)-useless, counted/domains+uncounted
 	if z.Event.Drains && sp.DropsCordoned && !sp.Topology.Fine {
-		// Pods on the cordoned node are not counted, but its room is of no use anyway.
+		// The cordoned node may have been a domain by itself.
 		emptiest.least = min(emptiest.least, open.least)
 	}
 	if uncounted == 0 {

@@ -86,7 +86,7 @@ func (k *packer) newBin(n int32) *bin {
 			}
 		}
 		for _, t := range k.daemons {
-			if t.rules.Selection.Reasons[n] != filter.None {
+			if _, runs := slices.BinarySearch(t.Targets, n); !runs {
 				continue
 			}
 			most, least := t.target.Request[r], t.target.Request[r]
