@@ -34,15 +34,10 @@ type Server struct {
 	budgets         map[v1alpha1.InventoryName]v1alpha1.InventoryBudget
 }
 
-// Workloads is workload.Collect.
+// Workloads is Read for the default version.
 func Workloads(objects []*manifest.Object) ([]*workload.Workload, []finding.Finding) {
-	return workload.Collect(objects)
-}
-
-// Read is workload.Read, with a finding for each value that bears on placement and that the server refuses.
-// The inventory may be nil.
-func Read(objects []*manifest.Object, inv *inventory.Inventory) ([]*workload.Workload, []finding.Finding) {
-	return workload.Read(objects, inv.Version())
+	workloads, findings := Read(objects, nil)
+	return slices.DeleteFunc(workloads, func(w *workload.Workload) bool { return w.Object.Template() == nil }), findings
 }
 
 // Applied returns the objects that reach the cluster. One that needs a namespace and has none is copied into the given one.

@@ -91,7 +91,7 @@ func traceOf(pod *Pod) v1alpha1.InventoryPod {
 	trace := v1alpha1.InventoryPod{Namespace: pod.Namespace}
 	var runLabels []string
 	for key, value := range Labels(pod.Labels).all {
-		if strings.HasSuffix(key, "/qualification-run") {
+		if strings.HasSuffix(key, v1alpha1.RunLabelSuffix) {
 			runLabels = append(runLabels, key+"="+value)
 		}
 	}

@@ -46,7 +46,7 @@ func (w *Workload) autoscale(maxima map[target]int) {
 var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef", Max: "spec.maxReplicas"}
 
 // autoscalers returns the most replicas that each workload may be scaled to.
-func (v *validator) autoscalers(objects []*manifest.Object) map[target]int {
+func (v *reader) autoscalers(objects []*manifest.Object) map[target]int {
 	maxima := map[target]int{}
 	for _, o := range objects {
 		scales := o.Info().Scales
@@ -62,7 +62,7 @@ func (v *validator) autoscalers(objects []*manifest.Object) map[target]int {
 			continue
 		}
 		if f := paths.Field(scales.Max); f != nil && v.decode(f, &maximum) && maximum < 1 {
-			v.add(f, f.Key()+" must be at least 1", "set "+f.Key())
+			v.Add(f, f.Key()+" must be at least 1", "set "+f.Key())
 		}
 		ref.Kind = cmp.Or(ref.Kind, Deployment)
 		key := targetOf(ref, o.Namespace())

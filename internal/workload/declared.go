@@ -117,7 +117,7 @@ func declaredClaims(g manifest.PodGroup) (claims []corev1.PersistentVolumeClaim)
 }
 
 // readCustom reads a kind that a catalog calls complete. Nothing says how it updates, so it is taken to do as a Deployment does.
-func (v *validator) readCustom(w *Workload) {
+func (v *reader) readCustom(w *Workload) {
 	v.decode(w.Fields.Template, &w.Template)
 	w.Update, w.surge, w.unavailable = Rolling, intstr.FromString("25%"), intstr.FromString("25%")
 	if groups := w.Object.PodGroups(); len(groups) > 0 {

@@ -19,7 +19,7 @@ type NodeFilter struct {
 	probe corev1.Node
 }
 
-// NewNodeFilter returns the filter of a pod from Defaults.Pod.
+// NewNodeFilter returns the filter of a pod as admission returns it.
 func NewNodeFilter(pod *corev1.Pod) *NodeFilter {
 	return &NodeFilter{pod: pod, affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 }
@@ -48,4 +48,15 @@ func (f *NodeFilter) Untolerated(node *inventory.Node) *corev1.Taint {
 // CanUse reports whether the node meets nodeName, nodeSelector, required node affinity and tolerations.
 func (f *NodeFilter) CanUse(node *inventory.Node) bool {
 	return (f.pod.Spec.NodeName == "" || f.pod.Spec.NodeName == node.Name) && f.Selects(node) && f.Untolerated(node) == nil
+}
+
+// AffinityTerms returns the required terms of pod affinity and of pod anti-affinity.
+func AffinityTerms(a *corev1.Affinity) (attract, repel []corev1.PodAffinityTerm) {
+	if a != nil && a.PodAffinity != nil {
+		attract = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	if a != nil && a.PodAntiAffinity != nil {
+		repel = a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	return attract, repel
 }

@@ -14,7 +14,7 @@ import (
 // unavailableSets is the first release whose server keeps a StatefulSet's maxUnavailable. Earlier ones drop it in silence.
 const unavailableSets inventory.Version = 37
 
-func (v *validator) read(o *manifest.Object, template *manifest.Field, maxima map[target]int) *Workload {
+func (v *reader) read(o *manifest.Object, template *manifest.Field, maxima map[target]int) *Workload {
 	w := &Workload{
 		Object: o, Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name(), Fields: templateFields(template),
 		Replicas: 1, ReplicasSet: o.Get("spec", "replicas").Exists(),
@@ -22,7 +22,7 @@ func (v *validator) read(o *manifest.Object, template *manifest.Field, maxima ma
 	if o.Info().Builtin {
 		v.version(o)
 	}
-	before := len(v.findings)
+	before := len(v.Findings)
 	switch {
 	case isRollout(o):
 		v.readRollout(w, maxima)
@@ -32,15 +32,12 @@ func (v *validator) read(o *manifest.Object, template *manifest.Field, maxima ma
 		w.Kind = Custom
 		v.readCustom(w)
 	}
-	// A value that could not be decoded is empty, and saying so again would mislead.
-	if len(v.findings) == before && template.Object() == o {
-		v.template(w)
-	}
+	w.Faulty = len(v.Findings) > before
 	w.autoscale(maxima)
 	return w
 }
 
-func (v *validator) readBuiltin(w *Workload) {
+func (v *reader) readBuiltin(w *Workload) {
 	spec := w.Object.Get("spec")
 	switch w.Kind {
 	case Deployment:
@@ -65,7 +62,7 @@ func (v *validator) readBuiltin(w *Workload) {
 	}
 }
 
-func (v *validator) readReplicationController(w *Workload, spec *manifest.Field) {
+func (v *reader) readReplicationController(w *Workload, spec *manifest.Field) {
 	var s corev1.ReplicationControllerSpec
 	v.decode(spec, &s)
 	if s.Template != nil {
@@ -77,7 +74,7 @@ func (v *validator) readReplicationController(w *Workload, spec *manifest.Field)
 	w.Selector, w.Replicas = &metav1.LabelSelector{MatchLabels: s.Selector}, v.count(spec.Get("replicas"), s.Replicas, 1)
 }
 
-func (v *validator) readDeployment(w *Workload, spec *manifest.Field) {
+func (v *reader) readDeployment(w *Workload, spec *manifest.Field) {
 	var s appsv1.DeploymentSpec
 	v.decode(spec, &s)
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
@@ -91,15 +88,15 @@ func (v *validator) readDeployment(w *Workload, spec *manifest.Field) {
 	}
 }
 
-func (v *validator) readStatefulSet(w *Workload, spec *manifest.Field) {
+func (v *reader) readStatefulSet(w *Workload, spec *manifest.Field) {
 	var s appsv1.StatefulSetSpec
 	v.decode(spec, &s)
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("replicas"), s.Replicas, 1)
 	if s.Ordinals != nil {
 		w.Start = v.count(spec.Get("ordinals", "start"), &s.Ordinals.Start, 0)
 	}
-	v.oneOf(spec.Get("podManagementPolicy"), "", "OrderedReady", "Parallel")
-	w.Ordered, w.Claims = s.PodManagementPolicy != appsv1.ParallelPodManagement, len(s.VolumeClaimTemplates)
+	v.OneOf(spec.Get("podManagementPolicy"), "", "OrderedReady", "Parallel")
+	w.Ordered = s.PodManagementPolicy != appsv1.ParallelPodManagement
 	w.unavailable, w.ClaimTemplates = intstr.FromInt32(1), s.VolumeClaimTemplates
 	w.Update = v.strategy(spec.Get("updateStrategy"), "OnDelete", Stay)
 	if r := s.UpdateStrategy.RollingUpdate; r != nil {
@@ -111,7 +108,7 @@ func (v *validator) readStatefulSet(w *Workload, spec *manifest.Field) {
 	}
 }
 
-func (v *validator) readDaemonSet(w *Workload, spec *manifest.Field) {
+func (v *reader) readDaemonSet(w *Workload, spec *manifest.Field) {
 	var s appsv1.DaemonSetSpec
 	v.decode(spec, &s)
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, 0
@@ -121,13 +118,13 @@ func (v *validator) readDaemonSet(w *Workload, spec *manifest.Field) {
 		rolling := spec.Get("updateStrategy", "rollingUpdate")
 		v.allowances(w, rolling, r.MaxSurge, r.MaxUnavailable)
 		if !isZero(w.surge) && !isZero(w.unavailable) {
-			v.add(rolling.Get("maxSurge"), "a DaemonSet cannot have both maxSurge and maxUnavailable, which is 1 unless set",
+			v.Add(rolling.Get("maxSurge"), "a DaemonSet cannot have both maxSurge and maxUnavailable, which is 1 unless set",
 				"set maxUnavailable: 0")
 		}
 	}
 }
 
-func (v *validator) readJob(w *Workload, spec *manifest.Field) {
+func (v *reader) readJob(w *Workload, spec *manifest.Field) {
 	var s batchv1.JobSpec
 	v.decode(spec, &s)
 	w.Template, w.Selector, w.Replicas = s.Template, s.Selector, v.count(spec.Get("parallelism"), s.Parallelism, 1)

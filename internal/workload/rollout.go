@@ -38,7 +38,7 @@ type canary struct {
 }
 
 // readRollout needs the autoscalers, since what a canary's step takes depends on the number of replicas.
-func (v *validator) readRollout(w *Workload, maxima map[target]int) {
+func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 	var s struct {
 		Replicas *int32                `json:"replicas"`
 		Selector *metav1.LabelSelector `json:"selector"`
@@ -65,7 +65,7 @@ func (v *validator) readRollout(w *Workload, maxima map[target]int) {
 	}
 	switch {
 	case (s.Strategy.Canary == nil) == (s.Strategy.BlueGreen == nil):
-		v.add(spec.Get("strategy"), "a Rollout needs one of canary and blueGreen", "set one of them")
+		v.Add(spec.Get("strategy"), "a Rollout needs one of canary and blueGreen", "set one of them")
 	case s.Strategy.Canary == nil:
 		w.surge, w.AllAtOnce = intstr.FromString("100%"), true
 	default:
@@ -73,7 +73,7 @@ func (v *validator) readRollout(w *Workload, maxima map[target]int) {
 	}
 }
 
-func (v *validator) readCanary(w *Workload, f *manifest.Field, c *canary) {
+func (v *reader) readCanary(w *Workload, f *manifest.Field, c *canary) {
 	var weights []int
 	scaled := false
 	for _, step := range c.Steps {

@@ -1,5 +1,4 @@
-// Package workload reads the objects that make pods, and works out what the API
-// server and the controllers would do with them.
+// Package workload reads the objects that make pods, and works out how many their controllers make.
 package workload
 
 import (
@@ -68,8 +67,6 @@ type Workload struct {
 	Partition int
 	// Ordered is set for a StatefulSet that starts one pod at a time.
 	Ordered bool
-	// Claims counts a StatefulSet's volumeClaimTemplates.
-	Claims int
 	// ClaimTemplates are a StatefulSet's volumeClaimTemplates.
 	ClaimTemplates []corev1.PersistentVolumeClaim
 	// Completions is the number of pods that a Job runs in all.
@@ -78,6 +75,8 @@ type Workload struct {
 	Suspended bool
 	// Paused is set for a Deployment that is.
 	Paused bool
+	// Faulty is set if reading it gave a finding. A value that could not be decoded is then empty.
+	Faulty bool
 	// Unmodelled says what its controller does that the other fields leave out.
 	Unmodelled []string
 
@@ -125,7 +124,7 @@ func Collect(objects []*manifest.Object) ([]*Workload, []finding.Finding) {
 // object declares. A workload with a finding is still returned, but nothing about it can be proved.
 func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
 	var workloads []*Workload
-	v := validator{release: release}
+	v := reader{release: release}
 	maxima := v.autoscalers(objects)
 	byName := map[target]*manifest.Object{}
 	for _, o := range objects {
@@ -148,7 +147,7 @@ func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, [
 			workloads = append(workloads, declared(o)...)
 		}
 	}
-	return workloads, v.findings
+	return workloads, v.Findings
 }
 
 // Allowances returns maxSurge and maxUnavailable of a rolling update as numbers
