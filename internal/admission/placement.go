@@ -65,7 +65,8 @@ func (v *placement) template(w *workload.Workload) {
 
 func (v *placement) workloadSelector(w *workload.Workload) {
 	f := w.Object.Get("spec", "selector")
-	if w.Kind == workload.Pod || !w.Object.Info().Builtin && w.Kind != workload.Rollout || w.Finishes() && w.Selector == nil ||
+	if w.Kind == workload.Pod || !w.Object.Info().Builtin && w.Kind != workload.Rollout || w.Finishes() &&
+		!w.Object.Get("spec", "manualSelector").Bool() ||
 		!v.selector(f, w.Selector) {
 		return
 	}

@@ -49,11 +49,12 @@ func (s *Server) claimNotes() (notes []Note) {
 	return notes
 }
 
-// The first release in which each feature that the proof does not model is on by default.
+// The first release in which each feature that the proof does not model is on by default, or is there at all.
 const (
-	declaredFeatures  inventory.Version = 36
-	devicesByDRA      inventory.Version = 36
-	defaultedPodLimit inventory.Version = 37
+	declaredFeatures   inventory.Version = 36
+	devicesByDRA       inventory.Version = 36
+	evictionResponders inventory.Version = 37
+	defaultedPodLimit  inventory.Version = 37
 )
 
 func (r *review) checkNewerFeatures() {
@@ -64,6 +65,7 @@ func (r *review) checkNewerFeatures() {
 	}
 	newer(resourcehelper.IsPodLevelResourcesSet(r.pod), defaultedPodLimit, MayDiffer,
 		"the server completes pod-level resources in another way")
+	newer(len(r.pod.Spec.EvictionResponders) > 0, evictionResponders, MayFail, "an eviction may wait for its responders")
 	restartsAll := func(rule corev1.ContainerRestartRule) bool {
 		return rule.Action != corev1.ContainerRestartRuleActionRestart
 	}

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"strings"
 
+	"github.com/distribution/reference"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -90,9 +90,10 @@ func DefaultTemplate(spec *corev1.PodSpec) {
 }
 
 func pullPolicy(image string) corev1.PullPolicy {
-	name, _, pinned := strings.Cut(image[strings.LastIndex(image, "/")+1:], "@")
-	if _, tag, tagged := strings.Cut(name, ":"); tag == "latest" || !tagged && !pinned {
-		return corev1.PullAlways
+	if named, err := reference.ParseNormalizedNamed(image); err == nil {
+		if tagged, ok := reference.TagNameOnly(named).(reference.Tagged); ok && tagged.Tag() == "latest" {
+			return corev1.PullAlways
+		}
 	}
 	return corev1.PullIfNotPresent
 }

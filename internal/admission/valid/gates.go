@@ -1,6 +1,8 @@
 package valid
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -58,16 +60,32 @@ func DropGated(spec *corev1.PodSpec, release inventory.Version) {
 		dropIf(release < affinityKeys, &term.MatchLabelKeys)
 		dropIf(release < affinityKeys, &term.MismatchLabelKeys)
 	}
+	if release < imageVolumes {
+		dropImageVolumes(spec)
+	}
 	for i := range spec.Volumes {
-		dropIf(release < imageVolumes, &spec.Volumes[i].Image)
 		sources := valueOf(spec.Volumes[i].Projected).Sources
 		for j := range sources {
 			dropIf(release < certificateSources, &sources[j].ClusterTrustBundle)
 			dropIf(release < certificateSources, &sources[j].PodCertificate)
 		}
 	}
-	for _, c := range inventory.Containers(spec) {
+	for i, c := range inventory.Containers(spec) {
+		sidecar := i < len(spec.InitContainers) && valueOf(c.RestartPolicy) == corev1.ContainerRestartPolicyAlways
+		// The release that brought the gate drops what earlier ones refuse.
+		dropIf(release == restartRules-1 && !sidecar, &c.RestartPolicy)
 		dropGatedOf(c, release)
+	}
+}
+
+func dropImageVolumes(spec *corev1.PodSpec) {
+	dropped := seen{}
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
+		dropped[v.Name] = v.Image != nil
+		return v.Image != nil
+	})
+	for _, c := range inventory.Containers(spec) {
+		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return dropped[m.Name] })
 	}
 }
 

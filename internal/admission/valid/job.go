@@ -1,6 +1,7 @@
 package valid
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -37,7 +39,41 @@ func (a at) job(w *workload.Workload, s *batchv1.JobSpec) {
 	if s.PodFailurePolicy != nil {
 		a.in("podFailurePolicy").failurePolicy(s)
 	}
+	if s.SuccessPolicy != nil {
+		a.in("successPolicy").successPolicy(s.SuccessPolicy.Rules, w.Completions)
+	}
+	if s.ManagedBy != nil {
+		a.in("managedBy").library(validation.IsDomainPrefixedPath(a.path, *s.ManagedBy))
+	}
 	a.jobSelector(w, s)
+}
+
+func (a at) successPolicy(rules []batchv1.SuccessPolicyRule, completions int) {
+	a.in("rules").want(len(rules) > 0 && len(rules) <= 20, "must have 1 to 20 rules")
+	for i, rule := range rules {
+		a, indexes := a.item("rules", i), completions
+		a.want(rule != batchv1.SuccessPolicyRule{}, "needs succeededIndexes or succeededCount")
+		if rule.SucceededIndexes != nil {
+			var ok bool
+			indexes, ok = countIndexes(*rule.SucceededIndexes, completions)
+			a.in("succeededIndexes").want(ok, "must be rising indexes below completions, such as 0,2-4")
+		}
+		within(a.in("succeededCount"), rule.SucceededCount, 0, int64(indexes))
+	}
+}
+
+func countIndexes(list string, completions int) (count int, ok bool) {
+	next := 0
+	for _, span := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) {
+		from, to, _ := strings.Cut(span, "-")
+		first, firstErr := strconv.Atoi(from)
+		last, lastErr := strconv.Atoi(cmp.Or(to, from))
+		if firstErr != nil || lastErr != nil || first < next || last < first || last >= completions {
+			return 0, false
+		}
+		count, next = count+last-first+1, last+1
+	}
+	return count, true
 }
 
 func (a at) jobSelector(w *workload.Workload, s *batchv1.JobSpec) {

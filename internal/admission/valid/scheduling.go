@@ -25,7 +25,10 @@ func (a at) scheduling(spec *corev1.PodSpec) {
 		a.in("tolerationSeconds").want(t.TolerationSeconds == nil || t.Effect == corev1.TaintEffectNoExecute, "needs the effect NoExecute")
 	}
 	for i, spread := range spec.TopologySpreadConstraints {
-		a.item("topologySpreadConstraints", i).labelKeys(spread.LabelSelector, spread.MatchLabelKeys, nil)
+		a := a.item("topologySpreadConstraints", i)
+		oneOfIfSet(a.in("nodeAffinityPolicy"), spread.NodeAffinityPolicy, "Honor", "Ignore")
+		oneOfIfSet(a.in("nodeTaintsPolicy"), spread.NodeTaintsPolicy, "Honor", "Ignore")
+		a.labelKeys(spread.LabelSelector, spread.MatchLabelKeys, nil)
 	}
 	affinity := valueOf(spec.Affinity)
 	nodes, attract, repel := valueOf(affinity.NodeAffinity), valueOf(affinity.PodAffinity), valueOf(affinity.PodAntiAffinity)

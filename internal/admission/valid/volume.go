@@ -32,7 +32,7 @@ var requiredOf = map[string][]string{
 	"GCEPersistentDisk": {"PDName"}, "GitRepo": {"Repository"}, "Glusterfs": {"EndpointsName", "Path"}, "HostPath": {"Path"},
 	"Image": {"Reference"}, "ISCSI": {"TargetPortal", "IQN"}, "NFS": {"Server", "Path"}, "PersistentVolumeClaim": {"ClaimName"},
 	"PhotonPersistentDisk": {"PdID"}, "PortworxVolume": {"VolumeID"}, "Quobyte": {"Registry", "Volume"}, "RBD": {"CephMonitors", "RBDImage"},
-	"ScaleIO": {"Gateway", "System", "VolumeName"}, "Secret": {"SecretName"}, "StorageOS": {"VolumeName"}, "VsphereVolume": {"VolumePath"},
+	"ScaleIO": {"Gateway", "System", "VolumeName"}, "Secret": {"SecretName"}, "VsphereVolume": {"VolumePath"},
 	"Ephemeral": {"VolumeClaimTemplate"},
 }
 
@@ -81,6 +81,11 @@ func (a at) storageVolume(v *corev1.VolumeSource) {
 	switch {
 	case v.NFS != nil:
 		a.in("nfs", "path").want(path.IsAbs(v.NFS.Path), "must be an absolute path")
+	case v.FC != nil:
+		a.in("fc").want((len(v.FC.TargetWWNs) > 0) != (len(v.FC.WWIDs) > 0) && (v.FC.Lun != nil || len(v.FC.WWIDs) > 0),
+			"needs either targetWWNs and a lun, or wwids")
+	case v.Flocker != nil, v.StorageOS != nil:
+		a.want(false, "has a type whose driver was removed in Kubernetes 1.25")
 	case v.CSI != nil:
 		a.in("csi", "driver").want(len(v.CSI.Driver) <= 63 && len(dnsName.faults(strings.ToLower(v.CSI.Driver))) == 0, "is not a driver's name")
 		if ref := v.CSI.NodePublishSecretRef; ref != nil {
