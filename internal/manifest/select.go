@@ -40,8 +40,8 @@ func (f *Field) take(step kinds.Step) (fields []*Field) {
 // Matching returns the fields below this one that a match picks.
 func (f *Field) Matching(m v1alpha1.FieldMatch) []*Field {
 	return slices.DeleteFunc(f.Select(m.At), func(at *Field) bool {
-		return at.Exists() == m.Missing || m.Matches != "" && !kinds.Regexp(m.Matches).MatchString(at.compact()) ||
-			m.Except != "" && kinds.Regexp(m.Except).MatchString(at.compact())
+		return at.Exists() == m.Missing || m.Matches != "" && !kinds.Regexp(m.Matches).MatchString(at.Compact()) ||
+			m.Except != "" && kinds.Regexp(m.Except).MatchString(at.Compact())
 	})
 }
 
@@ -50,8 +50,8 @@ func (f *Field) HasAll(matches []v1alpha1.FieldMatch) bool {
 	return !slices.ContainsFunc(matches, func(m v1alpha1.FieldMatch) bool { return len(f.Matching(m)) == 0 })
 }
 
-// compact returns a scalar's text, or else the field as JSON.
-func (f *Field) compact() string {
+// Compact returns a scalar's text, or else the field as JSON.
+func (f *Field) Compact() string {
 	if !f.IsMap() && !f.IsList() {
 		return f.String()
 	}

@@ -88,6 +88,17 @@
   - {at: "spec.*ontainers[].env[].value", matches: *url, outside: host, warns: *store}
   - {at: "spec.*ontainers[].args[]", matches: *url, outside: host, warns: *store}
   - {at: "spec.*ontainers[].command[]", matches: *url, outside: host, warns: *store}
+  - at: spec.*ontainers[].env[]
+    matches: &variable '(?i)"[\w.-]*(?:db|database|pg|postgres|mysql|mongo|redis|kafka|amqp|rabbit|nats|smtp|elastic)[\w.-]*(?:hosts?|servers?|brokers?|addr|address)"(?:,"value")?:"(?P<name>[^"]*)"'
+    outside: host
+    warns: *store
+  - {at: data, if: [{at: kind, matches: ^ConfigMap$}], matches: *variable, outside: host, warns: *store}
+  - {at: stringData, matches: *variable, outside: host, warns: *store}
+  - at: stringData.*
+    matches: &pager 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com'
+    warns: &pages it lets the run notify production's channels
+  - {at: data.*, if: [{at: kind, matches: ^ConfigMap$}], matches: *pager, warns: *pages}
+  - {at: "spec.*ontainers[].env[].value", matches: *pager, warns: *pages}
   - at: data.*
     if: [{at: kind, matches: ^ConfigMap$}]
     matches: &managed '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|\.(database|servicebus|cache)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3|gs)://\w'

@@ -12,7 +12,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -101,9 +100,7 @@ func (c *containment) apply(top *manifest.Field, effects []v1alpha1.KindEffect) 
 			continue
 		}
 		fields := slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
-			return effect.Outside != "" && !slices.ContainsFunc(namesIn(f.String(), effect.Matches), func(name string) bool {
-				return c.run.isOutside(effect.Outside, name)
-			})
+			return effect.Outside != "" && !c.run.pointsOutside(f, effect)
 		})
 		switch {
 		case len(fields) == 0:
@@ -117,19 +114,6 @@ func (c *containment) apply(top *manifest.Field, effects []v1alpha1.KindEffect) 
 			c.confine(top, fields, effect)
 		}
 	}
-}
-
-// namesIn returns what an expression's group called name captures, or without one the whole value.
-func namesIn(value, expression string) (names []string) {
-	re := kinds.Regexp(expression)
-	group := re.SubexpIndex("name")
-	if group < 0 {
-		return []string{value}
-	}
-	for _, match := range re.FindAllStringSubmatch(value, -1) {
-		names = append(names, match[group])
-	}
-	return names
 }
 
 func (c *containment) refuse(at *manifest.Field, why string) {

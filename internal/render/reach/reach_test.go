@@ -95,6 +95,11 @@ var cases = []struct {
 		o: withPod("", "containers: [{env: [{name: DB, value: 'postgres://u:p@db.example.com/a'}]}]")},
 	{name: "the run's own databases", o: object("v1", "ConfigMap", "x", "",
 		"data: {a.conf: 'db.url=postgres://a.b:c@db/a redis://web.qual.svc'}")},
+	{name: "another team's broker", rules: warned,
+		o: withPod("", "containers: [{env: [{name: KAFKA_BOOTSTRAP_SERVERS, value: 'kafka.events.svc:9092'}]}]")},
+	{name: "a database's host in a setting", rules: warned, o: object("v1", "ConfigMap", "x", "", "data: {DB_HOST: pg.example.com}")},
+	{name: "settings that name no store", o: object("v1", "ConfigMap", "x", "", "data: {DB_HOST: db, PUBLIC_HOST: shop.example.com}")},
+	{name: "a chat's webhook", rules: warned, o: object("v1", "ConfigMap", "x", "", "data: {a: 'https://hooks.slack.com/services/a'}")},
 	{name: "a managed queue", rules: warned, o: object("v1", "Secret", "x", "", "stringData: {a: 'https://sqs.eu-west-1.amazonaws.com/1/a'}")},
 	{name: "anti-affinity across namespaces", rules: warned,
 		o: withPod("", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaceSelector: {}}]}}")},
@@ -111,7 +116,7 @@ func contain(t *testing.T, o *manifest.Object, kept bool) string {
 	run := reach.NewRun("qual", map[string]bool{"": true, "shop": true, "qual": true}, []string{"pr.example.com"}, others)
 	var log undo.Log
 	outcome := run.Contain(reach.Item{Object: o, Kept: kept, Track: log.Track})
-	if err := log.Save(o); err != nil {
+	if err := log.Save(o, ""); err != nil {
 		t.Fatal(err)
 	}
 	var rules []string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -43,6 +44,21 @@ func (r *Run) holdsParent(o *manifest.Object, parent *v1alpha1.KindParent) bool 
 	})
 }
 
+// pointsOutside tests a field's value, or what the effect's group called name captures in it.
+func (r *Run) pointsOutside(f *manifest.Field, effect v1alpha1.KindEffect) bool {
+	re := kinds.Regexp(effect.Matches)
+	group := re.SubexpIndex("name")
+	if group < 0 {
+		return r.isOutside(effect.Outside, f.String())
+	}
+	return slices.ContainsFunc(re.FindAllStringSubmatch(f.Compact(), -1), func(match []string) bool {
+		// A host in a source namespace is reported as a leftover reference.
+		labels := strings.Split(hostPattern.FindString(match[group]), ".")
+		i := namespaceIndex(labels)
+		return r.isOutside(effect.Outside, match[group]) && (i <= 0 || !r.isSource(labels[i]))
+	})
+}
+
 // isOutside reports whether a value names a namespace, a host or an object of a kind that is not the run's.
 func (r *Run) isOutside(what, value string) bool {
 	switch what {
@@ -60,7 +76,7 @@ func (r *Run) isOutsideHost(host string) bool {
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	labels := strings.Split(host, ".")
 	// The last is a StatefulSet's pod under its Service.
-	if i := namespaceIndex(labels); i > 0 && labels[i] == r.namespace || strings.HasPrefix(host, "127.") ||
+	if i := namespaceIndex(labels); i > 0 && labels[i] == r.namespace || strings.HasPrefix(host, "127.") || host == "0.0.0.0" ||
 		len(labels) == 2 && !r.isSource(labels[1]) && r.objects[named{"Service", labels[1]}] {
 		return false
 	}
