@@ -12,7 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/image"
 )
 
-var imageLine = regexp.MustCompile(`(?m)^[ -]*image: (\S+)$`)
+var imageLine = regexp.MustCompile(`(?m)^[ -]*image(?:Name)?: ["']?([^\s"']+)["']?$`)
 
 // Qualification returns a config for the run NAME in the namespace qual-NAME,
 // which pins every image of a base to a made-up digest. spec holds more lines of
