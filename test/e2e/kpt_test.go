@@ -197,3 +197,52 @@ func TestKptRendersTheRepositoryAsAPackage(t *testing.T) {
 		t.Errorf("want the example rendered and all else untouched (-want +got):\n%s", diff)
 	}
 }
+
+func TestKptPrunesNothingOfThePackageThatWasCopied(t *testing.T) {
+	cluster := harness.Start(t, harness.Still())
+	kpt := withBinary(t, kptPath(t)).WithKubeconfig(cluster.Kubeconfig)
+	for _, c := range []struct{ name, file, inventory string }{
+		{"group", "resourcegroup.yaml", `apiVersion: kpt.dev/v1alpha1
+kind: ResourceGroup
+metadata: {name: live, namespace: group, labels: {cli-utils.sigs.k8s.io/inventory-id: group-1}}
+`},
+		{"kptfile", "Kptfile", "inventory: {name: live, namespace: kptfile, inventoryID: kptfile-1}\n"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			cluster, dir := cluster.For(t), copyExample(t, "kpt")
+			cluster.CreateNamespace(c.name)
+			replaceIn(t, dir, "qualification.yaml", "qual-7", "qual-"+c.name)
+			replaceIn(t, dir, "qualification.yaml", "run-7", "run-"+c.name)
+			original := &production{Cluster: cluster}
+			for _, file := range []string{"deployment.yaml", "service.yaml"} {
+				content := regexp.MustCompile(`(?m)^  namespace: \S+`).ReplaceAllString(testutil.Read(t, filepath.Join(dir, file)),
+					"  namespace: "+c.name)
+				original.objects = append(original.objects, harness.Parse(t, testutil.Read(t, testutil.Write(t, dir, file, content)))...)
+			}
+			testutil.Write(t, dir, c.file, readTree(t, dir)[c.file]+c.inventory)
+			apply := func() {
+				kpt.MustRun("live", "apply", "--install-resource-group", "--reconcile-timeout=1ms", "--prune-timeout=1ms", dir)
+			}
+			verify := func() harness.Result {
+				return harness.Binary(t).Run("verify", "--config", filepath.Join(dir, "qualification.yaml"), "--rule", "local-config-present=ignore",
+					dir)
+			}
+			apply()
+			before, written := original.versions(), testutil.Read(t, filepath.Join(dir, c.file))
+
+			kpt.MustRun("fn", "render", "--allow-exec", dir)
+			if got := verify(); got.Code != 0 {
+				t.Errorf("verify: got %+v", got)
+			}
+			apply()
+			cluster.Get("apps/v1", "Deployment", "qual-"+c.name, original.objects[0].GetName())
+			if diff := cmp.Diff(before, original.versions()); diff != "" {
+				t.Errorf("production changed (-before +after):\n%s", diff)
+			}
+			testutil.Write(t, dir, c.file, written)
+			if got := verify(); got.Code != 1 || !strings.Contains(got.Stdout, "foreign-owner") {
+				t.Errorf("verify with production's inventory put back: got %+v", got)
+			}
+		})
+	}
+}
