@@ -40,6 +40,8 @@ type RenderOptions struct {
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
 	// Repository, if set, is the directory that the config's inventoryFiles must not leave.
 	Repository string
+	// Prune says that whoever applies the run first deletes the workloads of an earlier push that the base no longer has.
+	Prune bool
 	// ShowProof adds a ConfigMap that names a verdict other than fits, for a host that hides warnings.
 	ShowProof bool
 }
@@ -175,6 +177,9 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	}
 	if options.Resolve != nil {
 		q.allowTags()
+	}
+	if options.Prune {
+		forgetDropped(inv, items, q)
 	}
 	in := render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,

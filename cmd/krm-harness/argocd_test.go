@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,5 +44,53 @@ func TestArgoCDParametersOverrideTheConfig(t *testing.T) {
 				t.Errorf("want exit %d and %q, got %+v", c.code, c.want, got)
 			}
 		})
+	}
+}
+
+// argoApplication makes a repository with an Application in apps/web, and returns a render of it as Argo CD would start one.
+func argoApplication(t *testing.T, base string) (top string, render func(inventory string) result) {
+	top = t.TempDir()
+	app, cases := filepath.Join(top, "repository", "apps", "web"), testutil.Root("testdata", "isolation")
+	if err := os.MkdirAll(app, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, dir := range []string{top, filepath.Join(top, "repository")} {
+		testutil.Write(t, dir, "cluster.yaml", testutil.Read(t, filepath.Join(cases, "cluster.yaml")))
+	}
+	testutil.Write(t, app, "qualification.yaml", testutil.Read(t, filepath.Join(cases, "qualification.yaml")))
+	t.Chdir(app)
+	t.Setenv(argoPathVariable, "apps/web")
+	return top, func(inventory string) result {
+		return execute(t, base, "render", "--argocd", "--config", "qualification.yaml", "--set", "spec.inventoryFiles="+inventory, "-")
+	}
+}
+
+func argoPod(spec string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + spec + "containers: [{name: c, image: a@sha256:" +
+		strings.Repeat("a", 64) + "}]}}"
+}
+
+func TestArgoCDReadsNoInventoryOutsideTheRepository(t *testing.T) {
+	top, render := argoApplication(t, argoPod(""))
+	outside := filepath.Join(top, "cluster.yaml")
+	if err := errors.Join(os.Mkdir("exports", 0o700), os.Symlink(outside, "exports/link.yaml"), os.Symlink(top, "up")); err != nil {
+		t.Fatal(err)
+	}
+	if got := render("../../cluster.yaml"); got.code != 0 || strings.Contains(got.stdout, "qualification-proof") {
+		t.Errorf("inside the repository: got %+v", got)
+	}
+	for _, path := range []string{"../../../cluster.yaml", outside, "exports/link.yaml", "exports", "up/cluster.yaml", "../../../absent"} {
+		if got := render(path); got.code != 2 || !strings.Contains(got.stderr, "inside the repository") {
+			t.Errorf("%s: got %+v", path, got)
+		}
+	}
+}
+
+func TestArgoCDIsShownAProofThatIsNotFits(t *testing.T) {
+	_, render := argoApplication(t, argoPod("schedulerName: other, "))
+	got := render("../../cluster.yaml")
+	if got.code != 0 || !strings.Contains(got.stdout, "name: qualification-proof-unknown") ||
+		!strings.Contains(got.stdout, "scheduler other") {
+		t.Errorf("got %+v", got)
 	}
 }

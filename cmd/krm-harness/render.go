@@ -54,7 +54,14 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
   # Write pool.yaml, cleanup.yaml and result.json for another run id
   krm-harness render --config examples/overlays/minimal/qualification.yaml \
     --set metadata.name=run-2 --output run-2 examples/overlays/minimal/base`,
-		Args: needArgs("the base"),
+		// The report of an earlier render goes before anything else can fail, a missing argument included.
+		Args: func(cmd *cobra.Command, args []string) error {
+			if f.report == "-" || f.output == "-" {
+				return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
+			}
+			stopped := unfinished(&v1alpha1.RenderReport{}, errors.New("the render has not finished"))
+			return errors.Join(needArgs("the base")(cmd, args), f.writeReport(stopped))
+		},
 		RunE: f.run,
 	}
 	f.register(cmd)
@@ -73,13 +80,6 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 
 // run writes --report last, so that it says ok only of a render whose manifests were written.
 func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
-	if f.report == "-" || f.output == "-" {
-		return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
-	}
-	// This also shows that the report can be written before any manifest is.
-	if err := f.writeReport(unfinished(&v1alpha1.RenderReport{}, errors.New("the render has not finished"))); err != nil {
-		return err
-	}
 	result, err := f.render(cmd, args)
 	if err != nil {
 		return errors.Join(err, f.writeReport(unfinished(&v1alpha1.RenderReport{}, err)))

@@ -2,6 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +15,10 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-containerregistry/pkg/name"
+	ggcr "github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/testutil"
@@ -133,5 +141,74 @@ func TestAnInventoryRedirectedByPowerShellGivesTheSameRun(t *testing.T) {
 	}
 	if got := renderManaged(t, "--inventory", testutil.Write(t, t.TempDir(), "cluster.yaml", string(encoded))); got != want || got.code != 0 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAReportSaysOKOnlyOfManifestsThatWereWritten(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.json")
+	for cause, fail := range map[string]func() int{
+		"a missing inventory": func() int { return renderManaged(t, "--report", path, "--inventory", "absent.json").code },
+		"a bad flag":          func() int { return renderManaged(t, "--report", path, "--rule", "nope=error").code },
+		"a missing base":      func() int { return execute(t, "", "render", "--report", path, "--config", "qualification.yaml").code },
+		"a missing config":    func() int { return execute(t, "", "render", "--report", path, "base").code },
+		"a failed write": func() int {
+			return run(t.Context(), []string{"render", "--config", "qualification.yaml", "--inventory", "cluster.yaml", "--report", path, "base"},
+				strings.NewReader(""), fullDisk{}, io.Discard)
+		},
+	} {
+		if renderManaged(t, "--report", path); !readRenderReport(t, path).OK {
+			t.Fatal("the first render failed")
+		}
+		code := fail()
+		if report := readRenderReport(t, path); code != 2 || report.OK || report.Rendered || report.Findings[0].Rule != "render-unfinished" {
+			t.Errorf("%s: got exit %d and %+v", cause, code, report)
+		}
+	}
+}
+
+func TestRenderTakesRulesAndKeepsEachFinding(t *testing.T) {
+	if got := renderManaged(t, "--rule", "reference-rewritten=error"); got.code != 1 || got.stdout != "" {
+		t.Errorf("a raised rule: got %+v", got)
+	}
+	got := renderManaged(t, "--set", "spec.quota.pod=1", "--set", "spec.quota.pods=1")
+	if !strings.Contains(got.stderr, "config-invalid") || !strings.Contains(got.stderr, "quota-too-small") {
+		t.Errorf("a misspelt dimension beside a small one: got %+v", got)
+	}
+}
+
+func TestRenderResolvesTags(t *testing.T) {
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := httptest.NewServer(ggcr.New(ggcr.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	repository := strings.TrimPrefix(server.URL, "http://") + "/app"
+	tag, err := name.NewTag(repository + ":1")
+	if err = errors.Join(err, remote.Write(tag, empty.Image)); err != nil {
+		t.Fatal(err)
+	}
+	digest, _ := empty.Image.Digest()
+	pinned := repository + "@" + digest.String()
+	t.Chdir(testutil.Root("testdata", "isolation"))
+	render := func(image string, flags ...string) result {
+		base := "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: '" + image + "'}]}}"
+		return execute(t, base, append([]string{"render", "--config", "qualification.yaml", "--inventory", "cluster.yaml", "-"}, flags...)...)
+	}
+	path := filepath.Join(t.TempDir(), "report.json")
+	got := render(repository+":1", "--resolve", "--report", path)
+	want := []v1alpha1.PinnedImage{{Name: repository, Image: pinned, Digest: digest.String()}}
+	if !strings.Contains(got.stdout, pinned) || !slices.Equal(readRenderReport(t, path).Images, want) {
+		t.Errorf("a tag of the base: got %+v", got)
+	}
+	if verified := execute(t, got.stdout, "verify", "--config", "qualification.yaml", "-"); verified.code != 0 {
+		t.Errorf("verify: got %+v", verified)
+	}
+	if got := render(repository+":gone", "--resolve", "--image", repository+"="+repository+":1"); !strings.Contains(got.stdout, pinned) {
+		t.Errorf("a tag in an entry: got %+v", got)
+	}
+	if got := render(repository+":gone", "--resolve"); got.code != 1 ||
+		!strings.Contains(got.stderr, "[image-unresolved] Pod/p: image "+repository) {
+		t.Errorf("a missing tag: got %+v", got)
+	}
+	if got := render(repository + ":1"); got.code != 1 || !strings.Contains(got.stderr, "image-unpinned") {
+		t.Errorf("without the flag: got %+v", got)
 	}
 }

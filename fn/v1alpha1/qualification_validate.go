@@ -269,6 +269,8 @@ func (v *qualificationProblems) hosts(entries []HostEntry) {
 		host(at+".to", e.To, "a host name that only this run uses")
 		if e.To != "" && production[e.To] {
 			v.add(at+".to", e.To+" is a name that the run is to leave alone", "choose a name that only this run uses")
+		} else if strings.HasPrefix(e.To, "*") && !strings.HasPrefix(e.From, "*") {
+			v.add(at+".to", "a wildcard would take more names than the one that it replaces", "give one name")
 		}
 		return e.From
 	})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -47,12 +49,12 @@ func classify(cfg config, b *base, out *findings) {
 			rest = append(rest, it)
 		}
 	}
-	b.namespaces = filter(b.items, func(it *item) bool { return it.Is("Namespace") && !wasGenerated(it.Object) })
 	findSources(cfg, b, rest)
 	for _, it := range rest {
 		assignRole(cfg, b, it, out)
 	}
 	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
+	markBorrowers(b)
 	keep.reportUnmatched(cfg, b, out)
 	omit.reportUnmatched(cfg, b, out)
 	checkClusterScoped(cfg, b, out)
@@ -112,6 +114,13 @@ func findSources(cfg config, b *base, rest []*item) {
 	for _, namespace := range b.memory.Sources {
 		b.sources[namespace] = true
 	}
+	var written []labels.Set
+	for _, it := range b.items {
+		if it.Is("Namespace") && !wasGenerated(it.Object) && b.isSource(it.Name()) {
+			written = append(written, withName(it.Get("metadata", "labels").StringMap(), it.Name()))
+		}
+	}
+	b.namespaceLabels = indexLabels(written)
 }
 
 // isClusterScoped remembers what a CRD said, which the output may not hold.

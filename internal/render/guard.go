@@ -30,7 +30,7 @@ func guard(b *base, out *findings) (unmodelled []string) {
 		if it.role == moved && it.IsRoute() && !it.hostsRenamed {
 			refuseUnlessKept(it, finding.RouteExposed, it.Get("spec"), "it would route outside traffic to the run", out)
 		}
-		if sign := it.SignOfPods(); sign != nil {
+		if sign := it.SignOfPods(); sign != nil && !it.borrows {
 			message := fmt.Sprintf("it has %s, so it may make pods that cannot be pinned or counted", sign.Key())
 			if it.Info().Installs {
 				message = "its controller installs objects that cannot be moved, pinned or counted"

@@ -159,12 +159,7 @@ func runCases(t *testing.T, cases []renderCase) {
 				return
 			}
 			c.checkValues(t, result.Manifests)
-			verified, err := fn.Verify(t.Context(), fn.VerifyOptions{
-				Config: source("config.yaml", settings), Manifests: []fn.Source{source("run.yaml", string(result.Manifests))},
-			})
-			if err != nil || !verified.OK {
-				t.Errorf("verify refuses the output: %+v, %v", verified, err)
-			}
+			mustVerify(t, settings, result.Manifests)
 			again := render(t, settings, string(result.Manifests), c.inventory)
 			if diff := cmp.Diff(string(result.Manifests), string(again.Manifests)); diff != "" {
 				t.Errorf("a second render found %+v and changed:\n%s", again.Report.Findings, diff)
@@ -234,5 +229,15 @@ func (c renderCase) checkValues(t *testing.T, manifests []byte) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", key, diff)
 		}
+	}
+}
+
+func mustVerify(t tester, config string, manifests []byte) {
+	t.Helper()
+	report, err := fn.Verify(t.Context(), fn.VerifyOptions{
+		Config: source("config.yaml", config), Manifests: []fn.Source{source("run.yaml", string(manifests))},
+	})
+	if err != nil || !report.OK {
+		t.Fatalf("verify refuses the output: %+v, %v", report, err)
 	}
 }

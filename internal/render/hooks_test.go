@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/krm-harness/krm-harness/fn"
 )
 
 // annotated gives the first object of a document annotations.
@@ -105,12 +103,7 @@ func TestAHookMayHaveAGenerateName(t *testing.T) {
 	if diff := cmp.Diff(string(result.Manifests), string(render(t, settings, string(result.Manifests), threeNodes).Manifests)); diff != "" {
 		t.Errorf("a second render changed:\n%s", diff)
 	}
-	verified, err := fn.Verify(t.Context(), fn.VerifyOptions{
-		Config: source("config.yaml", settings), Manifests: []fn.Source{source("run.yaml", string(result.Manifests))},
-	})
-	if err != nil || !verified.OK {
-		t.Errorf("verify: %+v, %v", verified, err)
-	}
+	mustVerify(t, settings, result.Manifests)
 }
 
 func TestASecondCommitLeavesAJobAsItIs(t *testing.T) {

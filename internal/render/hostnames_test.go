@@ -18,6 +18,7 @@ func TestOnlyHostsAreRewritten(t *testing.T) {
 		"proxy_pass http://web.shop;", "  server web.shop;", "server web.shop:80 weight=2;", "host = web.shop", "DB=web.shop", "cache: web.shop",
 		`{"peers": ["web-0.web.shop", "web-1.web.shop"]}`, "- web.shop", "until nc -z web.shop 80; do", "user@web.shop/db",
 		`const api = "web.shop";`, "<host>web.shop</host>", "x = web.shop.svc;", "Server=web.shop;Database=a", "reverse_proxy web.shop",
+		"${POD}.web.shop",
 	} {
 		add(text, strings.ReplaceAll(text, "web.shop", "web.qual"), "reference-rewritten ConfigMap/c")
 	}

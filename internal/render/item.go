@@ -36,8 +36,8 @@ type base struct {
 	items []*item
 	// moved and owned get the run's namespace and its label, and workloads are the moved items that make pods.
 	moved, owned, workloads []*item
-	// namespaces are the Namespace objects of the base.
-	namespaces []*item
+	// namespaceLabels are those of the base's Namespace objects for the sources.
+	namespaceLabels labelIndex
 	// sources are the namespaces that the run moves away from.
 	sources map[string]bool
 	// absent are the names that entries can use for acceptance objects which an earlier render left out of these items.
@@ -82,6 +82,8 @@ type item struct {
 	disowned bool
 	// hostsRenamed is set when spec.hosts has left the item no public name but the run's.
 	hostsRenamed bool
+	// borrows is set on an Argo Rollout that takes its template from one of the run's workloads.
+	borrows bool
 	// hashed is set on a ConfigMap whose name ends in the hash of its content.
 	hashed bool
 	edits  undo.Log

@@ -115,10 +115,8 @@ func moveNamespaceSelector(cfg config, b *base, selector *manifest.Field, out *f
 
 // selectedSource returns a source namespace of the base that the selector picks.
 func selectedSource(b *base, selector *manifest.Field) string {
-	for _, it := range b.namespaces {
-		if b.isSource(it.Name()) && selects(selector, withName(it.Get("metadata", "labels").StringMap(), it.Name())) {
-			return it.Name()
-		}
+	for i := range b.namespaceLabels.matching(selectorOf(selector)) {
+		return b.namespaceLabels.all[i][corev1.LabelMetadataName]
 	}
 	return ""
 }

@@ -1,8 +1,13 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -55,6 +60,47 @@ func verifyOperators(cfg config, b *base, out *findings) {
 			if p.Priority != nil {
 				out.altered(p.Priority, class)
 			}
+		}
+	}
+}
+
+// operatorRoom returns the dimensions that can still be bounded beside operators, whose sidecars, jobs and rollouts
+// cannot be seen. Where they declare their pods, those count twice. Otherwise only exposure stays bounded.
+func operatorRoom(b *base, need admission.Demand, pods []pod, dimensions []corev1.ResourceName, out *findings) []corev1.ResourceName {
+	declared := map[*item]bool{}
+	for _, p := range pods {
+		if p.workload.LowerBound && p.item.role == moved {
+			declared[p.item] = true
+			extra := admission.Usage{corev1.ResourcePods: resource.MustParse("1")}
+			need.Add(extra, max(p.workload.Replicas, 1)+1, p.workload.Name+": its operator's own")
+		}
+	}
+	for _, it := range b.moved {
+		if it.SignOfPods() == nil || it.borrows {
+			continue
+		}
+		dimensions = filter(dimensions, func(d corev1.ResourceName) bool {
+			return strings.HasPrefix(string(d), "services.") || d == corev1.ResourcePods && declared[it]
+		})
+		if it.allowed {
+			what := "claims, CPU, memory and devices"
+			if !declared[it] {
+				what = "pods, " + what
+			}
+			out.add(finding.QuotaUnbounded, it.Get("kind"), "the quota leaves out "+what+", since a controller decides how much it takes",
+				"bound them with spec.quota")
+		}
+	}
+	return dimensions
+}
+
+func markBorrowers(b *base) {
+	lenders := indexNames(b, b.workloads)
+	for _, it := range b.moved {
+		if ref := it.Get("spec", "workloadRef"); it.Kind() == workload.Rollout && it.Group() == "argoproj.io" {
+			it.borrows = slices.ContainsFunc(lenders.referredTo(ref.Get("name").String()), func(lender *item) bool {
+				return lender.Kind() == ref.Get("kind").String()
+			})
 		}
 	}
 }

@@ -46,6 +46,11 @@ func TestOperators(t *testing.T) {
 			},
 		},
 		{
+			name: "also one that borrows its template", want: map[string]string{hardLimit + "pods": `"4"`},
+			base: deployment("web", "replicas: 0", "", "") + object("argoproj.io/v1alpha1", "Rollout", "shop/r",
+				"spec: {replicas: 2, workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}, strategy: {blueGreen: {activeService: web}}}"),
+		},
+		{
 			name: "KEDA's maximum is budgeted", want: map[string]string{hardLimit + "pods": `"10"`},
 			base: web + object("keda.sh/v1alpha1", "ScaledObject", "shop/s", "spec: {scaleTargetRef: {name: web}, maxReplicaCount: 8}"),
 		},

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -97,36 +96,6 @@ func unsetBy(p pod) (dimensions []string, container string) {
 
 func without(dimensions []corev1.ResourceName, names []string) []corev1.ResourceName {
 	return slices.DeleteFunc(dimensions, func(d corev1.ResourceName) bool { return slices.Contains(names, string(d)) })
-}
-
-// operatorRoom returns the dimensions that can still be bounded beside operators, whose sidecars, jobs and rollouts
-// cannot be seen. Where they declare their pods, those count twice. Otherwise only exposure stays bounded.
-func operatorRoom(b *base, need admission.Demand, pods []pod, dimensions []corev1.ResourceName, out *findings) []corev1.ResourceName {
-	declared := map[*item]bool{}
-	for _, p := range pods {
-		if p.workload.LowerBound && p.item.role == moved {
-			declared[p.item] = true
-			extra := admission.Usage{corev1.ResourcePods: resource.MustParse("1")}
-			need.Add(extra, max(p.workload.Replicas, 1)+1, p.workload.Name+": its operator's own")
-		}
-	}
-	for _, it := range b.moved {
-		if it.SignOfPods() == nil {
-			continue
-		}
-		dimensions = filter(dimensions, func(d corev1.ResourceName) bool {
-			return strings.HasPrefix(string(d), "services.") || d == corev1.ResourcePods && declared[it]
-		})
-		if it.allowed {
-			what := "claims, CPU, memory and devices"
-			if !declared[it] {
-				what = "pods, " + what
-			}
-			out.add(finding.QuotaUnbounded, it.Get("kind"), "the quota leaves out "+what+", since a controller decides how much it takes",
-				"bound them with spec.quota")
-		}
-	}
-	return dimensions
 }
 
 func checkOverride(field *manifest.Field, pods []pod, need admission.Demand, out *findings) {

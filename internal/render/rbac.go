@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -126,10 +127,13 @@ func aggregationKeys(cfg config, b *base) sets.Set[string] {
 	return sets.New(keys...).Delete(cfg.RunLabel())
 }
 
-// aggregateLabels returns the labels by which the cluster's roles would take on a role's rules.
+// aggregateLabels returns the labels by which the cluster's roles would take on a role's rules. They are sorted, since
+// taking their removal back reorders them.
 func aggregateLabels(it *item, gathered sets.Set[string]) []*manifest.Field {
-	return filter(it.Get("metadata", "labels").Entries(), func(label *manifest.Field) bool {
-		return it.role == renamed && (strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") &&
-			gathered.Has(label.Key()))
+	found := filter(it.Get("metadata", "labels").Entries(), func(label *manifest.Field) bool {
+		return it.role == renamed &&
+			(strings.HasPrefix(path.Base(label.Key()), "aggregate-to-") || it.Is("ClusterRole") && gathered.Has(label.Key()))
 	})
+	slices.SortFunc(found, func(a, b *manifest.Field) int { return cmp.Compare(a.Key(), b.Key()) })
+	return found
 }

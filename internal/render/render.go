@@ -107,6 +107,7 @@ func Render(in Input) *Result {
 	need := demandOf(b, inv, pods, nodes)
 	reserve(b, pods, need)
 	reserveSolvers(b, need)
+	reserveRunning(inv.PodsIn(cfg.Spec.Namespace), pods, nodes, need)
 	hard := ceiling(cfg, b, need, pods, out)
 	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}
 	precedeEarly(fresh, b.items)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -15,27 +15,27 @@ import (
 // verifyReferences reports the subjects and peers that a later step has pointed
 // back at a source namespace. A render leaves only those of clients there.
 func verifyReferences(cfg config, b *base, out *findings) {
-	check := func(at *manifest.Field, namespace string, isClient func(v1alpha1.ClientEntry) bool) {
-		admitted := slices.ContainsFunc(cfg.Spec.Clients, func(c v1alpha1.ClientEntry) bool { return c.Namespace == namespace && isClient(c) })
-		if namespace != cfg.Spec.Namespace && slices.Contains(b.earlier.Sources, namespace) && !admitted {
-			out.add(finding.RunAltered, at, fmt.Sprintf("it names the source namespace %s, and a render puts %s there", namespace,
-				cfg.Spec.Namespace), "")
+	type client struct{ kind, name, namespace string }
+	clients, sources := sets.New[client](), sets.New(b.earlier.Sources...).Delete(cfg.Spec.Namespace)
+	for _, c := range cfg.Spec.Clients {
+		clients.Insert(client{"RoleBinding", c.RoleBinding, c.Namespace}, client{"NetworkPolicy", c.NetworkPolicy, c.Namespace})
+	}
+	check := func(it *item, at *manifest.Field, namespace string, mayBeClient bool) {
+		isClient := func(name string) bool { return mayBeClient && clients.Has(client{it.Kind(), name, namespace}) }
+		if sources.Has(namespace) && !slices.ContainsFunc(b.namesOf(it), isClient) {
+			out.add(finding.RunAltered, at,
+				fmt.Sprintf("it names the source namespace %s, and a render puts %s there", namespace, cfg.Spec.Namespace), "")
 		}
 	}
 	for _, it := range b.ownedOf("RoleBinding", "ClusterRoleBinding") {
 		for _, subject := range it.Get("subjects").Items() {
-			check(subject, subjectNamespace(subject), func(c v1alpha1.ClientEntry) bool {
-				return it.Is("RoleBinding") &&
-					b.isNamed(it, c.RoleBinding)
-			})
+			check(it, subject, subjectNamespace(subject), true)
 		}
 	}
 	for _, it := range b.ownedOf("NetworkPolicy") {
 		for _, peer := range policyPeers(it.Object) {
 			name := peer.Get("namespaceSelector", "matchLabels", corev1.LabelMetadataName)
-			check(name, name.String(), func(c v1alpha1.ClientEntry) bool {
-				return peer.Parent().Key() == "from" && b.isNamed(it, c.NetworkPolicy)
-			})
+			check(it, name, name.String(), peer.Parent().Key() == "from")
 		}
 	}
 }

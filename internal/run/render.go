@@ -54,7 +54,8 @@ func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.Rend
 		return sources
 	}
 	options := fn.RenderOptions{
-		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
+		Prune: true,
+		Base:  t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
 	}
 	if t.Config != nil {
 		options.Config = t.config[0]()
