@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -47,8 +48,9 @@ func (o *outlook) unproven(steps *int, tried func(*packing) bool) []*model.Workl
 	atPeak := z.overQuota((*task).peak, false)
 	z.numberAlike()
 	z.measureDensities(len(atPeak) == 0)
-	// A settled DaemonSet is known to take its room, so those go first.
-	slices.SortStableFunc(open, func(a, b *task) int { return len(b.Targets) - len(a.Targets) })
+	// A settled DaemonSet is known to take its room, so those go first. Then come the largest pods, which are blocked most easily.
+	sizes := z.relativeSizes()
+	slices.SortStableFunc(open, func(a, b *task) int { return cmp.Or(len(b.Targets)-len(a.Targets), cmp.Compare(sizes[b], sizes[a])) })
 	for learnt := true; learnt && !z.refuted; {
 		learnt = false
 		open = slices.DeleteFunc(open, func(t *task) bool {
@@ -67,6 +69,27 @@ func (o *outlook) unproven(steps *int, tried func(*packing) bool) []*model.Workl
 		unproven = append(unproven, t.Workload)
 	}
 	return unproven
+}
+
+// relativeSizes returns the sum of the shares that each task's pod has of the largest request for each resource.
+func (z *certifier) relativeSizes() map[*task]float64 {
+	sizes := map[*task]float64{}
+	for r, most := range z.largestRequests() {
+		for _, t := range z.tasks {
+			sizes[t] += float64(t.target.Request[r]) / float64(max(1, most))
+		}
+	}
+	return sizes
+}
+
+func (z *certifier) largestRequests() []int64 {
+	largest := make([]int64, len(z.Resources))
+	for _, t := range z.tasks {
+		for r, amount := range t.target.Request {
+			largest[r] = max(largest[r], amount)
+		}
+	}
+	return largest
 }
 
 func (t *task) peak() int {

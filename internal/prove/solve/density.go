@@ -107,12 +107,7 @@ func (z *certifier) rollsInLockstep(t *task) bool {
 
 // atMostOneShort reports whether two of the nodes cannot both be too full for the largest requests.
 func (z *certifier) atMostOneShort(nodes *filter.NodeSet) bool {
-	largest := &model.Revision{Request: make([]int64, len(z.Resources))}
-	for _, t := range z.tasks {
-		for r, amount := range t.target.Request {
-			largest.Request[r] = max(largest.Request[r], amount)
-		}
-	}
+	largest := &model.Revision{Request: z.largestRequests()}
 	_, blocked := z.newPacker(&task{target: largest, rules: &filter.Rules{Nodes: nodes}}, anyOf(0)).block(nodes.List, len(nodes.List)-2)
 	return !blocked
 }

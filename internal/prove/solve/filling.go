@@ -3,6 +3,8 @@ package solve
 import (
 	"math"
 	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
 // filling enumerates the ways to leave too little of one resource in a bin, by branch and bound.
@@ -70,9 +72,29 @@ func (k *packer) bound(b *bin, r, i int, need int64, room []int64) (price int64)
 			const slack = 1 - 1e-9
 			return price + int64(math.Ceil(float64(need)/float64(amount)*float64(each)*slack))
 		}
-		need, price = need-pods*amount, price+pods*each
+		need, price = need-pods*amount, inventory.Add(price, inventory.Times(each, int(pods)))
 	}
 	return unfillable
+}
+
+// dropImpossibleNeeds finds the resources that cannot run short in a bin, since another would run out first.
+func (k *packer) dropImpossibleNeeds(bins []*bin) {
+	for other := range k.request {
+		k.prices = slices.Repeat([]int64{unfillable}, len(k.stocks))
+		for _, l := range k.lots {
+			if k.prices[l.stock] = min(k.prices[l.stock], l.revision.Request[other]); l.running != nil {
+				k.prices[l.stock] = 0
+			}
+		}
+		k.sortByValue()
+		for _, b := range bins {
+			for r := range b.need {
+				if r != other && k.bound(b, r, 0, b.need[r], b.room) > max(0, b.room[other]) {
+					b.need[r] = unfillable
+				}
+			}
+		}
+	}
 }
 
 // cheapest leaves in a bin the cheapest filling that it finds, and returns a lower bound and that one's price.
@@ -80,12 +102,12 @@ func (k *packer) cheapest(b *bin) (bound, price int64) {
 	f := &k.fill
 	bound, price = k.lowerBound(b), unfillable
 	clear(b.pods)
-	f.start(k, b, unfillable-1, max(k.until, *k.steps-fillingSteps), func(found int64) bool {
+	f.start(k, b, unfillable-1, func(found int64) bool {
 		copy(b.pods, f.pods)
 		price, f.most = found, found-1
 		return price == bound
 	})
-	if f.run() || *k.steps > f.until {
+	if ended, complete := f.run(fillingSteps); ended || complete {
 		return price, price
 	}
 	return bound, price
@@ -94,27 +116,32 @@ func (k *packer) cheapest(b *bin) (bound, price int64) {
 // eachFilling takes each filling up to a price in turn, and leaves in the bin the first that a test accepts.
 func (k *packer) eachFilling(b *bin, most int64, accepts func(price int64) bool) bool {
 	f := &filling{}
-	f.start(k, b, most, k.until, func(price int64) bool {
+	f.start(k, b, most, func(price int64) bool {
 		accepted := accepts(price)
 		copy(b.pods, f.pods)
 		return accepted
 	})
-	return f.run()
+	accepted, _ := f.run(packingSteps)
+	return accepted
 }
 
-func (f *filling) start(k *packer, b *bin, most int64, until int, found func(int64) bool) {
-	f.packer, f.bin, f.most, f.until, f.found = k, b, most, until, found
+func (f *filling) start(k *packer, b *bin, most int64, found func(int64) bool) {
+	f.packer, f.bin, f.most, f.found = k, b, most, found
 	f.pods, f.room = slices.Grow(f.pods[:0], len(k.lots))[:len(k.lots)], append(f.room[:0], b.room...)
 	clear(f.pods)
 }
 
-func (f *filling) run() (ended bool) {
+// run spends up to so many steps on each resource. It reports whether found ended it, and whether it saw all that it was to.
+func (f *filling) run(steps int) (ended, complete bool) {
+	complete = true
 	for f.resource = range f.bin.need {
+		f.until = max(f.packer.until, *f.steps-steps)
 		if f.from(0, f.rounded(f.bin, f.resource), 0) {
-			return true
+			return true, true
 		}
+		complete = complete && *f.steps > f.until
 	}
-	return false
+	return false, complete
 }
 
 // from tries each number of the i-th best lot's pods, the highest first.

@@ -141,30 +141,55 @@ func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
 	if spare >= len(bins) {
 		return true, true
 	}
+	k.dropImpossibleNeeds(bins)
 	var best []int64
 	var tightest float64
-	guesses := k.firstPrices()
+	guesses, draft := k.firstPrices(), map[*bin][]int{}
 	for round := 0; round < len(guesses) || round < priceRounds && *k.steps > k.until; round++ {
 		if round < len(guesses) {
 			k.setPrices(guesses[round])
+		} else {
+			k.learnPrices(bins[spare:], int64(round-len(guesses)+3))
 		}
-		cost, used := k.price(bins, spare)
+		cost := k.price(bins, spare)
 		if cost > k.worth() {
 			return false, true
 		}
-		if s := newPackingSearch(k, bins, false); *k.steps > k.until && s.from(0, spare, k.worth()) {
+		if *k.steps > k.until && k.refill(bins, spare, draft) {
 			return true, true
 		}
 		if tightness := float64(cost) / float64(k.worth()); best == nil || tightness > tightest {
 			best, tightest = slices.Clone(k.prices), tightness
 		}
-		k.adjustPrices(used, int64(3+round/6))
 	}
 	k.setPrices(func(l *lot) int64 { return best[l.stock] })
 	k.price(bins, spare)
-	s := newPackingSearch(k, bins, true)
-	found = s.from(0, spare, k.worth())
+	found = newPackingSearch(k, bins).from(0, spare, k.worth())
 	return found, *k.steps > k.until
+}
+
+// refill improves a draft, which has fillings for some bins, and reports whether it has filled all but the spare ones. Each bin in turn
+// gives its pods back and takes the cheapest that are left, which frees the dear ones for the bins that have none yet.
+func (k *packer) refill(bins []*bin, spare int, draft map[*bin][]int) (filled bool) {
+	for i, b := range bins {
+		if i < spare {
+			delete(draft, b)
+		}
+		k.take(draft[b], 1)
+	}
+	for _, b := range bins[spare:] {
+		k.take(draft[b], -1)
+		if _, price := k.cheapest(b); price != unfillable {
+			draft[b] = slices.Clone(b.pods)
+		}
+		k.take(draft[b], 1)
+	}
+	for _, b := range bins {
+		k.take(draft[b], -1)
+		clear(b.pods)
+		copy(b.pods, draft[b])
+	}
+	return len(draft) >= len(bins)-spare
 }
 
 // firstPrices are by number, by each resource, and by all of them.
@@ -199,18 +224,20 @@ func (k *packer) setPrices(price func(*lot) int64) {
 	k.sortByValue()
 }
 
-// adjustPrices moves each price by a fraction, towards where its stock is just used up.
-func (k *packer) adjustPrices(used []int, fraction int64) {
-	var highest int64
-	for i, s := range k.stocks {
-		excess := int64(min(used[i]-s.pods, s.pods))
-		k.prices[i] += k.prices[i]*excess/int64(s.pods)/fraction + int64(cmp.Compare(excess, 0))
-		highest = max(highest, k.prices[i])
+// learnPrices fills each bin in the cheapest way, and after each raises the price of a stock by a fraction of the share that it took.
+func (k *packer) learnPrices(bins []*bin, fraction int64) {
+	for _, b := range bins {
+		k.cheapest(b)
+		for i, pods := range b.pods {
+			stock := k.lots[i].stock
+			k.prices[stock] += k.prices[stock] * int64(pods) / int64(k.stocks[stock].pods) / fraction
+		}
+		highest := slices.Max(k.prices)
+		for i := range k.prices {
+			k.prices[i] = max(1, k.prices[i]*dearest/highest)
+		}
+		k.sortByValue()
 	}
-	for i := range k.prices {
-		k.prices[i] = max(1, k.prices[i]*dearest/max(1, highest))
-	}
-	k.sortByValue()
 }
 
 func (k *packer) sortByValue() {
@@ -236,34 +263,29 @@ func (k *packer) worth() (sum int64) {
 	return sum
 }
 
-// price sorts the bins, the dearest first. It returns what all but the spare ones cost, and the pods that they use by stock.
-func (k *packer) price(bins []*bin, spare int) (cost int64, used []int) {
+// price sorts the bins, the dearest first, and returns what all but the spare ones cost.
+func (k *packer) price(bins []*bin, spare int) (cost int64) {
 	for _, b := range bins {
 		b.cost, _ = k.cheapest(b)
 	}
 	slices.SortStableFunc(bins, func(a, b *bin) int { return cmp.Compare(b.cost, a.cost) })
-	used = make([]int, len(k.stocks))
 	for _, b := range bins[spare:] {
 		cost = inventory.Add(cost, b.cost)
-		for i, pods := range b.pods {
-			used[k.lots[i].stock] += pods
-		}
 	}
-	return cost, used
+	return cost
 }
 
-// packingSearch fills one bin after another, in the cheapest way that is left or, if it is thorough, in every way.
+// packingSearch fills one bin after another in every way that leaves enough for the rest.
 type packingSearch struct {
 	*packer
-	bins     []*bin
-	thorough bool
+	bins []*bin
 	// rest has the least cost of the bins from each one on.
 	rest   []int64
 	failed map[string]bool
 }
 
-func newPackingSearch(k *packer, bins []*bin, thorough bool) *packingSearch {
-	s := &packingSearch{packer: k, bins: bins, thorough: thorough, rest: make([]int64, len(bins)+1), failed: map[string]bool{}}
+func newPackingSearch(k *packer, bins []*bin) *packingSearch {
+	s := &packingSearch{packer: k, bins: bins, rest: make([]int64, len(bins)+1), failed: map[string]bool{}}
 	for i, b := range slices.Backward(bins) {
 		s.rest[i] = inventory.Add(s.rest[i+1], b.cost)
 	}
@@ -290,21 +312,9 @@ func (s *packingSearch) from(i, spare int, worth int64) bool {
 		clear(b.pods)
 		return true
 	}
-	found := (spare == 0 || s.thorough) && s.fillFrom(i, spare, worth)
+	found := s.eachFilling(b, worth-s.rest[i+1+spare], func(price int64) bool { return s.from(i+1, spare, worth-price) })
 	s.failed[string(key)] = !found
 	return found
-}
-
-func (s *packingSearch) fillFrom(i, spare int, worth int64) bool {
-	b := s.bins[i]
-	if _, price := s.cheapest(b); price != unfillable {
-		s.take(b.pods, 1)
-		found := s.from(i+1, spare, worth-price)
-		if s.take(b.pods, -1); found {
-			return true
-		}
-	}
-	return s.thorough && s.eachFilling(b, worth-s.rest[i+1+spare], func(price int64) bool { return s.from(i+1, spare, worth-price) })
 }
 
 func (k *packer) take(pods []int, sign int) {
