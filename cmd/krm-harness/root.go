@@ -99,7 +99,8 @@ Exit codes: 0 passed, 1 failed, 2 could not start, 3 cannot tell.`,
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.SetVersionTemplate("{{.Version}}")
-	root.AddCommand(newInitCommand(), newRenderCommand(), newVerifyCommand(), newInventoryCommand(), newProveCommand(),
+	root.AddCommand(newRunCommand(), newCleanupCommand(),
+		newInitCommand(), newRenderCommand(), newVerifyCommand(), newInventoryCommand(), newProveCommand(),
 		newCheckCommand(), newExportCommand(), newCredentialCommand(), newRulesCommand(), newVersionCommand())
 	return root
 }
