@@ -114,18 +114,10 @@ func workloadsSection(workloads []v1alpha1.WorkloadSummary) section {
 }
 
 func proofSections(p *v1alpha1.Proof) []section {
-	forecasts := table("Forecast", "Scenario", "Orders that finished", "Where it sticks most")
-	remedies, order := section{Title: "Remedies"}, table("An order that gets stuck", "Step", "What happens")
+	forecasts, order := table("Forecast", "Scenario", "Outcome"), table("An order that gets stuck", "Step", "What happens")
 	for name, scenario := range p.Scenarios.All() {
-		if f := scenario.Forecast; f != nil {
-			sticks := ""
-			if f.SticksMost != nil {
-				sticks = f.SticksMost.Workload + ": " + f.SticksMost.Reason
-			}
-			forecasts.row(name, fmt.Sprintf("%d of %d", f.Finished, f.Runs), sticks)
-		}
-		for _, remedy := range scenario.Remedies {
-			remedies.Listings = append(remedies.Listings, listing{name + ": " + remedy.Summary, patchesOf(remedy)})
+		if scenario.Forecast != nil {
+			forecasts.row(name, forecastSummary(scenario.Forecast))
 		}
 		if order.Rows == nil {
 			for i, step := range scenario.FailingOrder {
@@ -133,17 +125,21 @@ func proofSections(p *v1alpha1.Proof) []section {
 			}
 		}
 	}
-	return []section{forecasts, remedies, nodesSection(p), order, listOf("Assumptions", "Assumed", p.Assumptions)}
+	return []section{forecasts, remediesSection(p), nodesSection(p), order, listOf("Assumptions", "Assumed", p.Assumptions)}
 }
 
-func patchesOf(remedy v1alpha1.Remedy) string {
-	var out strings.Builder
-	for _, patch := range remedy.Patches {
-		// A patch is made of JSON's own types.
-		merge, _ := JSON(patch.Merge)
-		fmt.Fprintf(&out, "# %s\n%s", patch.Resource, merge)
+func remediesSection(p *v1alpha1.Proof) section {
+	s := section{Title: "Remedies"}
+	for _, c := range cures(p) {
+		scenarios := strings.Join(c.scenarios, " and ")
+		if len(c.remedies) == 0 {
+			s.Listings = append(s.Listings, listing{Caption: "None was found for " + scenarios})
+		}
+		for _, remedy := range c.remedies {
+			s.Listings = append(s.Listings, listing{"For " + scenarios + ": " + remedy.Summary, patchesYAML(remedy.Patches)})
+		}
 	}
-	return out.String()
+	return s
 }
 
 func nodesSection(p *v1alpha1.Proof) section {
