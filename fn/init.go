@@ -49,6 +49,9 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.NoImages {
+		q.allowTags()
+	}
 	if len(q.problems) > 0 {
 		return &InitResult{Report: finding.NewReport(q.grade(nil))}, nil
 	}

@@ -45,13 +45,17 @@ type runSite struct {
 	t        *testing.T
 	registry string
 	pushed   *sync.Map
+	running  *sync.WaitGroup
 }
 
 // newRunSite starts a cluster whose pods meet the fate that their annotation names. Other pods that can finish, do.
 func newRunSite(t *testing.T) runSite {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	t.Cleanup(server.Close)
-	s := runSite{harness.Start(t, harness.Storage(), harness.Controllers("namespace")), t, server.Listener.Addr().String(), &sync.Map{}}
+	s := runSite{
+		Cluster: harness.Start(t, harness.Storage(), harness.Controllers("namespace")),
+		t:       t, registry: server.Listener.Addr().String(), pushed: &sync.Map{}, running: &sync.WaitGroup{},
+	}
 	fates := map[string]harness.Fate{"fails": harness.Fails, "hangs": harness.Runs, "never-ready": harness.NeverReady,
 		"crashes": harness.CrashLoops}
 	s.Kubelet.Decide(func(pod *corev1.Pod) harness.Fate {
@@ -65,13 +69,14 @@ func newRunSite(t *testing.T) runSite {
 	return s
 }
 
-// sub runs a subtest beside the others. Each has run ids of its own.
+// sub starts a subtest beside the others, with run ids of its own. They mostly wait, so they are not held to -parallel.
 func (s runSite) sub(name string, test func(*testing.T, runSite)) {
-	s.t.Run(name, func(t *testing.T) {
-		t.Parallel()
-		view := s
-		view.Cluster, view.t = s.For(t), t
-		test(t, view)
+	s.running.Go(func() {
+		s.t.Run(name, func(t *testing.T) {
+			view := s
+			view.Cluster, view.t = s.For(t), t
+			test(t, view)
+		})
 	})
 }
 

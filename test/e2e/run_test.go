@@ -36,7 +36,13 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 		"podinfo": read("app-podinfo-chart", "*.yaml"), "harbor": read("app-harbor", "*.yaml"), "vllm": read("app-vllm", "*.yaml"),
 	}
 	s := newRunSite(t)
-	s.Create(testutil.Read(t, testutil.Root("testdata", "three-zones", "cluster.yaml")))
+	defer s.running.Wait()
+	cluster := harness.Parse(t, testutil.Read(t, testutil.Root("testdata", "three-zones", "cluster.yaml")))
+	for _, o := range cluster {
+		// The export has no owners, so the garbage collector would delete their pods.
+		o.SetOwnerReferences(nil)
+	}
+	s.ApplyObjects(cluster...)
 	for id, documents := range apps {
 		s.sub(id, func(t *testing.T, s runSite) {
 			o := s.run(0, "", id, s.base(documents...))
@@ -64,6 +70,7 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 
 func TestRun(t *testing.T) {
 	s := newRunSite(t)
+	defer s.running.Wait()
 	for _, node := range []string{"n1", "n2", "n3"} {
 		s.AddNode(node)
 	}
