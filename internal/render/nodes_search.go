@@ -191,10 +191,14 @@ func (s *search) among(order []int, size int) []int {
 	return nil
 }
 
-// roomiestOfBest takes more nodes than the best verdict needs: where nothing is promised, room is what helps.
+// roomiestOfBest takes more nodes than the best verdict needs. Where nothing is promised, room is what
+// helps, and where nothing fits, the proof should not seem to blame the choice.
 func (s *search) roomiestOfBest() []int {
 	best := slices.MaxFunc(s.tried, trial.compare)
 	limit := 2*len(best.set) + 1
+	if readable := 16; grades[best.worst] == v1alpha1.DoesNotFit {
+		limit = max(limit, readable)
+	}
 	for _, t := range s.tried {
 		if t.compare(best) == 0 && len(t.set) > len(best.set) && len(t.set) <= limit {
 			best = t

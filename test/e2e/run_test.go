@@ -45,7 +45,16 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 	s.ApplyObjects(cluster...)
 	for id, documents := range apps {
 		s.sub(id, func(t *testing.T, s runSite) {
-			o := s.run(0, "", id, s.base(documents...))
+			base := s.base(documents...)
+			if id == "vllm" {
+				// One of the two GPUs is taken, so the engine has no place for its surge.
+				o := s.run(1, "does-not-fit", id, base, s.readOnly())
+				if o.Scenarios.Install.Verdict != v1alpha1.Fits || o.Scenarios.Rollout.Verdict != v1alpha1.DoesNotFit {
+					t.Errorf("got\n%s", o.Stdout)
+				}
+				s.Kubectl("delete", "pod", "--namespace", "ml", "--field-selector", "spec.nodeName=gpu-a1")
+			}
+			o := s.run(0, "", id, base)
 			if s.mustBeGone(id); !o.Applied || !o.CleanedUp || o.Verdict != v1alpha1.RunPass {
 				t.Errorf("got\n%s", o.Stdout)
 			}
