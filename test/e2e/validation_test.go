@@ -86,8 +86,8 @@ func (m *mutator) set(path, how string, field, value reflect.Value) {
 }
 
 // leftAlone are the fields that nobody writes, and those whose gate no release opens.
-var leftAlone = regexp.MustCompile(
-	`\.(Status|TypeMeta|User|DefaultUser|(EmptyDir|GRPC)\.Mode|HTTPGet\.Protocol|BindMountOptions|StopSignal|SchedulingGroup|EvictionResponders)$`)
+var leftAlone = regexp.MustCompile(`\.(Status|TypeMeta|User|DefaultUser|(EmptyDir|GRPC)\.Mode|HTTPGet\.Protocol|` +
+	`BindMountOptions|StopSignal|SchedulingGroup|EvictionResponders)$`)
 
 // walk goes as many levels into what is not set as depth allows.
 func (m *mutator) walk(path string, v reflect.Value, depth int) {
