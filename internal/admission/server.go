@@ -16,7 +16,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Server is an API server that holds the inventory's objects, with the manifests applied over them.
@@ -32,12 +31,6 @@ type Server struct {
 	priorityClasses map[string]v1alpha1.InventoryPriorityClass
 	quotas          map[v1alpha1.InventoryName]v1alpha1.InventoryQuota
 	budgets         map[v1alpha1.InventoryName]v1alpha1.InventoryBudget
-}
-
-// Workloads is Read for the default version.
-func Workloads(objects []*manifest.Object) ([]*workload.Workload, []finding.Finding) {
-	workloads, findings := Read(objects, nil)
-	return slices.DeleteFunc(workloads, func(w *workload.Workload) bool { return w.Object.Template() == nil }), findings
 }
 
 // Applied returns the objects that reach the cluster. One that needs a namespace and has none is copied into the given one.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -155,7 +156,7 @@ func (b *builder) convert(in input) (edit, error) {
 	if in.Kind == v1alpha1.KindDiscovery && in.APIVersion == v1alpha1.APIVersion {
 		return reduceWith(in, b.addDiscovery, func(d *v1alpha1.Discovery) (*v1alpha1.Discovery, error) { return d, nil })
 	}
-	if !manifest.IsBuiltin(manifest.GroupOf(in.APIVersion), in.Kind) {
+	if !kinds.IsBuiltin(manifest.GroupOf(in.APIVersion), in.Kind) {
 		return nil, nil
 	}
 	name := v1alpha1.InventoryName{Namespace: cmp.Or(in.Namespace, corev1.NamespaceDefault), Name: in.Name}

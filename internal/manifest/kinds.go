@@ -55,12 +55,9 @@ func (o *Object) SignOfPods() (sign *Field) {
 	return sign
 }
 
-// IsBuiltin reports whether Kubernetes itself defines the kind.
-func IsBuiltin(group, kind string) bool { return kinds.IsBuiltin(group, kind) }
-
 // IsClusterScoped reports whether a kind is one of Kubernetes' own that has no namespace.
 func IsClusterScoped(group, kind string) bool {
-	return IsBuiltin(group, kind) && kinds.Lookup(group, kind).ClusterScoped()
+	return kinds.IsBuiltin(group, kind) && kinds.Lookup(group, kind).ClusterScoped()
 }
 
 var goTypes = func() map[string]reflect.Type {

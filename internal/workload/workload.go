@@ -3,7 +3,6 @@ package workload
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -114,12 +113,6 @@ func (w *Workload) Owns(owner string) bool {
 	return owner == w.Kind+"/"+w.Name
 }
 
-// Collect is Read for the objects that hold a whole template.
-func Collect(objects []*manifest.Object) ([]*Workload, []finding.Finding) {
-	workloads, findings := Read(objects, inventory.DefaultVersion)
-	return slices.DeleteFunc(workloads, func(w *Workload) bool { return w.Object.Template() == nil }), findings
-}
-
 // Read returns a Workload for every object that has a pod template and for each group of pods that an operator's
 // object declares. A workload with a finding is still returned, but nothing about it can be proved.
 func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
@@ -172,7 +165,7 @@ func (w *Workload) size(nodes int) int {
 	return w.Replicas
 }
 
-// scaled gives zero for an invalid value, which Collect has reported.
+// scaled gives zero for an invalid value, which Read has reported.
 func scaled(value intstr.IntOrString, total int, roundUp bool) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(&value, total, roundUp)
 	return max(n, 0)
