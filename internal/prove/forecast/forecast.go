@@ -20,6 +20,10 @@ const (
 	budget = 30_000_000
 )
 
+// bursts are the chances that a controller which has just acted also takes the next step. Manifests
+// may be applied at once or one after another, so the runs range from a fine shuffle to whole turns.
+var bursts = []float64{0, 0.5, 0.9, 1}
+
 // Run returns the forecast of a scenario, or nil if not even one run fits into the budget. The same input gives the same result.
 func Run(world *sim.World, scenario sim.Scenario) *v1alpha1.Forecast {
 	p := &player{State: sim.NewState(world), random: rand.New(rand.NewPCG(1, 1)), scorer: newScorer(world)}
@@ -27,6 +31,7 @@ func Run(world *sim.World, scenario sim.Scenario) *v1alpha1.Forecast {
 	points := make([]v1alpha1.StickingPoint, len(world.Workloads))
 	for forecast.Runs < runs {
 		p.Rewind(0)
+		p.burst = bursts[forecast.Runs%len(bursts)]
 		finished := p.finishes(scenario.Start) && p.finishes(scenario.Event)
 		if p.Steps > budget {
 			break
@@ -52,6 +57,7 @@ type player struct {
 	random *rand.Rand
 	scorer *scorer
 	moves  []sim.Move
+	burst  float64
 }
 
 // blame counts the workloads that are left waiting.
@@ -89,15 +95,18 @@ func (p *player) play() {
 	for i := range actors {
 		actors[i] = i
 	}
-	// Those from untried on have had no move since the last step.
-	for untried := len(actors); untried > 0 && p.Steps <= budget; p.Steps++ {
+	// Those from untried on have had no move since the last step. If that was just now, last is who took it.
+	for untried, last := len(actors), -1; untried > 0 && p.Steps <= budget; p.Steps++ {
 		i := p.random.IntN(untried)
+		if last >= 0 && p.random.Float64() < p.burst {
+			i = last
+		}
 		if p.list(p.Workloads[actors[i]/2], actors[i]%2 == 0); len(p.moves) > 0 {
 			p.Apply(p.choose())
-			untried = len(actors)
+			untried, last = len(actors), i
 			continue
 		}
-		untried--
+		untried, last = untried-1, -1
 		actors[i], actors[untried] = actors[untried], actors[i]
 	}
 }
