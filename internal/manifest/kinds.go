@@ -55,11 +55,6 @@ func (o *Object) SignOfPods() (sign *Field) {
 	return sign
 }
 
-// IsClusterScoped reports whether a kind is one of Kubernetes' own that has no namespace.
-func IsClusterScoped(group, kind string) bool {
-	return kinds.IsBuiltin(group, kind) && kinds.Lookup(group, kind).ClusterScoped()
-}
-
 var goTypes = func() map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for _, zero := range []any{
