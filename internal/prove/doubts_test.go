@@ -96,3 +96,13 @@ func TestAPodThatMayPreemptIsUnknown(t *testing.T) {
 			deployment("web", "1", "replicas: 2", high+", "+affinity("podAntiAffinity", hostname, "web", "")), onlyInstall, ""},
 	})
 }
+
+func TestAnOperatorsDeclaredPodsAreALowerBound(t *testing.T) {
+	cluster := func(cpu string) string {
+		return object("postgresql.cnpg.io/v1", "Cluster", "db", "spec: {instances: 3, resources: {requests: {cpu: "+cpu+"}}}")
+	}
+	runVerdictCases(t, []verdictCase{
+		{"that fits, and proves nothing", nodes(3, "4"), cluster("1"), bothUnknown, "its declared pods (3) fit"},
+		{"that does not fit", nodes(3, "4"), cluster("64"), neitherFits, "insufficient cpu"},
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -24,7 +25,7 @@ func (a *answer) decisive() []*solve.Evidence {
 // problems gives the reasons for the verdict.
 func (a *answer) problems() []model.Problem {
 	if a.explained == nil {
-		a.explained = slices.Clone(a.causes)
+		a.explained = a.withDeclaredPods(slices.Clone(a.causes))
 		for _, e := range a.decisive() {
 			for _, p := range a.explain(e) {
 				if a.verdict != a.modelled {
@@ -35,6 +36,23 @@ func (a *answer) problems() []model.Problem {
 		}
 	}
 	return a.explained
+}
+
+// withDeclaredPods adds to the first doubt about each operator's object that the pods which it declares fit, if they do.
+func (a *answer) withDeclaredPods(causes []model.Problem) []model.Problem {
+	declared := map[*manifest.Object]int{}
+	for _, w := range a.Workloads {
+		if w.LowerBound && a.modelled == v1alpha1.Fits {
+			declared[w.Object] += w.Size
+		}
+	}
+	for i, cause := range causes {
+		if pods := declared[cause.Object]; pods > 0 {
+			causes[i].Message = fmt.Sprintf("its declared pods (%d) fit, as a lower bound; %s", pods, cause.Message)
+			delete(declared, cause.Object)
+		}
+	}
+	return causes
 }
 
 func (a *answer) explain(e *solve.Evidence) []model.Problem {
@@ -62,8 +80,8 @@ func (a *answer) explain(e *solve.Evidence) []model.Problem {
 	return withExample(e.Shortfall, stuck)
 }
 
-// risks says of a stuck state who waits, for what, and who took its room. More room for
-// this one order would only move the risk to another, so only a volume's problem keeps its fix.
+// risks says of a stuck state who waits, for what, and who took its room. A fix for
+// this one order may only move the risk to another, so only a volume's problem keeps its own.
 func (a *answer) risks(workloads []*model.Workload) []model.Problem {
 	var problems []model.Problem
 	for _, w := range workloads {
@@ -137,11 +155,7 @@ func withExample(short *solve.Shortfall, stuck []model.Problem) []model.Problem 
 	if short.Object == nil {
 		example = stuck[i].String()
 	}
-	fix := cmp.Or(short.Fix, stuck[i].Fix)
-	if short.Missing > 1 {
-		fix = fmt.Sprintf("%d pods need a place; for the first: %s", short.Missing, fix)
-	}
-	return []model.Problem{{Object: short.Object, Message: short.Message + "; " + example, Fix: fix}}
+	return []model.Problem{{Object: short.Object, Message: short.Message + "; " + example, Fix: cmp.Or(short.Fix, stuck[i].Fix)}}
 }
 
 var rules = map[v1alpha1.Fit]*finding.Rule{

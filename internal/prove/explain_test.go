@@ -45,20 +45,16 @@ func TestAtRiskSaysWhoTookTheRoomAndChartsThatState(t *testing.T) {
 	}
 }
 
-func TestAFixCoversTheWholeProblem(t *testing.T) {
+func TestAFindingCoversTheWholeProblem(t *testing.T) {
 	runVerdictCases(t, []verdictCase{
 		{"several pods lack a place", nodes(1, "2"), deployment("web", "1", "replicas: 5", ""), neitherFits,
-			"3 pods need a place; for the first: needs 1 more cpu on n1"},
+			"it needs 5 pods at once, and the nodes have places for 2"},
 		{"a DaemonSet lacks several nodes", node("a", "1", "", "") + node("b", "1500m", "", ""), controller("DaemonSet", "agent", "2", "", ""),
 			neitherFits,
-			"on a it requests 2 cpu and 1 cpu is free; it also lacks a pod on b | needs 1 more cpu on a, and likewise for 1 more node"},
+			"on a it requests 2 cpu and 1 cpu is free; it also lacks a pod on b"},
 		{"the anti-affinity is another pod's", nodes(1, "4") + resident("r", "n1", "0", "", affinity("podAntiAffinity", hostname, "web", "")),
 			deployment("web", "1", "", ""), neitherFits,
 			"the anti-affinity of a pod in namespace default"},
-		{"a further node is no help to a DaemonSet", nodes(1, "4"),
-			controller("DaemonSet", "agent", "1", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}",
-				affinity("podAntiAffinity", hostname, "agent", "")),
-			onlyInstall, "maxUnavailable: 1, or make the anti-affinity preferred"},
 		{"one pod is not plural", nodes(1, "4"), deployment("web", "1", "", "") + quota(`hard: {pods: "0"}`), neitherFits, "needs 1 pod at once"},
 	})
 }

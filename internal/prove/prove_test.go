@@ -16,7 +16,7 @@ func TestControllers(t *testing.T) {
 		"spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 3}")
 	runVerdictCases(t, []verdictCase{
 		{"three replicas round maxUnavailable down to none", nodes(1, "3"), deployment("web", "1", "replicas: 3", ""), onlyInstall,
-			"set maxUnavailable: 1"},
+			"4 pods (3 + 1 surge)"},
 		{"four replicas may have one down", nodes(1, "4"), deployment("web", "1", "replicas: 4", ""), bothFit, ""},
 		{"a percentage that rounds to nothing with no surge becomes one", nodes(1, "2"),
 			deployment("web", "1", "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}", ""), bothFit, ""},
@@ -33,7 +33,7 @@ func TestControllers(t *testing.T) {
 		{"a DaemonSet's surge needs room on every node", nodes(2, "2") + node("small", "1", "", ""),
 			controller("DaemonSet", "agent", "1", surging, ""), onlyInstall, "its pod for small"},
 		{"a DaemonSet runs on a cordoned node", nodes(1, "2") + node("small", "1", "", "unschedulable: true"),
-			controller("DaemonSet", "agent", "2", "", ""), neitherFits, "1 more cpu on small"},
+			controller("DaemonSet", "agent", "2", "", ""), neitherFits, "on small it requests 2 cpu"},
 		{"a DaemonSet skips a node whose taint it does not tolerate", nodes(1, "2") +
 			node("small", "1", "", "taints: [{key: k, effect: NoSchedule}]"), controller("DaemonSet", "agent", "2", "", ""), bothFit, ""},
 		{"a Deployment may take a DaemonSet's room", node("n1", "1", "", "") + node("n2", "2", "", ""),
@@ -56,7 +56,7 @@ func TestFilters(t *testing.T) {
 	}
 	runVerdictCases(t, []verdictCase{
 		{"a cordon", node("n1", "1", "", "unschedulable: true") + node("n2", "650m", "", ""), web, neitherFits,
-			"0/2 nodes are available: 1 cordoned, 1 insufficient cpu; on n2 it requests 1 cpu and 650m cpu is free | needs 350m more cpu on n2"},
+			"0/2 nodes are available: 1 cordoned, 1 insufficient cpu; on n2 it requests 1 cpu and 650m cpu is free"},
 		{"a node that is not Ready", notReady, web, neitherFits, "1 not ready"},
 		{"PreferNoSchedule is no obstacle", node("n1", "1", "", "taints: [{key: k, effect: PreferNoSchedule}]"), web, bothFit, ""},
 		{"nodeName passes a cordon", node("n1", "1", "", "unschedulable: true"), deployment("web", "1", recreate, "nodeName: n1"), bothFit, ""},
@@ -133,8 +133,8 @@ func TestRealApplications(t *testing.T) {
 	}
 	inv.Nodes = inv.Nodes[len(inv.Nodes)-1:]
 	proof, findings := Prove(inv, readManifests(t, corpus(demo...)), Options{})
-	if fix := findings[len(findings)-1].Fix; verdicts(proof) != neitherFits || fix != "needs at least 570m more cpu on smallnode-3i74t" {
-		t.Errorf("on the small node alone: got %s, %q", verdicts(proof), fix)
+	if said := findings[len(findings)-1].Message; verdicts(proof) != neitherFits || !strings.Contains(said, "570m cpu too little") {
+		t.Errorf("on the small node alone: got %s, %q", verdicts(proof), said)
 	}
 }
 

@@ -47,10 +47,11 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 			proof.Assumptions = append(proof.Assumptions, p.Message)
 		}
 		if a.verdict == v1alpha1.AtRisk {
-			if scenario.FailingOrder = narrate(a.World, a.failure()); stuck == nil {
-				stuck = replayed(a.World, a.failure())
-				stuck.forgetPeaks()
-			}
+			scenario.FailingOrder = narrate(a.World, a.failure())
+		}
+		if stuck == nil && a.verdict != v1alpha1.FitUnknown && a.failure() != nil {
+			stuck = replayed(a.World, a.failure())
+			stuck.forgetPeaks()
 		}
 		if a.verdict == v1alpha1.AtRisk || a.verdict == v1alpha1.FitUnknown && len(a.causes) == 0 {
 			scenario.Forecast = forecast.Run(a.World, a.scenario)

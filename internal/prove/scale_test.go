@@ -21,7 +21,7 @@ func TestLargeRunsGetAnAnswer(t *testing.T) {
 		{"50 Deployments of 10, spread over 100 nodes", nodes(100, "4"), each(50, "250m", "replicas: 10", byHost), bothFit, ""},
 		{"with a tainted node among them", nodes(100, "4") + tainted, each(50, "250m", "replicas: 10", byHost), bothFit, ""},
 		{"at 80 percent of the cluster", nodes(100, "4"), each(50, "640m", "replicas: 10", byHost), bothFit, ""},
-		{"at more than all of it", nodes(100, "4"), each(50, "900m", "replicas: 10", byHost), neitherFits, "more cpu"},
+		{"at more than all of it", nodes(100, "4"), each(50, "900m", "replicas: 10", byHost), neitherFits, "50 cpu too little"},
 		{"spread over zones as well", nodes(100, "4"), each(50, "100m", "replicas: 10", func(name string) string {
 			return spreads(constraint(hostname, name, ""), constraint("zone", name, ""))
 		}), bothFit, ""},

@@ -64,9 +64,9 @@ func (s *Set) prepareAntiAffinity(rules *Rules, bar bar) {
 }
 
 func (v *View) explainAntiAffinity() explanation {
-	fix := "make the anti-affinity preferred"
+	var fix string
 	if by := v.rules.shunnedBy; by != "" && len(v.rules.Revision.AntiAffinity) == 0 {
 		fix = "change the labels by which the anti-affinity of " + by + " selects this pod"
 	}
-	return because("didn't match pod anti-affinity", v.orAddNode("add a node in another domain", fix))
+	return because("didn't match pod anti-affinity", fix)
 }

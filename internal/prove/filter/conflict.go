@@ -51,11 +51,3 @@ func (v *View) conflicts(n int32) Reason {
 	}
 	return None
 }
-
-// orAddNode puts a further node first among the fixes, but not for a DaemonSet, for which it would only want a further pod.
-func (v *View) orAddNode(add, fix string) string {
-	if v.rules.Revision.Workload.IsDaemon() {
-		return fix
-	}
-	return add + ", or " + fix
-}

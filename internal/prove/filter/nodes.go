@@ -98,7 +98,7 @@ func (v *View) explainNode(n int32, reason Reason) explanation {
 	case reason == Cordoned && v.now.Lost:
 		return because("lost", "")
 	case reason == Cordoned:
-		return because("being drained", "add a node that it can use")
+		return because("being drained", "")
 	}
 	const fix = "add a toleration, or a node that is Ready, not cordoned and not tainted"
 	switch taint := v.rules.Selection.filter.Untolerated(v.set.model.Inventory.Nodes[n]); taint.Key {

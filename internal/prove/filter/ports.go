@@ -34,6 +34,4 @@ func (s *Set) preparePorts(rules *Rules, bar bar) {
 	})
 }
 
-func (v *View) explainPorts() explanation {
-	return because("didn't have the host port free", v.orAddNode("add a node", "drop the host port"))
-}
+func explainPorts() explanation { return because("didn't have the host port free", "") }

@@ -51,7 +51,7 @@ func (v *View) deficit(n int32) (sum float64) {
 }
 
 func (v *View) explainRoom(n int32) explanation {
-	e := explanation{fix: "make room on a node that the other constraints allow"}
+	var e explanation
 	for _, l := range v.lacks(n) {
 		switch {
 		case l.name == corev1.ResourcePods:
@@ -65,23 +65,20 @@ func (v *View) explainRoom(n int32) explanation {
 	return e
 }
 
-// numbers says what a node lacks, and what more it would need.
-func (v *View) numbers(n int32) (numbers, more string) {
-	var facts, needs []string
+// numbers says what a node lacks.
+func (v *View) numbers(n int32) string {
+	var facts []string
 	for _, l := range v.lacks(n) {
-		missing, free := l.request-l.left, max(l.left, 0)
+		free := max(l.left, 0)
 		switch driver, attach := strings.CutPrefix(string(l.name), corev1.ResourceAttachableVolumesPrefix); {
 		case l.name == corev1.ResourcePods:
 			facts = append(facts, fmt.Sprintf("all %d pod slots are taken", v.set.model.Inventory.Nodes[n].Allocatable[l.name]))
-			needs = append(needs, text.Count(int(missing), "more pod slot"))
 		case attach:
 			facts = append(facts, fmt.Sprintf("it has %s of %s and %d more can be attached", text.Count(int(l.request), "volume"), driver, free))
-			needs = append(needs, "room for "+text.Count(int(missing), "more attached volume"))
 		default:
 			facts = append(facts, fmt.Sprintf("it requests %[2]s %[1]s and %[3]s %[1]s is free",
 				l.name, inventory.Format(l.name, l.request), inventory.Format(l.name, free)))
-			needs = append(needs, fmt.Sprintf("%s more %s", inventory.Format(l.name, missing), l.name))
 		}
 	}
-	return strings.Join(facts, ", "), strings.Join(needs, " and ")
+	return strings.Join(facts, ", ")
 }

@@ -160,5 +160,5 @@ func (v *View) explainSpread(reason Reason) explanation {
 			}
 		}
 	}
-	return because(words, "raise maxSkew, or add a node to the emptiest domain")
+	return because(words, "")
 }

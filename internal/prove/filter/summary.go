@@ -10,7 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// explanation is what is wrong with a node, in the scheduler's words, and what would mend it.
+// explanation is what is wrong with a node, in the scheduler's words, and what would mend it if that is sure.
 type explanation struct {
 	words []string
 	fix   string
@@ -23,7 +23,7 @@ func (v *View) explain(n int32, reason Reason) explanation {
 	case None:
 		return explanation{}
 	case PortTaken:
-		return v.explainPorts()
+		return explainPorts()
 	case NoRoom:
 		return v.explainRoom(n)
 	case ClaimInUse, NoVolume:
@@ -43,8 +43,8 @@ func (v *View) Crowded(n int32) bool {
 	return v.rules.Nodes.Has(n) && v.Refuses(n) == NoRoom && v.misplaced(n) == None
 }
 
-// Summary counts the nodes by what is wrong with them, as the scheduler does. Its fix is for
-// the node that lacks least room or, failing that, for the last filter that any node reached.
+// Summary counts the nodes by what is wrong with them, as the scheduler does, and gives the numbers
+// of the one that lacks least room. If none lacks only room, it gives the fix of the last filter that any reached.
 func (v *View) Summary(nodes []int32) (summary, fix string) {
 	counts, nearest, furthest := map[string]int{}, int32(model.Anywhere), None
 	// What a spread says is the same for each node, and takes a look at them all.
@@ -57,7 +57,7 @@ func (v *View) Summary(nodes []int32) (summary, fix string) {
 		for _, words := range e.words {
 			counts[words]++
 		}
-		if reason > furthest && e.fix != "" {
+		if reason > furthest {
 			furthest, fix = reason, e.fix
 		}
 		roomOnly := reason == NoRoom && (!v.rules.Nodes.Has(n) && (len(v.claims) == 0 || v.Volumes(n) != nil) || v.Crowded(n))
@@ -74,7 +74,5 @@ func (v *View) Summary(nodes []int32) (summary, fix string) {
 	if nearest == model.Anywhere {
 		return summary, fix
 	}
-	numbers, more := v.numbers(nearest)
-	name := v.set.model.NodeName(nearest)
-	return fmt.Sprintf("%s; on %s %s", summary, name, numbers), fmt.Sprintf("needs %s on %s", more, name)
+	return fmt.Sprintf("%s; on %s %s", summary, v.set.model.NodeName(nearest), v.numbers(nearest)), ""
 }

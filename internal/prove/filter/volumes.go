@@ -70,7 +70,7 @@ func (v *View) explainVolumes(n int32, reason Reason) explanation {
 	v.Volumes(n)
 	claim := v.claims[min(len(v.chosen), len(v.claims)-1)]
 	if v.now.Volumes[claim.ID] != nil {
-		fix := "make room where the volume is, or let the pod use those nodes"
+		var fix string
 		if claim.Volume == nil && claim.Supply.Immediate {
 			fix = "use a StorageClass with volumeBindingMode: WaitForFirstConsumer, so that the volume is made where the pod can run"
 		}

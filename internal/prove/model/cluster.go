@@ -50,7 +50,9 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
 	}
 	for _, w := range workloads {
-		findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
+		if w.Object.Info().Builtin {
+			findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
+		}
 	}
 	// The answer must not depend on the order of the files.
 	slices.SortStableFunc(workloads, func(a, b *workload.Workload) int {

@@ -18,7 +18,11 @@ func (c *Cluster) noteCustomKinds(objects []*manifest.Object) {
 	for _, o := range objects {
 		switch info := o.Info(); {
 		case o.SignOfPods() != nil:
-			c.notes.MayFail(o, "its operator may make pods, which cannot be counted here", "leave room for them, and confirm on a cluster")
+			message := "its operator may make pods, which cannot be counted here"
+			if len(o.PodGroups()) > 0 {
+				message = "its operator may make more pods than it declares, or add to them, which cannot be counted here"
+			}
+			c.notes.MayFail(o, message, "leave room for them, and confirm on a cluster")
 		case !info.Builtin && o.Template() == nil && info.Scales == nil && !o.IsHostFile() && o.Group() != v1alpha1.Group:
 			quiet[o.Kind()] = true
 		}

@@ -8,17 +8,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// SurgeFix says how an update could do without a further pod.
-func SurgeFix(w *model.Workload) string {
-	switch {
-	case w.IsDaemon():
-		return "set maxSurge: 0 and maxUnavailable: 1"
-	case w.AllAtOnce:
-		return "use a strategy that replaces the pods a few at a time"
-	}
-	return "set maxUnavailable: 1"
-}
-
 // Stuck explains, for each workload that has work left, what keeps it from its next step.
 func (s *State) Stuck(workloads []*model.Workload) []model.Problem {
 	var problems []model.Problem
@@ -35,7 +24,8 @@ func (s *State) Stuck(workloads []*model.Workload) []model.Problem {
 	return problems
 }
 
-// WhyStuck says what keeps a workload that has work left from its next step, and what would remove that.
+// WhyStuck says what keeps a workload that has work left from its next step. It gives a fix only
+// where that is a fact, such as a missing label. Whether more room or another strategy helps takes a proof of its own.
 func (s *State) WhyStuck(w *model.Workload) (message, fix string) {
 	r, c := s.Target(w), s.Census(w)
 	which := fmt.Sprintf("pod %d of %d", c.Ready+c.Finished+1, w.Total)
@@ -51,11 +41,7 @@ func (s *State) WhyStuck(w *model.Workload) (message, fix string) {
 	case w.IsBare() && s.Event(w).Drains:
 		return "nothing replaces a bare Pod", "run it as a Deployment"
 	}
-	message, fix = s.whyNotBound(r, which)
-	if c.Old > 0 && w.SurgeNeeded() > 0 {
-		fix = SurgeFix(w) + ", or " + fix
-	}
-	return message, fix
+	return s.whyNotBound(r, which)
 }
 
 func (s *State) whyNotStarted(r *model.Revision, which string) (message, fix string) {
@@ -111,7 +97,6 @@ func (s *State) whyNotBound(r *model.Revision, which string) (message, fix strin
 	summary, fix := s.Look(r, ordinal).Summary(nodes[:1])
 	if others := nodes[1:]; len(others) > 0 {
 		summary += "; it also lacks a pod on " + text.List(s.NodeNames(others))
-		fix += ", and likewise for " + text.Count(len(others), "more node")
 	}
 	return "its pod for " + s.NodeName(nodes[0]) + " has no node: " + summary, fix
 }

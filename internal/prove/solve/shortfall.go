@@ -7,7 +7,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
-	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -17,8 +16,6 @@ type Shortfall struct {
 	model.Problem
 	// Workload is the one that is sure to be stuck, or nil if it could be any.
 	Workload *model.Workload
-	// Missing is the number of its pods that have no place, if that is known.
-	Missing int64
 }
 
 // census shows by counting that no order succeeds. It looks at one moment that every successful order has:
@@ -79,7 +76,7 @@ func (z census) short(t *task, message, fix string) *Shortfall {
 	if !z.surge {
 		return &Shortfall{Problem: model.Problem{Message: message, Fix: fix}}
 	}
-	return &Shortfall{Problem: model.Problem{Object: t.Object, Message: message, Fix: sim.SurgeFix(t.Workload) + ", or " + fix},
+	return &Shortfall{Problem: model.Problem{Object: t.Object, Message: message, Fix: fix},
 		Workload: t.Workload}
 }
 
@@ -126,7 +123,7 @@ func (z census) tooFewPlaces() *Shortfall {
 		}
 		if places := z.places(t); places < int64(pods) {
 			message := fmt.Sprintf("it needs %s at once, and the nodes have places for %d", need, places)
-			return &Shortfall{model.Problem{Object: t.Object, Message: message}, t.Workload, int64(pods) - places}
+			return &Shortfall{model.Problem{Object: t.Object, Message: message}, t.Workload}
 		}
 	}
 	return nil
@@ -278,8 +275,8 @@ func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfal
 		}
 		tried[size] = true
 		if need := inventory.Add(demand, inventory.Times(size, extra)); need > free {
-			return z.short(t, fmt.Sprintf("the run needs %s at once, and %s is free on %s", format(need), format(free), z.where(set)),
-				fmt.Sprintf("needs at least %s more %s on %s", inventory.Format(name, need-free), name, z.where(set)))
+			return z.short(t, fmt.Sprintf("the run needs %s at once, and %s is free on %s, which is %s too little",
+				format(need), format(free), z.where(set), format(need-free)), "")
 		}
 		pods, places := extra, int64(0)
 		for _, other := range members {
@@ -292,7 +289,7 @@ func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfal
 		}
 		if int64(pods) > places {
 			return z.short(t, fmt.Sprintf("the run needs %s of at least %s at once, and there are places for %d on %s",
-				text.Count(pods, "pod"), format(size), places, z.where(set)), fmt.Sprintf("needs room for %d more of them", int64(pods)-places))
+				text.Count(pods, "pod"), format(size), places, z.where(set)), "")
 		}
 	}
 	return nil
