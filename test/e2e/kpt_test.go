@@ -220,8 +220,12 @@ metadata: {name: live, namespace: group, labels: {cli-utils.sigs.k8s.io/inventor
 				original.objects = append(original.objects, harness.Parse(t, testutil.Read(t, testutil.Write(t, dir, file, content)))...)
 			}
 			testutil.Write(t, dir, c.file, readTree(t, dir)[c.file]+c.inventory)
+			// No controller runs, so kpt's wait for health times out, with exit 3.
 			apply := func() {
-				kpt.MustRun("live", "apply", "--install-resource-group", "--reconcile-timeout=1ms", "--prune-timeout=1ms", dir)
+				got := kpt.Run("live", "apply", "--install-resource-group", "--reconcile-timeout=1ms", "--prune-timeout=1ms", dir)
+				if got.Code != 0 && got.Code != 3 {
+					t.Fatalf("got %+v", got)
+				}
 			}
 			verify := func() harness.Result {
 				return harness.Binary(t).Run("verify", "--config", filepath.Join(dir, "qualification.yaml"), "--rule", "local-config-present=ignore",
@@ -242,6 +246,9 @@ metadata: {name: live, namespace: group, labels: {cli-utils.sigs.k8s.io/inventor
 			testutil.Write(t, dir, c.file, written)
 			if got := verify(); got.Code != 1 || !strings.Contains(got.Stdout, "foreign-owner") {
 				t.Errorf("verify with production's inventory put back: got %+v", got)
+			}
+			if apply(); len(cluster.List("apps/v1", "Deployment", c.name)) > 0 {
+				t.Error("kpt pruned nothing even with production's inventory, so this test shows nothing")
 			}
 		})
 	}
