@@ -73,7 +73,7 @@ func Render(in Input) *Result {
 	leaveOwners(cfg, b, out)
 	moveNamespace(cfg, b, out)
 	moveDependencies(cfg, b)
-	configured := applySettings(cfg, b, out)
+	applySettings(cfg, b, out)
 	rehashConfigMaps(b)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
@@ -90,7 +90,7 @@ func Render(in Input) *Result {
 	setReplicas(cfg, b, out)
 	lowerPriority(cfg, b)
 	replaceChangedJobs(b.ownedOf("Job"))
-	annotateChecksums(cfg, b, configured)
+	annotateChecksums(cfg, b)
 
 	pods := readPods(cfg, b, inv, out)
 	guardPods(cfg, b, pods, out)

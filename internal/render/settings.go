@@ -20,8 +20,7 @@ import (
 
 // applySettings sets values in ConfigMaps. The old values are not recorded:
 // they may be large, or be what the setting is there to keep out of the run.
-// It returns the ConfigMaps that have settings.
-func applySettings(cfg config, b *base, out *findings) nameIndex {
+func applySettings(cfg config, b *base, out *findings) {
 	configMaps := indexNames(b, b.ownedOf("ConfigMap"))
 	for i, setting := range cfg.Spec.Settings {
 		entry := cfg.field("spec.settings[%d]", i)
@@ -33,10 +32,9 @@ func applySettings(cfg config, b *base, out *findings) nameIndex {
 		}
 		for _, it := range configMaps.named("ConfigMap", setting.ConfigMap, entry.Get("configMap"), out) {
 			applySetting(it, setting, entry, out)
-			it.configured = true
+			it.firstSetting = cmp.Or(it.firstSetting, i+1)
 		}
 	}
-	return indexNames(b, filter(configMaps.all, func(it *item) bool { return it.configured }))
 }
 
 func applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifest.Field, out *findings) {
@@ -88,7 +86,8 @@ func httpsProblem(value string) string {
 
 // annotateChecksums makes a changed setting change the templates that read it,
 // since only that starts a rollout.
-func annotateChecksums(cfg config, b *base, configured nameIndex) {
+func annotateChecksums(cfg config, b *base) {
+	configured := indexConfigured(b)
 	for _, it := range b.workloads {
 		configMaps := configuredInputs(configured, it)
 		if configMaps == nil {
@@ -105,6 +104,10 @@ func annotateChecksums(cfg config, b *base, configured nameIndex) {
 
 const checksumSuffix = "/settings-checksum"
 
+func indexConfigured(b *base) nameIndex {
+	return indexNames(b, filter(b.moved, func(it *item) bool { return it.firstSetting > 0 }))
+}
+
 // configuredInputs returns the ConfigMaps with settings that a workload reads.
 func configuredInputs(configured nameIndex, it *item) (found []*item) {
 	if len(configured.all) == 0 {
@@ -115,6 +118,6 @@ func configuredInputs(configured nameIndex, it *item) (found []*item) {
 			found = append(found, configured.referredTo(in.Name)...)
 		}
 	}
-	slices.SortFunc(found, func(a, b *item) int { return cmp.Compare(a.index, b.index) })
+	slices.SortFunc(found, func(a, b *item) int { return cmp.Or(a.firstSetting-b.firstSetting, a.index-b.index) })
 	return slices.Compact(found)
 }

@@ -40,7 +40,7 @@ func Verify(in Input) []finding.Finding {
 	pickAcceptance(cfg, b, out)
 	renameHosts(cfg, b, out)
 	guard(b, out)
-	configured := applySettings(cfg, b, out)
+	applySettings(cfg, b, out)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
 	makeServicesInternal(b, out)
@@ -57,7 +57,7 @@ func Verify(in Input) []finding.Finding {
 	verifyReferences(cfg, b, out)
 	pods := readPods(cfg, b, nil, out)
 	guardPods(cfg, b, pods, out)
-	verifyTemplates(cfg, b, pods, configured, out)
+	verifyTemplates(cfg, b, pods, out)
 	verifyGenerated(cfg, b, pods, out)
 	for i, f := range *out {
 		if f.Rule == finding.EntryUnmatched.ID {
@@ -104,7 +104,7 @@ func recoverNames(cfg config, b *base) {
 func compareEdits(b *base, out *findings) {
 	for _, it := range b.owned {
 		fields := it.edits.Tracked(it.Object)
-		if it.configured {
+		if it.firstSetting > 0 {
 			fields = append(fields, it.Get("data").Entries()...)
 		}
 		// An image that was moved to another repository no longer matches its entry.

@@ -22,7 +22,8 @@ func (b *base) generatedOf(kind string) []*item {
 	return filter(b.items, func(it *item) bool { return it.role == generated && it.Kind() == kind })
 }
 
-func verifyTemplates(cfg config, b *base, pods []pod, configured nameIndex, out *findings) {
+func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
+	configured := indexConfigured(b)
 	nodes, class := cfg.Spec.Nodes.Names, cfg.id
 	if count := cfg.Spec.Nodes.Count; count != nil {
 		if nodes = b.earlier.Nodes; len(nodes) != int(*count) {
