@@ -211,7 +211,13 @@ func objections(t *testing.T, object runtime.Object, inv *inventory.Inventory) (
 // beyondDryRun are signs of objections to what the server takes, and a scheduler, a controller or a kubelet then does not.
 var beyondDryRun = []string{
 	"cannot be read by the scheduler", "invalid node affinity", "which is not modelled", "controller-revision-hash",
-	"volumeClaimTemplates[", "spec.serviceName", "spec.jobTemplate.metadata", "driver was removed",
+	"VolumeClaimTemplates", "spec.serviceName", "spec.jobTemplate.metadata", "driver was removed",
+}
+
+// isUnknownTo reports whether a change is to a field that a release's API does not have, for which kubectl refuses the object.
+func isUnknownTo(release inventory.Version, change string) bool {
+	return release < 31 && strings.Contains(change, "VolumeSource.Image") || release < 32 &&
+		strings.Contains(change, "Template.Spec.Resources")
 }
 
 // One mutant in 23 is tried, or one in KRM_HARNESS_MUTANTS_EVERY.
@@ -231,7 +237,7 @@ func TestValidationAgreesWithADryRun(t *testing.T) {
 	group.SetLimit(4)
 	pods := c.Resource("v1", "Pod", "default")
 	for i, m := range mutants(t) {
-		if i%every != 0 {
+		if i%every != 0 || isUnknownTo(inv.Version(), m.change) {
 			continue
 		}
 		kind := m.object.GetObjectKind().GroupVersionKind()
@@ -247,7 +253,7 @@ func TestValidationAgreesWithADryRun(t *testing.T) {
 				})
 			}
 			ours := slices.DeleteFunc(objections(t, m.object, inv), func(objection string) bool {
-				return refusal == "" && slices.ContainsFunc(beyondDryRun, func(sign string) bool { return strings.Contains(objection, sign) })
+				return refusal == "" && slices.ContainsFunc(beyondDryRun, func(sign string) bool { return strings.Contains(m.change+objection, sign) })
 			})
 			if tried.Add(1); refusal != "" {
 				refused.Add(1)

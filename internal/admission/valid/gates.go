@@ -14,9 +14,11 @@ const (
 	spreadKeys         inventory.Version = 27
 	sidecars           inventory.Version = 29
 	sleepsAndAppArmor  inventory.Version = 30
+	successPolicies    inventory.Version = 31
 	affinityKeys       inventory.Version = 31
 	recursiveMounts    inventory.Version = 31
 	relaxedVariables   inventory.Version = 32
+	managedJobs        inventory.Version = 32
 	relaxedSearches    inventory.Version = 33
 	zeroSleeps         inventory.Version = 33
 	userNamespaces     inventory.Version = 33
@@ -95,7 +97,9 @@ func dropGatedOf(c *corev1.Container, release inventory.Version) {
 	dropIf(release < resizes, &c.ResizePolicy)
 	dropIf(release < resourceClaims, &c.Resources.Claims)
 	if s := c.SecurityContext; s != nil {
-		dropIf(release < userNamespaces, &s.ProcMount)
+		if release < userNamespaces && s.ProcMount != nil {
+			s.ProcMount = new(corev1.DefaultProcMount)
+		}
 		dropIf(release < sleepsAndAppArmor, &s.AppArmorProfile)
 	}
 	for i := range c.VolumeMounts {

@@ -20,6 +20,8 @@ import (
 )
 
 func (a at) job(w *workload.Workload, s *batchv1.JobSpec) {
+	dropIf(a.release < successPolicies, &s.SuccessPolicy)
+	dropIf(a.release < managedJobs, &s.ManagedBy)
 	within(a.in("activeDeadlineSeconds"), s.ActiveDeadlineSeconds, 0, math.MaxInt64)
 	within(a.in("backoffLimit"), s.BackoffLimit, 0, math.MaxInt32)
 	within(a.in("backoffLimitPerIndex"), s.BackoffLimitPerIndex, 0, math.MaxInt32)
