@@ -33,16 +33,27 @@ func TestCleanupRemovesWhatAKilledRunLeftAndNothingElse(t *testing.T) {
 		s.Get("rbac.authorization.k8s.io/v1", "ClusterRole", "", "reader-bystander"), s.Get("apps/v1", "Deployment", "qual-bystander", "web"),
 	}
 
+	const atOnce = 6
 	var ids []string
-	for n, ended := int32(1), false; !ended; n++ {
-		id := fmt.Sprint("killed-", n)
-		ended = killAt(s, n, everyRequest, id, base)
-		copies := s.Create(strings.ReplaceAll(`
+	for ended := false; !ended; {
+		batch, first := make([]killed, atOnce), len(ids)
+		var all sync.WaitGroup
+		for i := range batch {
+			ids = append(ids, fmt.Sprint("killed-", first+i+1))
+			id := ids[first+i]
+			all.Go(func() { batch[i] = killAt(s, int32(first+i+1), everyRequest, id, base) })
+		}
+		all.Wait()
+		for i, id := range ids[first:] {
+			if ended = ended || batch[i].last; batch[i].Code > 0 {
+				t.Fatalf("%s failed by itself:\n%s%s", id, batch[i].Stderr, batch[i].Stdout)
+			}
+			others = append(others, s.Create(strings.ReplaceAll(`
 {apiVersion: v1, kind: ConfigMap, metadata: {name: ID, namespace: default, labels: {`+runLabel+`: ID}}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ID-copy, labels: {`+runLabel+`: ID}}}`, "ID", id))
-		s.program().MustRun("cleanup", "--wait", "0", id)
-		ids, others = append(ids, id), append(others, copies...)
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ID-copy, labels: {`+runLabel+`: ID}}}`, "ID", id))...)
+			s.program().MustRun("cleanup", "--wait", "0", id)
+		}
 	}
 	t.Logf("killed at %d requests", len(ids))
 	for _, id := range ids {
@@ -56,16 +67,24 @@ func TestCleanupRemovesWhatAKilledRunLeftAndNothingElse(t *testing.T) {
 	s.mustBeUnchanged(others)
 }
 
-// killAt kills a run once the server has handled its nth request. It reports whether that was the run's last write.
-func killAt(s runSite, n int32, everyRequest bool, id, base string) bool {
+type killed struct {
+	harness.Result
+	// last is set if the run had made its last write.
+	last bool
+}
+
+// killAt kills a run once the server has handled its nth request.
+func killAt(s runSite, n int32, everyRequest bool, id, base string) killed {
 	var count atomic.Int32
-	var last atomic.Bool
+	var last, locked atomic.Bool
 	var inFlight sync.RWMutex
 	process := make(chan *os.Process, 1)
 	flag := s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		inFlight.RLock()
 		defer inFlight.RUnlock()
-		if r.Method == http.MethodGet && !everyRequest || count.Add(1) != n {
+		// How often the lock is renewed depends on the machine's speed.
+		renewal := strings.Contains(r.URL.Path, "/leases/") && locked.Swap(true)
+		if !everyRequest && (r.Method == http.MethodGet || renewal) || count.Add(1) != n {
 			server.ServeHTTP(w, r)
 			return
 		}
@@ -77,8 +96,5 @@ func killAt(s runSite, n int32, everyRequest bool, id, base string) bool {
 	o := s.runAnd(func(p *os.Process) { process <- p }, id, base, flag)
 	inFlight.Lock()
 	defer inFlight.Unlock()
-	if o.Code > 0 {
-		s.t.Fatalf("the run failed by itself:\n%s%s", o.Stderr, o.Stdout)
-	}
-	return last.Load() || o.Code == 0
+	return killed{o.Result, last.Load() || o.Code == 0}
 }
