@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	casesAtOnce = 34
+	casesAtOnce = 60
 	// Nothing is cleaned up, so a control plane slows down with each case.
-	casesForEachControlPlane = 100
+	casesForEachControlPlane = 170
 )
 
 // The files of a case. The first two are those of a folder of cases too.
@@ -110,12 +110,17 @@ func chosenTrials(t *testing.T) []*trial {
 		if suites[suite] == nil {
 			t.Fatalf("KRM_HARNESS_SUITES: there is no suite %q", suite)
 		}
-		for i := range numberSetting(t, "KRM_HARNESS_CASES", 8) {
-			c := suites[suite](uint64(first + i))
-			trials = append(trials, &trial{
-				suite: suite, name: fmt.Sprintf("%s-%d", suite, first+i), apart: suite != "realistic",
+		for seed, end := first, len(trials)+numberSetting(t, "KRM_HARNESS_CASES", 8); len(trials) < end; seed++ {
+			c := suites[suite](uint64(seed))
+			tr := &trial{
+				suite: suite, name: fmt.Sprintf("%s-%d", suite, seed), apart: suite != "realistic",
 				files: map[string]string{inventoryFile: c.Inventory, manifestsFile: c.Manifests(), nextFile: c.Next},
-			})
+			}
+			// What cannot be installed tests no upgrade and no drain.
+			install := outcome{Scenario: v1alpha1.ScenarioInstall, Inventory: inventoryFile, Manifests: manifestsFile}
+			if suite != "upgrade" && suite != "drain" || tr.prove(t, install).Verdict != v1alpha1.DoesNotFit {
+				trials = append(trials, tr)
+			}
 		}
 	}
 	return trials
