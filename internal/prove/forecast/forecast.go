@@ -58,6 +58,8 @@ type player struct {
 	scorer *scorer
 	moves  []sim.Move
 	burst  float64
+	// volumes is the claims' volumes when the event began.
+	volumes []*model.Volume
 }
 
 // blame counts the workloads that are left waiting.
@@ -79,6 +81,7 @@ func (p *player) finishes(event *sim.Event) bool {
 		return true
 	}
 	start := len(p.Trail)
+	p.volumes = append(p.volumes[:0], p.Volumes...)
 	for _, node := range p.Variants(event, p.Workloads) {
 		p.Rewind(start)
 		p.Begin(event, p.Workloads, node)
@@ -139,6 +142,9 @@ func (p *player) choose() sim.Move {
 	rivals := slices.DeleteFunc(p.moves, func(mv sim.Move) bool {
 		return mv.Revision != step.Revision || mv.From != step.From || mv.Ordinal != step.Ordinal || mv.Binds() != step.Binds()
 	})
+	if i := slices.IndexFunc(rivals, p.followsVolume); i >= 0 {
+		return rivals[i]
+	}
 	nodes := make([]int32, len(rivals))
 	for i, mv := range rivals {
 		nodes[i] = mv.Node
@@ -147,6 +153,14 @@ func (p *player) choose() sim.Move {
 		return rivals[p.best(p.scorer.score(p.Placement, step.Revision, nodes))]
 	}
 	return rivals[p.best(p.crowding(w, nodes))]
+}
+
+// followsVolume reports whether a replica joins another whose volume is still being made. Replicas are
+// created together, and until the volume exists the scheduler allows them only the node that it is for.
+func (p *player) followsVolume(mv sim.Move) bool {
+	r := mv.Revision
+	beingMade := func(c *model.Claim) bool { return p.volumes[c.ID] == nil && !c.Supply.Immediate }
+	return mv.Binds() && slices.ContainsFunc(r.Claims, beingMade) && !r.Workload.Ordered && slices.Contains(p.Hosted[mv.Node], r)
 }
 
 // crowding counts a workload's pods on each node. A ReplicaSet takes pods from the most crowded first.

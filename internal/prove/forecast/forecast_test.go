@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
 
 func node(name, cpu, spec string) string {
@@ -21,6 +22,35 @@ func deployment(name string, replicas int, cpu, spec string) string {
  replicas: %[2]d, selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {
  containers: [{name: app, image: app, resources: {requests: {cpu: %[3]q}}}], %[4]s}}}}
 `, name, replicas, cpu, spec)
+}
+
+func scenarios(t *testing.T, inventory, manifests string) v1alpha1.Scenarios {
+	report, err := fn.Prove(t.Context(), fn.ProveOptions{
+		Inventory: []fn.Source{{Path: "nodes.yaml", Reader: strings.NewReader(inventory)}},
+		Manifests: []fn.Source{{Path: "run.yaml", Reader: strings.NewReader(manifests)}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report.Scenarios
+}
+
+func TestReplicasFollowANewVolumeButTheirSuccessorsDoNot(t *testing.T) {
+	const class = `---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk, volumeBindingMode: WaitForFirstConsumer}
+`
+	const claim = `---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+ spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+`
+	web := deployment("web", 2, "1", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]")
+	s := scenarios(t, node("a", "4", "")+node("b", "4", "")+class, claim+web)
+	if f := s.Install.Forecast; f == nil || f.Finished != f.Runs {
+		t.Errorf("the install: got %+v, want every run to finish", s.Install)
+	}
+	if f := s.Rollout.Forecast; f == nil || f.Finished != 0 || !strings.Contains(f.SticksMost.Reason, "Multi-Attach") {
+		t.Errorf("the rollout: got %+v, want every run to stick on the volume", s.Rollout)
+	}
 }
 
 // In each case big needs all of node a, and sticks if a pod of small gets there first.
@@ -53,15 +83,7 @@ func TestTheSchedulersScoresDecideHowOftenItSticks(t *testing.T) {
 		{"affinity holds them together", node("a", "4", "") + node("b", "32", ""),
 			deployment("small", 2, "1", "affinity: {podAffinity: {"+soft+"}}"), always},
 	} {
-		report, err := fn.Prove(t.Context(), fn.ProveOptions{
-			Inventory: []fn.Source{{Path: "nodes.yaml", Reader: strings.NewReader(c.nodes)}},
-			Manifests: []fn.Source{{Path: "run.yaml", Reader: strings.NewReader(big + c.small)}},
-			Scenarios: []string{"install"},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		switch f := report.Scenarios.Install.Forecast; {
+		switch f := scenarios(t, c.nodes, big+c.small).Install.Forecast; {
 		case f == nil || f.Finished == 0 || (f.Finished == f.Runs) != c.finishes:
 			t.Errorf("%s: got %+v, want always finished to be %t", c.name, f, c.finishes)
 		case !c.finishes && (!strings.HasSuffix(f.SticksMost.Workload, "/big") || f.SticksMost.Runs != f.Runs-f.Finished):
