@@ -52,6 +52,7 @@ func TestUpgrades(t *testing.T) {
 			controller("DaemonSet", "agent", "1", "", "nodeSelector: {zone: z0}") + web, "at-risk", ""},
 		{"the old pod holds the disk", nodes(4, "1") + zonalClass(4, 9, waits) + claim("data", "ReadWriteOnce", "") +
 			running("Deployment", "web", "1", mounts, "n1"), deployment("web", "1", "", mounts), "does-not-fit", "Multi-Attach"},
+		{"a quota that would refuse a new pod need not stop an unchanged one", full + web, web + quota("hard: {limits.cpu: 9}"), "unknown", ""},
 		{"old pods hold the quota", nodes(1, "9") + running("Deployment", "web", "2", "", "n1"), web + quota(`hard: {cpu: "2"}`), "does-not-fit",
 			"to 3"},
 	})

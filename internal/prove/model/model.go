@@ -66,6 +66,7 @@ func New(c *Cluster, options Options) *Model {
 	m.measure()
 	m.addLimits()
 	m.addBudgets()
+	m.spareIdleWorkloads()
 	m.noteOmittedNodes()
 	m.noteAssumptions()
 	return m

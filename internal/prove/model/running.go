@@ -10,7 +10,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -146,6 +148,20 @@ func (m *Model) revisionOf(w *Workload, pod *inventory.Pod, generation Generatio
 		})
 	}
 	return byKey[string(key)]
+}
+
+// spareIdleWorkloads rests on this: what would refuse a new pod does not stop an upgrade that makes none, though it may stop the object.
+func (m *Model) spareIdleWorkloads() {
+	idle := map[*manifest.Object]bool{}
+	for _, w := range m.Workloads {
+		outdated := slices.ContainsFunc(w.Revisions, func(r *Revision) bool { return r.Generation == Outdated })
+		idle[w.Object] = m.Start == ToUpgrade && !outdated && w.RunningPods() >= max(1, w.Size)
+	}
+	for i, note := range m.Notes {
+		if note.Effect == admission.Refused && idle[note.Object] {
+			m.Notes[i].Effect = admission.MayFail
+		}
+	}
 }
 
 // Changes returns what the server refuses of the manifests, given what is in the cluster.

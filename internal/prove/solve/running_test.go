@@ -58,6 +58,11 @@ func installed(t *rapid.T, c casegen.Case) string {
 	return export.String()
 }
 
+// isDoubted reports whether the model has met something that makes any verdict unknown.
+func isDoubted(world *sim.World) bool {
+	return slices.ContainsFunc(world.Notes, func(n admission.Note) bool { return n.Effect == admission.MayDiffer })
+}
+
 func TestUpgradesAndDrainsOfRunningPodsAgreeWithBruteForce(t *testing.T) {
 	seen := tally{}
 	generated(t, []casegen.Options{
@@ -70,7 +75,7 @@ func TestUpgradesAndDrainsOfRunningPodsAgreeWithBruteForce(t *testing.T) {
 			return
 		}
 		world := worldOf(t, export, c.Next, model.Options{Start: model.ToUpgrade})
-		if slices.ContainsFunc(world.Notes, func(n admission.Note) bool { return n.Effect == admission.MayDiffer }) {
+		if isDoubted(world) {
 			return
 		}
 		for _, r := range world.Revisions {
