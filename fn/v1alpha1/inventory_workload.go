@@ -13,8 +13,6 @@ type InventoryWorkload struct {
 	Updating bool `json:"updating,omitempty"`
 	// Revision is then the label of the pods that have this one, as KEY=VALUE, if that is known.
 	Revision string `json:"revision,omitempty"`
-	// Finished is set for a Job that has completed or failed.
-	Finished bool `json:"finished,omitempty"`
 	// Immutable has the value or a digest of each field of its spec that cannot be changed.
 	Immutable map[string]string `json:"immutable,omitempty"`
 }

@@ -90,6 +90,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	r.checkRuntimeClass()
 	r.checkServiceAccount()
 	r.checkNewerFeatures()
+	r.checkOmittedUsers()
 	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
 		r.note(MayDiffer, "namespace "+w.Namespace+" is being deleted, and admits nothing until it is gone",
 			"wait for that, and export the cluster again")
@@ -123,6 +124,18 @@ func (r *review) checkOperatorsClaims() {
 	own := func(c v1alpha1.InventoryClaim) bool { return strings.Contains(c.Name, r.Object.Name()) }
 	if len(r.ClaimTemplates) > 0 && slices.ContainsFunc(r.inv.Storage.ClaimsNamed(r.Namespace, ""), own) {
 		r.note(MayDiffer, "its operator may have made its claims already, and they cannot be told from new ones", "")
+	}
+}
+
+// checkOmittedUsers covers the pods that a selector left out, whose claims the inventory does not keep.
+func (r *review) checkOmittedUsers() {
+	if r.inv.Selector == "" || !slices.ContainsFunc(r.inv.PodsIn(r.Namespace), func(p *inventory.Pod) bool { return p.Omitted }) {
+		return
+	}
+	for _, volume := range r.pod.Spec.Volumes {
+		if c := volume.PersistentVolumeClaim; c != nil && r.inv.Storage.Claim(r.Namespace, c.ClaimName) != nil {
+			r.note(MayFail, "a pod on a node that the inventory leaves out may hold claim "+c.ClaimName, "write the inventory without --selector")
+		}
 	}
 }
 

@@ -100,6 +100,25 @@ func TestAFailedExportCountsOnlyIfItCouldMatter(t *testing.T) {
 	}
 }
 
+func TestAFailedExportOfWorkloadsPutsAnUpgradeInDoubt(t *testing.T) {
+	inv := cluster(t)
+	inv.NoteFailed("Deployment")
+	s, workloads := serve(t, inv, controller(workload.Deployment, "", app), controller(workload.DaemonSet, "", app))
+	expect(t, "a Deployment", s.Changes(workloads[0]), "may fail: immutable")
+	expect(t, "a DaemonSet", s.Changes(workloads[1]), "")
+}
+
+func TestAClaimMayBeHeldOnANodeThatWasLeftOut(t *testing.T) {
+	inv := cluster(t, claim("c", "1Gi", ""), "{apiVersion: krm-harness.dev/v1alpha1, kind: Inventory, metadata: {name: i}, "+
+		"spec: {selector: pool=a, pods: [{namespace: default, omitted: true}], whole: true}}")
+	for name, want := range map[string]string{"c": "may fail: may hold claim c", "new": ""} {
+		s, workloads := serve(t, inv, controller(workload.Deployment, "",
+			app+", volumes: [{name: v, persistentVolumeClaim: {claimName: "+name+"}}]"))
+		_, notes := s.Admit(workloads[0])
+		expect(t, name, notes, want)
+	}
+}
+
 func claim(name, size, more string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], "+
 		"resources: {requests: {storage: %s}}, %s}, status: {phase: Bound}}", name, size, more)

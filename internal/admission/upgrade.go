@@ -65,6 +65,12 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 // Changes returns a note for each change to a running workload that the server refuses.
 func (s *Server) Changes(w *workload.Workload) []Note {
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
+	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
+		return []Note{{
+			MayFail, w.Object, "the export of " + w.Kind + " failed, so a change to an immutable field cannot be seen",
+			"export the cluster again, with leave to list " + w.Kind,
+		}}
+	}
 	var spec inventory.WorkloadSpec
 	if running == nil || !w.Object.Is(w.Kind) || isReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
 		return nil

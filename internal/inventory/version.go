@@ -46,9 +46,6 @@ func (inv *Inventory) Version() Version {
 	return cmp.Or(inv.versions.given, inv.versions.server, inv.versions.kubelet, DefaultVersion)
 }
 
-// ShowsVersion reports whether Version is more than the default.
-func (inv *Inventory) ShowsVersion() bool { return inv.versions != versions{} }
-
 // SetVersion overrides the version that the exports show, unless it is given "".
 func (inv *Inventory) SetVersion(written string) (err error) {
 	inv.versions.given, err = parseVersion(written)

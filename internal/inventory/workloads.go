@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -74,13 +73,12 @@ type exportedWorkload struct {
 	} `json:"metadata"`
 	Spec   rawJSON `json:"spec"`
 	Status struct {
-		ObservedGeneration int64               `json:"observedGeneration"`
-		Replicas           int32               `json:"replicas"`
-		Updated            int32               `json:"updatedReplicas"`
-		Scheduled          int32               `json:"currentNumberScheduled"`
-		UpdatedScheduled   int32               `json:"updatedNumberScheduled"`
-		UpdateRevision     string              `json:"updateRevision"`
-		Conditions         []exportedCondition `json:"conditions"`
+		ObservedGeneration int64  `json:"observedGeneration"`
+		Replicas           int32  `json:"replicas"`
+		Updated            int32  `json:"updatedReplicas"`
+		Scheduled          int32  `json:"currentNumberScheduled"`
+		UpdatedScheduled   int32  `json:"updatedNumberScheduled"`
+		UpdateRevision     string `json:"updateRevision"`
 	} `json:"status"`
 }
 
@@ -115,12 +113,7 @@ func (e *exportedWorkload) reduce(kind string, name v1alpha1.InventoryName, spec
 	}
 	status := &e.Status
 	observed := status.ObservedGeneration >= e.Metadata.Generation
-	switch kind {
-	case "Job":
-		w.Finished = slices.ContainsFunc(status.Conditions, func(c exportedCondition) bool {
-			return (c.Type == string(batchv1.JobComplete) || c.Type == string(batchv1.JobFailed)) && c.Status == string(corev1.ConditionTrue)
-		})
-	case "Deployment", "StatefulSet", "DaemonSet":
+	if kind != "Job" && kind != "ReplicaSet" {
 		w.Updating = !observed || status.Updated < status.Replicas || status.UpdatedScheduled < status.Scheduled
 	}
 	if generation := e.Metadata.Annotations.TemplateGeneration; w.Updating && generation != "" {
@@ -137,7 +130,7 @@ func (b *builder) addWorkload(w v1alpha1.InventoryWorkload) error {
 		if earlier.Template != w.Template || earlier.Updating != w.Updating || earlier.Revision != w.Revision {
 			w.Template, w.Updating, w.Revision = "", false, ""
 		}
-		w.Replicas, w.Finished, w.Immutable = max(w.Replicas, earlier.Replicas), w.Finished && earlier.Finished, maps.Clone(w.Immutable)
+		w.Replicas, w.Immutable = max(w.Replicas, earlier.Replicas), maps.Clone(w.Immutable)
 		maps.DeleteFunc(w.Immutable, func(field, value string) bool { return earlier.Immutable[field] != value })
 	}
 	b.workloads.set(workloadKey(&w), w)
