@@ -6,6 +6,7 @@ const KindDiscovery = "Discovery"
 // Discovery is what a server says of itself. export writes it as discovery.json.
 type Discovery struct {
 	TypeMeta `json:",inline"`
+	// Metadata names the object.
 	Metadata ObjectMeta `json:"metadata"`
 	// ServerVersion is the server's gitVersion, such as v1.34.3-eks-4f2a. It is empty if the server did not say.
 	ServerVersion string `json:"serverVersion,omitempty"`
@@ -15,9 +16,12 @@ type Discovery struct {
 
 // ServedKind is one kind of a Discovery.
 type ServedKind struct {
-	Group      string `json:"group"`
-	Kind       string `json:"kind"`
-	Namespaced bool   `json:"namespaced"`
+	// Group is the API group.
+	Group string `json:"group"`
+	// Kind is the kind's name.
+	Kind string `json:"kind"`
+	// Namespaced is set if its objects have a namespace.
+	Namespaced bool `json:"namespaced"`
 	// Status is set if the kind has a status subresource.
 	Status bool `json:"status,omitempty"`
 }
