@@ -17,7 +17,8 @@ func placementFile(name, file string) string {
 
 func proveCase(t *testing.T, name string, flags ...string) result {
 	t.Helper()
-	return execute(t, "", append([]string{"prove", "--inventory", placementFile(name, "inventory.yaml"), placementFile(name, "manifests.yaml")}, flags...)...)
+	return execute(t, "", append([]string{"prove", "--inventory", placementFile(name, "inventory.yaml"),
+		placementFile(name, "manifests.yaml")}, flags...)...)
 }
 
 func TestProveExitsByVerdictWhateverTheRules(t *testing.T) {
@@ -38,7 +39,8 @@ func TestProveExitsByVerdictWhateverTheRules(t *testing.T) {
 			OK        bool
 			Scenarios v1alpha1.Scenarios
 		}
-		if err := json.Unmarshal([]byte(got.stdout), &report); err != nil || got.code != c.code || report.OK != (c.code == 0) || report.Scenarios.Rollout.Verdict == "" {
+		if err := json.Unmarshal([]byte(got.stdout), &report); err != nil || got.code != c.code || report.OK != (c.code == 0) ||
+			report.Scenarios.Rollout.Verdict == "" {
 			t.Errorf("%s with %s: got %+v, want exit %d", c.name, c.rule, got, c.code)
 		}
 	}
@@ -49,11 +51,12 @@ func TestProveDrawsEachNodeWithoutColour(t *testing.T) {
 	for _, want := range []string{
 		"install: at-risk\n",
 		"has no node",
-		"  n2\n    cpu  " + strings.Repeat("▒", 30) + " 0 taken + 2 run, 0 left of 2\n",
-		"  fix: needs 1 more cpu on n2\n",
+		"  n1\n    cpu  " + strings.Repeat("▒", 20) + strings.Repeat("·", 10) + " 0 taken + 2 run, 1 left of 3\n",
+		"  forecast: ",
+		"  fix: lower the requests of Deployment/",
 	} {
-		if !strings.Contains(got, want) || strings.Contains(got, "\x1b") {
-			t.Errorf("want %q and no escape in:\n%s", want, got)
+		if !strings.Contains(got, want) || strings.Contains(got, "\x1b") || strings.Contains(got, "If a node is lost") {
+			t.Errorf("want %q, and no escape or lost node, in:\n%s", want, got)
 		}
 	}
 }
@@ -61,7 +64,8 @@ func TestProveDrawsEachNodeWithoutColour(t *testing.T) {
 func TestProveTakesTheNamespaceOfManifestsThatNameNone(t *testing.T) {
 	manifests := strings.ReplaceAll(testutil.Read(t, placementFile("resident-repels", "manifests.yaml")), "  namespace: trial\n", "")
 	for namespace, code := range map[string]int{"trial": 1, "elsewhere": 0, "Not_Valid": 2} {
-		if got := execute(t, manifests, "prove", "--inventory", placementFile("resident-repels", "inventory.yaml"), "--namespace", namespace, "-"); got.code != code {
+		if got := execute(t, manifests, "prove", "--inventory", placementFile("resident-repels", "inventory.yaml"), "--namespace", namespace,
+			"-"); got.code != code {
 			t.Errorf("in %s: got %+v, want exit %d", namespace, got, code)
 		}
 	}

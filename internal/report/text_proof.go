@@ -38,7 +38,10 @@ func writeProofText(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
 		writeRemedies(out, c)
 	}
 	writeNodeUsage(out, p.NodeUsage, o)
-	writeNodeLoss(out, p.NodeLoss)
+	// The losses are of a placement that finished, which is not the stuck one that the chart then shows.
+	if install := p.Scenarios.Install.Verdict; install == v1alpha1.Fits || install == "" {
+		writeNodeLoss(out, p.NodeLoss)
+	}
 	if len(p.Assumptions) > 0 {
 		out.WriteString("\nAssumed:\n")
 	}
