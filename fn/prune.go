@@ -4,14 +4,22 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// forgetDropped removes the run's pods whose workload the base no longer has. The new quota has no room for them,
-// so a proof that counted them would refuse a push that prunes them first.
+// forgetDropped removes the run's pods whose workload the base no longer has. A proof that counted
+// them could refuse the very push that frees their room.
 func forgetDropped(inv *inventory.Inventory, items []*manifest.Object, q *qualification) {
+	for i, quota := range inv.Quotas {
+		// A quota's status still counts what is to be pruned. Without it, the proof adds up what remains.
+		if quota.Namespace == q.Spec.Namespace && quota.Used != nil {
+			inv.Quotas[i].Used = corev1.ResourceList{}
+		}
+	}
 	running := inv.PodsIn(q.Spec.Namespace)
 	if len(running) == 0 {
 		return

@@ -27,6 +27,8 @@ func (t *trial) renderAndPlan(ctx context.Context, inventory *live.Inventory, se
 		return "", err
 	}
 	t.report.RenderReport = *rendered.Report
+	// The run applies the tests itself.
+	t.report.Findings = slices.DeleteFunc(t.report.Findings, func(f finding.Finding) bool { return f.Rule == finding.AcceptanceWithheld.ID })
 	if !rendered.Report.OK {
 		return headline(rendered.Report.Findings), errFailed
 	}
