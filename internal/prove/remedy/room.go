@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,25 +112,9 @@ func smallerRequests(w *workload.Workload, quarters int64) (lists []corev1.Resou
 	return lists, fmt.Sprintf("lower the requests of %s to %s", name(w.Object), strings.Join(parts, ", "))
 }
 
-var secretWords = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth|dsn`)
-
-// mayHoldSecret errs towards yes, since a merge patch repeats the whole list of containers, and a report is not kept secret.
-func mayHoldSecret(containers *manifest.Field) (may bool) {
-	containers.Walk(func(f *manifest.Field) {
-		value := f.String()
-		if !f.IsScalar() || value == "" {
-			return
-		}
-		literal := f.Key() == "value" && secretWords.MatchString(f.Parent().Get("name").String()+" "+value)
-		argument := f.Key() == "" && secretWords.MatchString(value)
-		may = may || literal || argument || redact.URLs(value) != value
-	})
-	return may
-}
-
-func requestsKnob(w *workload.Workload) knob[*draft] {
+func requestsKnob(w *workload.Workload, secrets *redact.Secrets) knob[*draft] {
 	k, containers := knob[*draft]{family: requests}, w.Object.Template().Get("spec", "containers")
-	if mayHoldSecret(containers) {
+	if mayHoldSecret(containers, secrets) {
 		return k
 	}
 	for i, left := range quarters {
