@@ -20,8 +20,9 @@ import (
 )
 
 func (a at) job(w *workload.Workload, s *batchv1.JobSpec) {
-	dropIf(a.release < successPolicies, &s.SuccessPolicy)
-	dropIf(a.release < managedJobs, &s.ManagedBy)
+	// The server drops nothing from a CronJob's template.
+	dropIf(w.Kind == workload.Job && a.release < successPolicies, &s.SuccessPolicy)
+	dropIf(w.Kind == workload.Job && a.release < managedJobs, &s.ManagedBy)
 	within(a.in("activeDeadlineSeconds"), s.ActiveDeadlineSeconds, 0, math.MaxInt64)
 	within(a.in("backoffLimit"), s.BackoffLimit, 0, math.MaxInt32)
 	within(a.in("backoffLimitPerIndex"), s.BackoffLimitPerIndex, 0, math.MaxInt32)
