@@ -59,11 +59,13 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 			if f.report == "-" || f.output == "-" {
 				return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
 			}
-			stopped := unfinished(&v1alpha1.RenderReport{}, errors.New("the render has not finished"))
-			return errors.Join(needArgs("the base")(cmd, args), f.writeReport(stopped))
+			return errors.Join(needArgs("the base")(cmd, args), f.retractReport())
 		},
 		RunE: f.run,
 	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return errors.Join(cmd.Root().FlagErrorFunc()(cmd, err), f.retractReport())
+	})
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "make a new `DIR` with pool.yaml, cleanup.yaml, result.json and any acceptance.yaml")
@@ -82,12 +84,14 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
 	result, err := f.render(cmd, args)
 	if err != nil {
-		return errors.Join(err, f.writeReport(unfinished(&v1alpha1.RenderReport{}, err)))
+		return errors.Join(err, f.writeReport(unfinished(nil, err)))
 	}
 	diagnose(cmd, result.Report.Findings)
 	if result.Report.OK {
 		if err := f.write(cmd, result); err != nil {
-			return errors.Join(err, f.writeReport(unfinished(result.Report, err)))
+			// The report is not ok already, if it can be written at all.
+			_ = f.writeReport(unfinished(result.Report.Findings, err))
+			return err
 		}
 	}
 	if err := f.writeReport(result.Report); err != nil {
@@ -118,6 +122,12 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResul
 }
 
 func (f *renderFlags) write(cmd *cobra.Command, result *fn.RenderResult) error {
+	// No manifest goes out unless the report can be written. A pipe or a device takes only one report.
+	if info, err := os.Stat(f.report); err != nil || info.IsDir() {
+		if err := f.writeReport(unfinished(nil, errUnfinished)); err != nil {
+			return err
+		}
+	}
 	if f.output == "" {
 		return writeOut(cmd, result.Manifests)
 	}
@@ -141,11 +151,24 @@ func (f *renderFlags) writeReport(r *v1alpha1.RenderReport) error {
 	return atomicfs.WriteFile(f.report, summary)
 }
 
-// unfinished turns a report into that of a render which an error has stopped.
-func unfinished(r *v1alpha1.RenderReport, cause error) *v1alpha1.RenderReport {
-	failed := finding.NewReport(append(r.Findings, finding.RenderUnfinished.At(finding.Place{}, cause.Error(), "")))
-	r.TypeMeta, r.OK, r.Findings, r.Rendered, r.ExecutionAcceptance = failed.TypeMeta, false, failed.Findings, false, "NOT_RUN"
-	return r
+var errUnfinished = errors.New("the render has not finished")
+
+// retractReport replaces the report of an earlier render. It makes no new file, which might lie in the base and be read.
+func (f *renderFlags) retractReport() error {
+	if info, err := os.Stat(f.report); err == nil && info.Mode().IsRegular() {
+		return f.writeReport(unfinished(nil, errUnfinished))
+	}
+	return nil
+}
+
+// unfinished returns the report of a render that an error has stopped.
+func unfinished(findings []v1alpha1.Finding, cause error) *v1alpha1.RenderReport {
+	none := []v1alpha1.ResourceRef{}
+	return &v1alpha1.RenderReport{
+		Report:              *finding.NewReport(append(findings, finding.RenderUnfinished.At(finding.Place{}, cause.Error(), ""))),
+		ExecutionAcceptance: "NOT_RUN", NodeNames: []string{}, Resources: none, Omitted: none, Kept: none,
+		Images: []v1alpha1.PinnedImage{}, OperatorInputs: []v1alpha1.OperatorInput{}, Limitations: []string{},
+	}
 }
 
 func (f *renderFlags) checkOutput(cmd *cobra.Command) error {

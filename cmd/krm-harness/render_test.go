@@ -149,6 +149,7 @@ func TestAReportSaysOKOnlyOfManifestsThatWereWritten(t *testing.T) {
 	for cause, fail := range map[string]func() int{
 		"a missing inventory": func() int { return renderManaged(t, "--report", path, "--inventory", "absent.json").code },
 		"a bad flag":          func() int { return renderManaged(t, "--report", path, "--rule", "nope=error").code },
+		"an unknown flag":     func() int { return renderManaged(t, "--report", path, "--nope").code },
 		"a missing base":      func() int { return execute(t, "", "render", "--report", path, "--config", "qualification.yaml").code },
 		"a missing config":    func() int { return execute(t, "", "render", "--report", path, "base").code },
 		"a failed write": func() int {

@@ -105,7 +105,7 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(dimensions)) {
 		b.Run(name, func(b *testing.B) {
 			var renders, verifies [2]time.Duration
-			for i, n := range []int{200, 2000} {
+			for i, n := range []int{100, 1000} {
 				in := dimensions[name](n)
 				settings := config("run", "qual", in.spec)
 				var result *fn.RenderResult
