@@ -15,8 +15,7 @@ import (
 
 // guard refuses what would reach outside the run from within its own objects.
 // What lies outside by its scope or namespace, classify has refused already.
-// It returns why no proof of the items can be certain.
-func guard(b *base, out *findings) (unmodelled []string) {
+func guard(b *base, out *findings) {
 	roles := indexNames(b, b.ownedOf("ClusterRole"))
 	for _, it := range b.items {
 		if !it.isApplied() {
@@ -38,10 +37,8 @@ func guard(b *base, out *findings) (unmodelled []string) {
 				message = "its controller makes pods, of which the manifests do not tell all"
 			}
 			refuseUnlessKept(it, finding.UnmanagedPods, sign, message, out)
-			unmodelled = append(unmodelled, fmt.Sprintf("%s/%s may make pods of its own", it.Kind(), it.Name()))
 		}
 	}
-	return unmodelled
 }
 
 func refuseUnlessKept(it *item, rule *finding.Rule, at *manifest.Field, message string, out *findings) {

@@ -66,7 +66,7 @@ func Render(in Input) *Result {
 	classify(cfg, b, out)
 	pickAcceptance(cfg, b, out)
 	renameHosts(cfg, b, out)
-	unmodelled := guard(b, out)
+	guard(b, out)
 	warnOfSharedThings(cfg, b, inv, out)
 	warnOfWidenedSelectors(b, out)
 	dropServerFields(b, out)
@@ -115,7 +115,7 @@ func Render(in Input) *Result {
 	saveRecords(b, out)
 
 	result := handOver(generated, b.items)
-	result.Added, result.Nodes, result.Images, result.Unmodelled = added, b.memory.Nodes, pinnedImages(uses), unmodelled
+	result.Added, result.Nodes, result.Images = added, b.memory.Nodes, pinnedImages(uses)
 	result.Findings, result.base, result.pods = *out, b, pods
 	return result
 }
