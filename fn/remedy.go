@@ -23,10 +23,8 @@ func proveManifests(inv *inventory.Inventory, objects []*manifest.Object, option
 
 // proveRun is the proof of a render, with remedies that change its Qualification. The base is a copy from before the render.
 func proveRun(q *qualification, in render.Input, base []*manifest.Object, run *render.Result) (*v1alpha1.Proof, []finding.Finding) {
-	optionsOf := func(run *render.Result) prove.Options {
-		return prove.Options{Namespace: q.Spec.Namespace, Unmodelled: run.Unmodelled}
-	}
-	proof, findings := prove.Prove(in.Inventory, run.Named(), optionsOf(run))
+	options := prove.Options{Namespace: q.Spec.Namespace}
+	proof, findings := prove.Prove(in.Inventory, run.Named(), options)
 	again := func(spec *v1alpha1.QualificationSpec, scenarios []string) (fits bool, steps int) {
 		changed := in
 		changed.Config, changed.Items = new(*in.Config), copyItems(base)
@@ -39,7 +37,7 @@ func proveRun(q *qualification, in render.Input, base []*manifest.Object, run *r
 		if finding.HasError(q.grade(run.Findings)) {
 			return false, steps
 		}
-		fits, proving := quickProver(optionsOf(run))(in.Inventory, run.Named(), scenarios)
+		fits, proving := quickProver(options)(in.Inventory, run.Named(), scenarios)
 		return fits, steps + proving
 	}
 	if remedy.Wanted(&proof.Scenarios) {
