@@ -81,7 +81,8 @@ func TestAResizingPodIsCountedAsItsReleaseDoes(t *testing.T) {
 func TestTheNewestDefaultClassWins(t *testing.T) {
 	class := func(name, created, isDefault string) string {
 		return fmt.Sprintf("---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s, "+
-			"creationTimestamp: '%s-01-01T00:00:00Z', annotations: {storageclass.kubernetes.io/is-default-class: '%s'}}}\n", name, created, isDefault)
+			"creationTimestamp: '%s-01-01T00:00:00Z', annotations: {storageclass.kubernetes.io/is-default-class: '%s'}}}\n",
+			name, created, isDefault)
 	}
 	inv := read(t, class("a", "2024", "true"), class("b", "2025", "true"), class("c", "2025", "true"), class("d", "2026", "false"))
 	if got := inv.Storage.DefaultClass(); got != "b" {
