@@ -49,9 +49,12 @@ func runPage(r *v1alpha1.RunReport) *page {
 	}
 	var outside, others []v1alpha1.Finding
 	for _, f := range r.Findings {
-		if finding.PointsOutside(f) {
+		switch {
+		case f.Severity == v1alpha1.SeverityInfo && (f.Rule == finding.ObjectOmitted.ID || f.Rule == finding.ObjectKept.ID):
+			// These have a table of their own.
+		case finding.PointsOutside(f):
 			outside = append(outside, f)
-		} else {
+		default:
 			others = append(others, f)
 		}
 	}
@@ -82,14 +85,14 @@ func remains(r *v1alpha1.RunReport) string {
 }
 
 func exceptionsSection(r *v1alpha1.RunReport) section {
-	s := table("Omitted and kept", "Object", "What became of it")
+	s := table("Omitted and kept", "Object", "Was")
 	add := func(refs []v1alpha1.ResourceRef, what string) {
 		for _, ref := range refs {
 			s.row(ref.String(), what)
 		}
 	}
 	add(r.Omitted, "omitted")
-	add(r.Kept, "kept, though it reaches outside the run")
+	add(r.Kept, "kept, whatever it does outside the run")
 	add(r.Replaced, "replaced, since it changed after the earlier push")
 	add(r.Pruned, "pruned, since the base no longer has it")
 	return s
