@@ -37,7 +37,7 @@ lint: ## Run go vet and golangci-lint on all code
 e2e: ## Test against real kustomize, a real container and a real control plane
 	go test -tags e2e -count=1 -timeout 30m ./test/e2e/...
 
-differential: ## Hold 300 generated proofs against the real scheduler
+differential: ## Hold 300 generated proofs of each sort against the real scheduler
 	KRM_HARNESS_CASES=300 go test -tags e2e -count=1 -timeout 3h -v -run '^TestDifferential' ./test/e2e
 
 bench: build ## Measure speed and memory beside peers; BENCH narrows it, and BASELINE=FILE adds another build
