@@ -18,7 +18,7 @@ func TestOnlyHostsAreRewritten(t *testing.T) {
 		"proxy_pass http://web.shop;", "  server web.shop;", "server web.shop:80 weight=2;", "host = web.shop", "DB=web.shop", "cache: web.shop",
 		`{"peers": ["web-0.web.shop", "web-1.web.shop"]}`, "- web.shop", "until nc -z web.shop 80; do", "user@web.shop/db",
 		`const api = "web.shop";`, "<host>web.shop</host>", "x = web.shop.svc;", "Server=web.shop;Database=a", "reverse_proxy web.shop",
-		"${POD}.web.shop",
+		"${POD}.web.shop", "pg://a:b@web.shop",
 	} {
 		add(text, strings.ReplaceAll(text, "web.shop", "web.qual"), "reference-rewritten ConfigMap/c")
 	}
@@ -29,7 +29,8 @@ func TestOnlyHostsAreRewritten(t *testing.T) {
 		add(text, text)
 	}
 	for _, text := range []string{"client = web.shop", "see web.shop for more", "db_host: postgres.shop", "db: postgres.shop",
-		"host: a.web.shop"} {
+		"host: a.web.shop",
+		"from: a@web.shop", "https://www.web.shop"} {
 		add(text, text, "leftover-reference ConfigMap/c")
 	}
 	runCases(t, cases)

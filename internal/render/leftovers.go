@@ -149,7 +149,9 @@ func (s leftoverScan) hostIn(f *manifest.Field, written, text string) (name, nam
 		} else if asWritten && h.namespace != "default" && (f.Key() == "value" || isCommand(f) || f.Parent().Key() == "data") {
 			least = asValue
 		}
-		if h.standingIn(text, f) >= least {
+		// In a URL, even a name that may be public is worth a warning.
+		inURL := startsWithPort(text[h.end:]) || strings.HasSuffix(text[:h.start], "://") || strings.HasSuffix(text[:h.start], "@")
+		if inURL || h.standingIn(text, f) >= least {
 			// What stands before an @ may be a password that only looks like a host.
 			if line, _, _ := strings.Cut(text[h.end:], "\n"); strings.Contains(line, "@") {
 				name = "a host name"

@@ -103,6 +103,16 @@ func TestTheRunLeavesProductionsOwners(t *testing.T) {
 				"metadata.annotations": "null"},
 		},
 		{
+			name: "so are the marks of kapp, Fleet and Config Sync", want: map[string]string{"Service/web metadata.annotations": "null"},
+			base: web + annotated(webService, "kapp.k14s.io/identity: a, objectset.rio.cattle.io/id: b, configsync.gke.io/manager: c"),
+		},
+		{
+			name: "an inventory in a ConfigMap becomes the run's", withNotes: true, findings: []string{"ownership-removed ConfigMap/live"},
+			base: web + object("v1", "ConfigMap", "shop/live, labels: {cli-utils.sigs.k8s.io/inventory-id: live-1}",
+				"data: {shop_web__Service: ''}"),
+			want: map[string]string{"ConfigMap/live kind": "null", "ConfigMap/inventory-run data": "null"},
+		},
+		{
 			name: "depends-on follows the move, a rename and an omission", spec: "omit: [Secret]",
 			base: web + object("v1", "Secret", "shop/s", "") + object(rbac, "ClusterRole", "r", "") + annotated(webService,
 				dependsOn+": 'apps/namespaces/shop/Deployment/web, /namespaces/shop/Secret/s,rbac.authorization.k8s.io/ClusterRole/r'"),

@@ -21,7 +21,11 @@ var ownerKeys = []string{
 	trackingID, kptOwner, "argocd.argoproj.io/installation-id", "argocd.argoproj.io/instance", "applyset.kubernetes.io/part-of",
 	"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace", "helm.toolkit.fluxcd.io/name",
 	"helm.toolkit.fluxcd.io/namespace", "meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
+	"kapp.k14s.io/app", "kapp.k14s.io/association", "kapp.k14s.io/identity", "kapp.k14s.io/original", "kapp.k14s.io/original-diff-md5",
 }
+
+// ownerDomains hold nothing but such keys: they are Fleet's and Config Sync's.
+var ownerDomains = []string{"objectset.rio.cattle.io", "configmanagement.gke.io", "configsync.gke.io"}
 
 // leaveOwners cuts the run loose from the package or the Application that it was copied from. No config keeps
 // these ties, so they are not recorded.
@@ -42,11 +46,19 @@ func leaveOwners(cfg config, b *base, out *findings) {
 
 func ownerMarks(it *item) []*manifest.Field {
 	return filter(slices.Concat(it.Get("metadata", "annotations").Entries(), it.Get("metadata", "labels").Entries()),
-		func(f *manifest.Field) bool { return slices.Contains(ownerKeys, f.Key()) })
+		func(f *manifest.Field) bool {
+			domain, _, _ := strings.Cut(f.Key(), "/")
+			return slices.Contains(ownerKeys, f.Key()) || slices.Contains(ownerDomains, domain) ||
+				f.Key() == "app.kubernetes.io/managed-by" && slices.Contains(ownerDomains, f.String())
+		})
 }
 
-// foreignInventory returns the mapping that names a kpt inventory outside the run's namespace, or nil.
+// foreignInventory returns the mapping that names a kpt inventory other than the run's, or nil.
 func foreignInventory(cfg config, it *item) *manifest.Field {
+	// The oldest packages keep it in a ConfigMap, which moves like any other.
+	if id := it.Label(inventoryID); it.Is("ConfigMap") && id != "" && id != ownInventoryID(cfg) && !it.omitted {
+		return it.Get("metadata")
+	}
 	if it.Group() != "kpt.dev" {
 		return nil
 	}
@@ -60,25 +72,29 @@ func foreignInventory(cfg config, it *item) *manifest.Field {
 	return holder
 }
 
+func ownInventoryID(cfg config) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(cfg.Spec.Namespace+"/"+cfg.id)))
+}
+
 func replaceInventory(cfg config, it *item, holder *manifest.Field) {
 	id := holder.Get("inventoryID")
-	if it.Kind() == "ResourceGroup" {
+	if it.Kind() != "Kptfile" {
 		id = holder.Get("labels", inventoryID)
 		// One that was read from a cluster lists production's objects.
-		for _, f := range []*manifest.Field{it.Get("spec"), it.Get("status"), holder.Get("uid"), holder.Get("resourceVersion")} {
+		for _, f := range []*manifest.Field{it.Get("spec"), it.Get("data"), it.Get("status"), holder.Get("uid"), holder.Get("resourceVersion")} {
 			f.Delete()
 		}
 	}
 	holder.Get("name").SetString("inventory-" + cfg.id)
 	holder.Get("namespace").SetString(cfg.Spec.Namespace)
-	id.SetString(fmt.Sprintf("%.16x", sha256.Sum256([]byte(cfg.Spec.Namespace+"/"+cfg.id))))
+	id.SetString(ownInventoryID(cfg))
 	it.disowned = true
 }
 
 func verifyOwners(cfg config, b *base, out *findings) {
 	for _, it := range b.items {
 		if holder := foreignInventory(cfg, it); holder != nil {
-			out.add(finding.ForeignOwner, holder, "this kpt inventory is not in the run's namespace, so kpt live apply would prune what it lists",
+			out.add(finding.ForeignOwner, holder, "this kpt inventory is not the run's, so kpt live apply would prune what it lists",
 				"")
 		}
 		if id := it.Get("metadata", "annotations", trackingID); id.Exists() && it.isOwned() &&

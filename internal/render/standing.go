@@ -14,7 +14,7 @@ type standing int
 const (
 	// noHost is a key, a longer name, or an expression in a program.
 	noHost standing = iota
-	// maybeHost is a word in a text, or a file's name.
+	// maybeHost is a word in a text, a file's name, a mail address, or a name that may be public.
 	maybeHost
 	// asValue is a whole value, an element of a list, or a word of a command.
 	asValue
@@ -27,11 +27,13 @@ var (
 	hostWord = regexp.MustCompile(`(?i)host|server|addr|url|uri\b|endpoint|upstream|backend|target|broker|peer|seed|proxy|_pass\b|` +
 		`connect|dns|domain|service|svc|master|primary|replica|\b(nc|ping|curl|wget|dig|nslookup|telnet|ssh)\b|(^|\s)-h\b`)
 	// podLabel is what may stand before the name of a headless Service: a pod's name, a variable, or an SRV record's port.
-	podLabel     = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+)?\.)?$`)
-	keyEnd       = regexp.MustCompile(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
-	valueStart   = regexp.MustCompile(`(^\s*(- )?|\S=|:-?\s*|[,\[]\s*|["')}])$`)
-	valueEnd     = regexp.MustCompile(`^\.?(\s*($|#)|["',}\]/:?]|\s+\d)`)
-	statementEnd = regexp.MustCompile(`^\s*[;)]`)
+	podLabel = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+)?\.)?$`)
+	// authorityStart tells what stands before a URL's host from the start of a mail address.
+	authorityStart = regexp.MustCompile(`//(\S*@)?$`)
+	keyEnd         = regexp.MustCompile(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
+	valueStart     = regexp.MustCompile(`(^\s*(- )?|\S=|:-?\s*|[,\[]\s*|["')}])$`)
+	valueEnd       = regexp.MustCompile(`^\.?(\s*($|#)|["',}\]/:?]|\s+\d)`)
+	statementEnd   = regexp.MustCompile(`^\s*[;)]`)
 )
 
 // standingIn judges a name by the line that it is on, and by the field that holds the text.
@@ -43,11 +45,12 @@ func (h host) standingIn(s string, f *manifest.Field) standing {
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(strings.NewReplacer("%3A", ":", "%3a", ":", `\n`, "\n", `\"`, `"`).Replace(after), "\n")
 	ownLabels := s[h.start : h.at-len(h.name)-1]
+	inURL := authorityStart.MatchString(before) || startsWithPort(after) || strings.HasSuffix(before, "@") && strings.HasPrefix(after, "/")
 	switch {
-	case h.certain || strings.HasSuffix(before, "//") || strings.HasSuffix(before, "@"):
+	case h.certain || inURL && podLabel.MatchString(ownLabels):
 		return asHost
-	case startsWithPort(after) && (podLabel.MatchString(ownLabels) || len(s) < reach && !strings.Contains(s, "\n")):
-		return asHost
+	case inURL || strings.HasSuffix(before, "@"):
+		return maybeHost
 	case keyEnd.MatchString(after):
 		return noHost
 	case strings.HasSuffix(before, "/"):
