@@ -86,6 +86,8 @@ func TestHostsAreRenamed(t *testing.T) {
 		{name: "a rule with no host", spec: hosts, base: web + ingress("rules: [{host: shop.example.com}, {http: {}}]"), findings: exposed},
 		{name: "a default backend", spec: hosts, base: web + ingress(rule+", defaultBackend: {service: {name: web}}"), findings: exposed},
 		{name: "another host's certificate", spec: hosts, base: web + ingress(rule+", tls: [{hosts: [example.com]}]"), findings: exposed},
+		{name: "a call to the old name", spec: hosts, findings: []string{"touches-outside Deployment/web"}, says: []string{"pr-7.example.com"},
+			base: deployment("web", "", "", "args: ['https://shop.example.com/charge', 'https://a.shop.example.com']") + ingress(rule)},
 		{name: "an entry must match", spec: hosts, base: web, findings: []string{"entry-unmatched spec.hosts[0].from"}},
 		{name: "and lead somewhere else", spec: "hosts: [{from: shop.example.com, to: shop.example.com}]", base: web + ingress(rule),
 			findings: []string{"config-invalid spec.hosts[0].to"}},

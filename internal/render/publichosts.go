@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -20,10 +21,7 @@ func renameHosts(cfg config, b *base, out *findings) {
 	if len(cfg.Spec.Hosts) == 0 {
 		return
 	}
-	renames, own, seen := map[string]string{}, ownHosts(cfg), sets.New[string]()
-	for _, entry := range cfg.Spec.Hosts {
-		renames[entry.From] = entry.To
-	}
+	renames, own, seen := hostRenames(cfg), ownHosts(cfg), sets.New[string]()
 	for _, it := range b.moved {
 		claimed, others := hostFields(it)
 		for _, f := range slices.Concat(claimed, others) {
@@ -44,6 +42,32 @@ func renameHosts(cfg config, b *base, out *findings) {
 			out.unmatched(cfg.field("spec.hosts[%d].from", i), "host", entry.From, sets.List(seen))
 		}
 	}
+}
+
+// warnOfOldHosts reports the variables, arguments and settings that still lead to a name which spec.hosts has renamed.
+func warnOfOldHosts(cfg config, b *base, out *findings) {
+	if len(cfg.Spec.Hosts) == 0 {
+		return
+	}
+	renames := hostRenames(cfg)
+	for _, it := range b.moved {
+		for _, f := range textsOf(it) {
+			for _, name := range hostInText.FindAllString(strings.ToLower(blankEscapes(f.String())), -1) {
+				if to := renames[name]; to != "" {
+					out.add(finding.TouchesOutside, f, "it still names production's host "+name,
+						"write "+to+" there, in the base or with spec.settings, unless it is meant to reach production")
+				}
+			}
+		}
+	}
+}
+
+func hostRenames(cfg config) map[string]string {
+	renames := map[string]string{}
+	for _, entry := range cfg.Spec.Hosts {
+		renames[entry.From] = entry.To
+	}
+	return renames
 }
 
 // ownHosts returns the public names that are the run's.

@@ -77,6 +77,7 @@ func Render(in Input) *Result {
 	rehashConfigMaps(b)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
+	warnOfOldHosts(cfg, b, out)
 
 	labelRun(cfg, b, out)
 	renameClusterRoles(cfg, b, out)

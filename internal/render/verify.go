@@ -43,6 +43,7 @@ func Verify(in Input) []finding.Finding {
 	applySettings(cfg, b, out)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
+	warnOfOldHosts(cfg, b, out)
 	makeServicesInternal(b, out)
 	admitClients(cfg, b, out)
 	replaceEgress(cfg, b, out)
