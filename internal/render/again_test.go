@@ -103,4 +103,10 @@ func TestASecondPushHasRoomForTheRunningPods(t *testing.T) {
 		{name: "a larger one", base: web, inventory: threeNodes + running("web-5d8f", "2"), want: room("2", "2100m")},
 		{name: "one of a dropped workload", base: web, inventory: threeNodes + running("old-5d8f", "100m"), want: room("3", "300m")},
 	})
+	for cpu, want := range map[string]v1alpha1.Fit{"2": v1alpha1.Fits, "100": v1alpha1.DoesNotFit} {
+		report := render(t, config("run", "qual", "nodes: {names: [n1]}"), web, threeNodes+running("web-5d8f", cpu)).Report
+		if got := report.Scenarios.Upgrade; got == nil || got.Verdict != want || report.OK != (want == v1alpha1.Fits) {
+			t.Errorf("beside a running pod of %s CPUs: want an upgrade that is %s, got %+v", cpu, want, got)
+		}
+	}
 }
