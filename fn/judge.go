@@ -14,7 +14,7 @@ import (
 func judge(inv *inventory.Inventory) render.Judge {
 	return func(run *render.Result) []v1alpha1.Fit {
 		// The first object of a run is its Namespace.
-		verdicts, _ := prove.Verdicts(inv, run.Named(), prove.Options{Namespace: run.Objects[0].Name(), Unmodelled: run.Unmodelled})
+		verdicts, _ := prove.Verdicts(inv, run.Named(), prove.Options{Namespace: run.Objects[0].Name()})
 		return slices.Collect(maps.Values(verdicts))
 	}
 }

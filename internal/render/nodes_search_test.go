@@ -78,6 +78,14 @@ func TestInitTakesTheFewestNodesThatFit(t *testing.T) {
 	}
 }
 
+func TestInitChoosesNodesForPodsThatTheUserMustStillAllow(t *testing.T) {
+	base := deployment("web", "replicas: 2, "+recreate, "", "ports: [{containerPort: 80, hostPort: 80}]")
+	spec, result := initConfig(t, base, alike(9, "cpu: 8"))
+	if len(spec.Nodes.Names) != 2 || spec.PodSecurity != "" || result.Report.Findings[0].Rule != "pod-security" {
+		t.Errorf("got %+v:\n%s", result.Report.Findings, result.Config)
+	}
+}
+
 func TestCountFindsNodesThatTheRankingWouldMiss(t *testing.T) {
 	base := deployment("web", "replicas: 2, "+recreate, apart("zone"), "")
 	report := render(t, config("run", "qual", "nodes: {count: 2}"), base, alike(5, "cpu: 8")+node("b", "zone: b", "", "cpu: 1")).Report

@@ -56,6 +56,8 @@ func NewSurvey(in Input) *Survey {
 	spec.Nodes.Tolerate = slices.Concat(spec.Nodes.Tolerate, neededTaints(cfg, inv, settled.pods))
 	s.Tolerate, s.Eligible, s.Refused = spec.Nodes.Tolerate, nodeNames(eligibleNodes(cfg, inv)), refusals(cfg, inv)
 	if len(inv.Nodes) > 0 && len(spec.Nodes.Names) == 0 && spec.Nodes.Count == nil {
+		// Pods that the level refuses fit nowhere. The nodes are chosen for when the user has settled that.
+		spec.PodSecurity = "privileged"
 		ranking := newRanking(cfg, inv, settled.pods, settled.base.earlier.Nodes)
 		set, fits := newSearch(ranking, newTrials(in)).fewest()
 		if s.Chosen, s.Fits = nodeNames(ranking.nodes(set)), fits; len(set) == 0 {

@@ -91,6 +91,8 @@ func TestRun(t *testing.T) {
 	s.sub("what is someone else's is refused before any write", runRefusesOthers)
 	s.sub("what someone else makes meanwhile is not overwritten", runLosesARace)
 	s.sub("nothing is written after an error, or in a dry run", runWritesNothing)
+	s.sub("a namespace prepared with the label is the run's", runInAPreparedNamespace)
+	s.sub("an early wave is healthy before the rest is applied", runWaves)
 	s.sub("a kept object is made, and stays", runKeeps)
 	s.sub("an interrupt leaves nothing", runIsInterrupted)
 	s.sub("two runs of one id take turns", runTakesTurns)
@@ -292,6 +294,36 @@ func runWritesNothing(t *testing.T, s runSite) {
 	if dry.Applied || dry.Verdict != v1alpha1.RunDryRun || !strings.Contains(testutil.Read(t, filepath.Join(dry.dir, "pool.yaml")), digest) {
 		t.Errorf("got %+v", dry.RunReport)
 	}
+}
+
+func runInAPreparedNamespace(t *testing.T, s runSite) {
+	s.Create(`
+{apiVersion: v1, kind: Namespace, metadata: {name: prepared, labels: {` + runLabel + `: ready}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: prepared}, stringData: {token: given-by-hand}}`)
+	web := strings.Replace(runDeployment("web", ""), "command:", "envFrom: [{secretRef: {name: token}}], command:", 1)
+	config := testutil.Write(t, t.TempDir(), "q.yaml", `{apiVersion: krm-harness.dev/v1alpha1, kind: Qualification, metadata: {name: ready},
+  spec: {namespace: prepared, sourceSha: `+runCommit+`, nodes: {count: 2}, inventoryFiles: [stale.yaml]}}`)
+	base := s.base(web, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
+	got := s.program().WithStdin(testutil.Read(t, base+"/base.yaml")).Run("run", "--config", config, "-")
+	if s.mustBeGone("ready"); got.Code != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func runWaves(t *testing.T, s runSite) {
+	database := func(fate string) string {
+		return strings.Replace(runDeployment("db", fate), "namespace: shop", `namespace: shop, annotations: {argocd.argoproj.io/sync-wave: "-1"}`,
+			1)
+	}
+	ready := s.before("PATCH .*/deployments/web", func() {
+		if status, _ := s.Get("apps/v1", "Deployment", "qual-waves", "db").Object["status"].(map[string]any); status["readyReplicas"] == nil {
+			t.Errorf("the next wave was applied while the database was at %v", status)
+		}
+	})
+	s.run(0, "", "waves", s.base(runDeployment("web", ""), database("")), ready, "--keep")
+	s.run(1, "hook-failed", "waves", s.base(runDeployment("web", ""), database("crashes")), s.withLog("cannot open the data directory"))
+	s.mustBeGone("waves")
 }
 
 func runKeeps(_ *testing.T, s runSite) {
