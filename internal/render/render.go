@@ -48,9 +48,7 @@ type Result struct {
 	Omitted, Kept []v1alpha1.ResourceRef
 	// Unlisted are the applied kinds of which nothing is known, as Kind.group.
 	Unlisted []string
-	// Unmodelled says why no proof of these objects can be certain.
-	Unmodelled []string
-	Findings   []finding.Finding
+	Findings []finding.Finding
 
 	// base and pods are for a survey.
 	base *base
