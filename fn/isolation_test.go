@@ -162,3 +162,14 @@ func TestRenderingAnApplicationsOutputChangesNoByte(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUnknownAnnotationWarnsUntilItIsDeclared(t *testing.T) {
+	base := plainBase(t) + "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: shop, annotations: {acme.example/tier: a}}}"
+	const catalog = "\n---\n{apiVersion: krm-harness.dev/v1alpha1, kind: KindCatalog, metadata: {name: c}, spec: {kinds: " +
+		"[{group: '*', harmlessAnnotations: [acme.example/*]}]}}"
+	for text, want := range map[string]string{base: "warning annotation-unknown", base + catalog: ""} {
+		if got := alarms(renderIsolated(t, "", inline(text)).Report.Findings); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -9,6 +9,9 @@ const (
 	ScopeNamespaced = "namespaced"
 )
 
+// SettingsPath is the path by which an effect picks every variable, command line, and entry of a ConfigMap or a Secret.
+const SettingsPath = "$settings"
+
 // KindCatalog says what custom kinds do, in the format of the built-in table.
 //
 // Its paths are keys with dots between. After a key, [] is each item of a list,
@@ -73,6 +76,8 @@ type KindEntry struct {
 	Follows []string `json:"follows,omitempty"`
 	// Effects are what an object does only with certain fields.
 	Effects []KindEffect `json:"effects,omitempty"`
+	// HarmlessAnnotations are the keys of annotations that do nothing outside the run. A * stands for any text.
+	HarmlessAnnotations []string `json:"harmlessAnnotations,omitempty"`
 
 	// Status says that a controller writes a status to every object, so that one without is still in progress.
 	Status bool `json:"status,omitempty"`

@@ -38,8 +38,9 @@ func (p *catalogProblems) unless(ok bool, field, message, fix string) {
 func (p *catalogProblems) entry(at string, e *KindEntry) {
 	p.unless(p.group.MatchString(e.Group), at+".group", fmt.Sprintf("%q is not an API group", e.Group),
 		"write the apiVersion's part before the slash, such as cert-manager.io")
-	p.unless(e.Group != "" && e.Group != "*" || len(e.Effects) > 0, at+".group", "the entry names no custom group",
-		"write the apiVersion's part before the slash; an entry for the core group or for all may only have effects")
+	p.unless(e.Group != "" && e.Group != "*" || len(e.Effects)+len(e.HarmlessAnnotations) > 0, at+".group",
+		"the entry names no custom group",
+		"write the apiVersion's part before the slash; an entry for the core group or for all may only have effects and harmlessAnnotations")
 	for _, kind := range append([]string{e.Kind}, e.Kinds...) {
 		p.unless(kind == "" || kind == "*" || !strings.ContainsAny(kind, " .,/*"), at+".kind",
 			fmt.Sprintf("%q is not a kind", kind), "write it as objects do, such as Certificate")
@@ -91,6 +92,8 @@ func (p *catalogProblems) pods(at string, g *KindPods) {
 func (p *catalogProblems) effect(at string, e KindEffect) {
 	p.matches(at, e.FieldMatch)
 	p.matches(at+".if", e.If...)
+	p.unless(e.At != SettingsPath || e.Matches != "" && !e.Missing && e.Removes+e.Confines == "", at,
+		"settings can only be matched, and not edited", "give matches, and reaches or warns")
 	outcomes := 0
 	for _, why := range []string{e.Reaches, e.Warns, e.Removes, e.Confines} {
 		outcomes += min(len(why), 1)

@@ -63,6 +63,7 @@ func factsOf(e *v1alpha1.KindEntry) (facts []string) {
 		add(true, fmt.Sprintf("error unless its %s is in the run: %s", e.Unless.Names, e.Reaches))
 	}
 	add(e.Reaches != "" && e.Unless == nil, "error: "+e.Reaches)
+	add(e.HarmlessAnnotations != nil, "harmless annotations: `"+strings.Join(e.HarmlessAnnotations, "`, `")+"`")
 	add(e.Warns != "", "warning: "+e.Warns)
 	return facts
 }

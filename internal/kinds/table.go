@@ -15,8 +15,8 @@ import (
 type Table struct {
 	catalog []v1alpha1.KindEntry
 	served  map[schema.GroupKind]v1alpha1.ServedKind
-	// infos and effects cache the answers, by schema.GroupKind.
-	infos, effects sync.Map
+	// These cache the answers, by schema.GroupKind.
+	infos, effects, annotations sync.Map
 }
 
 var builtinTable Table

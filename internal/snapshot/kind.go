@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -125,22 +126,11 @@ func (k Kind) Misspelling() string {
 		return ""
 	}
 	for _, word := range slices.Sorted(maps.Keys(kindsByWord())) {
-		if oneSlipApart(word, strings.ToLower(k.Name)) {
+		if text.Distance(word, strings.ToLower(k.Name)) <= 1 {
 			return kindsByWord()[word].Name
 		}
 	}
 	return ""
-}
-
-// oneSlipApart reports whether two words differ in one letter, or in the order of two.
-func oneSlipApart(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && b == a[1:]+a[:1]
 }
 
 // Matches reports whether two kinds can be the same.

@@ -22,6 +22,10 @@
   - {at: "metadata.annotations[image.openshift.io/triggers]", removes: it would replace the run's pinned images}
   - {at: "metadata.annotations[notifications.argoproj.io/subscribe.*]", warns: it notifies production's channels of the run}
   - {at: "metadata.annotations[crossplane.io/external-name]", reaches: "it manages a resource of your cloud account, which a clean-up would delete"}
+  - {at: "metadata.annotations[*stash*.com/*blueprint*]", removes: "it would back the run up to production's repository, and prune it"}
+  - {at: "metadata.annotations[*.kubestash.com/name]", removes: "it would back the run up to production's repository, and prune it"}
+  - {at: "metadata.annotations[synator/sync]", removes: *copied}
+  - {at: "metadata.annotations[ad.datadoghq.com/*]", matches: '://(?P<name>[\w.-]+)', outside: host, warns: "it has the agent check a host outside the run a second time"}
 - group: autoscaling
   effects:
   - {at: "spec.metrics[].external", warns: "it scales on a metric from outside the run, which may be production's"}
@@ -46,6 +50,13 @@
   - {at: "metadata.annotations[*.twingate.com]", removes: *published}
   - {at: "metadata.labels[mirror.linkerd.io/exported]", removes: &offered it would offer the run's Service to other clusters}
   - {at: "metadata.annotations[*cilium*/global*]", matches: ^true$, removes: *offered}
+  - {at: "metadata.labels[istio.io/global]", matches: ^true$, removes: *offered}
+  # Only a kept Service is still a load balancer.
+  - {at: spec.loadBalancerIP, matches: ., if: [&balancer {at: spec.type, matches: ^LoadBalancer$}], warns: &takes "it claims the address or the load balancer of production's Service, which a clean-up may delete"}
+  - at: metadata.annotations
+    matches: '(?i)(load-?balancer-?(ips?|ipv[46]|id|name|ip-addresses|eip-allocations|private-ipv4-addresses)|pip-name|dns-label-name|elb\.id|lbipam[\w.]*/ips|load-balancer[\w.]*/name)":'
+    if: [*balancer]
+    warns: *takes
   - {at: spec.externalName, outside: host, warns: the run's calls to this Service go to a host outside the run}
 - group: ""
   kind: Endpoints
@@ -64,6 +75,10 @@
   - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: &also it also claims these host names}
   - {at: "metadata.annotations[konghq.com/host-aliases]", outside: host, reaches: *also}
   - {at: "metadata.annotations[appgw.ingress.kubernetes.io/hostname-extension]", outside: host, reaches: *also}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/conditions.*]", matches: host-header, reaches: *also}
+  - {at: "metadata.annotations[*snippet*]", matches: '\bserver_name\s+(?P<name>[^;]+)', outside: host, reaches: *also}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/actions.*]", matches: '(?i)targetGroup(ARN|Name)', warns: &sends it sends the run's requests to a backend outside the run}
+  - {at: "metadata.annotations[*snippet*]", matches: '\bproxy_pass\s+\w+://(?P<name>[\w.-]+)', outside: host, warns: *sends}
   - {at: "metadata.annotations[cert-manager.io/*-name*]", outside: host, reaches: it orders a certificate for production's name}
   - {at: "metadata.annotations[nginx.ingress.kubernetes.io/mirror-target]", outside: host, warns: it copies the run's requests to a host outside the run}
   - {at: "metadata.annotations[*.stakater.com/*]", warns: &watched "it adds the run to a dashboard or an uptime monitor, which can page whoever is on call"}
@@ -76,37 +91,6 @@
   - {at: "metadata.labels[openpolicyagent.org/*]", removes: it would be loaded into the shared policy engine}
   - {at: "metadata.labels[argocd.argoproj.io/secret-type]", warns: "it holds Argo CD's access to a repository or a cluster, which the run does not need"}
   - {at: "metadata.labels[jenkins.io/credentials-type]", removes: a shared Jenkins would load it over production's credential of that name}
-- group: ""
-  kinds: [ConfigMap, Secret, Pod]
-  effects:
-  - at: data.*
-    if: [{at: kind, matches: ^ConfigMap$}]
-    matches: &url '\b(?:postgres(?:ql)?|mysql|mariadb|sqlserver|mongodb(?:\+srv)?|rediss?|amqps?|nats|kafka|clickhouse|smtps?)://(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
-    outside: host
-    warns: &store it names a database, a queue or a store outside the run, which the run's pods may write to
-  - {at: stringData.*, matches: *url, outside: host, warns: *store}
-  - {at: "spec.*ontainers[].env[].value", matches: *url, outside: host, warns: *store}
-  - {at: "spec.*ontainers[].args[]", matches: *url, outside: host, warns: *store}
-  - {at: "spec.*ontainers[].command[]", matches: *url, outside: host, warns: *store}
-  - at: spec.*ontainers[].env[]
-    matches: &variable '(?i)"[\w.-]*(?:db|database|pg|postgres|mysql|mongo|redis|kafka|amqp|rabbit|nats|smtp|elastic)[\w.-]*(?:hosts?|servers?|brokers?|addr|address)"(?:,"value")?:"(?P<name>[^"]*)"'
-    outside: host
-    warns: *store
-  - {at: data, if: [{at: kind, matches: ^ConfigMap$}], matches: *variable, outside: host, warns: *store}
-  - {at: stringData, matches: *variable, outside: host, warns: *store}
-  - at: stringData.*
-    matches: &pager 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com'
-    warns: &pages it lets the run notify production's channels
-  - {at: data.*, if: [{at: kind, matches: ^ConfigMap$}], matches: *pager, warns: *pages}
-  - {at: "spec.*ontainers[].env[].value", matches: *pager, warns: *pages}
-  - at: data.*
-    if: [{at: kind, matches: ^ConfigMap$}]
-    matches: &managed '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|\.(database|servicebus|cache)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3|gs)://\w'
-    warns: *store
-  - {at: stringData.*, matches: *managed, warns: *store}
-  - {at: "spec.*ontainers[].env[].value", matches: *managed, warns: *store}
-  - {at: "spec.*ontainers[].args[]", matches: *managed, warns: *store}
-  - {at: "spec.*ontainers[].command[]", matches: *managed, warns: *store}
 - group: ""
   kind: ServiceAccount
   effects:
@@ -164,3 +148,4 @@
   - {at: "metadata.annotations[nfs.io/storage-path]", warns: "it names a directory of the file server, which production's claim may have too"}
   - {at: "metadata.annotations[trident.netapp.io/importOriginalName]", reaches: "it adopts an existing volume, which a clean-up may delete"}
   - {at: spec.dataSource*.name, outside: "*", warns: "its source is not in the base, so the run's claim either stays pending or copies production's data"}
+  - {at: "metadata.annotations[volume.beta.kubernetes.io/storage-class]", matches: ^$, warns: *existing}

@@ -34,6 +34,10 @@
 - group: gateway.envoyproxy.io
   kinds: [BackendTrafficPolicy, ClientTrafficPolicy, SecurityPolicy, EnvoyExtensionPolicy, EnvoyPatchPolicy, Backend]
 - group: gateway.envoyproxy.io
+  kind: Backend
+  effects:
+  - {at: "spec.endpoints[].*.*", outside: host, warns: it sends the run's requests to a host outside the run}
+- group: gateway.envoyproxy.io
   kinds: [EnvoyProxy, HTTPRouteFilter]
   noHealth: true
 - group: gateway.nginx.org
@@ -198,6 +202,9 @@
 - group: networking.istio.io
   kinds: [Sidecar, EnvoyFilter, ProxyConfig, WorkloadEntry, WorkloadGroup]
   noHealth: true
+- group: networking.istio.io
+  kind: WorkloadEntry
+  warns: the run's calls to its Service also go to a machine outside the run
 - group: security.istio.io
   kinds: [PeerAuthentication, RequestAuthentication, AuthorizationPolicy]
   noHealth: true

@@ -9,7 +9,8 @@
     outside: host
     except: \.(svc|local|internal)$
     if: [{at: spec.issuerRef.kind, matches: Cluster}]
-    reaches: it orders a certificate for production's name, which can add a route or a DNS record and use up the issuer's rate limit
+    reaches: &orders it orders a certificate for production's name, which can add a route or a DNS record and use up the issuer's rate limit
+  - {at: spec.commonName, outside: host, except: '\.(svc|local|internal)$| ', if: [{at: spec.issuerRef.kind, matches: Cluster}], reaches: *orders}
   - at: spec.issuerRef.name
     outside: Issuer
     if: [{at: spec.issuerRef, except: Cluster|Origin|PCA|CAS|Step}]

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -35,7 +37,7 @@ type Outcome struct {
 
 // Contain edits an item so that it stays inside the run, and reports what that took or cannot do.
 func (r *Run) Contain(it Item) Outcome {
-	c := containment{run: r, Item: it}
+	c := containment{run: r, Item: it, named: sets.New[string]()}
 	info := it.Info()
 	if it.Namespace() == r.namespace {
 		r.follow(it)
@@ -50,12 +52,12 @@ func (r *Run) Contain(it Item) Outcome {
 	if info.Warns != "" {
 		c.report(finding.TouchesOutside, it.Get("kind"), info.Warns, "")
 	}
-	c.apply(it.Get(), it.Kinds.Effects(it.Group(), it.Kind()))
+	c.apply(it.Get(), it.Group(), it.Kind())
 	for _, pod := range podsOf(it.Object) {
-		c.apply(pod, it.Kinds.Effects("", "Pod"))
+		c.apply(pod, "", "Pod")
 	}
 	for _, claim := range claimsOf(it.Object) {
-		c.apply(claim, it.Kinds.Effects("", "PersistentVolumeClaim"))
+		c.apply(claim, "", "PersistentVolumeClaim")
 	}
 	return c.Outcome
 }
@@ -91,17 +93,20 @@ type containment struct {
 	Item
 	Outcome
 	run *Run
+	// named holds what the settings have been found to name outside the run.
+	named sets.Set[string]
 }
 
-// apply acts on each field below top that an effect picks.
-func (c *containment) apply(top *manifest.Field, effects []v1alpha1.KindEffect) {
-	for _, effect := range effects {
+// apply acts on each field below top that an effect of a kind picks.
+func (c *containment) apply(top *manifest.Field, group, kind string) {
+	if kinds.IsBuiltin(group, kind) && slices.Contains(watched, kind) {
+		c.reportUnknownAnnotations(top, group, kind)
+	}
+	for _, effect := range c.Kinds.Effects(group, kind) {
 		if !top.HasAll(effect.If) {
 			continue
 		}
-		fields := slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
-			return effect.Outside != "" && !c.run.pointsOutside(f, effect)
-		})
+		fields := c.pick(top, effect)
 		switch {
 		case len(fields) == 0:
 		case effect.Warns != "":
@@ -114,6 +119,15 @@ func (c *containment) apply(top *manifest.Field, effects []v1alpha1.KindEffect) 
 			c.confine(top, fields, effect)
 		}
 	}
+}
+
+func (c *containment) pick(top *manifest.Field, effect v1alpha1.KindEffect) []*manifest.Field {
+	if effect.At == v1alpha1.SettingsPath {
+		return c.pickSettings(settingsOf(top), effect)
+	}
+	return slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
+		return effect.Outside != "" && len(c.run.outsideNames(f.Compact(), effect)) == 0
+	})
 }
 
 func (c *containment) refuse(at *manifest.Field, why string) {

@@ -1,6 +1,8 @@
 package reach_test
 
 import (
+	"encoding/base64"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -33,6 +35,7 @@ const (
 	istio, monitoring = "networking.istio.io/v1", "monitoring.coreos.com/v1"
 	refused, warned   = "reaches-outside", "touches-outside"
 	contained         = "reach-contained"
+	unknown           = "annotation-unknown"
 	archive           = "backup: {barmanObjectStore: {destinationPath: 's3://live'}}"
 )
 
@@ -105,6 +108,20 @@ var cases = []struct {
 		o: withPod("", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaceSelector: {}}]}}")},
 	{name: "a load balancer by annotation alone", rules: "service-made-internal",
 		o: annotated("Service", "service.beta.kubernetes.io/aws-load-balancer-type: external")},
+	{name: "an unknown add-on, once for its prefix", rules: unknown, o: annotated("Service", "vpn.example/expose: a, vpn.example/as: b")},
+	{name: "an unknown add-on of a pod", rules: unknown, o: withPod("annotations: {registry.example/register: a}", "")},
+	{name: "notes", o: annotated("Secret", "note: a, example.com/owner: b, checksum/config: c, helm.sh/hook: d")},
+	{name: "an annotation that is known for another kind", rules: unknown, o: annotated("Secret", "tailscale.com/hostname: a")},
+	{name: "a database in a Secret's data", rules: warned, o: object("v1", "Secret", "x", "",
+		"data: {url: "+base64.StdEncoding.EncodeToString([]byte("postgres://u:p@db.example.com/a"))+"}")},
+	{name: "a kept load balancer's address", kept: true, rules: warned, o: custom("v1", "Service", "type: LoadBalancer, loadBalancerIP: a")},
+	{name: "a kept load balancer's name", kept: true, rules: warned, o: object("v1", "Service", "x",
+		"annotations: {service.beta.kubernetes.io/aws-load-balancer-name: live}", "spec: {type: LoadBalancer}")},
+	{name: "a host in a snippet", rules: refused,
+		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {nginx.org/server-snippets: 'server_name a.example.com;'}", "")},
+	{name: "a common name", rules: refused,
+		o: custom("cert-manager.io/v1", "Certificate", "commonName: shop.example.com, issuerRef: {kind: ClusterIssuer, name: acme}")},
+	{name: "a database's client", rules: warned, o: withPod("", "containers: [{command: [psql], args: [-h, db.example.com]}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
 	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
 }
@@ -159,5 +176,27 @@ func TestEditsCanBeTakenBackAndRepeated(t *testing.T) {
 				t.Errorf("the record changed from %s to %s", record, o.Annotation(undo.Annotation))
 			}
 		})
+	}
+}
+
+func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
+	for want, texts := range map[string][]string{
+		warned: {
+			"http://orders.pay.svc.cluster.local", "proxy_pass http://orders.payments:8080;", "KAFKA_BROKERS=kafka.events.svc.cluster.local:9092",
+			"redis:\n  port: 6379\n  host: cache.example.com", `{"db": {"host": "pg.example.com"}}`, "--etcd-endpoints 10.2.3.4:2379",
+			"jdbc:oracle:thin:@ora.example.com:1521/a", "postgresql+asyncpg://pg.example.com/a", "Server=tcp:sql.example.com;Database=a",
+			"S3_BUCKET=uploads", "EUREKA_DEFAULTZONE=http://eureka.example.com/", "curl -X POST https://shop.example.com/charge",
+		},
+		"": {
+			"https://kubernetes.default.svc", "http://web.qual.svc:80", "web-0.web:8080", "FEEDBACK_URL=https://example.com", "0.0.0.0:8080",
+			"db_host = os.getenv('A')", "DB_HOST=${HOST}", "redis:\n  enabled: false\nserver:\n  host: a.example.com", "10.0.0.0/8",
+			"curl http://localhost/ready", "curl -Lo a https://example.com/a", "record: seconds_bucket:rate5m", "at main.go:12",
+		},
+	} {
+		for _, text := range texts {
+			if got := contain(t, object("v1", "ConfigMap", "x", "", "data: {a: "+strconv.Quote(text)+"}"), false); got != want {
+				t.Errorf("%q: got %q, want %q", text, got, want)
+			}
+		}
 	}
 }

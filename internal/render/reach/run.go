@@ -44,19 +44,30 @@ func (r *Run) holdsParent(o *manifest.Object, parent *v1alpha1.KindParent) bool 
 	})
 }
 
-// pointsOutside tests a field's value, or what the effect's group called name captures in it.
-func (r *Run) pointsOutside(f *manifest.Field, effect v1alpha1.KindEffect) bool {
+// outsideNames returns what is not the run's: of a value, or of what the effect's group called name captures in it.
+func (r *Run) outsideNames(value string, effect v1alpha1.KindEffect) (names []string) {
 	re := kinds.Regexp(effect.Matches)
 	group := re.SubexpIndex("name")
 	if group < 0 {
-		return r.isOutside(effect.Outside, f.String())
+		if re.MatchString(value) && r.isOutside(effect.Outside, value) {
+			return []string{value}
+		}
+		return nil
 	}
-	return slices.ContainsFunc(re.FindAllStringSubmatch(f.Compact(), -1), func(match []string) bool {
-		// A host in a source namespace is reported as a leftover reference.
-		labels := strings.Split(hostPattern.FindString(match[group]), ".")
-		i := namespaceIndex(labels)
-		return r.isOutside(effect.Outside, match[group]) && (i <= 0 || !r.isSource(labels[i]))
-	})
+	for _, match := range re.FindAllStringSubmatch(value, -1) {
+		// A host in a source namespace is reported as a leftover reference, and every pod may call Kubernetes itself.
+		name := match[group]
+		labels := strings.Split(hostPattern.FindString(name), ".")
+		if i := namespaceIndex(labels); i > 0 {
+			if name = labels[i-1] + "." + labels[i]; r.isSource(labels[i]) || name == "kubernetes.default" || name == "kube-dns.kube-system" {
+				continue
+			}
+		}
+		if r.isOutside(effect.Outside, match[group]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // isOutside reports whether a value names a namespace, a host or an object of a kind that is not the run's.

@@ -1,0 +1,53 @@
+# Addresses in variables, command lines, ConfigMaps and Secrets. The first warning that picks a host speaks for it.
+- group: ""
+  kinds: [ConfigMap, Secret, Pod]
+  effects:
+  - at: $settings
+    matches: '\b(?:(?:postgres(?:ql)?|mysql|mariadb|sqlserver|mssql|mongodb|rediss?|valkey|amqps?|nats|kafka|mqtts?|pulsar|clickhouse|neo4j|bolt|smtps?|sftp|ldaps?)(?:\+\w+)?://(?:[^@\s/]*@)?|jdbc:oracle:\w+:\S*?@/*)(?P<name>[\w.-]+)'
+    outside: host
+    warns: &store it names a database, a queue or a store outside the run, which the run's pods may write to
+  # A key such as DB_HOST, or the key host a few lines under one such as redis.
+  - at: $settings
+    matches: "(?i)(?:\\b|_)(?:db|database|datasource|pg|postgres|mysql|mariadb|mongo|redis|valkey|memcache|cassandra|clickhouse|\
+      elastic|opensearch|influx|etcd|zookeeper|kafka|bootstrap|broker|amqp|rabbit|nats|mqtt|pulsar|temporal|smtp|mail|email|minio|s3)\
+      [\\w.-]*?(?:\"?: *\\{?\\s*(?:\"?[\\w-]+\"?: +\\S.*\\n\\s+){0,4}?\"?)?\
+      (?:hosts?|hostname|servers?|brokers?|addrs?|address(?:es)?|endpoints?|nodes|seeds|connect|ur[li]s?)\
+      \"?(?: *[:=]\\s*| )[\\[\"' -]*(?:\\w+://)?(?:[^@\\s/]*@)?(?P<name>[\\w.-]+)(?:[^\\w.(\\[-]|$)"
+    outside: host
+    warns: *store
+  # A connection string, or a database's own client.
+  - at: $settings
+    matches: '(?i)(?:\b(?:server|host|data source)=(?:tcp:)?)(?P<name>[\w.-]+).*\b(?:database|dbname|initial catalog)='
+    outside: host
+    warns: *store
+  - at: $settings
+    matches: '\b(?:psql|pg_dump\w*|pg_restore|mysql\w*|mariadb\w*|mongo\w*|redis-cli) (?:.*? )?(?:-h|--host)[ =]?(?P<name>[\w.-]+)'
+    outside: host
+    warns: *store
+  - at: $settings
+    matches: '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|arn:aws:(sns|sqs|dynamodb|kinesis):|\.(database|servicebus|cache|core)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3a?|gs)://\w|projects/[\w-]+/(topics|subscriptions)/'
+    warns: *store
+  - {at: $settings, matches: '(?i)(\b|_)bucket([_.-]?name)?"?(=|: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
+  - at: $settings
+    matches: '(?i)(?:eureka|nacos|consul)[\w.-]*(?:zone|addr|address|host|url)"?(?:=|: )["'']?(?:\w+://)?(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
+    outside: host
+    warns: it names a service registry outside the run, where the run's pods may register and take production's traffic
+  - at: $settings
+    matches: 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com|discord\.com/api/webhooks|webhook\.office\.com|hc-ping\.com'
+    warns: it lets the run notify production's channels
+  - {at: $settings, matches: '\b[sr]k_live_\w', warns: it holds a live key of a payment provider}
+  - at: $settings
+    matches: '(?P<name>[a-z0-9-]+\.[a-z0-9-]+\.svc)\b'
+    outside: host
+    warns: &service it names a Service in another namespace, which the run's pods may call
+  # Most public names end in a shorter label than a namespace's.
+  - {at: $settings, matches: '[=/ ](?P<name>[a-z][a-z0-9-]*\.[a-z][a-z0-9-]{3,}):\d{2,5}\b', outside: host, warns: *service}
+  - at: $settings
+    matches: '(?P<name>\b(?:10\.\d+|172\.(?:1[6-9]|2\d|3[01])|192\.168)\.\d+\.\d+):\d'
+    outside: host
+    warns: it names a private address outside the run, which the run's pods may call
+  - at: $settings
+    matches: '\bcurl .*?https?://(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
+    except: 'curl (.* )?(-[a-zA-Z]*[oO]|--output) '
+    outside: host
+    warns: it sends a request to a host outside the run
