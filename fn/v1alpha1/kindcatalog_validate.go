@@ -90,7 +90,11 @@ func (p *catalogProblems) pods(at string, g *KindPods) {
 }
 
 func (p *catalogProblems) effect(at string, e KindEffect) {
-	p.matches(at, e.FieldMatch)
+	match := e.FieldMatch
+	if match.At == SettingsPath {
+		match.At = "data" // any valid path, so that the expressions are checked
+	}
+	p.matches(at, match)
 	p.matches(at+".if", e.If...)
 	p.unless(e.At != SettingsPath || e.Matches != "" && !e.Missing && e.Removes+e.Confines == "", at,
 		"settings can only be matched, and not edited", "give matches, and reaches or warns")
