@@ -40,8 +40,8 @@ func TestAtRiskSaysWhoTookTheRoomAndChartsThatState(t *testing.T) {
 		strings.Contains(findings[0].Fix, "cpu") {
 		t.Errorf("got %v", findings)
 	}
-	if usage := proof.NodeUsage; len(usage) != 1 || usage[0].Node != "n1" || usage[0].Resources[0].Peak != 2000 {
-		t.Errorf("got the chart %v, want the small pod on n1", usage)
+	if usage := proof.NodeUsage; len(usage) != 2 || usage[0].Resources[0].Peak != 2000 || usage[1].Resources[0].Peak != 0 {
+		t.Errorf("got the chart %v, want the small pod on n1, and n2 empty", usage)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 )
@@ -100,8 +101,21 @@ func (r *replay) notePeak(n int32, passing []int64) {
 	}
 }
 
-// forgetPeaks makes usage show the nodes as they are now.
-func (r *replay) forgetPeaks() {
+// showStuck makes usage show the nodes as they are now, with a few more that a waiting pod selects.
+func (r *replay) showStuck() {
+	const fewNodes = 10
+	more := 0
+	for _, w := range r.Workloads {
+		if r.Event(w) == nil || r.Done(w) {
+			continue
+		}
+		for n, reason := range r.Rules.Of(r.Target(w)).Selection.Reasons {
+			if reason == filter.None && r.peaks[int32(n)] == nil && more < fewNodes {
+				r.notePeak(int32(n), nil)
+				more++
+			}
+		}
+	}
 	for n := range r.peaks {
 		clear(r.peaks[n])
 		r.notePeak(n, nil)
@@ -133,7 +147,7 @@ func (r *replay) usage() []v1alpha1.NodeUsage {
 		for i := range r.Resources {
 			// The count of pods goes last.
 			i = (i + 1) % len(r.Resources)
-			if allocatable := r.Inventory.Nodes[n].Allocatable[r.Resources[i]]; allocatable > 0 && !r.IsAttachLimit(i) {
+			if allocatable := r.Allocatable[n][i]; allocatable > 0 && !r.IsAttachLimit(i) {
 				node.Resources = append(node.Resources, v1alpha1.ResourceUsage{
 					Name: string(r.Resources[i]), Allocatable: allocatable, Taken: allocatable - r.Free[n][i], Peak: r.peaks[n][i],
 				})

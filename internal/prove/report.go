@@ -51,7 +51,7 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 		}
 		if stuck == nil && a.verdict != v1alpha1.FitUnknown && a.failure() != nil {
 			stuck = replayed(a.World, a.failure())
-			stuck.forgetPeaks()
+			stuck.showStuck()
 		}
 		if a.verdict == v1alpha1.AtRisk || a.verdict == v1alpha1.FitUnknown && len(a.causes) == 0 {
 			scenario.Forecast = forecast.Run(a.World, a.scenario)

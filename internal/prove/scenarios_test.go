@@ -78,6 +78,9 @@ func TestDrains(t *testing.T) {
 		{"a volume holds its pod to a zone of one node", nodes(3, "4") + zonalClass(3, 9, waits), database("1", "", ""), "does-not-fit",
 			"claim data-db-0"},
 		{"but not to one of two", nodes(6, "4") + zonalClass(6, 9, waits), database("1", "replicas: 3", ""), "fits", ""},
+		{"a cordoned node is still a domain, whatever else runs", nodes(12, "4"),
+			repeat(9, func(name string) string { return sized(name, 4, 500, 1) }) +
+				deployment("web", "1", "replicas: 12", spreads(constraint(hostname, "web", ""))), "does-not-fit", "nodeTaintsPolicy: Honor"},
 		{"a spread that honours taints forgets the node", nodes(100, "4"),
 			deployment("web", "1", "replicas: 100", spreads(constraint(hostname, "web", "nodeTaintsPolicy: Honor"))), "fits", ""},
 	})

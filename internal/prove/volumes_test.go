@@ -95,6 +95,9 @@ func TestClaimsOfEachPod(t *testing.T) {
 			database("1", "", ""), neitherFits, "claim data-db-0"},
 		{"a storage quota", nodes(3, "4") + zonalClass(3, 9, waits), database("1", "replicas: 3", "") + quota("hard: {requests.storage: 2Gi}"),
 			neitherFits, "requests.storage"},
+		{"local volumes keep its pods apart", nodes(40, "2") + class("l", "provisioner: kubernetes.io/no-provisioner, "+waits) +
+			repeat(40, func(name string) string { return localVolume(name, "n"+name[1:], "storageClassName: l") }),
+			database("1", "replicas: 20", ""), bothFit, ""},
 		{"a large cluster needs no search", nodes(300, "4") + zonalClass(300, 9, waits),
 			database("1", "replicas: 9", spreads(constraint("zone", "db", ""))) + deployment("web", "1", "replicas: 50", ""), bothFit, ""},
 	})

@@ -72,7 +72,7 @@ func (v *View) numbers(n int32) string {
 		free := max(l.left, 0)
 		switch driver, attach := strings.CutPrefix(string(l.name), corev1.ResourceAttachableVolumesPrefix); {
 		case l.name == corev1.ResourcePods:
-			facts = append(facts, fmt.Sprintf("all %d pod slots are taken", v.set.model.Inventory.Nodes[n].Allocatable[l.name]))
+			facts = append(facts, fmt.Sprintf("all %d pod slots are taken", v.set.model.Allocatable[n][0]))
 		case attach:
 			facts = append(facts, fmt.Sprintf("it has %s of %s and %d more can be attached", text.Count(int(l.request), "volume"), driver, free))
 		default:

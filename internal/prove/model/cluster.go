@@ -58,7 +58,7 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	slices.SortStableFunc(workloads, func(a, b *workload.Workload) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
-	c.noteCustomKinds(objects)
+	c.noteCustomKinds(objects, workloads)
 	for _, w := range workloads {
 		pod, notes := server.Admit(w)
 		a := &Admitted{Workload: w, Pod: pod}

@@ -36,13 +36,13 @@ type Model struct {
 	Options
 	// Resources are those that the run requests, the number of pods first.
 	Resources []corev1.ResourceName
-	// Free is, by node and resource, what the pods that stay leave over.
-	Free      [][]int64
-	Workloads []*Workload
-	Revisions []*Revision
-	Claims    []*Claim
-	Limits    []Limit
-	Notes     Notes
+	// Allocatable and Free are by node and resource. Free is what the pods that stay leave over.
+	Allocatable, Free [][]int64
+	Workloads         []*Workload
+	Revisions         []*Revision
+	Claims            []*Claim
+	Limits            []Limit
+	Notes             Notes
 	// Roaming has a note for each workload that may use nodes which the inventory
 	// leaves out. They only add room, so a certificate holds in spite of them.
 	Roaming Notes
@@ -96,22 +96,22 @@ func (m *Model) measure() {
 			claim.Resource, m.shared[r] = r, true
 		}
 	}
-	m.Free = make([][]int64, len(m.Inventory.Nodes))
-	for n := range m.Free {
-		m.Free[n] = make([]int64, len(m.Resources))
+	for n, node := range m.Inventory.Nodes {
+		allocatable := make([]int64, len(m.Resources))
+		for r, name := range m.Resources {
+			if allocatable[r] = node.Allocatable[name]; m.attachable[name] != nil {
+				allocatable[r] = m.attachable[name][n]
+			}
+		}
+		m.Allocatable, m.Free = append(m.Allocatable, allocatable), append(m.Free, slices.Clone(allocatable))
 	}
 	for _, pod := range m.Inventory.Pods {
 		if m.Stays(pod) {
 			request := m.vector(pod.Requested)
 			for _, n := range pod.Nodes {
-				AddTimes(m.Free[n], request, 1)
-			}
-		}
-	}
-	for n, node := range m.Inventory.Nodes {
-		for r, name := range m.Resources {
-			if m.Free[n][r] = node.Allocatable[name] - m.Free[n][r]; m.IsAttachLimit(r) {
-				m.Free[n][r] = m.attachable[name][n]
+				for r, amount := range request {
+					m.Free[n][r] = max(m.Free[n][r]-amount, -inventory.Most)
+				}
 			}
 		}
 	}

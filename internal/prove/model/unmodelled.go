@@ -13,10 +13,14 @@ import (
 )
 
 // noteCustomKinds covers the custom resources whose pods are not known.
-func (c *Cluster) noteCustomKinds(objects []*manifest.Object) {
-	quiet := map[string]bool{}
+func (c *Cluster) noteCustomKinds(objects []*manifest.Object, workloads []*workload.Workload) {
+	quiet, whole := map[string]bool{}, map[*manifest.Object]bool{}
+	for _, w := range workloads {
+		whole[w.Object] = !w.LowerBound
+	}
 	for _, o := range objects {
 		switch info := o.Info(); {
+		case whole[o]:
 		case o.SignOfPods() != nil:
 			message := "its operator may make pods, which cannot be counted here"
 			if len(o.PodGroups()) > 0 {

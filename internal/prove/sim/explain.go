@@ -12,7 +12,7 @@ import (
 func (s *State) Stuck(workloads []*model.Workload) []model.Problem {
 	var problems []model.Problem
 	for _, w := range workloads {
-		if s.Done(w) {
+		if s.Event(w) == nil || s.Done(w) {
 			continue
 		}
 		message, fix := s.WhyStuck(w)

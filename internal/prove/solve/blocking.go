@@ -2,7 +2,6 @@ package solve
 
 import (
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -176,9 +175,9 @@ func (z *certifier) newPacker(waiting *task, open opening) *packer {
 			}
 			continue
 		}
-		pods, perNode := z.others(t, waiting), math.MaxInt
+		pods, perNode := z.others(t, waiting), t.perNodeByVolumes
 		if t == waiting {
-			pods, perNode = min(pods, open.ownInAll), open.ownPerNode
+			pods, perNode = min(pods, open.ownInAll), min(perNode, open.ownPerNode)
 		}
 		lots := z.lotsOf(t, waiting, min(pods, perNode))
 		if pods == 0 || len(lots) == 0 {

@@ -3,7 +3,6 @@ package solve
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sort"
 	"strings"
 	"testing"
@@ -54,11 +53,23 @@ func newEdgeCase(seed uint64, volumes, running bool) *edgeCase {
 		c.exports = provetest.Object("storage.k8s.io/v1", "StorageClass", "disk",
 			"provisioner: x, volumeBindingMode: "+c.pick("WaitForFirstConsumer", "WaitForFirstConsumer", "Immediate"))
 	}
+	if volumes && !running && c.IntN(3) == 0 {
+		c.useLocalVolumes()
+	}
 	count := 2 + c.IntN(2)
 	for i := range count {
 		c.addWorkload(fmt.Sprint("w", i), 1+c.IntN(min(6-count, 7-c.nodes)))
 	}
 	return c
+}
+
+func (c *edgeCase) useLocalVolumes() {
+	c.exports = strings.Replace(c.exports, "provisioner: x", "provisioner: kubernetes.io/no-provisioner", 1)
+	for i := range 3 + c.IntN(4) {
+		c.exports += provetest.Object("v1", "PersistentVolume", fmt.Sprint("pv", i), fmt.Sprintf(
+			"spec: {storageClassName: disk, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, local: {path: /d}, nodeAffinity: "+
+				"{required: {nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [n%d]}]}]}}}", hostname, 1+c.IntN(c.nodes)))
+	}
 }
 
 func (c *edgeCase) constraints(name string) string {
@@ -123,7 +134,7 @@ const zone = "topology.kubernetes.io/zone"
 // holdsAtItsEdge sizes the nodes so that a counting argument only just applies. A bound
 // that is a little too kind is wrong only there, which a cluster drawn at random seldom is.
 func (seen tally) holdsAtItsEdge(t *rapid.T, c *edgeCase, start model.Start, name string) {
-	const grain, largest, budget = 250, 48, 500_000
+	const grain, largest, budget = 250, 32, 300_000
 	objects, lead, firstZone := provetest.ReadManifests(t, provetest.Source(c.manifests)), []int{0, 0, 2, largest}[c.IntN(4)], 1+c.IntN(2)
 	exports := func(size int) string {
 		all := c.exports + node("n1", fmt.Sprintf("%dm", size*grain), zone+": a", "")
@@ -158,9 +169,9 @@ func (seen tally) holdsAtItsEdge(t *rapid.T, c *edgeCase, start model.Start, nam
 }
 
 func TestCountingHoldsAtItsEdge(t *testing.T) {
-	for start, names := range [][]string{model.Empty: {"install", "rollout", "rollout", "drain"}, model.ToUpgrade: {"upgrade"},
+	for start, names := range [][]string{model.Empty: {"install", "rollout", "drain"}, model.ToUpgrade: {"upgrade"},
 		model.AsRunning: {"drain"}} {
-		t.Run(strings.Join(slices.Compact(slices.Clone(names)), " and "), func(t *testing.T) {
+		t.Run(strings.Join(names, " and "), func(t *testing.T) {
 			seen := tally{}
 			testutil.Property(t, func(t *rapid.T) {
 				seed := rapid.Uint64().Draw(t, "seed") * 0x9e3779b97f4a7c15

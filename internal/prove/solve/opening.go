@@ -40,19 +40,24 @@ func keep(nodes []int32, test func(n int32) bool) []int32 {
 // openings returns several ways to look at a task. It is enough that one of them cannot be blocked.
 func (z *certifier) openings(t *task) []opening {
 	nodes := t.rules.Nodes.List
+	sites, anywhere := z.sites(t, nodes)
 	if a := t.rules.Affinity; a != nil {
 		nodes = keep(nodes, a.ByResidents)
+		for i := range sites {
+			sites[i] = keep(sites[i], a.ByResidents)
+		}
 	}
-	sites, anywhere := z.sites(t, nodes)
+	narrow := func(site []int32) bool { return len(site) < len(nodes) }
 	switch {
 	case t.IsDaemon():
-		return daemonOpenings(t, nodes, anywhere || !slices.ContainsFunc(sites, func(site []int32) bool { return len(site) < len(nodes) }))
+		return daemonOpenings(t, nodes, anywhere || len(sites) > 0 && !slices.ContainsFunc(sites, narrow))
 	case !anywhere && len(sites) == 0:
 		return nil
 	case !anywhere:
 		open := anyOf(1, sites...)
-		open.site = true
-		return []opening{open}
+		// One of the volumes that reach a node is the waiting pod's own.
+		open.site, open.ownPerNode = true, max(0, t.perNodeByVolumes-1)
+		return append(z.localOpenings(t, nodes), open)
 	}
 	openings := z.affinityOpenings(t)
 	for _, sp := range t.rules.Spreads {

@@ -31,6 +31,8 @@ type task struct {
 	standing []*model.Revision
 	// loose is the number of its lasting pods that are not standing, or that a drain can move.
 	loose int
+	// perNodeByVolumes bounds its pods on one node.
+	perNodeByVolumes int
 }
 
 func newOutlook(world *sim.World, scenario sim.Scenario, workloads []*model.Workload) *outlook {
@@ -44,7 +46,7 @@ func newOutlook(world *sim.World, scenario sim.Scenario, workloads []*model.Work
 
 func (o *outlook) newTask(w *model.Workload) *task {
 	e := o.Event
-	t := &task{Workload: w, target: e.Targets[w.ID], rules: o.Rules.Of(e.Targets[w.ID])}
+	t := &task{Workload: w, target: e.Targets[w.ID], rules: o.Rules.Of(e.Targets[w.ID]), perNodeByVolumes: staticPerNode(w)}
 	fresh, old := 0, 0
 	for _, r := range w.Revisions {
 		switch {

@@ -52,8 +52,8 @@ func roomLeft(s *sim.State, mv sim.Move) float64 {
 		return float64(len(intersect(mv.Volume.Nodes, s.Rules.Of(mv.Revision).Nodes.List)))
 	}
 	for r, amount := range mv.Revision.Request {
-		if amount > 0 && !s.IsAttachLimit(r) {
-			least = min(least, float64(s.Left[mv.Node][r]-amount)/float64(s.Inventory.Nodes[mv.Node].Allocatable[s.Resources[r]]))
+		if amount > 0 {
+			least = min(least, float64(s.Left[mv.Node][r]-amount)/float64(s.Allocatable[mv.Node][r]))
 		}
 	}
 	return least

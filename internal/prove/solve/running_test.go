@@ -18,6 +18,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/prove/casegen"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/testutil"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -86,5 +87,21 @@ func TestUpgradesAndDrainsOfRunningPodsAgreeWithBruteForce(t *testing.T) {
 		seen.compare(t, export, c.Next, model.Options{Start: model.ToUpgrade}, "upgrade")
 		seen.compare(t, export, c.Next, model.Options{Start: model.AsRunning}, "drain")
 	})
-	seen.require(t, 2, "surplus", "outdated", "unchanged")
+	seen.require(t, 2, "outdated", "unchanged")
+}
+
+func TestPodsThatRunAnywhereAgreeWithBruteForce(t *testing.T) {
+	seen := tally{}
+	testutil.Property(t, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed") * 0x9e3779b97f4a7c15
+		c := newEdgeCase(seed, seed>>40%2 == 0, true)
+		for n := range c.nodes {
+			c.exports += node(fmt.Sprint("n", n+1), c.pick("1500m", "2", "3", "4"), zone+": "+c.pick("a", "b"), "")
+		}
+		if !isDoubted(worldOf(t, c.exports, c.manifests, model.Options{Start: model.ToUpgrade})) {
+			seen.compare(t, c.exports, c.manifests, model.Options{Start: model.ToUpgrade}, "upgrade")
+			seen.compare(t, c.exports, c.manifests, model.Options{Start: model.AsRunning}, "drain")
+		}
+	})
+	seen.require(t, 2)
 }

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/prove/model"
@@ -97,19 +98,65 @@ func (o *outlook) volumesOf(t *task, claim *model.Claim, nodes []int32) (volumes
 		return volumes, false
 	}
 	// Other claims may take static volumes first, so there must be enough for them all.
-	rivals, usable := 0, 0
-	for _, other := range o.Claims {
-		if other.Volume == nil && other.Class == claim.Class {
-			rivals++
-		}
-	}
+	usable := 0
 	for _, v := range supply.Static {
 		if len(intersect(nodes, v.Nodes)) > 0 {
 			usable++
 		}
 	}
-	if usable < rivals {
+	if usable < o.rivals(claim) {
 		return nil, false
 	}
 	return volumes, false
+}
+
+// rivals returns the number of claims that may take a static volume of a claim's class, itself included.
+func (o *outlook) rivals(claim *model.Claim) (rivals int) {
+	for _, other := range o.Claims {
+		if other.Volume == nil && other.Class == claim.Class {
+			rivals++
+		}
+	}
+	return rivals
+}
+
+// localOpenings is for a task whose pods each choose one local volume. Each other claim closes at most one of the nodes that have one.
+func (o *outlook) localOpenings(t *task, nodes []int32) []opening {
+	first := t.target.ClaimsOf(0)
+	for ordinal := range max(1, len(t.PodClaims)) {
+		if claims := t.target.ClaimsOf(int32(ordinal)); len(claims) != 1 || !o.chooses(t, claims[0]) || claims[0].Supply != first[0].Supply {
+			return nil
+		}
+	}
+	supply := first[0].Supply
+	if slices.ContainsFunc(supply.Static, func(v *model.Volume) bool { return len(v.Nodes) > 1 }) {
+		return nil
+	}
+	nodes = keep(nodes, func(n int32) bool { return len(supply.StaticOn[n]) > 0 })
+	return []opening{anyOf(len(nodes)-o.rivals(first[0])+1, singles(nodes)...)}
+}
+
+// staticPerNode returns the most pods that a workload can have on one node, given that each needs a volume of its own that exists.
+func staticPerNode(w *model.Workload) (most int) {
+	if len(w.PodClaims) == 0 {
+		return math.MaxInt
+	}
+	seen, byNode := map[*model.Supply]bool{}, map[int32]int{}
+	for _, claims := range w.PodClaims {
+		claim := claims[0]
+		if claim.Volume == nil && seen[claim.Supply] {
+			continue
+		}
+		seen[claim.Supply] = seen[claim.Supply] || claim.Volume == nil
+		for _, v := range claim.Choices() {
+			if !v.Static {
+				return math.MaxInt
+			}
+			for _, n := range v.Nodes {
+				byNode[n]++
+				most = max(most, byNode[n])
+			}
+		}
+	}
+	return most
 }

@@ -170,6 +170,9 @@ func (a *attempt) solve() {
 			a.spend(&a.left.playing, func() { a.try(p, false) })
 		}
 	}
+	if !a.decided() && len(a.Workloads) > 1 && a.Failure != nil {
+		a.spend(&a.left.searching, a.searchAlone)
+	}
 	if !a.decided() && a.left.searching > 0 {
 		a.spend(&a.left.searching, a.search)
 	}
