@@ -50,6 +50,7 @@
   - {at: "metadata.annotations[*.twingate.com]", removes: *published}
   - {at: "metadata.labels[mirror.linkerd.io/exported]", removes: &offered it would offer the run's Service to other clusters}
   - {at: "metadata.annotations[*cilium*/global*]", matches: ^true$, removes: *offered}
+  - {at: "metadata.labels[discovery.3scale.net]", matches: ^true$, removes: *published}
   - {at: "metadata.labels[istio.io/global]", matches: ^true$, removes: *offered}
   # Only a kept Service is still a load balancer.
   - {at: spec.loadBalancerIP, matches: ., if: [&balancer {at: spec.type, matches: ^LoadBalancer$}], warns: &takes "it claims the address or the load balancer of production's Service, which a clean-up may delete"}
@@ -71,7 +72,8 @@
   effects:
   - {at: "metadata.annotations[kubernetes.io/ingress.*-static-ip-name]", reaches: &address it claims production's address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/load-balancer-name]", reaches: *address}
-  - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: "it joins production's load balancer, whose settings and rules it can change"}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: &joins "it joins production's load balancer, whose settings and rules it can change"}
+  - {at: "metadata.annotations[kubernetes.io/elb.id]", reaches: *joins}
   - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: &also it also claims these host names}
   - {at: "metadata.annotations[konghq.com/host-aliases]", outside: host, reaches: *also}
   - {at: "metadata.annotations[appgw.ingress.kubernetes.io/hostname-extension]", outside: host, reaches: *also}
@@ -120,6 +122,7 @@
   - at: spec.*ontainers[].image
     matches: /(restic|kopia|rclone|litestream|wal-g|postgres-backup-s3)([:@]|$)
     warns: it can write to production's backup store, and prune it
+  - {at: "spec.hostAliases[].ip", outside: host, warns: the run's calls to these names go to an address outside the run}
   - {at: spec.hostNetwork, matches: ^true$, warns: &port "it takes ports of the node, and the traffic that is sent to them"}
   - {at: "spec.*ontainers[].ports[].hostPort", except: ^0$, warns: *port}
   - {at: "metadata.annotations[iam.amazonaws.com/role]", warns: &role it asks for production's cloud role}

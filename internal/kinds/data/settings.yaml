@@ -15,6 +15,11 @@
       \"?(?: *[:=]\\s*| )[\\[\"' -]*(?:\\w+://)?(?:[^@\\s/]*@)?(?P<name>[\\w.-]+)(?:[^\\w.(\\[-]|$)"
     outside: host
     warns: *store
+  # The same under a heading, or under the name of a driver.
+  - at: $settings
+    matches: '(?i)(?:\[(?:database|db|redis|mysql|client|smtp)\]|(?:adapter|driver|engine|dialect)\W+\S*(?:sql|postgres)\S*)\s*(?:\n *\w.*){0,4}?\n *host *[:=] *["'']?(?P<name>[\w.-]+)'
+    outside: host
+    warns: *store
   # A connection string, or a database's own client.
   - at: $settings
     matches: '(?i)(?:\b(?:server|host|data source)=(?:tcp:)?)(?P<name>[\w.-]+).*\b(?:database|dbname|initial catalog)='
@@ -27,7 +32,7 @@
   - at: $settings
     matches: '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|arn:aws:(sns|sqs|dynamodb|kinesis):|\.(database|servicebus|cache|core)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3a?|gs)://\w|projects/[\w-]+/(topics|subscriptions)/'
     warns: *store
-  - {at: $settings, matches: '(?i)(\b|_)bucket([_.-]?name)?"?(=|: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
+  - {at: $settings, matches: '(?i)(\b|_)(bucket([_.-]?name)?|(sqs|sns|pubsub|dynamodb)[_.-]?(queue|topic|subscription|table)\w*)"?(=|: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
   - at: $settings
     matches: '(?i)(?:eureka|nacos|consul)[\w.-]*(?:zone|addr|address|host|url)"?(?:=|: )["'']?(?:\w+://)?(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
     outside: host
@@ -35,7 +40,10 @@
   - at: $settings
     matches: 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com|discord\.com/api/webhooks|webhook\.office\.com|hc-ping\.com'
     warns: it lets the run notify production's channels
-  - {at: $settings, matches: '\b[sr]k_live_\w', warns: it holds a live key of a payment provider}
+  - at: $settings
+    matches: 'AKIA[A-Z0-9]{16}|AWS_SECRET_ACCESS_KEY=\w|AZURE_CLIENT_SECRET=\w|AccountKey=|"type": ?"service_account"|k_live_\w|xox[bp]-\d|certificate-authority-data'
+    warns: it holds a credential of a cloud account, a cluster or a paid service, which gives the run its rights
+  - {at: $settings, matches: '\b(?:ssh|scp|sftp|rsync) (?:.*? )?(?:\w+@(?:[\w-]+:)?)?(?P<name>[a-z][\w-]*(?:\.[\w-]+){2,})[: ]', outside: host, warns: *store}
   - at: $settings
     matches: '(?P<name>[a-z0-9-]+\.[a-z0-9-]+\.svc)\b'
     outside: host
@@ -46,6 +54,10 @@
     matches: '(?P<name>\b(?:10\.\d+|172\.(?:1[6-9]|2\d|3[01])|192\.168)\.\d+\.\d+):\d'
     outside: host
     warns: it names a private address outside the run, which the run's pods may call
+  - at: $settings
+    matches: '://(?:[^@\s/]*@)?(?P<name>(?:[\w.-]*[.-])?(?:internal|intranet|corp|prod|production)[.-][\w.-]+|[\w.-]+\.(?:corp|lan)\b)'
+    outside: host
+    warns: it names an internal or a production host, which the run's pods may call
   - at: $settings
     matches: '\bcurl .*?https?://(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
     except: 'curl (.* )?(-[a-zA-Z]*[oO]|--output) '

@@ -122,6 +122,7 @@ var cases = []struct {
 	{name: "a common name", rules: refused,
 		o: custom("cert-manager.io/v1", "Certificate", "commonName: shop.example.com, issuerRef: {kind: ClusterIssuer, name: acme}")},
 	{name: "a database's client", rules: warned, o: withPod("", "containers: [{command: [psql], args: [-h, db.example.com]}]")},
+	{name: "a host alias", rules: warned, o: withPod("", "hostAliases: [{ip: 10.0.0.9, hostnames: [db]}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
 	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
 }
@@ -186,11 +187,15 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"redis:\n  port: 6379\n  host: cache.example.com", `{"db": {"host": "pg.example.com"}}`, "--etcd-endpoints 10.2.3.4:2379",
 			"jdbc:oracle:thin:@ora.example.com:1521/a", "postgresql+asyncpg://pg.example.com/a", "Server=tcp:sql.example.com;Database=a",
 			"S3_BUCKET=uploads", "EUREKA_DEFAULTZONE=http://eureka.example.com/", "curl -X POST https://shop.example.com/charge",
+			"adapter: postgresql\n  host: pg.example.com", "[database]\ntype = a\nhost = pg.example.com", "https://pay.internal.example.com",
+			"rsync -a /data nas.example.com:/a", `{"type": "service_account"}`, "SQS_QUEUE_NAME=orders",
+			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
 		},
 		"": {
 			"https://kubernetes.default.svc", "http://web.qual.svc:80", "web-0.web:8080", "FEEDBACK_URL=https://example.com", "0.0.0.0:8080",
 			"db_host = os.getenv('A')", "DB_HOST=${HOST}", "redis:\n  enabled: false\nserver:\n  host: a.example.com", "10.0.0.0/8",
 			"curl http://localhost/ready", "curl -Lo a https://example.com/a", "record: seconds_bucket:rate5m", "at main.go:12",
+			"https://products.example.com", "http://metadata.google.internal/", "[server]\nhost = a.example.com",
 		},
 	} {
 		for _, text := range texts {

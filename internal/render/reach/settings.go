@@ -52,8 +52,29 @@ func (c *containment) pickSettings(settings []setting, effect v1alpha1.KindEffec
 
 // namesMore reports whether a text names something outside the run. One warning is enough for each name.
 func (c *containment) namesMore(text string, effect v1alpha1.KindEffect) bool {
+	if effect.Outside == "host" {
+		text = aroundHosts(text)
+	}
 	names := c.run.outsideNames(text, effect)
 	more := !c.named.HasAll(names...)
 	c.named.Insert(names...)
 	return more || effect.Warns == "" && len(names) > 0
+}
+
+// aroundHosts keeps the lines with a dot, as every outside host has, and those just above, which may say what it is.
+// Regular expressions would take seconds over a large dashboard.
+func aroundHosts(text string) string {
+	const above = 6
+	var kept []string
+	lines, next := strings.SplitAfter(text, "\n"), 0
+	for i, line := range lines {
+		if !strings.Contains(line, ".") {
+			continue
+		}
+		if i-above > next {
+			kept, next = append(kept, ".\n"), i-above // no key above the gap belongs to what follows it
+		}
+		kept, next = append(kept, lines[next:i+1]...), i+1
+	}
+	return strings.Join(kept, "")
 }
