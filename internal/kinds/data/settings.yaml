@@ -3,7 +3,7 @@
   kinds: [ConfigMap, Secret, Pod]
   effects:
   - at: $settings
-    matches: '\b(?:(?:postgres(?:ql)?|mysql|mariadb|sqlserver|mssql|mongodb|rediss?|valkey|amqps?|nats|kafka|mqtts?|pulsar|clickhouse|neo4j|bolt|smtps?|sftp|ldaps?)(?:\+\w+)?://(?:[^@\s/]*@)?|jdbc:oracle:\w+:\S*?@/*)(?P<name>[\w.-]+)'
+    matches: '\b(?:(?:postgres(?:ql)?|mysql|mariadb|sqlserver|mssql|mongodb|rediss?|valkey|(?:py)?amqps?|sentinel|stomp|nats|kafka|mqtts?|pulsar|clickhouse|neo4j|bolt|smtps?|sftp|ldaps?)(?:\+\w+)?://(?:[^@\s/]*@)?|jdbc:oracle:\w+:\S*?@/*)(?P<name>[\w.-]+)'
     outside: host
     warns: &store it names a database, a queue or a store outside the run, which the run's pods may write to
   # A key such as DB_HOST, or the key host a few lines under one such as redis.
@@ -41,13 +41,16 @@
     matches: 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com|discord\.com/api/webhooks|webhook\.office\.com|hc-ping\.com'
     warns: it lets the run notify production's channels
   - at: $settings
-    matches: 'AKIA[A-Z0-9]{16}|AWS_SECRET_ACCESS_KEY=\w|AZURE_CLIENT_SECRET=\w|AccountKey=|"type": ?"service_account"|k_live_\w|xox[bp]-\d|certificate-authority-data'
+    matches: 'AKIA[A-Z0-9]{16}|AWS_SECRET_ACCESS_KEY=\w|AZURE_CLIENT_SECRET=\w|AccountKey=|"type": ?"service_account"|k_live_\w|xox[bp]-\d|certificate-authority-data|(TELEGRAM|TWILIO|SENDGRID|MAILGUN|SLACK|DISCORD|PAGERDUTY|GITHUB|GITLAB|CLOUDFLARE|OPENAI)\w*_(TOKEN|KEY)=\w'
     warns: it holds a credential of a cloud account, a cluster or a paid service, which gives the run its rights
   - {at: $settings, matches: '\b(?:ssh|scp|sftp|rsync) (?:.*? )?(?:\w+@(?:[\w-]+:)?)?(?P<name>[a-z][\w-]*(?:\.[\w-]+){2,})[: ]', outside: host, warns: *store}
   - at: $settings
     matches: '(?P<name>[a-z0-9-]+\.[a-z0-9-]+\.svc)\b'
     outside: host
     warns: &service it names a Service in another namespace, which the run's pods may call
+  - at: $settings
+    matches: '^(DD_ENV|SENTRY_ENVIRONMENT|ELASTIC_APM_ENVIRONMENT|OTEL_RESOURCE_ATTRIBUTES=.*deployment\.environment[\w.]*)=prod'
+    warns: its telemetry counts as production's, and can set off its monitors
   # Most public names end in a shorter label than a namespace's.
   - {at: $settings, matches: '[=/ ](?P<name>[a-z][a-z0-9-]*\.[a-z][a-z0-9-]{3,}):\d{2,5}\b', outside: host, warns: *service}
   - at: $settings

@@ -123,6 +123,7 @@ var cases = []struct {
 		o: custom("cert-manager.io/v1", "Certificate", "commonName: shop.example.com, issuerRef: {kind: ClusterIssuer, name: acme}")},
 	{name: "a database's client", rules: warned, o: withPod("", "containers: [{command: [psql], args: [-h, db.example.com]}]")},
 	{name: "a host alias", rules: warned, o: withPod("", "hostAliases: [{ip: 10.0.0.9, hostnames: [db]}]")},
+	{name: "telemetry as production", rules: warned, o: withPod("", "containers: [{env: [{name: DD_ENV, value: production}]}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
 	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
 }
@@ -189,6 +190,7 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"S3_BUCKET=uploads", "EUREKA_DEFAULTZONE=http://eureka.example.com/", "curl -X POST https://shop.example.com/charge",
 			"adapter: postgresql\n  host: pg.example.com", "[database]\ntype = a\nhost = pg.example.com", "https://pay.internal.example.com",
 			"rsync -a /data nas.example.com:/a", `{"type": "service_account"}`, "SQS_QUEUE_NAME=orders",
+			"pyamqp://u:p@mq.example.com//", "TELEGRAM_BOT_TOKEN=1",
 			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
 		},
 		"": {
