@@ -29,12 +29,12 @@ func TestPathsOfTheTableSelectFields(t *testing.T) {
 func TestWhatLooksLikeAskingForPods(t *testing.T) {
 	for document, want := range map[string]bool{
 		"apiVersion: a.example/v1, kind: K, spec: {tiers: [{db: {resources: {requests: {cpu: 1}}}}]}": true,
-		"apiVersion: a.example/v1, kind: K, spec: {serverImage: a}":                                    true,
-		"apiVersion: a.example/v1, kind: K, spec: {resources: [pods]}, status: {replicas: 1}":          false,
-		"apiVersion: kafka.strimzi.io/v1beta2, kind: KafkaTopic, spec: {replicas: 3}":                  false,
-		"apiVersion: postgresql.cnpg.io/v1, kind: Cluster":                                             true,
-		"apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {template: {spec: {}}}":                false,
-		"apiVersion: kpt.dev/v1, kind: Kptfile, pipeline: {mutators: [{image: a}]}":                    false,
+		"apiVersion: a.example/v1, kind: K, spec: {serverImage: a}":                                   true,
+		"apiVersion: a.example/v1, kind: K, spec: {resources: [pods]}, status: {replicas: 1}":         false,
+		"apiVersion: kafka.strimzi.io/v1beta2, kind: KafkaTopic, spec: {replicas: 3}":                 false,
+		"apiVersion: postgresql.cnpg.io/v1, kind: Cluster":                                            true,
+		"apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {template: {spec: {}}}":               false,
+		"apiVersion: kpt.dev/v1, kind: Kptfile, pipeline: {mutators: [{image: a}]}":                   false,
 	} {
 		if o := (&manifest.Object{Node: yaml.MustParse("{" + document + "}")}); (o.SignOfPods() != nil) != want {
 			t.Errorf("%s: want %t", document, want)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
-	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Kind is a kind of object, in any version.
@@ -152,7 +152,9 @@ func (k Kind) Recognized() bool { return k.Group != anyGroup }
 func (k Kind) Builtin() bool { return kinds.IsBuiltin(k.Group, k.Name) }
 
 // ClusterScoped reports whether the kind is known to have no namespace.
-func (k Kind) ClusterScoped() bool { return kinds.Lookup(k.Group, k.Name).Scope == v1alpha1.ScopeCluster }
+func (k Kind) ClusterScoped() bool {
+	return kinds.Lookup(k.Group, k.Name).Scope == v1alpha1.ScopeCluster
+}
 
 // Resource returns the plural, in lower case, by which kubectl usually knows the kind.
 func (k Kind) Resource() string {

@@ -9,7 +9,7 @@
   # A key such as DB_HOST, or the key host a few lines under one such as redis.
   - at: $settings
     matches: "(?i)(?:\\b|_)(?:db|database|datasource|pg|postgres|mysql|mariadb|mongo|redis|valkey|memcache|cassandra|clickhouse|\
-      elastic|opensearch|influx|etcd|zookeeper|kafka|bootstrap|broker|amqp|rabbit|nats|mqtt|pulsar|temporal|smtp|mail|email|minio|s3)\
+      elastic|opensearch|influx|etcd|zookeeper|kafka|bootstrap|amqp|rabbit|nats|mqtt|pulsar|temporal|smtp|mail|email|minio|s3)\
       [\\w.-]*?(?:\"?: *\\{?\\s*(?:\"?[\\w-]+\"?: +\\S.*\\n\\s+){0,4}?\"?)?\
       (?:hosts?|hostname|servers?|brokers?|addrs?|address(?:es)?|endpoints?|nodes|seeds|connect|ur[li]s?)\
       \"?(?: *[:=]\\s*| )[\\[\"' -]*(?:\\w+://)?(?:[^@\\s/]*@)?(?P<name>[\\w.-]+)(?:[^\\w.(\\[-]|$)"

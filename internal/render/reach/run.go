@@ -137,7 +137,9 @@ func (r *Run) moved(f *manifest.Field) string {
 }
 
 // namesNamespace tells a namespace from a Service or a queue of the same name.
-func namesNamespace(f *manifest.Field) bool { return strings.Contains(strings.ToLower(f.Path()), "namespace") }
+func namesNamespace(f *manifest.Field) bool {
+	return strings.Contains(strings.ToLower(f.Path()), "namespace")
+}
 
 func (r *Run) isSource(namespace string) bool { return namespace != "" && r.sources[namespace] }
 
