@@ -104,7 +104,8 @@ func (p *catalogProblems) effect(at string, e KindEffect) {
 	}
 	p.unless(outcomes == 1, at, "an effect needs exactly one outcome", "give one of reaches, warns, removes and confines")
 	p.unless((e.Confines == "") == (e.Set == nil), at+".set", "confines and set go together", "give both or neither")
-	p.unless(e.Outside == "" || e.Outside == "namespace" || e.Outside == "host" || e.Outside == "*" || e.Outside[0] >= 'A' && e.Outside[0] <= 'Z',
+	p.unless(e.Outside == "" || e.Outside == "namespace" || e.Outside == "host" || e.Outside == "*" ||
+		e.Outside[0] >= 'A' && e.Outside[0] <= 'Z',
 		at+".outside", fmt.Sprintf("%q is nothing that a value can name", e.Outside), "write namespace, host, or a kind such as Kafka")
 	if e.Set != nil {
 		var value any
