@@ -47,6 +47,8 @@ func isolate(t *testing.T, name string, objects []*harness.Object) {
 		case o.GetKind() == "Node":
 			set(name, "metadata", "labels", "case")
 		case node != "":
+			// Its owner is not there, so a garbage collector would remove it.
+			o.SetOwnerReferences(nil)
 			if set(prefix+node, "spec", "nodeName"); phase == "Running" {
 				set("true", "metadata", "labels", harness.Scenery)
 			}

@@ -150,7 +150,12 @@ func numberSetting(t *testing.T, name string, fallback int) int {
 }
 
 func runTogether(t *testing.T, trials []*trial) {
-	cluster := harness.Start(t, harness.Lean(), harness.Storage())
+	options := []harness.Option{harness.Lean(), harness.Storage()}
+	// It is the garbage collector that removes a pod's ephemeral claim.
+	if slices.ContainsFunc(trials, func(tr *trial) bool { return strings.Contains(tr.files[manifestsFile], "ephemeral") }) {
+		options = append(options, harness.Controllers("garbagecollector"))
+	}
+	cluster := harness.Start(t, options...)
 	var group errgroup.Group
 	group.SetLimit(casesAtOnce)
 	for _, tr := range trials {
