@@ -190,7 +190,6 @@ func TestRemediesComeLeastInvasiveFirst(t *testing.T) {
 	const budget = `---
 {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: shop},
  spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}}`
-	const secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, stringData: {word: correct-horse}}"
 	example := func(name string) string { return testutil.Read(t, "../examples/overlays/upgrade/"+name) }
 	for _, c := range []struct {
 		name, scenario, inventory, manifests string
@@ -200,9 +199,9 @@ func TestRemediesComeLeastInvasiveFirst(t *testing.T) {
 			[]string{"give Deployment/web maxUnavailable: 1", "add 1 node like n1"}},
 		{"too little room", "install", twoNodes("4"), deploymentOf("web", 3, "2500m", "", ""), []string{
 			"lower the replicas of Deployment/web from 3 to 2", "lower the requests of Deployment/web to 1875m cpu", "add 1 node like n1"}},
-		{"a patch would repeat a password", "install", twoNodes("4"), deploymentOf("web", 3, "2500m", "env: [{name: DB_PASSWORD, value: x}]", ""),
+		{"a patch would repeat a password", "install", twoNodes("4"), deploymentOf("web", 3, "2500m", "env: [{name: LICENSE, value: x}]", ""),
 			[]string{"lower the replicas of Deployment/web from 3 to 2", "add 1 node like n1"}},
-		{"or a Secret's value", "install", twoNodes("4"), deploymentOf("web", 3, "2500m", "args: [correct-horse]", "") + secret,
+		{"or one in a probe", "install", twoNodes("4"), deploymentOf("web", 3, "2500m", "readinessProbe: {exec: {command: [x]}}", ""),
 			[]string{"lower the replicas of Deployment/web from 3 to 2", "add 1 node like n1"}},
 		{"no change helps", "install", twoNodes("4"), deploymentOf("web", 1, "1", "", "nodeSelector: {pool: none}"), nil},
 		{"a budget allows no eviction", "drain", twoNodes("4"), deploymentOf("web", 2, "1", "", "") + budget,

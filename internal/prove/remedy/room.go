@@ -112,9 +112,19 @@ func smallerRequests(w *workload.Workload, quarters int64) (lists []corev1.Resou
 	return lists, fmt.Sprintf("lower the requests of %s to %s", name(w.Object), strings.Join(parts, ", "))
 }
 
-func requestsKnob(w *workload.Workload, secrets *redact.Secrets) knob[*draft] {
+// mayHoldSecret reports whether containers have a literal variable, header, command or argument. A merge
+// patch would repeat it in a report that is not kept secret, and no test can tell a password from other text.
+func mayHoldSecret(containers *manifest.Field) (may bool) {
+	containers.Walk(func(f *manifest.Field) {
+		free := f.Key() == "value" && f.String() != "" || f.Key() == "command" || f.Key() == "args"
+		may = may || free || f.IsScalar() && redact.URLs(f.String()) != f.String()
+	})
+	return may
+}
+
+func requestsKnob(w *workload.Workload) knob[*draft] {
 	k, containers := knob[*draft]{family: requests}, w.Object.Template().Get("spec", "containers")
-	if mayHoldSecret(containers, secrets) {
+	if mayHoldSecret(containers) {
 		return k
 	}
 	for i, left := range quarters {
