@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -94,7 +96,14 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	progress := newRunProgress(cmd.ErrOrStderr())
 	c.options.Progress = progress
-	result, err := trial.Run(cmd.Context(), conn, c.options)
+	ctx := cmd.Context()
+	// A closed terminal is an interrupt too, except under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
+	result, err := trial.Run(ctx, conn, c.options)
 	progress.stop()
 	if err != nil {
 		return err

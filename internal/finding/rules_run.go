@@ -25,11 +25,17 @@ var (
 	AcceptanceFailed = defineRun(v1alpha1.SeverityError, "acceptance-failed",
 		"An acceptance Job or Pod failed, or did not finish in time.",
 		"mend what its log shows, or raise --wait")
+	AcceptanceNotRun = defineRun(v1alpha1.SeverityWarning, "acceptance-not-run",
+		"A test is no Job or Pod, so the run has no outcome of it.",
+		"write the test as a Job")
+	WorkloadIdle = defineRun(v1alpha1.SeverityUnknown, "workload-idle",
+		"A workload is paused or suspended, so the run did not try the build in it.",
+		"resume it in the base, or add it to spec.omit")
 	SoakRestart = defineRun(v1alpha1.SeverityError, "soak-restart",
-		"A container restarted during the soak.",
+		"A container restarted, or a pod failed, during the soak.",
 		"run again with --keep, and read `kubectl logs --previous`")
 	SoakUnsteady = defineRun(v1alpha1.SeverityWarning, "soak-unsteady",
-		"The run stopped being healthy for a while during the soak.",
+		"The run stopped being healthy for a while, or lost a pod, during the soak.",
 		"read the events in the report")
 	RunAborted = defineRun(v1alpha1.SeverityUnknown, "run-aborted",
 		"The run was interrupted, or lost the cluster, before it had a verdict.",

@@ -105,6 +105,10 @@ func (o *Objects) Apply(
 	err = retrying(ctx, func() error {
 		// A write that an interrupt cut short could land after the clean-up has looked.
 		stored, err = o.in(c).Apply(context.WithoutCancel(ctx), object.GetName(), object, options)
+		// The server answers an unknown field, or a value of the wrong type, with a 500 that no repetition will clear.
+		if err != nil && strings.Contains(err.Error(), "failed to create typed patch object") {
+			err = apierrors.NewBadRequest(err.Error())
+		}
 		return err
 	})
 	return stored, err

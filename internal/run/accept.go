@@ -23,6 +23,12 @@ func (t *trial) accept(ctx context.Context) (string, error) {
 		return "", err
 	}
 	results, failed := t.report.Acceptance, 0
+	for _, g := range t.plan.acceptance {
+		// Anything else may be there to serve a Job.
+		if g.Is("CronJob") || len(results) == 0 {
+			t.note(finding.AcceptanceNotRun, g.ref(), "it is marked as a test, and is no Job or Pod")
+		}
+	}
 	tests := slices.DeleteFunc(slices.Clone(t.plan.acceptance), func(g *target) bool { return !g.finishes() })
 	for i, g := range tests {
 		start := time.Now()
@@ -44,9 +50,10 @@ func (t *trial) accept(ctx context.Context) (string, error) {
 	if failed > 0 {
 		return "", errFailed
 	}
-	if len(tests) > 0 {
-		t.report.ExecutionAcceptance = v1alpha1.AcceptancePassed
+	if len(tests) == 0 {
+		return "there is no Job or Pod to run", nil
 	}
+	t.report.ExecutionAcceptance = v1alpha1.AcceptancePassed
 	return fmt.Sprintf("%d of %d passed", len(tests), len(tests)), nil
 }
 
@@ -68,6 +75,9 @@ func (t *trial) await(ctx context.Context, g *target) (failure string, _ error) 
 	}
 	if !ended {
 		failure = fmt.Sprintf("it did not finish within %s", t.Wait)
+		if g.Get("spec", "suspend").Bool() {
+			failure += ", and has spec.suspend set"
+		}
 	}
 	if pod := t.tellingPod(ctx, g); pod != nil {
 		if _, trouble := troubleOf(pod); trouble != "" {
@@ -105,11 +115,15 @@ func outcome(o *object) (ended bool, failure string) {
 		}
 		return status.Phase == corev1.PodSucceeded, ""
 	}
-	for _, c := range as[batchv1.Job](o).Status.Conditions {
+	status := as[batchv1.Job](o).Status
+	for _, c := range status.Conditions {
 		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget) {
 			return true, "it failed: " + cmp.Or(c.Message, c.Reason)
 		}
 		ended = ended || c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete
+	}
+	if ended && status.Succeeded == 0 {
+		return true, "it is complete, and no pod of it has succeeded"
 	}
 	return ended, ""
 }

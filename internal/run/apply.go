@@ -133,10 +133,15 @@ func (t *trial) explain(g *target, err error) error {
 			fmt.Sprintf("the server refused it as %s; its words are withheld, since they may quote a value", apierrors.ReasonForError(err)))
 	}
 	// The server may quote a whole template.
-	return t.fail(finding.ApplyRefused, g.ref(), fmt.Sprintf("the server refused it: %.600s", t.secrets.hide(err.Error())))
+	message := fmt.Sprintf("the server refused it: %.600s", t.secrets.hide(err.Error()))
+	if g.existing != nil && apierrors.IsInvalid(err) {
+		message += "; if only the earlier push is in its way, `krm-harness cleanup " + t.id + "` lets the next start afresh"
+	}
+	return t.fail(finding.ApplyRefused, g.ref(), message)
 }
 
 // apply writes one target. A Job or a Pod is deleted and made again if it is a hook, has failed, or cannot take the change.
+// So is an immutable ConfigMap or Secret that has changed.
 func (t *trial) apply(ctx context.Context, g *target) error {
 	if err := errors.Join(ctx.Err(), t.lock.confirm(ctx, trustFor)); err != nil {
 		return err
@@ -147,7 +152,7 @@ func (t *trial) apply(ctx context.Context, g *target) error {
 	}
 	isNew := g.existing == nil
 	err := t.send(ctx, g)
-	if replaceable && apierrors.IsInvalid(err) {
+	if apierrors.IsInvalid(err) && (replaceable || !isNew && !g.kept && g.existing.Object["immutable"] == true) {
 		return t.replace(ctx, g)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {

@@ -42,9 +42,50 @@ func (t *trial) checkAnd(ctx context.Context, waiting func(*v1alpha1.Report)) (s
 		return "", err
 	}
 	if t.keepCheck(report); !report.OK {
-		return headline(report.Findings), errFailed
+		detail := headline(report.Findings)
+		t.addLogs(ctx, report.Findings)
+		return detail, errFailed
+	}
+	if idle := t.idleIn(report); len(idle) > 0 {
+		for _, ref := range idle {
+			t.note(finding.WorkloadIdle, &ref, "it is paused or suspended, so none of its pods is known to run this build")
+		}
+		return "", errFailed
 	}
 	return text.Count(len(report.Summary.Workloads), "workload") + " healthy", nil
+}
+
+// addLogs gives each failed Job's finding the end of its log, which the clean-up is about to delete.
+func (t *trial) addLogs(ctx context.Context, findings []finding.Finding) {
+	targets := map[string]*target{}
+	for _, g := range t.plan.install() {
+		targets[g.Ref().String()] = g
+	}
+	for i, f := range findings {
+		if f.Rule != finding.JobFailed.ID || f.Resource == nil {
+			continue
+		}
+		if g := targets[f.Resource.String()]; g != nil && g.finishes() {
+			if log := t.logTail(ctx, g); log != "" {
+				findings[i].Message, findings[i].Fix = f.Message+"; its log ends:\n"+log, "mend what its log shows"
+			}
+		}
+	}
+}
+
+// idleIn returns the workloads that want pods and are suspended. A check passes those, since their owner means it.
+func (t *trial) idleIn(r *v1alpha1.Report) (idle []v1alpha1.ResourceRef) {
+	suspended := map[string]bool{}
+	for _, o := range r.Objects {
+		suspended[o.String()] = o.Health == v1alpha1.HealthSuspended
+	}
+	for _, g := range t.plan.install() {
+		replicas, counted := g.Get("spec", "replicas").Int()
+		if suspended[g.Ref().String()] && makesPods(g) > 0 && !g.Is("CronJob") && (!counted || replicas > 0) {
+			idle = append(idle, g.Ref())
+		}
+	}
+	return idle
 }
 
 // lookAtHealth heeds only one object of a check, since the rest of the run is still to come.
@@ -90,6 +131,9 @@ const appliedFile = "<applied>"
 
 func (t *trial) keepCheck(r *v1alpha1.Report) {
 	for i, f := range r.Findings {
+		if f.Rule == finding.Progressing.ID && f.Fix == finding.Progressing.Fix {
+			r.Findings[i].Fix = "mend what holds it up, or raise --wait"
+		}
 		if f.File == appliedFile {
 			r.Findings[i].File, r.Findings[i].Line = "", 0
 		}
@@ -113,7 +157,8 @@ func (t *trial) soak(ctx context.Context) (string, error) {
 	if detail, err := t.check(ctx); err != nil {
 		return detail, err
 	}
-	before, steady := restartsOf(t.report.Check), true
+	began := t.report.Check
+	before, steady := restartsOf(began), true
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	for end := time.Now().Add(t.Soak); time.Now().Before(end); {
@@ -138,7 +183,34 @@ func (t *trial) soak(ctx context.Context) (string, error) {
 			return detail, err
 		}
 	}
+	if err := t.accountForPods(began, t.report.Check); err != nil {
+		return "", err
+	}
 	return fmt.Sprintf("no restart in %s", t.Soak), nil
+}
+
+// accountForPods finds the pods that were replaced between two checks. One that failed, as by an eviction for
+// what it used, fails the run. One that was deleted may have been scaled down or preempted.
+func (t *trial) accountForPods(began, ended *v1alpha1.Report) (err error) {
+	phases := map[string]string{}
+	for _, pod := range ended.Summary.Pods {
+		phases[pod.Name+" "+pod.CreationTime] = pod.Phase
+	}
+	for _, pod := range began.Summary.Pods {
+		ref := &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
+		switch phase, exists := phases[pod.Name+" "+pod.CreationTime]; {
+		case !pod.Ready || isOfJob(pod):
+		case !exists:
+			t.note(finding.SoakUnsteady, ref, "it was deleted during the soak")
+		case phase == string(corev1.PodFailed):
+			err = t.fail(finding.SoakRestart, ref, "it failed or was evicted during the soak")
+		}
+	}
+	return err
+}
+
+func isOfJob(pod v1alpha1.PodSummary) bool {
+	return strings.HasPrefix(pod.Workload, "Job/") || strings.HasPrefix(pod.Workload, "CronJob/")
 }
 
 func restartsOf(r *v1alpha1.Report) map[string]int32 {
@@ -155,7 +227,7 @@ func restarted(before map[string]int32, r *v1alpha1.Report) []v1alpha1.PodSummar
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Summary.Pods), func(pod v1alpha1.PodSummary) bool {
-		return pod.Restarts <= before[pod.Name] || strings.HasPrefix(pod.Workload, "Job/") || strings.HasPrefix(pod.Workload, "CronJob/")
+		return pod.Restarts <= before[pod.Name] || isOfJob(pod)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +74,7 @@ func (r replay) sources() (sources []fn.Source) {
 	return sources
 }
 
-// readInputs settles the run's identity: a flag wins over --set, and that over the config.
+// readInputs settles the run's identity: flags and --set win over the config.
 func (t *trial) readInputs(ctx context.Context) (err error) {
 	written := manifest.New(v1alpha1.APIVersion, v1alpha1.KindQualification, "", "")
 	if t.Config != nil {
@@ -95,9 +96,16 @@ func (t *trial) readInputs(ctx context.Context) (err error) {
 		written.Get("spec", "namespace").Delete()
 	}
 	for _, assignment := range t.Set {
-		if _, err := config.Set[v1alpha1.Qualification](written, assignment); err != nil {
+		field, err := config.Set[v1alpha1.Qualification](written, assignment)
+		if err != nil {
 			return fmt.Errorf("--set: %w", err)
 		}
+		if flag := map[string]string{"metadata.name": t.ID, "spec.sourceSha": t.Sha}[field.Path()]; flag != "" && flag != field.String() {
+			return fmt.Errorf("--set %s contradicts --id or --sha: give only one of them", field.Path())
+		}
+	}
+	if _, err := hex.DecodeString(t.Sha); err != nil || !slices.Contains([]int{0, 40, 64}, len(t.Sha)) {
+		return errors.New("--sha: write the commit in full, as `git rev-parse HEAD` prints it")
 	}
 	spec := written.Get("spec")
 	t.rules = spec.Get("rules").StringMap()
@@ -126,6 +134,8 @@ func (i identity) validate() error {
 	switch {
 	case CheckID(i.id) != nil:
 		return CheckID(i.id)
+	case strings.HasPrefix(i.id, "system-"):
+		return fmt.Errorf("%q is not a run id: it names a PriorityClass, and those that start with system- are Kubernetes' own", i.id)
 	case len(validation.IsDNS1123Label(i.namespace)) > 0:
 		return fmt.Errorf("%q is not a namespace's name: use up to 63 lower-case letters, digits and hyphens", i.namespace)
 	case len(validation.IsQualifiedName(i.label)) > 0:

@@ -86,7 +86,10 @@ func (t *trial) newPlan(ctx context.Context, rendered *fn.RenderResult, seen sig
 		return err
 	}
 	for _, g := range located {
-		if g.existing != nil && !t.owns(g) {
+		if g.in == leases(t.namespace) && g.Name() == leaseName {
+			t.findings = append(t.findings,
+				finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it has the name of the run's lock", "add it to spec.omit"))
+		} else if g.existing != nil && !t.owns(g) {
 			t.refuseTaken(g)
 		}
 	}
@@ -211,7 +214,11 @@ func (i identity) applied(o *object) bool {
 }
 
 func (t *trial) refuseTaken(g *target) {
-	t.note(finding.TargetTaken, g.ref(), "it exists without the label "+t.selector())
+	fix := ""
+	if g.kept {
+		fix = "move it from spec.keep to spec.omit, so that the run uses the one that is there"
+	}
+	t.findings = append(t.findings, finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it exists without the label "+t.selector(), fix))
 }
 
 // contentOf returns an object as it is sent.

@@ -29,8 +29,11 @@ func (t *trial) renderAndPlan(ctx context.Context, inventory *live.Inventory, se
 	t.report.RenderReport = *rendered.Report
 	// The run applies the tests itself.
 	t.report.Findings = slices.DeleteFunc(t.report.Findings, func(f finding.Finding) bool { return f.Rule == finding.AcceptanceWithheld.ID })
+	if t.Config == nil {
+		speakOfFlags(t.report.Findings)
+	}
 	if !rendered.Report.OK {
-		return headline(rendered.Report.Findings), errFailed
+		return headline(t.report.Findings), errFailed
 	}
 	var verdicts []string
 	for name, scenario := range rendered.Report.Scenarios.All() {
@@ -85,6 +88,17 @@ func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.Rend
 		})
 	})
 	return fn.Render(ctx, options)
+}
+
+// speakOfFlags rewords findings about a config that the user never wrote.
+func speakOfFlags(findings []finding.Finding) {
+	flags := strings.NewReplacer(" (from an override, not the file)", "", "in metadata.name", "with --id", "another spec.namespace",
+		"another --id")
+	for i, f := range findings {
+		if f.Resource != nil && f.Resource.Kind == v1alpha1.KindQualification {
+			findings[i].Message, findings[i].Fix = flags.Replace(f.Message), flags.Replace(f.Fix)
+		}
+	}
 }
 
 // limitations are the render's, less what the cluster has since shown.

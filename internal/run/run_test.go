@@ -17,6 +17,8 @@ import (
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
+var commit = strings.Repeat("c", 40)
+
 func parse(t *testing.T, document string) *object {
 	t.Helper()
 	o := &object{}
@@ -26,12 +28,12 @@ func parse(t *testing.T, document string) *object {
 	return o
 }
 
-func TestAFlagWinsOverAnOverrideAndThatOverTheConfig(t *testing.T) {
+func TestFlagsAndOverridesWinOverTheConfig(t *testing.T) {
 	const config = "{metadata: {name: mine}, spec: {namespace: trial, sourceSha: abc, keyPrefix: example.com}}"
 	for want, options := range map[string]Options{
-		"mine trial abc":     {},
-		"pr-7 qual-pr-7 def": {ID: "pr-7", Sha: "def", Set: []string{"metadata.name=other", "spec.sourceSha=123"}},
-		"pr-7 here 123":      {ID: "pr-7", Set: []string{"spec.namespace=here", "spec.sourceSha=123"}},
+		"mine trial abc":           {},
+		"pr-7 qual-pr-7 " + commit: {ID: "pr-7", Sha: commit},
+		"pr-7 here 123":            {ID: "pr-7", Set: []string{"spec.namespace=here", "spec.sourceSha=123"}},
 	} {
 		options.Config = &fn.Source{Path: "config", Reader: strings.NewReader(config)}
 		run := &trial{Options: options}
@@ -45,7 +47,7 @@ func TestAFlagWinsOverAnOverrideAndThatOverTheConfig(t *testing.T) {
 }
 
 func TestTwoRunsWithNoIDGetDifferentOnes(t *testing.T) {
-	a, b := &trial{Options: Options{Sha: "abc"}}, &trial{Options: Options{Sha: "abc"}}
+	a, b := &trial{Options: Options{Sha: commit}}, &trial{Options: Options{Sha: commit}}
 	if a.readInputs(t.Context()) != nil || b.readInputs(t.Context()) != nil || a.id == b.id || a.namespace != "qual-"+a.id {
 		t.Errorf("got %+v and %+v", a.identity, b.identity)
 	}
@@ -53,8 +55,19 @@ func TestTwoRunsWithNoIDGetDifferentOnes(t *testing.T) {
 
 func TestAnIDThatCouldWidenASelectorIsRefused(t *testing.T) {
 	for _, id := range []string{"a,b", "Feature/x", "a=", strings.Repeat("x", 60)} {
-		if err := (&trial{Options: Options{ID: id, Sha: "abc"}}).readInputs(t.Context()); err == nil {
+		if err := (&trial{Options: Options{ID: id, Sha: commit}}).readInputs(t.Context()); err == nil {
 			t.Errorf("%q was taken", id)
+		}
+	}
+}
+
+func TestABadOrContradictedFlagIsRefused(t *testing.T) {
+	for _, options := range []Options{
+		{Sha: "abc"}, {Sha: commit, ID: "system-x"}, {Sha: commit, ID: "a", Set: []string{"metadata.name=b"}},
+		{Sha: commit, Set: []string{"spec.sourceSha=" + strings.Repeat("d", 40)}},
+	} {
+		if err := (&trial{Options: options}).readInputs(t.Context()); err == nil {
+			t.Errorf("%+v was taken", options)
 		}
 	}
 }
@@ -177,8 +190,9 @@ func TestOnlyAnEndedJobOrPodHasAnOutcome(t *testing.T) {
 		"{kind: Pod, status: {phase: Failed, reason: Evicted}}": "true it failed: Evicted",
 		job(""):                                  "false ",
 		job("{type: Complete, status: 'False'}"): "false ",
-		job("{type: Complete, status: 'True'}"):  "true ",
-		job("{type: FailureTarget, status: 'True', reason: DeadlineExceeded}"): "true it failed: DeadlineExceeded",
+		job("{type: Complete, status: 'True'}"):  "true it is complete, and no pod of it has succeeded",
+		"{kind: Job, status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]}}": "true ",
+		job("{type: FailureTarget, status: 'True', reason: DeadlineExceeded}"):                "true it failed: DeadlineExceeded",
 	} {
 		if ended, failure := outcome(parse(t, document)); fmt.Sprint(ended, " ", failure) != want {
 			t.Errorf("%s: got %v, %q", document, ended, failure)

@@ -16,7 +16,7 @@ import (
 )
 
 // A kill at a read leaves what a kill after the write before it leaves, so by default only writes are counted.
-// With KRM_HARNESS_EVERY_REQUEST set, every request is.
+// With KRM_HARNESS_EVERY_REQUEST set, every request is, but for repeated polls.
 func TestCleanupRemovesWhatAKilledRunLeftAndNothingElse(t *testing.T) {
 	s := newRunSite(t)
 	for _, node := range []string{"n1", "n2", "n3"} {
@@ -76,15 +76,17 @@ type killed struct {
 // killAt kills a run once the server has handled its nth request.
 func killAt(s runSite, n int32, everyRequest bool, id, base string) killed {
 	var count atomic.Int32
-	var last, locked atomic.Bool
+	var last atomic.Bool
+	var seen sync.Map
 	var inFlight sync.RWMutex
 	process := make(chan *os.Process, 1)
 	flag := s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		inFlight.RLock()
 		defer inFlight.RUnlock()
-		// How often the lock is renewed depends on the machine's speed.
-		renewal := strings.Contains(r.URL.Path, "/leases/") && locked.Swap(true)
-		if !everyRequest && (r.Method == http.MethodGet || renewal) || count.Add(1) != n {
+		// How often a run polls, and renews its lock, depends on the machine's speed.
+		_, again := seen.LoadOrStore(r.Method+r.URL.Path, true)
+		polls := r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases/")
+		if again && polls || r.Method == http.MethodGet && !everyRequest || count.Add(1) != n {
 			server.ServeHTTP(w, r)
 			return
 		}

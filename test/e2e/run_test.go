@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -86,6 +87,7 @@ func TestRun(t *testing.T) {
 	s.sub("a passing run reports its commit and digests, and leaves nothing", runPasses)
 	s.sub("a failed acceptance Job fails it, with its log and no Secret", runFailsAcceptance)
 	s.sub("a crash loop in the soak fails it", runCrashesInSoak)
+	s.sub("so does an eviction", runIsEvictedInSoak)
 	s.sub("a second push upgrades, replaces and prunes", runPushesTwice)
 	s.sub("early hooks finish first", runHooks)
 	s.sub("what is someone else's is refused before any write", runRefusesOthers)
@@ -93,6 +95,7 @@ func TestRun(t *testing.T) {
 	s.sub("nothing is written after an error, or in a dry run", runWritesNothing)
 	s.sub("a namespace prepared with the label is the run's", runInAPreparedNamespace)
 	s.sub("an early wave is healthy before the rest is applied", runWaves)
+	s.sub("what did not run does not pass", runOfNothing)
 	s.sub("a kept object is made, and stays", runKeeps)
 	s.sub("an interrupt leaves nothing", runIsInterrupted)
 	s.sub("two runs of one id take turns", runTakesTurns)
@@ -180,6 +183,15 @@ func runCrashesInSoak(t *testing.T, s runSite) {
 		if s.mustBeGone(id); code != 1 || !strings.Contains(output, "3 restarts during the soak") {
 			t.Errorf("%s: exit %d:\n%s", id, code, output)
 		}
+	}
+}
+
+func runIsEvictedInSoak(t *testing.T, s runSite) {
+	code, output := runUntilLine(s, "soak ...", func(*os.Process) {
+		s.Patch(s.List("v1", "Pod", "qual-evicted")[0], `{"status": {"phase": "Failed", "reason": "Evicted"}}`, "status")
+	}, "--id", "evicted", "--soak", "12s", s.base(runDeployment("web", "")))
+	if code != 1 {
+		t.Errorf("exit %d:\n%s", code, output)
 	}
 }
 
@@ -281,6 +293,8 @@ func runWritesNothing(t *testing.T, s runSite) {
 	if !strings.Contains(missing.Stdout, "shop/app:missing") || !strings.Contains(missing.Stdout, "push the build") {
 		t.Errorf("want the image and the fix:\n%s", missing.Stdout)
 	}
+	s.run(1, "target-taken", "unwritten", s.base(web,
+		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: krm-harness-run, namespace: shop}}"), s.readOnly())
 	huge := s.base(strings.Replace(web, "cpu: 10m", "cpu: 900", 1))
 	s.run(1, "does-not-fit", "unwritten", huge, s.readOnly())
 	s.run(1, "does-not-fit", "unwritten", huge, s.readOnly(), "--set", "spec.rules.does-not-fit=ignore")
@@ -326,6 +340,21 @@ func runWaves(t *testing.T, s runSite) {
 	s.mustBeGone("waves")
 }
 
+func runOfNothing(t *testing.T, s runSite) {
+	web := runDeployment("web", "")
+	settings := func(value string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}, immutable: true, data: {a: " + value + "}}"
+	}
+	s.run(3, "workload-idle", "idle", s.base(strings.Replace(web, "selector:", "paused: true, selector:", 1), settings("b")), "--keep")
+	empty := strings.Replace(runJob("smoke", "test", "", "test"), "backoffLimit", "completions: 0, backoffLimit", 1)
+	s.run(1, "acceptance-failed", "idle", s.base(web, empty, settings("c")), "--keep")
+	if o := s.run(1, "job-failed", "idle", s.base(web, runJob("seed", "", "fails", "seed")), s.withLog("no such table")); !strings.Contains(
+		o.Stdout, "no such table") {
+		t.Errorf("the Job's log is missing:\n%s", o.Stdout)
+	}
+	s.run(1, "apply-refused", "typo", s.base(strings.Replace(web, "selector:", "bogus: 1, selector:", 1)))
+}
+
 func runKeeps(_ *testing.T, s runSite) {
 	base := s.base(runDeployment("web", ""), "{apiVersion: kept.example/v1, kind: Memo, metadata: {name: memo, namespace: shop}}",
 		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: memos.kept.example}, spec: {
@@ -351,7 +380,7 @@ func runIsInterrupted(t *testing.T, s runSite) {
 	for i, pattern := range []string{"PATCH /api/v1/namespaces/", "PATCH .*/leases/", "PATCH .*/clusterroles/", "GET .*/qual-.*/pods"} {
 		all.Go(func() {
 			id := fmt.Sprint("stopped-", i)
-			o := signalAt(s, os.Interrupt, pattern, id, base)
+			o := signalAt(s, []os.Signal{os.Interrupt, syscall.SIGTERM}[i%2], pattern, id, base)
 			if s.mustBeGone(id); o.Code != 130 || o.Verdict != v1alpha1.RunInterrupted || o.OK {
 				t.Errorf("at %s: exit %d:\n%s%s", pattern, o.Code, o.Stderr, o.Stdout)
 			}
