@@ -10,36 +10,46 @@ import (
 
 // Select returns the fields at a path of the table of kinds. One that plain keys name need not exist.
 func (f *Field) Select(path string) []*Field {
-	fields := []*Field{f}
-	if strings.HasPrefix(path, ".") {
-		fields[0] = f.object.Get()
-	}
-	for _, step := range kinds.Steps(path) {
-		var next []*Field
-		for _, at := range fields {
-			next = append(next, at.take(step)...)
-		}
-		fields = next
-	}
-	return fields
+	return f.selection(path, true)
 }
 
-func (f *Field) take(step kinds.Step) (fields []*Field) {
-	switch {
-	case step.Items:
-		return slices.DeleteFunc(f.Items(), func(item *Field) bool { return step.Key != "" && item.Get(step.Key).String() != step.Value })
-	case step.Key == "**":
-		f.Walk(func(below *Field) { fields = append(fields, below) })
-		return fields
-	case strings.Contains(step.Key, "*"):
-		return slices.DeleteFunc(f.Entries(), func(entry *Field) bool { return !step.Takes(entry.key) })
+// selection makes no field for a missing key unless asked to, since few of the table's paths lead anywhere in one object.
+func (f *Field) selection(path string, missing bool) (fields []*Field) {
+	var follow func(at *Field, steps []kinds.Step)
+	follow = func(at *Field, steps []kinds.Step) {
+		if len(steps) == 0 {
+			fields = append(fields, at)
+			return
+		}
+		switch step, rest := steps[0], steps[1:]; {
+		case step.Items:
+			for _, item := range at.Items() {
+				if step.Key == "" || item.Get(step.Key).String() == step.Value {
+					follow(item, rest)
+				}
+			}
+		case step.Key == "**":
+			at.Walk(func(below *Field) { follow(below, rest) })
+		case strings.Contains(step.Key, "*"):
+			for _, entry := range at.Entries() {
+				if step.Takes(entry.key) {
+					follow(entry, rest)
+				}
+			}
+		case missing || child(at.node, step.Key) != nil:
+			follow(at.Get(step.Key), rest)
+		}
 	}
-	return []*Field{f.Get(step.Key)}
+	if strings.HasPrefix(path, ".") {
+		f = f.object.Get()
+	}
+	follow(f, kinds.Steps(path))
+	return fields
 }
 
 // Matching returns the fields below this one that a match picks.
 func (f *Field) Matching(m v1alpha1.FieldMatch) []*Field {
-	return slices.DeleteFunc(f.Select(m.At), func(at *Field) bool {
+	return slices.DeleteFunc(f.selection(m.At, m.Missing), func(at *Field) bool {
 		return at.Exists() == m.Missing || m.Matches != "" && !kinds.Regexp(m.Matches).MatchString(at.Compact()) ||
 			m.Except != "" && kinds.Regexp(m.Except).MatchString(at.Compact())
 	})
