@@ -25,6 +25,8 @@ const (
 	MayFail
 	// MayDiffer can overturn does-not-fit too.
 	MayDiffer
+	// MayEase can overturn every verdict but fits.
+	MayEase
 	// Assumed is taken to be true.
 	Assumed
 )
@@ -91,6 +93,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	r.checkServiceAccount()
 	r.checkNewerFeatures()
 	r.checkOmittedUsers()
+	r.checkClaims()
 	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
 		r.note(MayDiffer, "namespace "+w.Namespace+" is being deleted, and admits nothing until it is gone",
 			"wait for that, and export the cluster again")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -46,7 +47,36 @@ func (s *Server) Notes(workloads []*workload.Workload) []Note {
 				"export the cluster again, with leave to list "+kind)
 		}
 	}
-	return append(r.notes, s.claimNotes()...)
+	return slices.Concat(r.notes, s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
+}
+
+// autoscalerNotes covers the autoscalers whose targets the manifests do not have.
+func (s *Server) autoscalerNotes() (notes []Note) {
+	for _, a := range workload.StrayAutoscalers(s.objects) {
+		r := &review{Workload: &workload.Workload{Object: a.Object}}
+		if kind, name := a.Target(); s.inv.Workload(kind, a.Object.Namespace(), name) != nil {
+			r.note(MayFail, fmt.Sprintf("it scales %s/%s, which is in the cluster and not among the manifests", kind, name),
+				"prove the two together")
+		} else {
+			r.assume("%s adds no pods: its target %s/%s is not among the manifests", a.Object, kind, name)
+		}
+		notes = append(notes, r.notes...)
+	}
+	return notes
+}
+
+// retirements rests on this: a Deployment that its Rollout scales down is counted in full, so it may take less room.
+func retirements(workloads []*workload.Workload) (notes []Note) {
+	retired := map[*manifest.Object]bool{}
+	for _, w := range workloads {
+		retired[w.Retires] = true
+	}
+	for _, w := range workloads {
+		if retired[w.Object] && w.Replicas > 0 {
+			notes = append(notes, Note{MayEase, w.Object, "a Rollout scales it down, which is not modelled", "give it replicas: 0"})
+		}
+	}
+	return notes
 }
 
 // failure says what it means for the workloads that a kind's export failed.

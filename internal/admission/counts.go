@@ -26,6 +26,8 @@ type Planned struct {
 type tally struct {
 	// all is the most that they take. No pod runs without vital, and present is in a quota's status already.
 	all, vital, present Usage
+	// guessed is the part of present that the inventory does not show.
+	guessed Usage
 	// seen is what the namespace is known to hold.
 	seen Usage
 	// running is set if any workload is, and mounted has the claims that pods name.
@@ -37,7 +39,9 @@ type tally struct {
 func (s *Server) Counts(planned []Planned) []Note {
 	tallies := map[string]*tally{}
 	for _, quota := range s.quotas {
-		tallies[quota.Namespace] = &tally{all: Usage{}, vital: Usage{}, present: Usage{}, seen: s.NewDemand().Usage, mounted: map[string]bool{}}
+		tallies[quota.Namespace] = &tally{
+			all: Usage{}, vital: Usage{}, present: Usage{}, guessed: Usage{}, seen: s.NewDemand().Usage, mounted: map[string]bool{},
+		}
 	}
 	for _, claim := range s.inv.Storage.Claims {
 		if t := tallies[claim.Namespace]; t != nil {
@@ -100,23 +104,32 @@ func (s *Server) showsClaims() bool {
 // tallyTemplateClaims counts only the claims that are yet to be made, since a claim outlives its StatefulSet.
 func (s *Server) tallyTemplateClaims(t *tally, p Planned) {
 	for i := range p.ClaimTemplates {
-		template, missing := &p.ClaimTemplates[i], p.Pods
-		for _, claim := range s.inv.Storage.ClaimsNamed(p.Namespace, template.Name+"-"+p.Name+"-") {
-			ordinal, err := strconv.Atoi(strings.TrimPrefix(claim.Name, template.Name+"-"+p.Name+"-"))
-			if err == nil && ordinal >= p.Start && ordinal < p.Start+p.Pods {
-				missing--
-			}
-		}
+		template := &p.ClaimTemplates[i]
+		missing := s.missingClaims(p.Workload, template.Name, p.Pods)
 		t.all.Add(ClaimUsage(&template.Spec, s.storageClass), missing)
 		t.vital.Add(ClaimUsage(&template.Spec, s.storageClass), missing)
 	}
 }
 
+// missingClaims returns how many of some pods' claims from one template are not in the cluster.
+func (s *Server) missingClaims(w *workload.Workload, template string, pods int) int {
+	prefix, missing := template+"-"+w.Name+"-", pods
+	for _, claim := range s.inv.Storage.ClaimsNamed(w.Namespace, prefix) {
+		if ordinal, err := strconv.Atoi(strings.TrimPrefix(claim.Name, prefix)); err == nil && ordinal >= w.Start && ordinal < w.Start+pods {
+			missing--
+		}
+	}
+	return missing
+}
+
 func (s *Server) tallyObject(t *tally, o *manifest.Object) {
 	usage := ObjectUsage(o, s.storageClass)
 	t.all.Add(usage, 1)
-	switch {
-	case s.exists(o, t.running):
+	switch exists, known := s.exists(o, t.running); {
+	case exists:
+		if !known {
+			t.guessed.Add(usage, 1)
+		}
 		if claim := s.inv.Storage.Claim(o.Namespace(), o.Name()); claim != nil && o.Is("PersistentVolumeClaim") {
 			usage = claimUsage(claim.Storage, claim.Class, s.storageClass)
 		}
@@ -128,17 +141,17 @@ func (s *Server) tallyObject(t *tally, o *manifest.Object) {
 
 // exists reports whether a manifest is in the cluster. Where the inventory cannot
 // tell, it is taken to have come with the workloads that are running.
-func (s *Server) exists(o *manifest.Object, running bool) bool {
+func (s *Server) exists(o *manifest.Object, running bool) (exists, known bool) {
 	switch {
 	case o.Is("ServiceAccount") && s.inv.HasServiceAccount(o.Namespace(), "default"):
-		return s.inv.HasServiceAccount(o.Namespace(), o.Name())
+		return s.inv.HasServiceAccount(o.Namespace(), o.Name()), true
 	case o.Is("PersistentVolumeClaim") && s.showsClaims():
-		return s.inv.Storage.Claim(o.Namespace(), o.Name()) != nil
+		return s.inv.Storage.Claim(o.Namespace(), o.Name()) != nil, true
 	case o.Is("ResourceQuota"):
-		return s.quotas[nameOf(o)].Used != nil
+		return s.quotas[nameOf(o)].Used != nil, true
 	}
 	// A generated object has a new name whenever its content changes.
-	return running && (len(o.FormerNames) == 0 || !o.Is("ConfigMap", "Secret"))
+	return running && (len(o.FormerNames) == 0 || !o.Is("ConfigMap", "Secret")), false
 }
 
 func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
@@ -149,11 +162,19 @@ func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
 		if seen := t.seen.Of(name); used.Cmp(seen) < 0 {
 			used = seen.DeepCopy()
 		}
-		if used.Sub(t.present.Of(name)); used.Sign() < 0 {
+		present := t.present.Of(name)
+		if guessed := t.guessed.Of(name); !guessed.IsZero() {
+			notes = append(notes, Note{Effect: Assumed, Message: fmt.Sprintf("what the manifests have of %s is in the cluster already, "+
+				"as far as ResourceQuota %s/%s counts that much: their workloads are running", name, quota.Namespace, quota.Name)})
+			if _, counted := quota.Used[name]; counted && present.Cmp(used) > 0 {
+				present = used.DeepCopy()
+			}
+		}
+		if used.Sub(present); used.Sign() < 0 {
 			used = count(0)
 		}
 		total := need.DeepCopy()
-		if total.Add(used); need.Cmp(t.present.Of(name)) <= 0 || total.Cmp(hard) <= 0 {
+		if total.Add(used); need.Cmp(present) <= 0 || total.Cmp(hard) <= 0 {
 			continue
 		}
 		note := Note{

@@ -40,7 +40,7 @@ func expect(t *testing.T, name string, notes []Note, want string) {
 	var got []string
 	for _, note := range notes {
 		if note.Effect != Assumed {
-			got = append(got, [...]string{"refused", "may fail", "may differ"}[note.Effect]+": "+note.Message)
+			got = append(got, [...]string{"refused", "may fail", "may differ", "may ease"}[note.Effect]+": "+note.Message)
 		}
 	}
 	effect, words, _ := strings.Cut(want, ": ")
@@ -144,6 +144,8 @@ func TestObjectsAreHeldToQuotas(t *testing.T) {
 		{name: "node ports", hard: "services.nodeports: 1", manifests: []string{plain, nodePorts}, want: "may fail: 2 of services.nodeports"},
 		{name: "node ports that are there", hard: "services.nodeports: 2", used: "services.nodeports: 2", running: true,
 			manifests: []string{plain, nodePorts}},
+		{name: "more node ports than are there", hard: "services.nodeports: 1", used: "services.nodeports: 1", running: true,
+			manifests: []string{plain, nodePorts}, want: "may fail: 2 of services.nodeports"},
 		{name: "a mounted claim", hard: "requests.storage: 1Gi", manifests: []string{mounts, claim("c", "2Gi", "")}, want: "refused: 2Gi"},
 		{name: "an idle claim", hard: "requests.storage: 1Gi", manifests: []string{plain, claim("c", "2Gi", "")}, want: "may fail: 2Gi"},
 		{name: "the default class", hard: "disk.storageclass.storage.k8s.io/requests.storage: 1Gi", manifests: []string{set},
@@ -197,6 +199,7 @@ func TestImmutableFieldsAreRefused(t *testing.T) {
 			""+size+"}}}}]", app)
 	}
 	web, job := controller(workload.Deployment, "", app), controller(workload.Job, "", app)
+	const priority = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p}, value: "
 	newJob := strings.Replace(job, "app:1", "app:2", 1)
 	for _, c := range []struct{ name, running, next, want string }{
 		{"an image", web, strings.Replace(web, "app:1", "app:2", 1), ""},
@@ -209,6 +212,11 @@ func TestImmutableFieldsAreRefused(t *testing.T) {
 		{"a claim as it was", claim("c", "1Gi", "storageClassName: disk"), claim("c", "1Gi", ""), ""},
 		{"a claim's class", claim("c", "1Gi", "storageClassName: disk"), claim("c", "1Gi", "storageClassName: fast"),
 			"refused: storageClassName"},
+		{"the same class", web, diskClass, ""},
+		{"a class's binding", web, strings.TrimSuffix(diskClass, "}") + ", volumeBindingMode: WaitForFirstConsumer}",
+			"refused: volumeBindingMode"},
+		{"the same priority", priority + "1}", priority + "1, description: new}", ""},
+		{"a priority", priority + "1}", priority + "2}", "refused: value"},
 		{"a smaller claim", claim("c", "2Gi", ""), claim("c", "1Gi", ""), "refused: shrink"},
 		{"a larger claim", claim("c", "1Gi", "storageClassName: disk"), claim("c", "2Gi", ""), "refused: allows expansion"},
 	} {
@@ -218,5 +226,74 @@ func TestImmutableFieldsAreRefused(t *testing.T) {
 			notes = append(notes, s.Changes(w)...)
 		}
 		expect(t, c.name, notes, c.want)
+	}
+}
+
+func TestAnObjectThatIsTakenToExistIsAnAssumption(t *testing.T) {
+	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {services: 1}}, status: {used: {services: 1}}}"
+	s, workloads := serve(t, cluster(t, quota), controller(workload.Deployment, "", app),
+		"{apiVersion: v1, kind: Service, metadata: {name: s}}")
+	notes := s.Counts([]Planned{{Workload: workloads[0], Pods: 1, Running: true}})
+	if len(notes) != 1 || notes[0].Effect != Assumed || !strings.Contains(notes[0].Message, "services") {
+		t.Errorf("got %v", notes)
+	}
+}
+
+func TestANewClaimIsHeldToLimitRangesAndToItsUse(t *testing.T) {
+	const (
+		limits = "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: " +
+			"[{type: PersistentVolumeClaim, min: {storage: 2Gi}, max: {storage: 4Gi}}]}}"
+		ebs    = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: ebs}, provisioner: ebs.csi.aws.com}"
+		small  = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+		volume = "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}], containers: [{name: app, image: a, "
+	)
+	mounts := controller(workload.Deployment, "", volume+"volumeMounts: [{name: v, mountPath: /v}]}]")
+	device := controller(workload.Deployment, "", volume+"volumeDevices: [{name: v, devicePath: /v}]}]")
+	set := controller(workload.StatefulSet, "volumeClaimTemplates: [{metadata: {name: d}, "+small+"}]", app)
+	ephemeral := controller(workload.Deployment, "", app+", volumes: [{name: v, ephemeral: {volumeClaimTemplate: {"+small+"}}}]")
+	shared := func(class string) string {
+		return strings.Replace(claim("c", "2Gi", "storageClassName: "+class), "ReadWriteOnce", "ReadWriteMany", 1)
+	}
+	for _, c := range []struct {
+		name               string
+		manifests, exports []string
+		want               string
+	}{
+		{name: "within the range", manifests: []string{mounts, claim("c", "4Gi", "")}},
+		{name: "too large", manifests: []string{mounts, claim("c", "5Gi", "")}, want: "refused: above the maximum of 4Gi"},
+		{name: "not mounted", manifests: []string{controller(workload.Deployment, "", app), claim("c", "5Gi", "")}, want: "may fail: maximum"},
+		{name: "there already", manifests: []string{mounts, claim("c", "5Gi", "")}, exports: []string{claim("c", "5Gi", "")}},
+		{name: "a template", manifests: []string{set}, want: "refused: below the minimum of 2Gi"},
+		{name: "a template whose claims are there", manifests: []string{set}, exports: []string{claim("d-w-0", "1Gi", "")}},
+		{name: "an ephemeral volume", manifests: []string{ephemeral}, want: "refused: below the minimum"},
+		{name: "a device as a device", manifests: []string{device, claim("c", "2Gi", "volumeMode: Block")}},
+		{name: "a mounted device", manifests: []string{mounts, claim("c", "2Gi", "volumeMode: Block")}, want: "refused: is Block"},
+		{name: "a file system as a device", manifests: []string{device, claim("c", "2Gi", "")}, want: "refused: is Filesystem"},
+		{name: "a shared disk", manifests: []string{mounts, shared("ebs")}, want: "may fail: ReadWriteMany"},
+		{name: "another shared volume", manifests: []string{mounts, shared("disk")}},
+	} {
+		s, workloads := serve(t, cluster(t, append(c.exports, limits, ebs, diskClass)...), c.manifests...)
+		_, notes := s.Admit(workloads[0])
+		expect(t, c.name, append(notes, s.Notes(workloads)...), c.want)
+	}
+}
+
+func TestAnAutoscalerOfAWorkloadOutsideTheManifestsIsADoubt(t *testing.T) {
+	const scaler = "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: s}, spec: {scaleTargetRef: {name: w}}}"
+	web := controller(workload.Deployment, "", app)
+	s, workloads := serve(t, cluster(t, web), scaler)
+	expect(t, "alone", s.Notes(workloads), "may fail: scales Deployment/w")
+	s, workloads = serve(t, cluster(t, web), scaler, web)
+	expect(t, "together", s.Notes(workloads), "")
+}
+
+func TestADeploymentThatItsRolloutScalesDownMayTakeLessRoom(t *testing.T) {
+	for _, c := range []struct{ scaleDown, replicas, want string }{
+		{"never", "2", ""}, {"onsuccess", "0", ""}, {"onsuccess", "2", "may ease: scales it down"},
+	} {
+		s, workloads := serve(t, cluster(t), controller(workload.Deployment, "replicas: "+c.replicas, app),
+			"{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {strategy: {canary: {}}, "+
+				"workloadRef: {apiVersion: apps/v1, kind: Deployment, name: w, scaleDown: "+c.scaleDown+"}}}")
+		expect(t, c.scaleDown+" "+c.replicas, s.Notes(workloads), c.want)
 	}
 }

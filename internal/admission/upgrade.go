@@ -64,6 +64,9 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 
 // Changes returns a note for each change to a running workload that the server refuses.
 func (s *Server) Changes(w *workload.Workload) []Note {
+	if w.Object.Is(workload.Pod) && !isReplaced(w.Object) {
+		return []Note{{Effect: Assumed, Message: w.String() + " is new or unchanged: a Pod is immutable, and the inventory has no pod names"}}
+	}
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
 	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
 		return []Note{{
@@ -114,7 +117,7 @@ func isReplaced(o *manifest.Object) bool {
 		strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/force"), "enabled")
 }
 
-// ClaimChanges returns a note for each change to an existing claim that the server refuses.
+// ClaimChanges returns a note for each change to an existing claim or class that the server refuses.
 func (s *Server) ClaimChanges() []Note {
 	var notes []Note
 	for _, c := range s.reapplied {
@@ -122,7 +125,30 @@ func (s *Server) ClaimChanges() []Note {
 			notes = append(notes, Note{Refused, c.object, problem, "keep the claim as it is, or give it another name and move its data"})
 		}
 	}
+	for _, o := range s.objects {
+		if problem := s.classChange(o); problem != "" && !isReplaced(o) {
+			notes = append(notes, Note{Refused, o, problem, "keep the class as it is, or delete it first, or give it another name"})
+		}
+	}
 	return notes
+}
+
+func (s *Server) classChange(o *manifest.Object) string {
+	switch {
+	case o.Is("StorageClass"):
+		has, wanted := s.inv.Storage.Class(o.Name()), s.storage.Class(o.Name())
+		if has != nil && wanted != nil && (has.Provisioner != wanted.Provisioner || has.WaitForFirstConsumer != wanted.WaitForFirstConsumer) {
+			return "its provisioner and volumeBindingMode are immutable, and those in the cluster differ"
+		}
+	case o.Is("PriorityClass"):
+		wanted := s.priorityClasses[o.Name()]
+		if slices.ContainsFunc(s.inv.PriorityClasses, func(has v1alpha1.InventoryPriorityClass) bool {
+			return has.Name == o.Name() && (has.Value != wanted.Value || has.PreemptionPolicy != wanted.PreemptionPolicy)
+		}) {
+			return "its value and preemptionPolicy are immutable, and those in the cluster differ"
+		}
+	}
+	return ""
 }
 
 func (s *Server) claimChange(has, wanted *v1alpha1.InventoryClaim) string {

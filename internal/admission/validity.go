@@ -36,19 +36,6 @@ func (r *review) checkValidity() {
 	}
 }
 
-// claimNotes holds the manifests' claims to the rules.
-func (s *Server) claimNotes() (notes []Note) {
-	for _, o := range s.objects {
-		var spec corev1.PersistentVolumeClaimSpec
-		if o.Is("PersistentVolumeClaim") && len(o.Get("spec").Decode(&spec)) == 0 {
-			r := &review{Workload: &workload.Workload{Object: o}}
-			r.invalid("it", valid.Claim(&spec, s.version))
-			notes = append(notes, r.notes...)
-		}
-	}
-	return notes
-}
-
 // The first release in which each feature that the proof does not model is on by default, or is there at all.
 const (
 	declaredFeatures   inventory.Version = 36

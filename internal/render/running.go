@@ -34,7 +34,7 @@ func reserveRunning(running []*inventory.Pod, pods []pod, nodes []*inventory.Nod
 		// An owner is named as its workload is, or has a hash or a time after that.
 		_, name, _ := strings.Cut(old.Owner, "/")
 		for _, i := range slices.Concat(byName[name], byName[name[:max(strings.LastIndexByte(name, '-'), 0)]]) {
-			if pods[i].workload.Owns(old.Owner) {
+			if pods[i].workload.Controls(old) {
 				replaced := min(surplus, places[i])
 				surplus, places[i] = surplus-replaced, places[i]-replaced
 				need.Add(excess(usage, admission.PodUsage(pods[i].Pod)), replaced, pods[i].workload.Name+": its running pods")

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
@@ -45,9 +46,41 @@ func (w *Workload) autoscale(maxima map[target]int) {
 
 var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef", Max: "spec.maxReplicas"}
 
-// autoscalers returns the most replicas that each workload may be scaled to.
-func (v *reader) autoscalers(objects []*manifest.Object) map[target]int {
+// Autoscaler is an object that scales a workload in its namespace.
+type Autoscaler struct {
+	Object  *manifest.Object
+	target  target
+	maximum int
+}
+
+// Target returns the kind and the name of what it scales.
+func (a Autoscaler) Target() (kind, name string) { return a.target.kind, a.target.name }
+
+// StrayAutoscalers returns the autoscalers whose targets are not among the objects.
+func StrayAutoscalers(objects []*manifest.Object) []Autoscaler {
+	all := new(reader).autoscalers(objects)
+	if len(all) == 0 {
+		return nil
+	}
+	present := map[target]bool{}
+	for _, o := range objects {
+		for _, name := range targets(o) {
+			present[name] = true
+		}
+	}
+	return slices.DeleteFunc(all, func(a Autoscaler) bool { return present[a.target] })
+}
+
+// maxima returns the most replicas that each workload may be scaled to.
+func (v *reader) maxima(objects []*manifest.Object) map[target]int {
 	maxima := map[target]int{}
+	for _, a := range v.autoscalers(objects) {
+		maxima[a.target] = max(maxima[a.target], a.maximum)
+	}
+	return maxima
+}
+
+func (v *reader) autoscalers(objects []*manifest.Object) (all []Autoscaler) {
 	for _, o := range objects {
 		scales := o.Info().Scales
 		if o.Is("HorizontalPodAutoscaler") {
@@ -65,8 +98,9 @@ func (v *reader) autoscalers(objects []*manifest.Object) map[target]int {
 			v.Add(f, f.Key()+" must be at least 1", "set "+f.Key())
 		}
 		ref.Kind = cmp.Or(ref.Kind, Deployment)
-		key := targetOf(ref, o.Namespace())
-		maxima[key] = max(maxima[key], int(maximum))
+		// KEDA holds a paused workload at this number, whatever the maximum.
+		paused := number(o.Get("metadata", "annotations", "autoscaling.keda.sh/paused-replicas"), 0)
+		all = append(all, Autoscaler{o, targetOf(ref, o.Namespace()), max(int(maximum), paused)})
 	}
-	return maxima
+	return all
 }

@@ -20,7 +20,10 @@ func declared(o *manifest.Object) []*Workload {
 	for i, g := range groups {
 		w := &Workload{
 			Object: o, Kind: Custom, Namespace: o.Namespace(), Name: o.Name(), LowerBound: true,
-			Fields: groupFields(g), Replicas: declaredReplicas(g), ClaimTemplates: declaredClaims(g),
+			Fields: groupFields(g), Replicas: declaredReplicas(g), ClaimTemplates: declaredClaims(g), Suspended: isSuspended(o),
+		}
+		if most := number(g.Field(g.MaxReplicas), 0); most > 0 {
+			w.Replicas = min(w.Replicas, most*number(g.Field(g.Times), 1))
 		}
 		if len(groups) > 1 {
 			w.group = cmp.Or(g.Name, g.At.Get("name").String(), strconv.Itoa(i))
@@ -33,6 +36,11 @@ func declared(o *manifest.Object) []*Workload {
 		workloads = append(workloads, w)
 	}
 	return workloads
+}
+
+// isSuspended knows the usual ways to tell an operator to run no pods.
+func isSuspended(o *manifest.Object) bool {
+	return o.Get("spec", "suspend").Bool() || o.Get("spec", "runPolicy", "suspend").Bool() || o.Annotation("cnpg.io/hibernation") == "on"
 }
 
 // readable returns a field's value, or the zero value if it is missing or any of it is of the wrong type.

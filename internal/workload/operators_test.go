@@ -50,11 +50,14 @@ func TestARolloutsPeakFollowsItsStrategy(t *testing.T) {
 		"canary: {maxSurge: 0}":              "+0 -1",
 		"canary: {steps: [{setWeight: 50}]}": "+1 -1",
 		// One of five pods is 20%, so the step keeps all four old ones.
-		"canary: {steps: [{setWeight: 20}]}":                                                                "+1 -0",
-		"canary: {trafficRouting: {nginx: {}}, maxSurge: 1}":                                                "+4 -0 at once",
-		"canary: {trafficRouting: {}, dynamicStableScale: true, steps: [{setWeight: 25}, {setWeight: 75}]}": "+2 -0 at once",
-		"canary: {steps: [{experiment: {}}]}":                                                               "+1 -1 unmodelled",
-		"blueGreen: {antiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}}":                   "+4 -0 at once unmodelled",
+		"canary: {steps: [{setWeight: 20}]}":                                                                        "+1 -0",
+		"canary: {trafficRouting: {nginx: {}}, maxSurge: 1}":                                                        "+4 -0 at once",
+		"canary: {trafficRouting: {}, dynamicStableScale: true, steps: [{setWeight: 25}, {setWeight: 75}]}":         "+2 -0 at once",
+		"canary: {trafficRouting: {}, dynamicStableScale: true, minPodsPerReplicaSet: 3, steps: [{setWeight: 50}]}": "+3 -0 at once",
+		"canary: {trafficRouting: {}, minPodsPerReplicaSet: 5}":                                                     "+4 -0 at once unmodelled",
+		"blueGreen: {previewReplicaCount: 5}":                                                                       "+4 -0 at once unmodelled",
+		"canary: {steps: [{experiment: {}}]}":                                                                       "+1 -1 unmodelled",
+		"blueGreen: {antiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}}":                           "+4 -0 at once unmodelled",
 	} {
 		w := collect(t, rollout(ownTemplate+"replicas: 4, strategy: {"+strategy+"}"))[0]
 		surge, unavailable := w.Allowances(0)
@@ -89,6 +92,8 @@ func TestAnOperatorsDeclaredPodsAreALowerBound(t *testing.T) {
 		{"apiVersion: postgresql.cnpg.io/v1, kind: Cluster, spec: {instances: 3, resources: {requests: {cpu: lots}}}", "[3 x , 0 claims]"},
 		{"apiVersion: monitoring.coreos.com/v1, kind: Prometheus, spec: {replicas: 2, shards: 2, resources: {requests: {cpu: 1}}}",
 			"[4 x cpu=1, 0 claims]"},
+		{"apiVersion: ray.io/v1, kind: RayCluster, spec: {workerGroupSpecs: [{replicas: 9, maxReplicas: 2, numOfHosts: 2}]}",
+			"[1 x , 0 claims 4 x , 0 claims]"},
 		{"apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, spec: {nodeSets: [{name: a, count: 1}, " +
 			"{name: b, count: 2, podTemplate: {spec: {containers: [{name: elasticsearch, resources: {requests: {cpu: 2}}}]}}}]}",
 			"[1 x , 0 claims 2 x cpu=2, 0 claims]"},
@@ -103,6 +108,38 @@ func TestAnOperatorsDeclaredPodsAreALowerBound(t *testing.T) {
 		}
 		if fmt.Sprint(got) != c.want {
 			t.Errorf("%s: got %v, want %s", c.object, got, c.want)
+		}
+	}
+}
+
+func TestAPausedScaledObjectMayPassItsMaximum(t *testing.T) {
+	w := collect(t, controller(Deployment, "", oneContainer), "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: s, "+
+		"annotations: {autoscaling.keda.sh/paused-replicas: '9'}}, spec: {scaleTargetRef: {name: w}, maxReplicaCount: 2}}")[0]
+	if w.Replicas != 9 {
+		t.Errorf("got %d replicas", w.Replicas)
+	}
+}
+
+func TestAnOperatorsObjectCanBeSuspended(t *testing.T) {
+	for object, want := range map[string]bool{
+		"apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: x}, spec: {suspend: true}":                             true,
+		"apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: x}, spec: {suspend: false}":                            false,
+		"apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: x, annotations: {cnpg.io/hibernation: 'on'}}": true,
+	} {
+		if got := collect(t, "{"+object+"}")[0].Suspended; got != want {
+			t.Errorf("%s: got %t", object, got)
+		}
+	}
+}
+
+func TestARolloutAndADeploymentOfOneNameKeepTheirOwnPods(t *testing.T) {
+	both := collect(t, controller(Deployment, "", oneContainer), rollout(ownTemplate+"strategy: {canary: {}}"))
+	both[1].Name = both[0].Name
+	for label, want := range map[string][2]bool{"pod-template-hash=1": {true, false}, "rollouts-pod-template-hash=1": {false, true}} {
+		var pod inventory.Pod
+		pod.Owner, pod.Labels = "ReplicaSet/w-1", label
+		if got := [2]bool{both[0].Controls(&pod), both[1].Controls(&pod)}; got != want {
+			t.Errorf("%s: got %v, want %v", label, got, want)
 		}
 	}
 }

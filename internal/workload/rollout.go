@@ -12,6 +12,8 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
+const rolloutRevisionLabel = "rollouts-pod-template-hash"
+
 func isRollout(o *manifest.Object) bool { return o.Kind() == Rollout && o.Group() == "argoproj.io" }
 
 // lender returns the workload whose template a Rollout's workloadRef borrows, or nil.
@@ -25,6 +27,7 @@ type canary struct {
 	MaxSurge           *intstr.IntOrString `json:"maxSurge"`
 	MaxUnavailable     *intstr.IntOrString `json:"maxUnavailable"`
 	DynamicStableScale bool                `json:"dynamicStableScale"`
+	MinPods            int32               `json:"minPodsPerReplicaSet"`
 	TrafficRouting     *struct {
 		MaxWeight int32 `json:"maxTrafficWeight"`
 	} `json:"trafficRouting"`
@@ -43,8 +46,10 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 		Replicas *int32                `json:"replicas"`
 		Selector *metav1.LabelSelector `json:"selector"`
 		Strategy struct {
-			Canary    *canary   `json:"canary"`
-			BlueGreen *struct{} `json:"blueGreen"`
+			Canary    *canary `json:"canary"`
+			BlueGreen *struct {
+				Preview int32 `json:"previewReplicaCount"`
+			} `json:"blueGreen"`
 		} `json:"strategy"`
 	}
 	spec := w.Object.Get("spec")
@@ -55,6 +60,9 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 		// What is wrong with these is reported where they are written.
 		w.Fields.Template.Decode(&w.Template)
 		from.Get("spec", "selector").Decode(&w.Selector)
+		if when := spec.Get("workloadRef", "scaleDown").String(); when == "onsuccess" || when == "progressively" {
+			w.Retires = from
+		}
 	}
 	w.Selector, w.Replicas, w.Update = cmp.Or(s.Selector, w.Selector), v.count(spec.Get("replicas"), s.Replicas, 1), Rolling
 	w.autoscale(maxima)
@@ -68,6 +76,9 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 		v.Add(spec.Get("strategy"), "a Rollout needs one of canary and blueGreen", "set one of them")
 	case s.Strategy.Canary == nil:
 		w.surge, w.AllAtOnce = intstr.FromString("100%"), true
+		if int(s.Strategy.BlueGreen.Preview) > w.Replicas {
+			w.Unmodelled = append(w.Unmodelled, "its preview has more pods than its replicas")
+		}
 	default:
 		v.readCanary(w, spec.Get("strategy", "canary"), s.Strategy.Canary)
 	}
@@ -87,6 +98,9 @@ func (v *reader) readCanary(w *Workload, f *manifest.Field, c *canary) {
 			w.Unmodelled = append(w.Unmodelled, "a step runs an experiment with pods of its own")
 		}
 	}
+	if c.TrafficRouting != nil && w.Replicas > 0 && int(c.MinPods) > w.Replicas {
+		w.Unmodelled = append(w.Unmodelled, "its minPodsPerReplicaSet is above its replicas")
+	}
 	switch {
 	case c.TrafficRouting == nil:
 		w.surge, w.unavailable = intstr.FromString("25%"), intstr.FromString("25%")
@@ -96,7 +110,7 @@ func (v *reader) readCanary(w *Workload, f *manifest.Field, c *canary) {
 		}
 	case c.DynamicStableScale && !scaled:
 		full := int(max(cmp.Or(c.TrafficRouting.MaxWeight, 100), 1))
-		w.surge, w.AllAtOnce = intstr.FromInt(largestStep(w.Replicas, append(weights, full), full)), true
+		w.surge, w.AllAtOnce = intstr.FromInt(largestStep(w.Replicas, int(c.MinPods), append(weights, full), full)), true
 	default:
 		// The stable pods stay until the canary has taken all traffic.
 		w.surge, w.AllAtOnce = intstr.FromString("100%"), true
@@ -123,8 +137,14 @@ func takesExtraPod(replicas, weight int) bool {
 }
 
 // largestStep returns the most pods beyond the replicas, where the stable pods shrink only after each step's canary is up.
-func largestStep(replicas int, weights []int, full int) (surge int) {
-	pods := func(weight int) int { return (replicas*min(max(weight, 0), full) + full - 1) / full }
+// A ReplicaSet with any weight has at least the fewest pods.
+func largestStep(replicas, fewest int, weights []int, full int) (surge int) {
+	pods := func(weight int) int {
+		if weight <= 0 {
+			return 0
+		}
+		return max(fewest, (replicas*min(weight, full)+full-1)/full)
+	}
 	previous := 0
 	for _, weight := range weights {
 		surge, previous = max(surge, pods(weight)+pods(full-previous)-replicas), weight

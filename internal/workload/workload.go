@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -59,6 +60,8 @@ type Workload struct {
 	LowerBound bool
 	// AllAtOnce is set if all surge pods must be ready before any old one goes.
 	AllAtOnce bool
+	// Retires is the Deployment that a Rollout takes its template from, if it also scales that down.
+	Retires *manifest.Object
 	// Start is a StatefulSet's first ordinal.
 	Start  int
 	Update Update
@@ -70,7 +73,7 @@ type Workload struct {
 	ClaimTemplates []corev1.PersistentVolumeClaim
 	// Completions is the number of pods that a Job runs in all.
 	Completions int
-	// Suspended is set for a Job or a CronJob that starts nothing until it is resumed.
+	// Suspended is set for a Job, a CronJob or an operator's object that starts nothing until it is resumed.
 	Suspended bool
 	// Paused is set for a Deployment that is.
 	Paused bool
@@ -95,6 +98,21 @@ func (w *Workload) String() string {
 // Finishes reports whether the workload's pods run to completion.
 func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
 
+// Controls reports whether a pod of the inventory is the workload's by its owner. A Rollout often has the name of the
+// Deployment that it borrows from or replaces, and then only the label of the revision tells their ReplicaSets apart.
+func (w *Workload) Controls(pod *inventory.Pod) bool {
+	switch {
+	case !w.Owns(pod.Owner):
+		return false
+	case w.Kind == Deployment:
+		return !inventory.Labels(pod.Labels).Has(rolloutRevisionLabel)
+	case w.Kind == Rollout:
+		set := inventory.Labels(pod.Labels)
+		return set.Has(rolloutRevisionLabel) || !set.Has(appsv1.DefaultDeploymentUniqueLabelKey)
+	}
+	return true
+}
+
 // Owns reports whether a pod's controller, as KIND/NAME, is the workload or is named as one that it makes.
 func (w *Workload) Owns(owner string) bool {
 	if !w.Object.Info().Builtin && w.Kind != Rollout {
@@ -118,7 +136,7 @@ func (w *Workload) Owns(owner string) bool {
 func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
 	var workloads []*Workload
 	v := reader{release: release}
-	maxima := v.autoscalers(objects)
+	maxima := v.maxima(objects)
 	byName := map[target]*manifest.Object{}
 	for _, o := range objects {
 		if o.Template() != nil {
