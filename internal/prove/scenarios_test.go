@@ -53,6 +53,8 @@ func TestUpgrades(t *testing.T) {
 		{"the old pod holds the disk", nodes(4, "1") + zonalClass(4, 9, waits) + claim("data", "ReadWriteOnce", "") +
 			running("Deployment", "web", "1", mounts, "n1"), deployment("web", "1", "", mounts), "does-not-fit", "Multi-Attach"},
 		{"a quota that would refuse a new pod need not stop an unchanged one", full + web, web + quota("hard: {limits.cpu: 9}"), "unknown", ""},
+		{"an ordered StatefulSet waits for an old pod that is pending", nodes(1, "2") + running("StatefulSet", "db", "3", "", ""),
+			controller("StatefulSet", "db", "1", "", ""), "unknown", "waits for that pod"},
 		{"old pods hold the quota", nodes(1, "9") + running("Deployment", "web", "2", "", "n1"), web + quota(`hard: {cpu: "2"}`), "does-not-fit",
 			"to 3"},
 	})
@@ -71,6 +73,12 @@ func TestDrains(t *testing.T) {
 			two + deployment("big", "2", "", ""), "fits", ""},
 		{"and may be in the way", nodes(3, "2") + running("Deployment", "web", "1", "", "n1", "n3") + running("Deployment", "big", "2", "", "n2"),
 			two + deployment("big", "2", "", ""), "does-not-fit", "when n2 is drained"},
+		{"a running workload is drained at the size that its autoscaler has given it",
+			nodes(2, "4") + running("Deployment", "web", "1", "", "n1"),
+			deployment("web", "1", "", "") + budget("minAvailable: 1") + object("autoscaling/v2", "HorizontalPodAutoscaler", "h",
+				"spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 3}"), "does-not-fit", "lets 0 of 1 pod be down"},
+		{"a budget on a DaemonSet alone is in no eviction's way", nodes(2, "1"),
+			controller("DaemonSet", "web", "1", "", "") + budget("maxUnavailable: 1"), "fits", ""},
 		{"a DaemonSet's pods stay", nodes(1, "1"), controller("DaemonSet", "agent", "1", "", ""), "fits", ""},
 		{"a pod that tolerates the cordon may come back", nodes(2, "2"), deployment("web", "1", "", "tolerations: [{operator: Exists}]"),
 			"at-risk", "comes back"},

@@ -43,14 +43,25 @@ func (m *Model) BudgetNotes() (notes Notes) {
 	for _, r := range m.Revisions {
 		w := r.Workload
 		for _, b := range r.Budgets {
-			if b.byScale && w.Size > 0 && (w.IsDaemon() || w.IsBare()) {
-				notes.MayFail(w.Object, "PodDisruptionBudget "+b.Name+" selects its pods, and cannot count them without a scale, "+
-					"so it may allow nothing",
-					"give the budget a whole number as minAvailable, or narrow its selector")
-			}
+			m.noteBudget(&notes, b, w)
 		}
 	}
 	return notes
+}
+
+func (m *Model) noteBudget(notes *Notes, b *Budget, w *Workload) {
+	unready := func(pod *inventory.Pod) bool { return pod.NotReady && !pod.Deleting }
+	switch {
+	case w.Size == 0 || !slices.ContainsFunc(b.Revisions, func(r *Revision) bool { return !r.Workload.IsDaemon() }):
+	case b.byScale && (w.IsDaemon() || w.IsBare()):
+		notes.MayFail(w.Object, "PodDisruptionBudget "+b.Name+" selects its pods, and cannot count them without a scale, so it may allow nothing",
+			"give the budget a whole number as minAvailable, or narrow its selector")
+	case m.Start == AsRunning && slices.ContainsFunc(w.own, unready):
+		notes.MayFail(w.Object, "some of its pods are not Ready, and PodDisruptionBudget "+b.Name+" may allow no eviction until they are",
+			"make the pods Ready, and export the cluster again")
+	case w.Autoscaled && w.RunningPods() == 0:
+		notes.Assume("%s is drained at its autoscaler's maximum: with fewer pods, PodDisruptionBudget %s may allow no eviction", w, b.Name)
+	}
 }
 
 func (m *Model) byNamespace() map[string][]*Workload {

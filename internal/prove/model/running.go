@@ -29,7 +29,11 @@ func (m *Model) runningSize(w *Workload, pods []*inventory.Pod) int {
 	switch running := m.Inventory.Workload(w.Kind, w.Namespace, w.Name); {
 	case m.Server.HasRun(w.Workload) && !w.IsInstalled():
 		return 0
-	case len(pods) == 0 || w.IsDaemon() || w.ReplicasSet || w.Autoscaled:
+	case len(pods) == 0 || w.IsDaemon():
+		return w.Size
+	case w.Autoscaled && m.Start == AsRunning:
+		// A drain meets the workload as it is, and a budget allows less of a small one.
+	case w.ReplicasSet || w.Autoscaled:
 		return w.Size
 	case running != nil:
 		return int(running.Replicas)
@@ -148,6 +152,16 @@ func (m *Model) revisionOf(w *Workload, pod *inventory.Pod, generation Generatio
 		})
 	}
 	return byKey[string(key)]
+}
+
+// noteUnreadyPods covers an ordered StatefulSet, whose controller replaces no pod while one is not Ready, even an outdated one.
+func (m *Model) noteUnreadyPods(w *Workload) {
+	if m.Start == ToUpgrade && w.Ordered && slices.ContainsFunc(w.own, func(pod *inventory.Pod) bool {
+		return !pod.Deleting && (pod.NotReady || pod.Elsewhere > 0) && !m.hasTemplate(w, pod)
+	}) {
+		m.Notes.MayFail(w.Object, "an old pod is pending or not Ready, and its controller waits for that pod rather than replace it",
+			"apply the manifests, and then delete that pod")
+	}
 }
 
 // spareIdleWorkloads rests on this: what would refuse a new pod does not stop an upgrade that makes none, though it may stop the object.

@@ -161,6 +161,7 @@ func (m *Model) addWorkload(a *Admitted) {
 	w.Keeps = min(a.Partition, w.Size)
 	w.Surge, w.Unavailable = sized.Allowances(w.Size)
 	m.Workloads = append(m.Workloads, w)
+	m.noteUnreadyPods(w)
 	if len(running) > 0 {
 		m.addRunning(w, running)
 	}
