@@ -55,11 +55,12 @@ func (e unreachable) Unwrap() error { return e.cause }
 // get reads a document. A proxy's empty answer would pass for a server that has no kinds, so it must be genuine.
 func (d *discovery) get(ctx context.Context, path string, into any, genuine func() bool) error {
 	return retrying(ctx, func() error {
-		body, err := d.client.Get().AbsPath(path).DoRaw(ctx)
-		if err == nil && (json.Unmarshal(body, into) != nil || !genuine()) {
+		// Unlike DoRaw, Do marks a body that was cut, and keeps the server's Status.
+		result := d.client.Get().AbsPath(path).Do(ctx)
+		if body, err := result.Raw(); err == nil && (json.Unmarshal(body, into) != nil || !genuine()) {
 			return errGarbled
 		}
-		return err
+		return result.Error()
 	})
 }
 

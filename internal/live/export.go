@@ -124,7 +124,7 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 			})
 		}
 		e.interrupted = e.interrupted || Transient(err) && kind != snapshot.Event
-		if err := e.record(ctx, stem, err, extra && !slices.Contains(snapshot.Routes, kind)); err != nil {
+		if err := e.record(ctx, stem, err, e.options.dispensable(kind, extra, err)); err != nil {
 			return err
 		}
 		prober.listed[kind.Name] = prober.listed[kind.Name] || err == nil

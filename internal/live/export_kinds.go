@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -14,6 +16,15 @@ func checkKinds() []snapshot.Kind {
 	return snapshot.ParseKinds("Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service " +
 		"EndpointSlice Ingress HTTPRoute NetworkPolicy ConfigMap Secret ServiceAccount PersistentVolumeClaim ResourceQuota " +
 		"LimitRange PodDisruptionBudget Role RoleBinding Namespace Node PriorityClass StorageClass")
+}
+
+// dispensable reports whether an export is whole without a kind that failed so. A proof
+// says where it misses storage or running workloads, which an account need not be allowed to see.
+func (o ExportOptions) dispensable(kind snapshot.Kind, extra bool, failure error) bool {
+	if o.ForProof {
+		return apierrors.IsForbidden(failure) && slices.Contains(snapshot.OptionalInventoryKinds(), kind)
+	}
+	return extra && !slices.Contains(snapshot.Routes, kind)
 }
 
 // folder is the part of an export that comes from one namespace, or from all.

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
@@ -37,7 +38,16 @@ func (i *Inventory) Sources() []load.Source {
 
 // Inventory reads the cluster, and holds only a few pages of it at a time. Without
 // its nodes or pods it fails. Any other kind that it may not list is a failed export.
-func (c *Connection) Inventory(ctx context.Context) (*Inventory, error) {
+func (c *Connection) Inventory(ctx context.Context) (whole *Inventory, err error) {
+	// A page is tried again after a passing fault. What was reduced of a list that expired cannot be taken back.
+	err = retry.OnError(retry.DefaultBackoff, expired, func() error {
+		whole, err = c.readInventory(ctx)
+		return err
+	})
+	return whole, err
+}
+
+func (c *Connection) readInventory(ctx context.Context) (*Inventory, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	reducer := &reducingStore{Connection: c, ctx: ctx, stop: cancel, reduction: inventory.NewReduction()}
@@ -111,6 +121,18 @@ func reduceAll[T any, Message interface {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("listing the cluster's %s: %s: a proof needs all of them: mend that, or pass an export",
-		resource, describeError(err))
+	return unlisted{resource, err}
 }
+
+// unlisted is the failure of a list that no proof can go without.
+type unlisted struct {
+	resource string
+	cause    error
+}
+
+func (e unlisted) Error() string {
+	return fmt.Sprintf("listing the cluster's %s: %s: a proof needs all of them: mend that, or pass an export",
+		e.resource, describeError(e.cause))
+}
+
+func (e unlisted) Unwrap() error { return e.cause }

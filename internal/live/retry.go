@@ -45,3 +45,6 @@ func retrying(ctx context.Context, read func() error) error {
 		return ctx.Err() == nil && Transient(err) && (timeout == nil || !timeout.Timeout())
 	}, read)
 }
+
+// expired reports whether a list outlived its snapshot, so that it can only start again.
+func expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }

@@ -14,7 +14,12 @@ type Needs struct {
 
 // InventoryKinds are those that a proof reads.
 func InventoryKinds() []Kind {
-	return ParseKinds("Node Pod Namespace PriorityClass RuntimeClass LimitRange ResourceQuota PodDisruptionBudget ServiceAccount " +
-		"StorageClass PersistentVolumeClaim PersistentVolume CSINode CSIDriver VolumeAttachment CSIStorageCapacity " +
+	return append(ParseKinds("Node Pod Namespace PriorityClass RuntimeClass LimitRange ResourceQuota PodDisruptionBudget ServiceAccount"),
+		OptionalInventoryKinds()...)
+}
+
+// OptionalInventoryKinds are those that only a proof of claims, or of an upgrade, needs.
+func OptionalInventoryKinds() []Kind {
+	return ParseKinds("StorageClass PersistentVolumeClaim PersistentVolume CSINode CSIDriver VolumeAttachment CSIStorageCapacity " +
 		"Deployment StatefulSet DaemonSet Job")
 }
