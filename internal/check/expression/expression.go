@@ -54,7 +54,7 @@ func Test(source string, fields map[string]any) (bool, error) {
 	}
 	holds, isBool := result.Value().(bool)
 	if !isBool {
-		return false, fmt.Errorf("it gives a %s, and not true or false", result.Type().TypeName())
+		return false, fmt.Errorf("it gives a value of type %s, and not true or false", result.Type().TypeName())
 	}
 	return holds, nil
 }

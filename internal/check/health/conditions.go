@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,9 +31,10 @@ func conditionsOf(status *manifest.Field) conditions { return conditionsIn(statu
 
 func conditionsIn(list *manifest.Field) conditions {
 	var all conditions
-	for _, item := range list.Items() {
+	// Some controllers keep a mapping by type.
+	for _, item := range slices.Concat(list.Items(), list.Entries()) {
 		text := func(key string) string { return item.Get(key).String() }
-		c := condition{Type: text("type"), Status: text("status"), Reason: text("reason"), Message: text("message")}
+		c := condition{Type: cmp.Or(text("type"), item.Key()), Status: text("status"), Reason: text("reason"), Message: text("message")}
 		c.time, c.severity = max(text("lastTransitionTime"), text("lastUpdateTime"), text("timestamp")), text("severity")
 		c.generation, _ = item.Get("observedGeneration").Int()
 		for _, usual := range []string{"True", "False"} {

@@ -1,8 +1,8 @@
 package health
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/expression"
@@ -75,6 +75,9 @@ func isBlank(status *manifest.Field) bool {
 	return blank
 }
 
+// notThereYet matches CEL's errors for a missing field. A variable other than spec and status is more likely a slip.
+var notThereYet = regexp.MustCompile(`^no such (key|field|attribute.*\b(spec|status)\b)`)
+
 // byExpressions judges by a catalog's expressions, in Flux's order. A field that
 // is not there yet makes an expression false.
 func (t *trial) byExpressions(health *v1alpha1.KindHealth) {
@@ -85,7 +88,7 @@ func (t *trial) byExpressions(health *v1alpha1.KindHealth) {
 			return false
 		}
 		result, err := expression.Test(source, content)
-		if lacking = ""; err != nil && strings.HasPrefix(err.Error(), "no such ") && !strings.Contains(err.Error(), "overload") {
+		if lacking = ""; err != nil && notThereYet.MatchString(err.Error()) {
 			lacking = " (" + err.Error() + ")"
 		} else if err != nil {
 			t.report(finding.HealthExpressionFailed, "the "+name+" expression of its kind cannot be evaluated: "+err.Error(), "")

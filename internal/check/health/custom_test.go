@@ -65,7 +65,20 @@ func TestAStatusIsReadByItsWordsAndShapes(t *testing.T) {
 		"a state below a state":             {"health: {status: Degraded}, sync: {status: Synced}", failed},
 		"a state under a longer name":       {"clusterStatus: UpdateFailed", failed},
 		"a state in a copy of the spec":     {"phase: Ready, lastAppliedSpec: {state: Failed}", "healthy"},
-		"a state in a history":              {"phase: Ready, runs: [{phase: Failed}]", "healthy"},
+		"a state in a history":              {"phase: Ready, runs: [{phase: Failed, endTime: x}]", "healthy"},
+		"a failed item of a list":           {"connector: {tasks: [{state: FAILED}]}, " + having("Ready=True"), warned},
+		"a task that has not finished":      {"phase: Running, startedAt: x", "progressing"},
+		"which a condition may say":         {"startedAt: x, " + having("Running=True"), "progressing"},
+		"a server that says when it began":  {"phase: Running, startedAt: x, " + having("Ready=True"), "healthy"},
+		"a task that ended badly":           {"phase: Completed, result: Failure", failed},
+		"or with an exit code":              {"phase: Completed, exitCode: 1", failed},
+		"a success that never came":         {"phase: NeverReady", "progressing"},
+		"a flag as text":                    {"phase: Running, healthy: 'False'", "progressing"},
+		"conditions in a mapping":           {"phase: Active, conditions: {Ready: {status: 'False'}}", "progressing"},
+		"a generation by another name":      {"phase: Ready, reconciledGeneration: 1", "progressing"},
+		"too few ready, as a fraction":      {"phase: Running, ready: 0/3", "progressing"},
+		"too few ready, by another name":    {"phase: Running, machineCount: 3, readyMachineCount: 1", "progressing"},
+		"all ready, by another name":        {"phase: Running, machineCount: 3, readyMachineCount: 3", "healthy"},
 		"a step that was tried again":       {"phase: Succeeded, nodes: {a: {phase: Failed}}", warned},
 		"and one that was not":              {"phase: Running, nodes: {a: {phase: Failed}}", failed},
 		"a number for a state":              {"state: 2", unjudged},
@@ -117,6 +130,7 @@ func TestTheTableSaysWhatNoStatusMeans(t *testing.T) {
 	flux := entry(v1alpha1.KindEntry{Health: &v1alpha1.KindHealth{
 		Current: "status.code == 1", InProgress: "status.code == 0", Failed: "status.fault.size() > 0",
 	}})
+	slip := entry(v1alpha1.KindEntry{Health: &v1alpha1.KindHealth{Current: "true", Failed: "stauts.code == 1"}})
 	for name, test := range map[string]struct {
 		table      *kinds.Table
 		body, want string
@@ -131,6 +145,7 @@ func TestTheTableSaysWhatNoStatusMeans(t *testing.T) {
 		"failed comes before current":   {flux, "status: {code: 1, fault: x}", "failed condition-failed"},
 		"inProgress comes first":        {flux, "status: {code: 0, fault: x}", "progressing"},
 		"current, of an older spec":     {flux, "status: {code: 1, observedGeneration: 1}", "progressing"},
+		"a slip in a variable":          {slip, "status: {code: 1}", "unknown health-expression-failed"},
 		"a value of the wrong type":     {flux, "status: {code: 1, fault: 3}", "unknown health-expression-failed"},
 	} {
 		if got, messages := judge(t, test.table, widget(test.body)); got != test.want {

@@ -34,13 +34,17 @@ type reading struct {
 	stale string
 	// conditioned is set if the status has a condition.
 	conditioned bool
+	// task is set for what runs to an end, and so has not finished while it is Running.
+	task bool
 }
 
 // deepest is how far below the status a controller reports on its parts.
 const deepest = 3
 
 var (
-	stateKeys = []string{"phase", "state", "status", "health"}
+	stateKeys = []string{"phase", "state", "status", "health", "result", "verdict", "outcome"}
+	// generationKeys hold the generation that a controller has acted on.
+	generationKeys = []string{"observedGeneration", "lastObservedGeneration", "reconciledGeneration", "lastReconciledGeneration"}
 	// readyKeys hold a boolean.
 	readyKeys = []string{"ready", "readyToUse", "healthy", "available", "success", "succeeded", "pass", "passed"}
 	// records are the words of keys that hold a copy or the past, and not the present state.
@@ -51,11 +55,13 @@ func read(o *manifest.Object) *reading {
 	r := &reading{}
 	r.generation, _ = o.Get("metadata", "generation").Int()
 	status := o.Get("status")
+	r.task = slices.Contains([]string{"job", "run"}, lastWord(o.Kind())) || status.Get("startedAt").Exists()
 	if status.IsScalar() {
 		r.state(status, true)
 	}
 	r.mapping(status, 0, true)
 	r.replicas(o.Get("spec"), status)
+	r.counts(status)
 	return r
 }
 
@@ -65,15 +71,17 @@ func (r *reading) mapping(holder *manifest.Field, depth int, whole bool) {
 		key, words := f.Key(), wordsOf(f.Key())
 		last := lastWord(key)
 		switch {
-		case last == "conditions" && f.IsList():
+		case last == "conditions" && !f.IsScalar():
 			r.conditions(conditionsIn(f), depth == 0)
-		case key == "observedGeneration" && (depth == 0 || !holder.Object().Get("status", key).Exists()):
+		case slices.Contains(generationKeys, key) && (depth == 0 || !holder.Object().Get("status", key).Exists()):
 			// Argo Rollouts keeps it as text, which once was a hash.
 			if seen, err := strconv.ParseInt(f.String(), 10, 64); err == nil && seen < r.generation && (depth == 0 || seen > 0) {
 				r.stale = fmt.Sprintf("its controller has seen generation %d of %d", seen, r.generation)
 			}
-		case slices.Contains(readyKeys, key) && (f.Scalar() == true || f.Scalar() == false):
+		case slices.Contains(readyKeys, key) && (strings.EqualFold(f.String(), "true") || strings.EqualFold(f.String(), "false")):
 			r.flag(f, whole)
+		case key == "exitCode" && depth == 0 && !slices.Contains([]string{"", "0"}, f.String()):
+			r.signs = append(r.signs, sign{mood: failing, text: "its exitCode is " + f.String()})
 		case depth <= 1 && isErrorText(f, words):
 			r.signs = append(r.signs, sign{mood: failing, text: withDetail(f.Path(), cmp.Or(f.Get("message").String(), f.String()))})
 		case f.IsScalar() && slices.Contains(stateKeys, last):
@@ -85,10 +93,25 @@ func (r *reading) mapping(holder *manifest.Field, depth int, whole bool) {
 			for i := start; i < len(r.signs); i++ {
 				r.signs[i].below = true
 			}
-		case depth == 0:
-			// Lists hold histories too, so only their conditions are read, as of a route's parents.
-			for _, item := range f.Items() {
-				r.conditions(conditionsOf(item), false)
+		default:
+			r.list(f, depth)
+		}
+	}
+}
+
+// list reads the items' conditions, as of a route's parents. Lists hold histories
+// too, so an item's failed state is an aside, and nothing if the item is dated.
+func (r *reading) list(f *manifest.Field, depth int) {
+	for _, item := range f.Items() {
+		if depth == 0 {
+			r.conditions(conditionsOf(item), false)
+		}
+		dated := slices.ContainsFunc(item.Entries(), func(e *manifest.Field) bool {
+			return slices.Contains([]string{"at", "time", "timestamp", "date"}, lastWord(e.Key()))
+		})
+		for _, key := range stateKeys {
+			if state := item.Get(key); !dated && state.IsScalar() && moodOf(state.String()) == failing {
+				r.signs = append(r.signs, sign{mood: failing, text: describeState(state), aside: true})
 			}
 		}
 	}
@@ -108,7 +131,7 @@ func isErrorText(f *manifest.Field, words []string) bool {
 
 func (r *reading) flag(f *manifest.Field, whole bool) {
 	s := sign{mood: busy, text: f.Path() + " is " + f.String(), decisive: whole}
-	if f.Bool() {
+	if strings.EqualFold(f.String(), "true") {
 		s.mood = working
 	}
 	r.signs = append(r.signs, s)
@@ -118,11 +141,19 @@ func (r *reading) state(f *manifest.Field, decisive bool) {
 	if _, isText := f.Scalar().(string); !isText {
 		return
 	}
-	text := "its " + strings.TrimPrefix(f.Path(), "status.") + " is " + f.String()
-	text = withDetail(text, cmp.Or(f.Up(1).Get("message").String(), f.Up(1).Get("reason").String()))
+	s := sign{mood: moodOfState(f.String()), text: describeState(f), decisive: decisive}
 	// Running is said of a server that works and of a task that has not finished, so other signs may overrule it.
-	decisive = decisive && !strings.EqualFold(f.String(), "running")
-	r.signs = append(r.signs, sign{mood: moodOfState(f.String()), text: text, decisive: decisive})
+	if decisive && strings.EqualFold(f.String(), "running") {
+		if s.decisive = false; r.task {
+			s.mood = busy
+		}
+	}
+	r.signs = append(r.signs, s)
+}
+
+func describeState(f *manifest.Field) string {
+	text := "its " + strings.TrimPrefix(f.Path(), "status.") + " is " + f.String()
+	return withDetail(text, cmp.Or(f.Up(1).Get("message").String(), f.Up(1).Get("reason").String()))
 }
 
 // conditions reads one list. A controller rewrites only the conditions that it still has in hand,
@@ -133,6 +164,9 @@ func (r *reading) conditions(all conditions, own bool) {
 	for _, c := range all {
 		s := c.sign()
 		s.ready, r.conditioned = s.ready && own, true
+		if r.task && own && c.Type == "Running" && c.Status == "True" && all.find("Succeeded", "True") == nil {
+			s.mood = max(s.mood, busy)
+		}
 		switch {
 		case c.generation == 0 || c.generation >= r.generation:
 			r.signs = append(r.signs, s)
@@ -160,6 +194,24 @@ func (r *reading) replicas(spec, status *manifest.Field) {
 		r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are updated", updated, asked), decisive: true})
 	default:
 		r.signs = append(r.signs, sign{mood: working})
+	}
+}
+
+// counts finds too few ready under other names: readyMachines beside machines, or the text 1/3.
+func (r *reading) counts(status *manifest.Field) {
+	for _, f := range status.Entries() {
+		what, isCount := strings.CutPrefix(f.Key(), "ready")
+		if !isCount {
+			continue
+		}
+		have, of, isFraction := strings.Cut(f.String(), "/")
+		asked, _ := strconv.ParseInt(of, 10, 64)
+		if !isFraction && what != "" {
+			asked, _ = firstNumber(status, "desired"+what, "total"+what, strings.ToLower(what[:1])+what[1:])
+		}
+		if ready, err := strconv.ParseInt(have, 10, 64); err == nil && ready < asked {
+			r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("its %s is %d of %d", f.Key(), ready, asked), decisive: true})
+		}
 	}
 }
 

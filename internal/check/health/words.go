@@ -25,10 +25,11 @@ var vocabulary = func() map[string]mood {
 		failing: "fail fails failed failing failure failures error errors errored err degraded unhealthy invalid rejected denied refused " +
 			"red critical crash crashed crashing backoff aborted broken lost timeout timedout exceeded stalled stuck terminal fatal " +
 			"unrecoverable expired revoked fault faulted faulty unreachable forbidden unauthorized unable cannot conflict conflicted " +
-			"problem offline disconnected unsupported unschedulable misconfigured corrupted abnormal unsuccessful warning fallback",
+			"problem offline disconnected unsupported unschedulable misconfigured corrupted abnormal unsuccessful warning fallback " +
+			"orphaned evicted killed dead",
 		busy: "pending progress progressing reconciling waiting wait creating updating upgrading deleting terminating provisioning " +
 			"initializing installing deploying starting restarting scaling issuing migrating restoring recovering syncing applying " +
-			"building queued yellow unready unavailable outdated unsynced incomplete partial partially blocked missing",
+			"building queued yellow unready unavailable outdated unsynced incomplete partial partially blocked missing inconclusive",
 		paused: "paused suspended stopped hibernated hibernating halted",
 		working: "ready running healthy green succeeded success successful successfully complete completed active available bound " +
 			"deployed provisioned established ok synced accepted admitted programmed installed applied done finished online valid " +
@@ -60,7 +61,7 @@ func moodOf(text string) mood {
 	result, negated := silent, false
 	for _, w := range wordsOf(text) {
 		switch m := vocabulary[w]; {
-		case w == "no" || w == "not" || w == "non" || w == "without":
+		case w == "no" || w == "not" || w == "non" || w == "never" || w == "without":
 			negated = true
 		case !negated:
 			result = max(result, m)
