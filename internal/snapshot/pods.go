@@ -37,15 +37,18 @@ func (s *State) addPod(o *manifest.Object) {
 	if s.Unread.PodStatuses {
 		keepOnly(o.Get("status"))
 	}
-	if s.Unread.PodSpecs && len(pod.OwnerReferences) > 0 {
-		s.trimSpec(o, &pod.Spec)
+	if len(pod.OwnerReferences) == 0 {
+		return
+	}
+	trimTyped(&pod.Pod)
+	if s.Unread.PodSpecs {
+		trimSpec(o, &pod.Spec)
 	}
 }
 
 // trimSpec leaves what health and the summary read of a controller's pod.
-func (s *State) trimSpec(o *manifest.Object, spec *corev1.PodSpec) {
+func trimSpec(o *manifest.Object, spec *corev1.PodSpec) {
 	keepOnly(o.Get("metadata"), "name", "namespace", "uid", "labels", "ownerReferences", "creationTimestamp", "deletionTimestamp")
-	s.share(o.Get("metadata").Node())
 	keys := []string{"initContainers", "containers", "ephemeralContainers"}
 	if slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Image != nil }) {
 		keys = append(keys, "volumes")
@@ -54,29 +57,27 @@ func (s *State) trimSpec(o *manifest.Object, spec *corev1.PodSpec) {
 	for _, container := range manifest.Containers(o.Get()) {
 		keepOnly(container, "name", "image")
 	}
+}
+
+// trimTyped drops what is only ever compared, which is done on the nodes.
+func trimTyped(pod *corev1.Pod) {
+	spec := &pod.Spec
 	spec.Tolerations, spec.TopologySpreadConstraints = nil, nil
-	claims := slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil && v.Ephemeral == nil })
-	spec.Volumes = append([]corev1.Volume(nil), claims...)
+	spec.Volumes = only(spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.Image != nil
+	})
 	for i := range spec.Containers {
 		c := &spec.Containers[i]
 		c.VolumeMounts, c.Ports, c.LivenessProbe, c.ReadinessProbe, c.StartupProbe = nil, nil, nil, nil, nil
 	}
+	pod.Status.Conditions = only(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady || c.Status != corev1.ConditionTrue
+	})
 }
 
-// share replaces the scalars below a node by the state's one copy of each, since replicas
-// differ in few. A copy has no line, so a finding gets that of the mapping around it.
-func (s *State) share(parent *yaml.Node) {
-	for i, node := range parent.Content {
-		if node.Kind != yaml.ScalarNode {
-			s.share(node)
-			continue
-		}
-		text := [2]string{node.Tag, node.Value}
-		if s.scalars[text] == nil {
-			s.scalars[text] = &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}
-		}
-		parent.Content[i] = s.scalars[text]
-	}
+// only returns the items to keep, in a slice that holds on to no others.
+func only[T any](items []T, keep func(T) bool) []T {
+	return append([]T(nil), slices.DeleteFunc(items, func(item T) bool { return !keep(item) })...)
 }
 
 func keepOnly(mapping *manifest.Field, keys ...string) {

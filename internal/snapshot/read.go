@@ -29,8 +29,8 @@ type Filter interface {
 // with what the lists and their side files prove. The findings are notes.
 func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []finding.Finding, error) {
 	r := &reading{
-		side: sideFiles{}, state: &State{Unread: filter.Unread()}, filled: map[string]bool{}, spanning: map[string]bool{},
-		namespaces: map[string]map[string]bool{}, kinds: map[string][]Kind{},
+		side: sideFiles{}, state: &State{Unread: filter.Unread(), shared: sharedNodes{}}, filled: map[string]bool{},
+		spanning: map[string]bool{}, namespaces: map[string]map[string]bool{}, kinds: map[string][]Kind{},
 	}
 	sources, err := r.side.collect(sources)
 	if err != nil {
@@ -49,6 +49,7 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	if err != nil {
 		return nil, nil, err
 	}
+	r.state.shared = nil
 	if r.state.Probes, err = r.side.probes(); err != nil {
 		return nil, nil, err
 	}

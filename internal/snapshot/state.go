@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
-
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -56,8 +54,9 @@ type State struct {
 	// Discoveries are what servers said of themselves. They are no objects of the cluster.
 	Discoveries []*manifest.Object
 
+	// shared is set only while an export is read, since a function hands its items back.
+	shared   sharedNodes
 	pods     map[*manifest.Object]*TypedPod
-	scalars  map[[2]string]*yaml.Node
 	warnings map[key][]Warning
 	// listings has, for each kind that was asked about, the namespaces and names that Listings settle.
 	listings map[Kind]map[[2]string]bool
@@ -73,7 +72,7 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 	}
 	if s.byKey == nil {
 		s.byKey, s.byKind = map[key]*manifest.Object{}, map[Kind]map[string][]*manifest.Object{}
-		s.pods, s.scalars, s.warnings = map[*manifest.Object]*TypedPod{}, map[[2]string]*yaml.Node{}, map[key][]Warning{}
+		s.pods, s.warnings = map[*manifest.Object]*TypedPod{}, map[key][]Warning{}
 	}
 	switch {
 	case k.kind == Discovery:
@@ -87,6 +86,11 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 		if s.addEvent(o); s.Unread.Events {
 			s.Skipped++
 			return nil
+		}
+	}
+	if len(s.byKey) >= keptApart && s.shared != nil {
+		for _, part := range o.Get().Entries() {
+			s.shared.shareBelow(part.Node())
 		}
 	}
 	if s.byKind[k.kind] == nil {
