@@ -131,6 +131,11 @@ func (v *reader) readCustom(w *Workload) {
 	if groups := w.Object.PodGroups(); len(groups) > 0 {
 		group := groups[0]
 		w.Replicas = declaredReplicas(group)
+		for _, f := range existing(group, group.Replicas, group.Times, group.MaxReplicas) {
+			if _, err := strconv.ParseUint(f.String(), 10, 31); err != nil {
+				v.Add(f, f.Key()+" is not a number of pods", "set it to a whole number")
+			}
+		}
 		if most := number(group.Field(group.MaxReplicas), 0); most > w.Replicas {
 			w.Replicas, w.Autoscaled = most, true
 		}

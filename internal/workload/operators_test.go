@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
@@ -140,6 +141,29 @@ func TestARolloutAndADeploymentOfOneNameKeepTheirOwnPods(t *testing.T) {
 		pod.Owner, pod.Labels = "ReplicaSet/w-1", label
 		if got := [2]bool{both[0].Controls(&pod), both[1].Controls(&pod)}; got != want {
 			t.Errorf("%s: got %v, want %v", label, got, want)
+		}
+	}
+}
+
+func TestARolloutsPodsHaveTheLabelsOfTheirRole(t *testing.T) {
+	for key, unmodelled := range map[string]int{"a": 0, "role": 1} {
+		w := collect(t, rollout("selector: {matchLabels: {a: r}}, strategy: {canary: {stableMetadata: {labels: {role: stable}}}}, "+
+			"template: {metadata: {labels: {a: r}}, spec: {containers: [{name: app}], topologySpreadConstraints: "+
+			"[{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {"+key+": r}}}]}}"))[0]
+		if w.Template.Labels["role"] != "stable" || len(w.Unmodelled) != unmodelled {
+			t.Errorf("a spread by %s: got the labels %v, and %q", key, w.Template.Labels, w.Unmodelled)
+		}
+	}
+}
+
+func TestACompleteKindNeedsACountThatCanBeRead(t *testing.T) {
+	entry := v1alpha1.KindEntry{Group: "example.com", Kind: "App", Complete: true}
+	entry.Pods = &v1alpha1.KindPods{Template: "spec.template", Replicas: "spec.size"}
+	for size, want := range map[string]int{"3": 0, "'3'": 0, "many": 1, "-1": 1} {
+		objects := parse(t, "{apiVersion: example.com/v1, kind: App, metadata: {name: x}, spec: {"+ownTemplate+"size: "+size+"}}")
+		objects[0].Kinds = objects[0].Kinds.With([]v1alpha1.KindEntry{entry}, nil)
+		if _, findings := Read(objects, inventory.DefaultVersion); len(findings) != want {
+			t.Errorf("size %s: got %v", size, findings)
 		}
 	}
 }

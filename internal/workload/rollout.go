@@ -2,11 +2,14 @@ package workload
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -70,6 +73,7 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 		if strategy.Get("antiAffinity", required).Exists() {
 			w.Unmodelled = append(w.Unmodelled, "its strategy keeps new pods off the nodes of the old ones")
 		}
+		w.readRoleLabels(strategy)
 	}
 	switch {
 	case (s.Strategy.Canary == nil) == (s.Strategy.BlueGreen == nil):
@@ -82,6 +86,35 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 	default:
 		v.readCanary(w, spec.Get("strategy", "canary"), s.Strategy.Canary)
 	}
+}
+
+// readRoleLabels covers the labels that a strategy gives a pod for its role. Between updates, all pods are stable or active.
+func (w *Workload) readRoleLabels(strategy *manifest.Field) {
+	of := func(role string) labels.Set { return strategy.Get(role+"Metadata", "labels").StringMap() }
+	settled := labels.Merge(of("stable"), of("active"))
+	roles := labels.Merge(settled, labels.Merge(of("canary"), of("preview")))
+	if len(roles) == 0 {
+		return
+	}
+	w.Template.Labels = labels.Merge(w.Template.Labels, settled)
+	var selectors []*metav1.LabelSelector
+	attract, repel := AffinityTerms(w.Template.Spec.Affinity)
+	for _, term := range slices.Concat(attract, repel) {
+		selectors = append(selectors, term.LabelSelector)
+	}
+	for _, spread := range w.Template.Spec.TopologySpreadConstraints {
+		if spread.WhenUnsatisfiable == corev1.DoNotSchedule {
+			selectors = append(selectors, spread.LabelSelector)
+		}
+	}
+	if slices.ContainsFunc(selectors, func(s *metav1.LabelSelector) bool { return readsAny(s, roles) }) {
+		w.Unmodelled = append(w.Unmodelled, "its pods are placed by a label that its strategy changes")
+	}
+}
+
+func readsAny(s *metav1.LabelSelector, keys labels.Set) bool {
+	return s != nil && (slices.ContainsFunc(slices.Collect(maps.Keys(s.MatchLabels)), keys.Has) ||
+		slices.ContainsFunc(s.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return keys.Has(e.Key) }))
 }
 
 func (v *reader) readCanary(w *Workload, f *manifest.Field, c *canary) {
