@@ -70,6 +70,9 @@ func (a *answer) weaken(notes model.Notes) {
 	if len(doubts) > 0 && (a.verdict != v1alpha1.DoesNotFit || len(problemsOf(notes, admission.MayDiffer)) > 0) {
 		a.verdict, a.causes = v1alpha1.FitUnknown, append(doubts, a.causes...)
 	}
+	if eases := problemsOf(notes, admission.MayEase); len(eases) > 0 && (a.verdict == v1alpha1.DoesNotFit || a.verdict == v1alpha1.AtRisk) {
+		a.verdict, a.causes = v1alpha1.FitUnknown, append(eases, a.causes...)
+	}
 }
 
 // doubtPassingPods answers again without the pods that may not stay. A verdict stands only if it holds both ways.

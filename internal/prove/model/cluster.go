@@ -91,7 +91,7 @@ func (c *Cluster) sortResidents() {
 	for _, a := range c.Admitted {
 		selector := Selector(cmp.Or(a.Selector, &metav1.LabelSelector{}))
 		for _, pod := range c.Inventory.PodsIn(a.Namespace) {
-			switch owns := a.Owns(pod.Owner); {
+			switch owns := a.Controls(pod); {
 			case owns && !c.own[pod] && selector.Matches(inventory.Labels(pod.Labels)):
 				c.own[pod], a.own = true, append(a.own, pod)
 			case owns:

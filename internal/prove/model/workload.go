@@ -111,7 +111,7 @@ func (w *Workload) SurgeNeeded() int {
 	case w.Update != workload.Rolling || w.Unavailable > 0:
 		return 0
 	case w.AllAtOnce:
-		return w.Size
+		return w.Surge
 	}
 	return 1
 }

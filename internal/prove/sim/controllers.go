@@ -116,7 +116,7 @@ func mayDelete(w *model.Workload, c Census) (may, optional bool) {
 	case w.Update == workload.Recreate, w.IsDaemon() && w.Surge > 0:
 		return true, false
 	case w.AllAtOnce:
-		return c.Ready == w.Size, false
+		return c.Ready == w.Size || -missing >= w.Surge, false
 	case w.Kind == workload.StatefulSet:
 		// maxUnavailable is behind a feature gate. Without it, one pod goes at a time.
 		return missing < max(1, w.Unavailable), missing > 0
