@@ -59,12 +59,12 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 			if f.report == "-" || f.output == "-" {
 				return errors.New("--report and --output take a path, and - is none: without --output the manifests go to stdout")
 			}
-			return errors.Join(needArgs("the base")(cmd, args), f.retractReport())
+			return errors.Join(needArgs("the base")(cmd, args), f.retractReport(errUnfinished))
 		},
 		RunE: f.run,
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return errors.Join(cmd.Root().FlagErrorFunc()(cmd, err), f.retractReport())
+		return errors.Join(cmd.Root().FlagErrorFunc()(cmd, err), f.retractReport(errUnfinished))
 	})
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
@@ -84,13 +84,13 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 func (f *renderFlags) run(cmd *cobra.Command, args []string) error {
 	result, err := f.render(cmd, args)
 	if err != nil {
-		return errors.Join(err, f.writeReport(unfinished(nil, err)))
+		return errors.Join(err, f.retractReport(err))
 	}
 	diagnose(cmd, result.Report.Findings)
 	if result.Report.OK {
 		if err := f.write(cmd, result); err != nil {
 			// The report is not ok already, if it can be written at all.
-			_ = f.writeReport(unfinished(result.Report.Findings, err))
+			_ = f.retractReport(err)
 			return err
 		}
 	}
@@ -124,7 +124,9 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResul
 func (f *renderFlags) write(cmd *cobra.Command, result *fn.RenderResult) error {
 	// No manifest goes out unless the report can be written. A pipe or a device takes only one report.
 	if info, err := os.Stat(f.report); err != nil || info.IsDir() {
-		if err := f.writeReport(unfinished(nil, errUnfinished)); err != nil {
+		pending := *result.Report
+		pending.OK, pending.Findings = false, append(unfinished(errUnfinished).Findings, pending.Findings...)
+		if err := f.writeReport(&pending); err != nil {
 			return err
 		}
 	}
@@ -154,18 +156,18 @@ func (f *renderFlags) writeReport(r *v1alpha1.RenderReport) error {
 var errUnfinished = errors.New("the render has not finished")
 
 // retractReport replaces the report of an earlier render. It makes no new file, which might lie in the base and be read.
-func (f *renderFlags) retractReport() error {
+func (f *renderFlags) retractReport(cause error) error {
 	if info, err := os.Stat(f.report); err == nil && info.Mode().IsRegular() {
-		return f.writeReport(unfinished(nil, errUnfinished))
+		return f.writeReport(unfinished(cause))
 	}
 	return nil
 }
 
 // unfinished returns the report of a render that an error has stopped.
-func unfinished(findings []v1alpha1.Finding, cause error) *v1alpha1.RenderReport {
+func unfinished(cause error) *v1alpha1.RenderReport {
 	none := []v1alpha1.ResourceRef{}
 	return &v1alpha1.RenderReport{
-		Report:              *finding.NewReport(append(findings, finding.RenderUnfinished.At(finding.Place{}, cause.Error(), ""))),
+		Report:              *finding.NewReport([]finding.Finding{finding.RenderUnfinished.At(finding.Place{}, cause.Error(), "")}),
 		ExecutionAcceptance: "NOT_RUN", NodeNames: []string{}, Resources: none, Omitted: none, Kept: none,
 		Images: []v1alpha1.PinnedImage{}, OperatorInputs: []v1alpha1.OperatorInput{}, Limitations: []string{},
 	}
