@@ -118,7 +118,7 @@ func docsConnects(script string) bool {
 }
 
 var (
-	docsOnline  = regexp.MustCompile(`^(kubectl|flux|argocd|kpt live|krm-harness (export|credential|.*--live)) `)
+	docsOnline  = regexp.MustCompile(`^(kubectl|flux|argocd|kpt live|krm-harness (run|cleanup|export|credential|.*--live)) `)
 	docsOffline = regexp.MustCompile(`^(kubectl kustomize|krm-harness credential plan) `)
 )
 
