@@ -155,12 +155,13 @@ func (p *player) choose() sim.Move {
 	return rivals[p.best(p.crowding(w, nodes))]
 }
 
-// followsVolume reports whether a replica joins another whose volume is still being made. Replicas are
-// created together, and until the volume exists the scheduler allows them only the node that it is for.
+// followsVolume reports whether a replica joins another whose volume is still being made. Until it exists the
+// scheduler allows only the node that it is for. In a run without bursts, the driver is quicker than the next pod.
 func (p *player) followsVolume(mv sim.Move) bool {
 	r := mv.Revision
 	beingMade := func(c *model.Claim) bool { return p.volumes[c.ID] == nil && !c.Supply.Immediate }
-	return mv.Binds() && slices.ContainsFunc(r.Claims, beingMade) && !r.Workload.Ordered && slices.Contains(p.Hosted[mv.Node], r)
+	together := p.burst > 0 && !r.Workload.Ordered
+	return together && mv.Binds() && slices.ContainsFunc(r.Claims, beingMade) && slices.Contains(p.Hosted[mv.Node], r)
 }
 
 // crowding counts a workload's pods on each node. A ReplicaSet takes pods from the most crowded first.

@@ -35,7 +35,7 @@ func scenarios(t *testing.T, inventory, manifests string) v1alpha1.Scenarios {
 	return report.Scenarios
 }
 
-func TestReplicasFollowANewVolumeButTheirSuccessorsDoNot(t *testing.T) {
+func TestReplicasMostlyFollowANewVolumeButTheirSuccessorsDoNot(t *testing.T) {
 	const class = `---
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk, volumeBindingMode: WaitForFirstConsumer}
 `
@@ -45,8 +45,8 @@ func TestReplicasFollowANewVolumeButTheirSuccessorsDoNot(t *testing.T) {
 `
 	web := deployment("web", 2, "1", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]")
 	s := scenarios(t, node("a", "4", "")+node("b", "4", "")+class, claim+web)
-	if f := s.Install.Forecast; f == nil || f.Finished != f.Runs {
-		t.Errorf("the install: got %+v, want every run to finish", s.Install)
+	if f := s.Install.Forecast; f == nil || f.Finished != f.Runs*3/4 {
+		t.Errorf("the install: got %+v, want the runs with bursts to finish", s.Install)
 	}
 	if f := s.Rollout.Forecast; f == nil || f.Finished != 0 || !strings.Contains(f.SticksMost.Reason, "Multi-Attach") {
 		t.Errorf("the rollout: got %+v, want every run to stick on the volume", s.Rollout)
