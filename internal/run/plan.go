@@ -69,7 +69,8 @@ func (t *trial) newPlan(ctx context.Context, rendered *fn.RenderResult, seen sig
 	t.plan = arrange(install, acceptance)
 	t.report.Upgrade, t.report.Acceptance = len(appliedKinds(seen.namespace)) > 0, []v1alpha1.AcceptanceResult{}
 	for _, g := range acceptance {
-		if g.finishes() {
+		// One that someone else ran, with kubectl, has an outcome that is not this push's.
+		if g.hook = true; g.finishes() {
 			t.report.Acceptance = append(t.report.Acceptance, v1alpha1.AcceptanceResult{ResourceRef: g.Ref(), Result: v1alpha1.AcceptanceNotRun})
 		}
 	}

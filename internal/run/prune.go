@@ -50,7 +50,7 @@ func (t *trial) recordKinds(namespace *object) string {
 
 // prune deletes what an earlier push applied and this one will not. That includes its acceptance objects, which are made anew.
 func (t *trial) prune(ctx context.Context, kinds []string) error {
-	wanted, again := map[types.UID]bool{}, map[types.UID]bool{}
+	wanted, again := map[types.UID]bool{}, map[types.UID]*target{}
 	for _, g := range t.plan.install() {
 		if g.existing != nil {
 			wanted[g.existing.GetUID()] = true
@@ -58,7 +58,7 @@ func (t *trial) prune(ctx context.Context, kinds []string) error {
 	}
 	for _, g := range t.plan.acceptance {
 		if g.existing != nil && !g.kept {
-			again[g.existing.GetUID()], g.existing = true, nil
+			again[g.existing.GetUID()] = g
 		}
 	}
 	var pruned []stored
@@ -78,7 +78,10 @@ func (t *trial) prune(ctx context.Context, kinds []string) error {
 				return fmt.Errorf("pruning %s: %w", s.ref(), err)
 			}
 			// An object may be listed in two versions.
-			if wanted[s.GetUID()], pruned = true, append(pruned, s); !again[s.GetUID()] {
+			wanted[s.GetUID()], pruned = true, append(pruned, s)
+			if g := again[s.GetUID()]; g != nil {
+				g.existing = nil
+			} else {
 				t.report.Pruned = append(t.report.Pruned, *s.ref())
 			}
 		}

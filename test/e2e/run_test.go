@@ -316,11 +316,15 @@ func runInAPreparedNamespace(t *testing.T, s runSite) {
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: token, namespace: prepared}, stringData: {token: given-by-hand}}`)
 	web := strings.Replace(runDeployment("web", ""), "command:", "envFrom: [{secretRef: {name: token}}], command:", 1)
+	// This test has passed before, and must run again.
+	smoke := runJob("smoke", "test", "", "test")
+	s.Create(strings.NewReplacer("namespace: shop", "namespace: prepared, labels: {"+runLabel+": ready}", "ttlSecondsAfterFinished: 0,", "",
+		"template: {metadata: {", "template: {metadata: {labels: {"+runLabel+": ready}, ").Replace(smoke))
 	config := testutil.Write(t, t.TempDir(), "q.yaml", `{apiVersion: krm-harness.dev/v1alpha1, kind: Qualification, metadata: {name: ready},
   spec: {namespace: prepared, sourceSha: `+runCommit+`, nodes: {count: 2}, inventoryFiles: [stale.yaml]}}`)
-	base := s.base(web, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
-	got := s.program().WithStdin(testutil.Read(t, base+"/base.yaml")).Run("run", "--config", config, "-")
-	if s.mustBeGone("ready"); got.Code != 0 {
+	base := s.base(web, smoke, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
+	got := s.program().WithStdin(testutil.Read(t, base+"/base.yaml")).Run("run", "--config", config, "--output", config+".out", "-")
+	if s.mustBeGone("ready"); got.Code != 0 || !strings.Contains(testutil.Read(t, config+".out/result.json"), `"replaced"`) {
 		t.Errorf("got %+v", got)
 	}
 }
