@@ -106,14 +106,6 @@ func TestAFailedExportOfWorkloadsPutsAnUpgradeInDoubt(t *testing.T) {
 	s, workloads := serve(t, inv, controller(workload.Deployment, "", app), controller(workload.DaemonSet, "", app))
 	expect(t, "a Deployment", s.Changes(workloads[0]), "may fail: immutable")
 	expect(t, "a DaemonSet", s.Changes(workloads[1]), "")
-
-	for namespace, want := range map[string]string{"default": "may fail: immutable", "other": ""} {
-		inv = cluster(t, "{apiVersion: v1, kind: NamespaceList, items: [{metadata: {name: kube-system}}, {metadata: {name: kube-public}}, "+
-			"{metadata: {name: "+namespace+"}}]}")
-		inv.NoteFailed("Deployment")
-		s, workloads = serve(t, inv, controller(workload.Deployment, "", app))
-		expect(t, "beside namespace "+namespace, s.Changes(workloads[0]), want)
-	}
 }
 
 func TestAClaimMayBeHeldOnANodeThatWasLeftOut(t *testing.T) {

@@ -62,19 +62,13 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 	return slices.ContainsFunc(references, func(r reference) bool { return s.renamed[r] != "" })
 }
 
-// isNew reports whether the cluster has no such namespace. An inventory that shows those which every cluster has shows all.
-func (s *Server) isNew(namespace string) bool {
-	shown := func(name string) bool { _, ok := s.inv.NamespaceLabels(name); return ok }
-	return shown("kube-system") && shown("kube-public") && !shown(namespace)
-}
-
 // Changes returns a note for each change to a running workload that the server refuses.
 func (s *Server) Changes(w *workload.Workload) []Note {
 	if w.Object.Is(workload.Pod) && !isReplaced(w.Object) {
 		return []Note{{Effect: Assumed, Message: w.String() + " is new or unchanged: a Pod is immutable, and the inventory has no pod names"}}
 	}
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
-	if running == nil && slices.Contains(s.inv.Failed, w.Kind) && !s.isNew(w.Namespace) {
+	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
 		return []Note{{
 			MayFail, w.Object, "the export of " + w.Kind + " failed, so a change to an immutable field cannot be seen",
 			"export the cluster again, with leave to list " + w.Kind,
