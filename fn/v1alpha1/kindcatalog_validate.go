@@ -90,12 +90,14 @@ func (p *catalogProblems) pods(at string, g *KindPods) {
 }
 
 func (p *catalogProblems) effect(at string, e KindEffect) {
-	match := e.FieldMatch
-	if match.At == SettingsPath {
-		match.At = "data" // any valid path, so that the expressions are checked
+	matches := append([]FieldMatch{e.FieldMatch}, e.If...)
+	for i := range matches {
+		if matches[i].At == SettingsPath {
+			matches[i].At = "data" // any valid path, so that the expressions are checked
+		}
 	}
-	p.matches(at, match)
-	p.matches(at+".if", e.If...)
+	p.matches(at, matches[0])
+	p.matches(at+".if", matches[1:]...)
 	p.unless(e.At != SettingsPath || e.Matches != "" && !e.Missing && e.Removes+e.Confines == "", at,
 		"settings can only be matched, and not edited", "give matches, and reaches or warns")
 	outcomes := 0

@@ -32,7 +32,15 @@
   - at: $settings
     matches: '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|arn:aws:(sns|sqs|dynamodb|kinesis):|\.(database|servicebus|cache|core)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3a?|gs)://\w|projects/[\w-]+/(topics|subscriptions)/'
     warns: *store
-  - {at: $settings, matches: '(?i)(\b|_)(bucket([_.-]?name)?|(sqs|sns|pubsub|dynamodb)[_.-]?(queue|topic|subscription|table)\w*)"?(=|: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
+  - {at: $settings, matches: '(?i)(\b|_)(sqs|sns|pubsub|dynamodb)[_.-]?(queue|topic|subscription|table)\w*"?(=| = |: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
+  # A bucket by its name alone, unless the object points its client at a Service, such as the run's own MinIO.
+  - at: $settings
+    matches: '(?i)(\b|_)(bucket([_.-]?names?)?|s3_bucket_(uploads?|assets|media|backups?|files|public|private))"?(=| = |: )["'']?[a-z][a-z0-9.-]{2}|--([\w.]+-)?bucket(-name)? [a-z]'
+    if:
+    - at: $settings
+      matches: '(?im)(?:(?:\b|_)(?:s3|minio|aws)[\w.-]*?(?:endpoint|endpoint.?url|host)"?(?:=| = |: )["'']?(?:https?://)?[a-z][a-z0-9-]*|endpoint\w*"?(?:=| = |: )["'']?(?:https?://)?[a-z0-9-]*minio[a-z0-9-]*)(?:\.[a-z0-9-]+\.svc[a-z.]*|:\d+)(?:[^\w.@-]|$)'
+      missing: true
+    warns: *store
   - at: $settings
     matches: '(?i)(?:eureka|nacos|consul)[\w.-]*(?:zone|addr|address|host|url)"?(?:=|: )["'']?(?:\w+://)?(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
     outside: host
@@ -66,3 +74,14 @@
     except: 'curl (.* )?(-[a-zA-Z]*[oO]|--output) '
     outside: host
     warns: it sends a request to a host outside the run
+  # These tools find their target in a login or a profile, so the command line shows no host.
+  - at: $settings
+    matches: '\b(?:rclone (?:\S+ )*?(?:sync|copy|move|delete|purge)\w* (?:.* )?["'']?[\w-]*:|restic (?:\S+ )*?(?:backup|forget|prune)\b)'
+    warns: it can write to production's backup store, and prune it
+  - at: $settings
+    matches: "(?m)^(?:[^#\\n]*[\\s=;&|(/])?(?:\
+      aws (?:--\\S+ (?:\\S+ )?)*[a-z0-9-]+ (?:(?:create|delete|put|update|modify|start|stop|terminate|send|change|batch)-|(?:sync|rm|mv|publish)\\b)|\
+      (?:gcloud|az|doctl) (?:[a-z-]+ ){1,5}(?:create|delete|update|deploy|publish|purge|resize|start|stop|rm|rsync|upload)\\b|\
+      gsutil (?:-\\w )*(?:rm|mv|rsync)\\b|bq (?:rm|load|mk) |(?:terraform|tofu|pulumi) (?:-\\S+ )*(?:apply|destroy|up)\\b|\
+      (?:git|docker|crane|helm) push\\b)"
+    warns: it runs a tool that changes a cloud account, a repository or a registry

@@ -103,7 +103,7 @@ func (c *containment) apply(top *manifest.Field, group, kind string) {
 		c.reportUnknownAnnotations(top, group, kind)
 	}
 	for _, effect := range c.Kinds.Effects(group, kind) {
-		if !top.HasAll(effect.If) {
+		if !holds(top, effect.If) {
 			continue
 		}
 		fields := c.pick(top, effect)

@@ -122,6 +122,8 @@ var cases = []struct {
 	{name: "a common name", rules: refused,
 		o: custom("cert-manager.io/v1", "Certificate", "commonName: shop.example.com, issuerRef: {kind: ClusterIssuer, name: acme}")},
 	{name: "a database's client", rules: warned, o: withPod("", "containers: [{command: [psql], args: [-h, db.example.com]}]")},
+	{name: "a bucket of the run's own store",
+		o: withPod("", "containers: [{env: [{name: S3_BUCKET, value: uploads}, {name: S3_ENDPOINT, value: 'http://web:9000'}]}]")},
 	{name: "a host alias", rules: warned, o: withPod("", "hostAliases: [{ip: 10.0.0.9, hostnames: [db]}]")},
 	{name: "telemetry as production", rules: warned, o: withPod("", "containers: [{env: [{name: DD_ENV, value: production}]}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
@@ -191,6 +193,11 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"adapter: postgresql\n  host: pg.example.com", "[database]\ntype = a\nhost = pg.example.com", "https://pay.internal.example.com",
 			"rsync -a /data nas.example.com:/a", `{"type": "service_account"}`, "SQS_QUEUE_NAME=orders",
 			"pyamqp://u:p@mq.example.com//", "TELEGRAM_BOT_TOKEN=1",
+			"bucketnames: chunks", `bucket = "uploads"`, "backup --s3-bucket live", "S3_BUCKET_UPLOADS=live",
+			"S3_BUCKET=live\nS3_ENDPOINT=https://minio.example.com:9000", "bucket: live\nendpoint: collector:4317",
+			"S3_ENDPOINT=http://web:9000\nSQS_QUEUE=orders",
+			"rclone -v sync /data live:assets", "restic forget --prune", "aws --region a rds delete-db-snapshot", "aws s3 sync . $TARGET",
+			"gcloud compute snapshots delete a", "az cdn endpoint purge", "cd a && git push origin", "set -e\nterraform apply",
 			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
 		},
 		"": {
@@ -198,6 +205,8 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"db_host = os.getenv('A')", "DB_HOST=${HOST}", "redis:\n  enabled: false\nserver:\n  host: a.example.com", "10.0.0.0/8",
 			"curl http://localhost/ready", "curl -Lo a https://example.com/a", "record: seconds_bucket:rate5m", "at main.go:12",
 			"https://products.example.com", "http://metadata.google.internal/", "[server]\nhost = a.example.com",
+			"s3:\n  bucket: a-b\n  endpoint: shop-minio.qual.svc:9000", "buckets: linear", "MINIO_DEFAULT_BUCKETS=uploads", "rclone sync /a /b",
+			"aws sts get-caller-identity", "# then git push", "git pull", "terraform validate",
 		},
 	} {
 		for _, text := range texts {

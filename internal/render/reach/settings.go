@@ -37,10 +37,26 @@ func settingsOf(top *manifest.Field) (settings []setting) {
 	return settings
 }
 
+// holds reports whether an effect's conditions are met. One on the settings asks for one that matches, or for none if missing is set.
+func holds(top *manifest.Field, conditions []v1alpha1.FieldMatch) bool {
+	return !slices.ContainsFunc(conditions, func(m v1alpha1.FieldMatch) bool {
+		if m.At != v1alpha1.SettingsPath {
+			return len(top.Matching(m)) == 0
+		}
+		return m.Missing == slices.ContainsFunc(settingsOf(top), func(s setting) bool {
+			return !s.excepted(m) && kinds.Regexp(m.Matches).MatchString(s.text)
+		})
+	})
+}
+
+func (s setting) excepted(m v1alpha1.FieldMatch) bool {
+	return m.Except != "" && kinds.Regexp(m.Except).MatchString(s.text)
+}
+
 // pickSettings returns where the settings that an effect picks are written.
 func (c *containment) pickSettings(settings []setting, effect v1alpha1.KindEffect) (fields []*manifest.Field) {
 	for _, s := range settings {
-		if effect.Except != "" && kinds.Regexp(effect.Except).MatchString(s.text) {
+		if s.excepted(effect.FieldMatch) {
 			continue
 		}
 		if effect.Outside == "" && kinds.Regexp(effect.Matches).MatchString(s.text) || effect.Outside != "" && c.namesMore(s.text, effect) {
