@@ -46,6 +46,10 @@ func (r *Run) holdsParent(o *manifest.Object, parent *v1alpha1.KindParent) bool 
 
 // outsideNames returns what is not the run's: of a value, or of what the effect's group called name captures in it.
 func (r *Run) outsideNames(value string, effect v1alpha1.KindEffect) (names []string) {
+	// Most settings have no dot, and so name no host outside the run. The expressions for hosts are slow.
+	if effect.Outside == "host" && !strings.ContainsAny(value, ".*") {
+		return nil
+	}
 	re := kinds.Regexp(effect.Matches)
 	group := re.SubexpIndex("name")
 	if group < 0 {
