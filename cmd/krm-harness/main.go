@@ -8,12 +8,13 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	_ "github.com/krm-harness/krm-harness/cmd/krm-harness/collector" // tunes the garbage collector
 )
 
 const cleanUpTime = 3 * time.Second
 
 func main() {
-	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A trial has objects on a cluster to delete, which neither a closed pipe nor the clock may cut short.
 	cmd, _, _ := newRoot().Find(os.Args[1:])
