@@ -13,6 +13,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/prove"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -186,17 +187,36 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx),
 	}
 	base := copyItems(items)
-	run := render.Render(in)
+	run, proof, proofNotes := renderOnFittingNodes(in, base)
 	findings := slices.Concat(notes, inventoryFindings, kindFindings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
-	var proof *v1alpha1.Proof
-	if !finding.HasError(q.grade(findings)) {
-		proof, notes = proveRun(q, in, base, run)
-		findings = append(findings, notes...)
+	if finding.HasError(q.grade(findings)) {
+		proof, proofNotes = nil, nil
+	} else if proof == nil {
+		proof, proofNotes = proveRun(q, in, base, run)
 	}
-	report := finding.NewReport(q.grade(findings))
+	report := finding.NewReport(q.grade(append(findings, proofNotes...)))
 	report.Proof = proof
 	return run, report, ctx.Err()
+}
+
+// renderOnFittingNodes renders on the nodes that rank first. They mostly fit, and then that render and its proof are
+// the search's only trial. Otherwise it takes the items back to base, their copy, and searches. The proof may be nil.
+func renderOnFittingNodes(in render.Input, base []*manifest.Object) (*render.Result, *v1alpha1.Proof, []finding.Finding) {
+	edited := slices.DeleteFunc(slices.Clone(in.Items), inventory.IsItem)
+	first := in
+	first.Judge = nil
+	run := render.Render(first)
+	if !run.Unjudged {
+		return run, nil, nil
+	}
+	if proof, notes := prove.Prove(in.Inventory, run.Named(), prove.Options{Namespace: in.Config.Spec.Namespace}); passes(proof) {
+		return run, proof, notes
+	}
+	for i, o := range edited {
+		*o = *base[i].Copy()
+	}
+	return render.Render(in), nil, nil
 }
 
 // loadInventory reads the exports, and the inventory that is among the items.

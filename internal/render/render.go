@@ -26,7 +26,7 @@ type Input struct {
 	Inventory *inventory.Inventory
 	// Resolve, if set, gives digests to the images that entries leave without one.
 	Resolve Resolver
-	// Judge lets spec.nodes.count search for nodes that fit.
+	// Judge lets spec.nodes.count search for nodes that fit. Without it, those that rank first are taken.
 	Judge Judge
 }
 
@@ -43,7 +43,9 @@ type Result struct {
 	// Untouched holds the items that are exactly as they came.
 	Untouched map[*manifest.Object]bool
 	Nodes     []string
-	Images    []v1alpha1.PinnedImage
+	// Unjudged is set if there was no Judge, and a search would have started with these Nodes.
+	Unjudged bool
+	Images   []v1alpha1.PinnedImage
 	// Omitted and Kept name objects as the base has them.
 	Omitted, Kept []v1alpha1.ResourceRef
 	// Unlisted are the applied kinds of which nothing is known, as Kind.group.
@@ -59,7 +61,10 @@ type Result struct {
 // names simply run again on rendered input. The others record their edits with track, and takeBack reverts those first.
 func Render(in Input) *Result {
 	cfg, inv, out := newConfig(in), in.Inventory, &findings{}
-	trials := newTrials(in)
+	trials, unjudged := newTrials(in), false
+	if in.Judge == nil && !in.ConfigInvalid {
+		trials = func([]string) []v1alpha1.Fit { unjudged = true; return nil }
+	}
 	b := takeBack(in.Items, out)
 	classify(cfg, b, out)
 	pickAcceptance(cfg, b, out)
@@ -115,7 +120,7 @@ func Render(in Input) *Result {
 
 	result := handOver(generated, b.items)
 	result.Added, result.Nodes, result.Images = added, b.memory.Nodes, pinnedImages(uses)
-	result.Findings, result.base, result.pods = *out, b, pods
+	result.Findings, result.Unjudged, result.base, result.pods = *out, unjudged, b, pods
 	return result
 }
 
