@@ -24,7 +24,8 @@ func joinLabels(set map[string]string) (string, error) {
 	var out strings.Builder
 	out.Grow(size)
 	for i, key := range keys {
-		if key == "" || strings.ContainsAny(key, separators) || strings.ContainsAny(set[key], separators) {
+		value := set[key]
+		if key == "" || hasSeparator(key) || hasSeparator(value) {
 			return "", fmt.Errorf("metadata.labels: the label %q is not valid", key)
 		}
 		if i > 0 {
@@ -32,10 +33,12 @@ func joinLabels(set map[string]string) (string, error) {
 		}
 		out.WriteString(key)
 		out.WriteByte('=')
-		out.WriteString(set[key])
+		out.WriteString(value)
 	}
 	return out.String(), nil
 }
+
+func hasSeparator(s string) bool { return strings.Contains(s, ",") || strings.Contains(s, "=") }
 
 func (l Labels) all(yield func(key, value string) bool) {
 	for rest := string(l); rest != ""; {

@@ -219,8 +219,9 @@ func ReducePriorityClass(c *schedulingv1.PriorityClass) (v1alpha1.InventoryPrior
 }
 
 func (b *builder) convertPod(in input, name v1alpha1.InventoryName) (edit, error) {
-	var e exportedPod
-	if err := in.decode(&e); err != nil {
+	e := &b.reducer.pod
+	*e = exportedPod{}
+	if err := in.decode(e); err != nil {
 		return nil, err
 	}
 	if e.Status.Phase == corev1.PodSucceeded || e.Status.Phase == corev1.PodFailed {
@@ -231,7 +232,7 @@ func (b *builder) convertPod(in input, name v1alpha1.InventoryName) (edit, error
 	if err != nil {
 		return nil, at.wrap(err)
 	}
-	s, err := b.reducer.shape(&e)
+	s, err := b.reducer.shape(e)
 	if err != nil {
 		return nil, at.wrap(err)
 	}

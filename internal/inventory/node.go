@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // Node is one node and the pods on it.
@@ -118,6 +119,8 @@ type exportedNode struct {
 		Allocatable rawJSON             `json:"allocatable"`
 		Capacity    rawJSON             `json:"capacity"`
 		Conditions  []exportedCondition `json:"conditions"`
+		Images      manifest.Unread     `json:"images"`
+		Addresses   manifest.Unread     `json:"addresses"`
 		NodeInfo    struct {
 			KubeletVersion string `json:"kubeletVersion"`
 		} `json:"nodeInfo"`
@@ -139,21 +142,19 @@ func (b *builder) convertNode(in input) (edit, error) {
 	}
 	return reduceWith(in, add, func(e *exportedNode) (v1alpha1.InventoryNode, error) {
 		kubelet = e.Status.NodeInfo.KubeletVersion
-		return reduceNode(in.Name, e)
+		return b.reducer.node(in.Name, e)
 	})
 }
 
-func reduceNode(name string, e *exportedNode) (stored v1alpha1.InventoryNode, err error) {
+func (r *reducer) node(name string, e *exportedNode) (stored v1alpha1.InventoryNode, err error) {
 	stored.Name = name
 	if stored.Labels, err = joinLabels(e.Metadata.Labels); err != nil {
 		return stored, err
 	}
 	// The API server fills a missing allocatable from the capacity.
-	allocatable, err := cmp.Or(e.Status.Allocatable, e.Status.Capacity).resources()
-	if err != nil {
+	if stored.Allocatable, err = r.allocatable(cmp.Or(e.Status.Allocatable, e.Status.Capacity)); err != nil {
 		return stored, fmt.Errorf("status.allocatable: %w", err)
 	}
-	stored.Allocatable = AmountsOf(allocatable).String()
 	for _, t := range e.Spec.Taints {
 		stored.Taints = append(stored.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}

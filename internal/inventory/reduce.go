@@ -61,9 +61,11 @@ func (r rawJSON) requirements() (corev1.ResourceRequirements, error) {
 
 type exportedMeta struct {
 	load.Identity
+	unreadMeta
 	Labels            map[string]string `json:"labels"`
 	DeletionTimestamp string            `json:"deletionTimestamp"`
 	OwnerReferences   []struct {
+		unreadOwner
 		Kind       string `json:"kind"`
 		Name       string `json:"name"`
 		Controller bool   `json:"controller"`
@@ -85,6 +87,7 @@ func (m *exportedMeta) owner() string {
 }
 
 type exportedContainer struct {
+	unreadContainer
 	Name          string                 `json:"name"`
 	Resources     rawJSON                `json:"resources"`
 	RestartPolicy string                 `json:"restartPolicy"`
@@ -93,6 +96,7 @@ type exportedContainer struct {
 
 // exportedStatus differs from the container's spec during an in-place resize.
 type exportedStatus struct {
+	unreadContainerStatus
 	Name      string  `json:"name"`
 	Resources rawJSON `json:"resources"`
 	Allocated rawJSON `json:"allocatedResources"`
@@ -110,6 +114,7 @@ type exportedVolume struct {
 type exportedPod struct {
 	Metadata exportedMeta `json:"metadata"`
 	Spec     struct {
+		unreadSpec
 		NodeName              string              `json:"nodeName"`
 		HostNetwork           bool                `json:"hostNetwork"`
 		PriorityClassName     string              `json:"priorityClassName"`
@@ -126,6 +131,7 @@ type exportedPod struct {
 		} `json:"affinity"`
 	} `json:"spec"`
 	Status struct {
+		unreadStatus
 		Phase             corev1.PodPhase  `json:"phase"`
 		NominatedNodeName string           `json:"nominatedNodeName"`
 		Conditions        podConditions    `json:"conditions"`
@@ -176,8 +182,11 @@ func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
 // remembers them by the text that they were made from.
 type reducer struct {
 	shapes named[*shape]
-	// signature is kept only to be reused.
+	// allocatables has each node's amounts by their text, for the same reason.
+	allocatables named[string]
+	// signature and pod are kept only to be reused.
 	signature []byte
+	pod       exportedPod
 }
 
 func (r *reducer) shape(e *exportedPod) (*shape, error) {
@@ -212,6 +221,19 @@ func (r *reducer) shape(e *exportedPod) (*shape, error) {
 		r.shapes.set(string(r.signature), s)
 	}
 	return s, err
+}
+
+func (r *reducer) allocatable(text rawJSON) (string, error) {
+	if known, ok := r.allocatables[string(text)]; ok {
+		return known, nil
+	}
+	list, err := text.resources()
+	if err != nil {
+		return "", err
+	}
+	amounts := AmountsOf(list).String()
+	r.allocatables.set(string(text), amounts)
+	return amounts, nil
 }
 
 // appendSignature appends what is equal for two pods only if their shapes are.

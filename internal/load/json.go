@@ -204,7 +204,7 @@ func (j *jsonReader) asNodes(parent *list, err error) error {
 func (j *jsonReader) glance() glance {
 	size := j.decoded() + glanceBytes
 	text := j.in.fill(size)
-	node, err := manifest.ParseJSON(text[:min(len(text), size)], j.in.line)
+	node, err := manifest.GlanceAtJSON(text[:min(len(text), size)], j.in.line)
 	t := tree{reader: j.reader}
 	envelope, items := t.unwrap(node)
 	g := t.glance(cmp.Or(envelope, node), items)

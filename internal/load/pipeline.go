@@ -45,6 +45,9 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (b *batch) add(e entry, weight int) {
 	if start := len(b.text); e.raw.text != nil {
+		if b.text == nil {
+			b.text = make([]byte, 0, 2*batchBytes) // growing by steps would leave several times as much behind
+		}
 		b.text = append(b.text, e.raw.text...)
 		e.raw.text = b.text[start:]
 	}

@@ -146,9 +146,10 @@ func (f *Field) Entries() []*Field {
 	if !f.IsMap() {
 		return nil
 	}
-	entries := make([]*Field, len(f.node.Content)/2)
+	entries, fields := make([]*Field, len(f.node.Content)/2), make([]Field, len(f.node.Content)/2)
 	for i := range entries {
-		entries[i] = &Field{object: f.object, parent: f, key: f.node.Content[2*i].Value, node: f.node.Content[2*i+1]}
+		fields[i] = Field{object: f.object, parent: f, key: f.node.Content[2*i].Value, node: f.node.Content[2*i+1]}
+		entries[i] = &fields[i]
 	}
 	return entries
 }

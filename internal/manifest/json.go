@@ -17,7 +17,14 @@ func ParseJSON(data []byte, line int) (*yaml.Node, error) {
 	return p.value()
 }
 
+// GlanceAtJSON is ParseJSON, but leaves empty each object of an array that is not its first element.
+func GlanceAtJSON(data []byte, line int) (*yaml.Node, error) {
+	p := jsonParser{decoder: jsontext.NewDecoder(bytes.NewBuffer(data)), data: data, line: line, glances: true}
+	return p.value()
+}
+
 type jsonParser struct {
+	glances bool
 	decoder *jsontext.Decoder
 	data    []byte
 	// line is the line at offset.
@@ -53,7 +60,13 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 	}
 	for err == nil && p.decoder.PeekKind() != '}' && p.decoder.PeekKind() != ']' {
 		var element *yaml.Node
-		if element, err = p.value(); element != nil {
+		if p.glances && node.Kind == yaml.SequenceNode && len(node.Content) > 0 && p.decoder.PeekKind() == '{' {
+			element = &yaml.Node{Kind: yaml.MappingNode}
+			_, err = p.decoder.ReadValue()
+		} else {
+			element, err = p.value()
+		}
+		if element != nil {
 			node.Content = append(node.Content, element)
 		}
 	}
