@@ -83,7 +83,9 @@ func distinct[T any](v *qualificationProblems, field string, entries []T, check 
 	}
 }
 
-var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{40}([0-9a-fA-F]{24})?$`)
+var hexDigits = regexp.MustCompile(`^[0-9a-fA-F]+$`)
+
+func isCommitHash(s string) bool { return (len(s) == 40 || len(s) == 64) && hexDigits.MatchString(s) }
 
 func (v *qualificationProblems) identity(q *Qualification) {
 	v.dnsLabel("metadata.name", q.Metadata.Name, "the run id, such as run-42")
@@ -97,7 +99,7 @@ func (v *qualificationProblems) identity(q *Qualification) {
 			"choose a new namespace that is not default or kube-*")
 	}
 	const commit = "the full commit hash, as `git rev-parse HEAD` prints it"
-	if v.required("spec.sourceSha", spec.SourceSha, commit) && !commitHash.MatchString(spec.SourceSha) {
+	if v.required("spec.sourceSha", spec.SourceSha, commit) && !isCommitHash(spec.SourceSha) {
 		v.add("spec.sourceSha", fmt.Sprintf("%.70q is not 40 or 64 hex digits", spec.SourceSha), "set it to "+commit)
 	}
 	if spec.Priority != nil && *spec.Priority > 0 {

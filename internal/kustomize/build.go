@@ -7,7 +7,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // originAnnotation follows an object through a build, as an index of
@@ -134,7 +134,7 @@ func (b *Build) run(dir string) []*resource.Resource {
 
 // safeCause matches those of kustomize's messages that name only objects, files
 // and fields. Others quote patches and literals, which may be secrets.
-var safeCause = regexp.MustCompile(`may not add resource with an already registered id: \S+` +
+var safeCause = text.Pattern(`may not add resource with an already registered id: \S+` +
 	`|no matches for Id [^\s;]+|no resource matches strategic merge patch "[^"\s]+"|multiple matches for Id [^\s;]+` +
 	`|does not exist; cannot merge or replace|exists; (can not use behavior: '\w*', )?behavior must be merge or replace` +
 	`|security; file '[^']*' is not in or below '[^']*'|cycle detected|new root '[^']*' cannot be absolute` +
@@ -145,7 +145,7 @@ var safeCause = regexp.MustCompile(`may not add resource with an already registe
 
 func buildFailed(err error) *finding.Problem {
 	message := "the kustomization does not build"
-	if cause := safeCause.FindString(err.Error()); cause != "" {
+	if cause := safeCause().FindString(err.Error()); cause != "" {
 		message += " (" + cause + ")"
 	}
 	return finding.ProblemAt(0, message, "run `kustomize build` on it for the whole message, and mend what that reports")

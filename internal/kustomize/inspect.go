@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Build is one run of kustomize. kustomize has no switch that keeps it off the
@@ -125,7 +125,7 @@ func (r *referrer) refuse(near, message, fix string) {
 	r.fail(r.file, finding.ProblemAt(line, message, fix))
 }
 
-var unknownField = regexp.MustCompile(`unknown field "([\w-]*)"|Go struct field (\S+) of type`)
+var unknownField = text.Pattern(`unknown field "([\w-]*)"|Go struct field (\S+) of type`)
 
 func (r *referrer) parseKustomization() *types.Kustomization {
 	text, ok := r.readYAML(r.file)
@@ -136,7 +136,7 @@ func (r *referrer) parseKustomization() *types.Kustomization {
 	k := new(types.Kustomization)
 	if err := k.Unmarshal(text); err != nil {
 		message, near := "is no valid kustomization", ""
-		if field := unknownField.FindStringSubmatch(err.Error()); field != nil && field[1] != "" {
+		if field := unknownField().FindStringSubmatch(err.Error()); field != nil && field[1] != "" {
 			message, near = fmt.Sprintf("unknown field %q", field[1]), field[1]
 		} else if field != nil {
 			message = field[2] + " has a value of the wrong type"
@@ -185,11 +185,11 @@ func (r *referrer) inspectKustomization(k *types.Kustomization) {
 const fixBuildYourself = "run `kustomize build` yourself, and pass its output"
 
 // remoteReference matches all that kustomize would download or clone.
-var remoteReference = regexp.MustCompile(`(?i)^(https?:|[a-z][a-z0-9+.-]*://|git::|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]*[/:])`)
+var remoteReference = text.Pattern(`(?i)^(https?:|[a-z][a-z0-9+.-]*://|git::|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]*[/:])`)
 
 // resolve returns the path of a local file or directory that exists, and refuses any other reference.
 func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
-	if remoteReference.MatchString(reference) {
+	if remoteReference().MatchString(reference) {
 		// A URL may hold a token, so the line has to identify it.
 		r.refuse(reference, "has a remote reference, which is never fetched here", "copy it into the directory, or "+fixBuildYourself)
 		return "", false, false
@@ -267,7 +267,7 @@ func (r *referrer) inspectYAMLFile(reference string) {
 
 // isInline reports whether an entry that may be a path or YAML is the latter.
 func isInline(entry string) bool {
-	return !remoteReference.MatchString(entry) && (strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{"))
+	return !remoteReference().MatchString(entry) && (strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{"))
 }
 
 func (r *referrer) inspectPatch(entry string) {
@@ -304,7 +304,7 @@ func (r *referrer) inspectData(sources types.KvPairSources) {
 		references = append(references, sources.EnvSource)
 	}
 	for _, source := range sources.FileSources {
-		if _, path, keyed := strings.Cut(source, "="); keyed && !remoteReference.MatchString(source) {
+		if _, path, keyed := strings.Cut(source, "="); keyed && !remoteReference().MatchString(source) {
 			source = path
 		}
 		references = append(references, source)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // ParseYAML returns the document nodes of text that is embedded in an object.
@@ -94,19 +95,19 @@ func isControl(c rune) bool {
 const fixTemplate = "fill in the template first, with helm template or the like, or quote the value"
 
 // harmlessStart matches the start of an unindented line if it cannot be a secret: a key, or punctuation.
-var harmlessStart = regexp.MustCompile("^([\\w./-]{1,40}(:\\d+)?:)\\s|^([$<=>/{`]+)")
+var harmlessStart = text.Pattern("^([\\w./-]{1,40}(:\\d+)?:)\\s|^([$<=>/{`]+)")
 
 // startOfLine shows what a stray line is, such as a tool's warning above the data.
 func startOfLine(text []byte, line int) string {
 	// The parser takes a stray first line for the start of a long value, and complains further down.
-	if start := harmlessStart.FindSubmatch(text); line > 1 && start != nil && len(start[3]) > 0 && text[0] != '{' {
+	if start := harmlessStart().FindSubmatch(text); line > 1 && start != nil && len(start[3]) > 0 && text[0] != '{' {
 		return fmt.Sprintf(", in a document that starts with %.44q", start[3])
 	}
 	for content := range bytes.Lines(text) {
 		if line--; line > 0 {
 			continue
 		}
-		if start := harmlessStart.FindSubmatch(content); start != nil {
+		if start := harmlessStart().FindSubmatch(content); start != nil {
 			return fmt.Sprintf(", at the line that starts with %.44q", string(start[1])+string(start[3]))
 		}
 		break

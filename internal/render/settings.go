@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/embedded"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // applySettings sets values in ConfigMaps. The old values are not recorded:
@@ -53,7 +53,7 @@ func applySetting(configMap *item, setting v1alpha1.SettingEntry, entry *manifes
 	target.SetString(value)
 }
 
-var sha256Digest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var sha256Digest = text.Pattern(`^sha256:[0-9a-f]{64}$`)
 
 // settingProblem never quotes the value, which may hold a credential.
 func settingProblem(setting v1alpha1.SettingEntry) string {
@@ -61,7 +61,7 @@ func settingProblem(setting v1alpha1.SettingEntry) string {
 	switch length := utf8.RuneCountInString(value); {
 	case setting.MaxLength != nil && length > int(*setting.MaxLength):
 		return fmt.Sprintf("has %d characters, and maxLength is %d", length, *setting.MaxLength)
-	case setting.Format == "sha256-digest" && !sha256Digest.MatchString(value):
+	case setting.Format == "sha256-digest" && !sha256Digest().MatchString(value):
 		return "is not sha256: followed by 64 lower-case hex digits"
 	case setting.Format == "dns-label" && validation.IsDNS1123Label(value) != nil:
 		return "is not a DNS label: at most 63 lower-case letters, digits and inner hyphens"

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Pod returns what is wrong with a pod that has its defaults, and its controller's additions.
@@ -176,10 +177,10 @@ func (a at) profiles(seccomp *corev1.SeccompProfile, appArmor *corev1.AppArmorPr
 		a.in("gmsaCredentialSpecName").is(dnsName, *windows.GMSACredentialSpecName)
 	}
 	a.in("gmsaCredentialSpec").want(windows.GMSACredentialSpec == nil || *windows.GMSACredentialSpec != "", "is empty")
-	a.in("runAsUserName").want(windows.RunAsUserName == nil || windowsUser.MatchString(*windows.RunAsUserName), "is not USER or DOMAIN\\USER")
+	a.in("runAsUserName").want(windows.RunAsUserName == nil || windowsUser().MatchString(*windows.RunAsUserName), "is not USER or DOMAIN\\USER")
 }
 
-var windowsUser = regexp.MustCompile(`^([^\\/:*?"<>|[:cntrl:]]{1,255}\\)?[^"/\\:;|=,+*?<>@\[\][:cntrl:]]{1,104}$`)
+var windowsUser = text.Pattern(`^([^\\/:*?"<>|[:cntrl:]]{1,255}\\)?[^"/\\:;|=,+*?<>@\[\][:cntrl:]]{1,104}$`)
 
 func isTrimmed(text string) bool { return strings.TrimSpace(text) == text }
 
