@@ -29,8 +29,8 @@ var (
 		"A test is no Job or Pod, so the run has no outcome of it.",
 		"write the test as a Job")
 	WorkloadIdle = defineRun(v1alpha1.SeverityUnknown, "workload-idle",
-		"A workload is paused or suspended, so the run did not try the build in it.",
-		"resume it in the base, or add it to spec.omit")
+		"A workload is paused or suspended, or all are scaled to zero, so the run did not try the build there.",
+		"resume it in the base, give it a count in spec.replicas, or add it to spec.omit")
 	SoakRestart = defineRun(v1alpha1.SeverityError, "soak-restart",
 		"A container restarted, or a pod failed, during the soak.",
 		"run again with --keep, and read `kubectl logs --previous`")

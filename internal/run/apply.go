@@ -150,9 +150,8 @@ func (t *trial) apply(ctx context.Context, g *target) error {
 	if g.existing != nil && !g.kept && (g.existing.GetDeletionTimestamp() != nil || replaceable && (g.hook || hasFailed(g.existing))) {
 		return t.replace(ctx, g)
 	}
-	isNew := g.existing == nil
 	err := t.send(ctx, g)
-	if apierrors.IsInvalid(err) && (replaceable || !isNew && !g.kept && g.existing.Object["immutable"] == true) {
+	if apierrors.IsInvalid(err) && (replaceable || g.existing != nil && !g.kept && g.existing.Object["immutable"] == true) {
 		return t.replace(ctx, g)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
@@ -167,7 +166,7 @@ func (t *trial) apply(ctx context.Context, g *target) error {
 		}
 		err = t.send(ctx, g)
 	}
-	if err == nil && g.kept && isNew {
+	if err == nil && g.kept {
 		t.note(finding.KeptStays, g.ref(), "it was made outside the run, and stays after the clean-up")
 	}
 	return err

@@ -48,7 +48,7 @@ func (t *trial) checkAnd(ctx context.Context, waiting func(*v1alpha1.Report)) (s
 	}
 	if idle := t.idleIn(report); len(idle) > 0 {
 		for _, ref := range idle {
-			t.note(finding.WorkloadIdle, &ref, "it is paused or suspended, so none of its pods is known to run this build")
+			t.note(finding.WorkloadIdle, &ref, "it is paused, suspended or scaled to zero, so none of its pods is known to run this build")
 		}
 		return "", errFailed
 	}
@@ -73,19 +73,41 @@ func (t *trial) addLogs(ctx context.Context, findings []finding.Finding) {
 	}
 }
 
-// idleIn returns the workloads that want pods and are suspended. A check passes those, since their owner means it.
+// idleIn returns the workloads that want pods and are suspended, and those scaled to zero if nothing else runs or tests
+// the build. A check passes them all, since their owner means it.
 func (t *trial) idleIn(r *v1alpha1.Report) (idle []v1alpha1.ResourceRef) {
 	suspended := map[string]bool{}
 	for _, o := range r.Objects {
 		suspended[o.String()] = o.Health == v1alpha1.HealthSuspended
 	}
+	nothingRuns := len(r.Summary.Pods) == 0 && len(t.report.Acceptance) == 0
 	for _, g := range t.plan.install() {
-		replicas, counted := g.Get("spec", "replicas").Int()
-		if suspended[g.Ref().String()] && makesPods(g) > 0 && !g.Is("CronJob") && (!counted || replicas > 0) {
+		isIdle := suspended[g.Ref().String()] && !g.Is("CronJob")
+		if replicas, counted := g.Get("spec", "replicas").Int(); counted && replicas == 0 {
+			isIdle = nothingRuns
+		}
+		if isIdle && makesPods(g) > 0 {
 			idle = append(idle, g.Ref())
 		}
 	}
 	return idle
+}
+
+// podless names the workloads of a check that have no pod.
+func podless(r *v1alpha1.Report) (names []string) {
+	if r == nil || r.CheckResult == nil {
+		return nil
+	}
+	hasPod := map[string]bool{}
+	for _, pod := range r.Summary.Pods {
+		hasPod[pod.Workload] = true
+	}
+	for _, w := range r.Summary.Workloads {
+		if name := w.Kind + "/" + w.Name; !hasPod[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // lookAtHealth heeds only one object of a check, since the rest of the run is still to come.
@@ -175,8 +197,7 @@ func (t *trial) soak(ctx context.Context) (string, error) {
 			}
 		})
 		for _, pod := range restarted(before, t.report.Check) {
-			ref := &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
-			detail, err = "", t.fail(finding.SoakRestart, ref,
+			detail, err = "", t.fail(finding.SoakRestart, podRef(pod),
 				"it had "+text.Count(int(pod.Restarts-before[pod.Name]), "restart")+" during the soak")
 		}
 		if err != nil {
@@ -192,21 +213,27 @@ func (t *trial) soak(ctx context.Context) (string, error) {
 // accountForPods finds the pods that were replaced between two checks. One that failed, as by an eviction for
 // what it used, fails the run. One that was deleted may have been scaled down or preempted.
 func (t *trial) accountForPods(began, ended *v1alpha1.Report) (err error) {
-	phases := map[string]string{}
+	key := func(pod v1alpha1.PodSummary) string { return pod.Name + " " + pod.CreationTime }
+	failedBefore, remains := map[string]bool{}, map[string]bool{}
+	for _, pod := range began.Summary.Pods {
+		failedBefore[key(pod)] = pod.Phase == string(corev1.PodFailed)
+	}
 	for _, pod := range ended.Summary.Pods {
-		phases[pod.Name+" "+pod.CreationTime] = pod.Phase
+		remains[key(pod)] = true
+		if pod.Phase == string(corev1.PodFailed) && !failedBefore[key(pod)] && !isOfJob(pod) {
+			err = t.fail(finding.SoakRestart, podRef(pod), "it failed or was evicted during the soak")
+		}
 	}
 	for _, pod := range began.Summary.Pods {
-		ref := &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
-		switch phase, exists := phases[pod.Name+" "+pod.CreationTime]; {
-		case !pod.Ready || isOfJob(pod):
-		case !exists:
-			t.note(finding.SoakUnsteady, ref, "it was deleted during the soak")
-		case phase == string(corev1.PodFailed):
-			err = t.fail(finding.SoakRestart, ref, "it failed or was evicted during the soak")
+		if pod.Ready && !remains[key(pod)] && !isOfJob(pod) {
+			t.note(finding.SoakUnsteady, podRef(pod), "it was deleted during the soak")
 		}
 	}
 	return err
+}
+
+func podRef(pod v1alpha1.PodSummary) *v1alpha1.ResourceRef {
+	return &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
 }
 
 func isOfJob(pod v1alpha1.PodSummary) bool {

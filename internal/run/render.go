@@ -110,6 +110,9 @@ func (t *trial) limitations() []string {
 	if t.report.Applied && len(t.report.Acceptance) == 0 {
 		limitations = append(limitations, "The base has no acceptance Job or Pod, so only its health was checked.")
 	}
+	if names := podless(t.report.Check); len(names) > 0 {
+		limitations = append(limitations, "At the last check there was no pod of "+text.List(names)+".")
+	}
 	if t.uncommitted {
 		limitations = append(limitations, "The work tree had uncommitted changes, so the commit may not be what was tried.")
 	}

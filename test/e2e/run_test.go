@@ -356,6 +356,7 @@ func runOfNothing(t *testing.T, s runSite) {
 		o.Stdout, "no such table") {
 		t.Errorf("the Job's log is missing:\n%s", o.Stdout)
 	}
+	s.run(3, "workload-idle", "zero", s.base(strings.Replace(web, "selector:", "replicas: 0, selector:", 1)))
 	s.run(1, "apply-refused", "typo", s.base(strings.Replace(web, "selector:", "bogus: 1, selector:", 1)))
 }
 
@@ -366,7 +367,7 @@ func runKeeps(_ *testing.T, s runSite) {
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition", "--keep")
 	s.Get("kept.example/v1", "Memo", "qual-keeps", "memo")
-	s.run(0, "", "keeps", base, "--set", "spec.keep=CustomResourceDefinition")
+	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition")
 	s.Get("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "memos.kept.example")
 	s.mustBeGone("keeps")
 }
