@@ -74,6 +74,8 @@ func runPage(r *v1alpha1.RunReport) *page {
 // remains says what the run has left behind.
 func remains(r *v1alpha1.RunReport) string {
 	switch {
+	case r.CleanedUp && slices.ContainsFunc(r.Findings, func(f v1alpha1.Finding) bool { return f.Rule == finding.KeptStays.ID }):
+		return "only what spec.keep made outside the run is left"
 	case r.CleanedUp:
 		return "nothing is left"
 	case !r.Applied:
