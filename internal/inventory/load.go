@@ -79,6 +79,7 @@ func Load(ctx context.Context, sources []load.Source, items []*manifest.Object, 
 func (b *builder) scan(ctx context.Context, sources []load.Source, skip []load.Skip) ([]finding.Finding, error) {
 	summary, err := load.Scan(ctx, sources, load.Options{Skip: skip, Slim: slimOf},
 		func(raw *load.Raw) (edit, error) {
+			defer recycle(raw.Slim())
 			ref := v1alpha1.ResourceRef{APIVersion: raw.APIVersion, Kind: raw.Kind, Namespace: raw.Namespace, Name: raw.Name}
 			return b.convert(input{origin{ref, raw.File, raw.Line}, raw.Decode, raw.Object})
 		},

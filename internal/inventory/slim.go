@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
@@ -11,11 +12,31 @@ import (
 	"github.com/krm-harness/krm-harness/internal/load"
 )
 
+// sparePods spares the collector much of the garbage that each pod would leave.
+var sparePods = sync.Pool{New: func() any { return new(exportedPod) }}
+
+// recycle takes back what slimOf gave, once the object is converted.
+func recycle(slim load.Slim) {
+	if pod, ok := slim.(*exportedPod); ok {
+		pod.empty()
+		sparePods.Put(pod)
+	}
+}
+
+// empty keeps only the room of the map and slices that every pod has, which the decoder fills in place.
+func (e *exportedPod) empty() {
+	old := *e
+	*e = exportedPod{}
+	clear(old.Metadata.Labels)
+	e.Metadata.Labels, e.Metadata.OwnerReferences = old.Metadata.Labels, old.Metadata.OwnerReferences[:0]
+	e.Spec.Containers, e.Status.Containers = old.Spec.Containers[:0], old.Status.Containers[:0]
+}
+
 // slimOf has the loader decode the kinds that make up most of an export as it reads them.
 func slimOf(kind string) load.Slim {
 	switch kind {
 	case "Pod":
-		return new(exportedPod)
+		return sparePods.Get().(*exportedPod)
 	case "Node":
 		return new(exportedNode)
 	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":

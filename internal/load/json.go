@@ -27,6 +27,8 @@ type jsonReader struct {
 	start, fed int64
 	// limit is the most that the value may take.
 	limit int
+	// item is kept only to be reused.
+	item jsonItem
 }
 
 func (r *reader) readJSON(in *input) error {
@@ -84,7 +86,8 @@ func (j *jsonReader) value(parent *list) error {
 		return j.asNodes(parent, j.decoder.SkipValue())
 	}
 	j.in.skip(bytes.IndexByte(j.in.rest(), '{'))
-	item := &jsonItem{head: head{isMapping: true}, identity: new(Identity)}
+	item := &j.item
+	*item = jsonItem{head: head{isMapping: true}, identity: new(Identity)}
 	depth := j.decoder.StackDepth()
 	_, err := j.decoder.ReadToken()
 	for err == nil && j.decoder.PeekKind() != '}' {

@@ -48,6 +48,9 @@ type Raw struct {
 	offset int64
 }
 
+// Slim returns the object's slim form, if it was decoded into one.
+func (r *Raw) Slim() Slim { return r.slim }
+
 // Object returns the whole object, with its kind and apiVersion.
 func (r *Raw) Object() (*manifest.Object, error) {
 	if r.node == nil {

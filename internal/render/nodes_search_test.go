@@ -94,6 +94,15 @@ func TestCountFindsNodesThatTheRankingWouldMiss(t *testing.T) {
 	}
 }
 
+func TestNodesThatDidNotFitLeaveNoTraceInTheRun(t *testing.T) {
+	base, nodes := deployment("web", "replicas: 2, "+recreate, apart("zone"), ""), alike(5, "cpu: 8")+node("b", "zone: b", "", "cpu: 1")
+	searched := render(t, config("run", "qual", "nodes: {count: 2}"), base, nodes)
+	named := render(t, config("run", "qual", "nodes: {names: ["+strings.Join(searched.Report.NodeNames, ", ")+"]}"), base, nodes)
+	if diff := cmp.Diff(string(named.Manifests), string(searched.Manifests)); diff != "" || !named.Report.OK {
+		t.Errorf("%+v (-named +searched):\n%s", named.Report.Findings, diff)
+	}
+}
+
 func TestTheRunIDDecidesAmongNodesOfAboutTheSameRoom(t *testing.T) {
 	inventory := alike(8, "cpu: 8") + resident("other", "", "a00", "100m") + resident("other", "", "a01", "7")
 	chosen := map[string]bool{}

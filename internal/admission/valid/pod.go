@@ -177,7 +177,8 @@ func (a at) profiles(seccomp *corev1.SeccompProfile, appArmor *corev1.AppArmorPr
 		a.in("gmsaCredentialSpecName").is(dnsName, *windows.GMSACredentialSpecName)
 	}
 	a.in("gmsaCredentialSpec").want(windows.GMSACredentialSpec == nil || *windows.GMSACredentialSpec != "", "is empty")
-	a.in("runAsUserName").want(windows.RunAsUserName == nil || windowsUser().MatchString(*windows.RunAsUserName), "is not USER or DOMAIN\\USER")
+	a.in("runAsUserName").want(windows.RunAsUserName == nil || windowsUser().MatchString(*windows.RunAsUserName),
+		"is not USER or DOMAIN\\USER")
 }
 
 var windowsUser = text.Pattern(`^([^\\/:*?"<>|[:cntrl:]]{1,255}\\)?[^"/\\:;|=,+*?<>@\[\][:cntrl:]]{1,104}$`)
