@@ -14,6 +14,9 @@ import (
 // Finding is the public type, under a shorter name.
 type Finding = v1alpha1.Finding
 
+// LogFollows stands between a message and the tail of a log, whose lines a report keeps.
+const LogFollows = "; its log ends:\n"
+
 // Place is where a finding points. Any part may be empty.
 type Place struct {
 	Resource *v1alpha1.ResourceRef

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -100,7 +101,11 @@ func findingsSection(title string, findings []v1alpha1.Finding) section {
 		if len(g) > 1 {
 			object, where = fmt.Sprintf("%d times", len(g)), strings.Join(g.places(), "; ")
 		}
-		s.row(string(f.Severity), f.Rule, object, f.Message, where, f.Fix)
+		message, log, _ := strings.Cut(f.Message, finding.LogFollows)
+		s.row(string(f.Severity), f.Rule, object, message, where, f.Fix)
+		if log != "" {
+			s.Listings = append(s.Listings, listing{"The end of the log of " + object, log})
+		}
 	}
 	return s
 }

@@ -137,3 +137,13 @@ func TestFindingsOfOneCauseAreSaidOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestALogInAFindingKeepsItsLines(t *testing.T) {
+	report := finding.NewReport([]v1alpha1.Finding{finding.HookFailed.At(finding.Place{}, "it failed"+finding.LogFollows+"one\ntwo\n", "")})
+	for format, want := range map[string]string{"text": "it failed\n  | one\n  | two\n", "markdown": "    one\n    two\n",
+		"html": "<pre>one\ntwo<"} {
+		if out := formatted(t, format, report); !strings.Contains(out, want) {
+			t.Errorf("%s lacks %q:\n%s", format, want, out)
+		}
+	}
+}

@@ -171,15 +171,15 @@ func timelineSection(phases []v1alpha1.RunPhase) section {
 
 const tenth = 100 * time.Millisecond
 
-func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)).Round(tenth) }
+func duration(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(tenth)
+}
 
 func writeRunText(out *bytes.Buffer, r *v1alpha1.RunReport) {
 	writeFindings(out, r.Findings, Options{})
 	for _, a := range r.Acceptance {
 		fmt.Fprintf(out, "%s\n", text.Printable(strings.TrimSuffix(fmt.Sprintf("%s %s/%s: %s", a.Result, a.Kind, a.Name, a.Message), ": ")))
-		for _, line := range printableLines(a.Log) {
-			fmt.Fprintf(out, "  | %s\n", line)
-		}
+		writeLog(out, a.Log)
 	}
 	if out.Len() > 0 {
 		out.WriteByte('\n')

@@ -45,7 +45,7 @@ func (t *trial) applyEarly(ctx context.Context) (string, error) {
 			if failure != "" {
 				detail := g.String() + ": " + failure
 				if log := t.logTail(ctx, g); log != "" {
-					failure += "; its log ends:\n" + log
+					failure += finding.LogFollows + log
 				}
 				return detail, t.fail(finding.HookFailed, g.ref(), failure)
 			}
