@@ -41,7 +41,8 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		for kind, into := range map[string]config.Config{
-			v1alpha1.KindQualification: &v1alpha1.Qualification{}, v1alpha1.KindStatusModel: &v1alpha1.StatusModel{}, v1alpha1.KindCredentialDelivery: &v1alpha1.CredentialDelivery{},
+			v1alpha1.KindQualification: &v1alpha1.Qualification{}, v1alpha1.KindStatusModel: &v1alpha1.StatusModel{},
+			v1alpha1.KindCredentialDelivery: &v1alpha1.CredentialDelivery{},
 		} {
 			for _, problem := range config.Decode(object, kind, into) {
 				if problem.Message == "" || problem.Fix == "" {
@@ -51,7 +52,8 @@ func FuzzConfig(f *testing.F) {
 		}
 		// Emptying inventoryFiles keeps a made-up path from being read.
 		render := func(base string) (*fn.RenderResult, error) {
-			return fn.Render(t.Context(), fn.RenderOptions{Config: text(written)[0], Base: text(base), Inventory: text(cluster), Set: []string{"spec.inventoryFiles=[]"}})
+			return fn.Render(t.Context(), fn.RenderOptions{Config: text(written)[0], Base: text(base), Inventory: text(cluster),
+				Set: []string{"spec.inventoryFiles=[]"}})
 		}
 		first, err := render(base.String())
 		if err != nil || !first.Report.OK {

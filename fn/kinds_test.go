@@ -59,7 +59,7 @@ func TestRenderProveAndCheckAgreeOnEachKind(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if verdict := proof.Proof.Scenarios.Install.Verdict; rendered("unmanaged-pods") != (verdict != v1alpha1.Fits) {
+		if verdict := proof.Scenarios.Install.Verdict; rendered("unmanaged-pods") != (verdict != v1alpha1.Fits) {
 			t.Errorf("%s: render takes it to make pods: %t, and the proof is %s", name, rendered("unmanaged-pods"), verdict)
 		}
 

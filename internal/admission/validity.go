@@ -25,9 +25,9 @@ func (r *review) checkValidity() {
 	pod := *r.pod
 	// A StatefulSet's claims take the place of the volumes of their names.
 	for _, claim := range r.ClaimTemplates {
-		others := slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+		pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
 		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
-		pod.Spec.Volumes = append(others, corev1.Volume{Name: claim.Name, VolumeSource: source})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: source})
 	}
 	r.invalid("it", valid.Workload(r.Workload, r.version))
 	r.invalid("its pod", valid.Pod(&pod, r.version))

@@ -22,7 +22,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
 	"github.com/krm-harness/krm-harness/internal/kinds"
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -58,14 +57,6 @@ func (c *Connection) Export(ctx context.Context, dir string, options ExportOptio
 		return e.run(ctx)
 	})
 	return &e.result, err
-}
-
-// snapshot is Export into memory. It keeps Secret values, so that they can be compared.
-func (c *Connection) snapshot(ctx context.Context, options ExportOptions) ([]load.Source, error) {
-	store := &memoryStore{}
-	e := &exporter{Connection: c, options: options, store: store}
-	err := e.run(ctx)
-	return store.sources, err
 }
 
 type exporter struct {

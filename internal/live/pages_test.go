@@ -26,7 +26,7 @@ func TestAProtobufPageIsSplitIntoItsItemsOnlyWhenWhole(t *testing.T) {
 	if diff := cmp.Diff([]string{"PodList", "next", "a", "b"}, got); diff != "" || errors.Join(err, splitErr) != nil {
 		t.Fatalf("(-want +got):\n%s%v", diff, errors.Join(err, splitErr))
 	}
-	for end := range len(body) {
+	for end := range body {
 		if p, err := splitProtobuf(body[:end]); err == nil && len(p.items) != 2 {
 			t.Errorf("the first %d bytes passed for a page of %d items", end, len(p.items))
 		}

@@ -2,9 +2,10 @@ package load
 
 import (
 	"fmt"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"strings"
 	"testing"
+
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 func nestedYAML(depth int) string {

@@ -67,7 +67,7 @@ func (a *answer) explain(e *solve.Evidence) []model.Problem {
 	var stuck []model.Problem
 	if e.Failure != nil {
 		for _, mv := range e.Failure {
-			a.State.Apply(mv)
+			a.Apply(mv)
 		}
 		if stuck = a.Stuck(e.Workloads); e.Verdict() == v1alpha1.AtRisk {
 			stuck = a.risks(e.Workloads)

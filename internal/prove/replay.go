@@ -46,7 +46,7 @@ func replayed(world *sim.World, order []sim.Move) *replay {
 
 // step makes a move, and returns the name of the pod if that has a node.
 func (r *replay) step(mv sim.Move) (pod string) {
-	r.State.Apply(mv)
+	r.Apply(mv)
 	at := spot{mv.Revision, mv.Pod}
 	switch {
 	case mv.Binds() && mv.To == model.Finished:

@@ -120,7 +120,7 @@ func references(o *manifest.Object) []manifest.Input {
 // warnings, and shows every object's name on the Application.
 func (r *Result) ShowProof(q *v1alpha1.Qualification, report *v1alpha1.Report) {
 	verdicts, worst := map[string]string{}, len(grades)-1
-	for name, scenario := range report.Proof.Scenarios.All() {
+	for name, scenario := range report.Scenarios.All() {
 		verdicts[name], worst = string(scenario.Verdict), min(worst, max(slices.Index(grades, scenario.Verdict), 0))
 	}
 	if grades[worst] == v1alpha1.Fits {

@@ -54,7 +54,7 @@ type ranking struct {
 	candidates []candidate
 	// unusable are the eligible nodes that no template can use.
 	unusable []string
-	needs  int
+	needs    int
 	// cpu and memory are what all the run's replicas request. mostCPU and mostMemory are the most that a candidate has free.
 	cpu, memory, mostCPU, mostMemory int64
 }

@@ -113,7 +113,7 @@ func (t *trial) readInputs(ctx context.Context) (err error) {
 	t.id = cmp.Or(t.ID, written.Name(), "run-"+strings.ToLower(rand.Text()[:6]))
 	t.namespace = cmp.Or(spec.Get("namespace").String(), v1alpha1.NamespaceOf(t.id))
 	t.label = cmp.Or(spec.Get("keyPrefix").String(), v1alpha1.Group) + v1alpha1.RunLabelSuffix
-	if err := t.identity.validate(); err != nil {
+	if err := t.validate(); err != nil {
 		return err
 	}
 	if t.sha = cmp.Or(t.Sha, spec.Get("sourceSha").String()); t.sha == "" || t.sha == "REPLACE_ME" {

@@ -66,7 +66,8 @@ func TestALiveInventoryEqualsThatOfAnExport(t *testing.T) {
 		t.Errorf("(-export +live):\n%s", diff)
 	}
 	byKubectl := admin.WithStdin(cluster.Kubectl("get", "nodes,pods", "--all-namespaces", "-o", "json")).MustRun("inventory", "-")
-	if diff := cmp.Diff(inventoryList(byKubectl, "pods"), inventoryList(live, "pods")); diff != "" || !strings.Contains(live, "namespaceSelector: {}") {
+	if diff := cmp.Diff(inventoryList(byKubectl, "pods"), inventoryList(live, "pods")); diff != "" ||
+		!strings.Contains(live, "namespaceSelector: {}") {
 		t.Errorf("(-kubectl +live):\n%s\n%s", diff, live)
 	}
 

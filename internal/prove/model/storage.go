@@ -121,11 +121,13 @@ func (s *storage) claim(w *Workload, name string, template *corev1.PersistentVol
 		return claim
 	}
 	spec := s.Claim(w.Namespace, name)
-	if spec == nil && template != nil {
+	switch {
+	case spec != nil:
+	case template != nil:
 		spec = s.reduce(w, name, template)
-	} else if spec == nil && s.Inventory.Exported("PersistentVolumeClaim") {
+	case s.Inventory.Exported("PersistentVolumeClaim"):
 		s.Notes.Refuse(w.Object, "its pods are never scheduled: there is no claim "+name, "add the PersistentVolumeClaim to the manifests")
-	} else if spec == nil {
+	default:
 		s.Notes.MayFail(w.Object, "its persistent volume claim "+name+" is in neither the manifests nor the inventory", exportFix)
 	}
 	var claim *Claim

@@ -63,7 +63,7 @@ type adversary struct {
 
 // impose plays a packing as far as the rules allow. If pods are replaced, it is also tried with only the new ones in the way.
 func (a *attempt) impose(p *packing) {
-	foe := adversary{packing: p, full: map[int32]bool{}, spared: map[int32]bool{}, tested: a.Scenario.Event}
+	foe := adversary{packing: p, full: map[int32]bool{}, spared: map[int32]bool{}, tested: a.Event}
 	for _, n := range p.full {
 		foe.full[n] = true
 	}

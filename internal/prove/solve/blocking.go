@@ -126,7 +126,10 @@ func (open opening) choices(yield func(nodes []int32, spare int) bool) {
 	groups, fine := open.groups, !slices.ContainsFunc(open.groups, func(nodes []int32) bool { return len(nodes) != 1 })
 	switch {
 	case open.least == 1:
-		for i := 0; i < len(groups) && yield(groups[i], 0); i++ {
+		for _, nodes := range groups {
+			if !yield(nodes, 0) {
+				break
+			}
 		}
 	case len(groups) <= fewGroups && !fine:
 		for choice := range uint(1) << len(groups) {

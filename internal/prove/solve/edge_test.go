@@ -24,7 +24,6 @@ var (
 	constraint = provetest.Constraint
 	spreads    = provetest.Spreads
 	pinned     = provetest.Pinned
-	repeat     = provetest.Repeat
 	sized      = provetest.Sized
 )
 

@@ -41,7 +41,7 @@ func (x *search) stopped() bool { return x.Steps > x.until || x.decided() }
 
 // fromStart reports whether every variant of the event can finish from here.
 func (x *search) fromStart() bool {
-	start, event := len(x.Trail), x.Scenario.Event
+	start, event := len(x.Trail), x.Event
 	for _, node := range x.Variants(event, x.Workloads) {
 		x.Begin(event, x.Workloads, node)
 		finishes := x.visit(true)
@@ -64,7 +64,7 @@ func (x *search) visit(begun bool) (finishes bool) {
 	case done && !begun:
 		return x.fromStart()
 	case done:
-		if !x.Scenario.Event.Drains {
+		if !x.Event.Drains {
 			x.record(x.Trail, true)
 		}
 		return true

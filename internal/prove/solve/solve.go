@@ -217,15 +217,15 @@ func (a *attempt) try(p policy, knownStart bool) {
 		}
 	}
 	start := len(a.Trail)
-	for _, node := range a.Variants(a.Scenario.Event, a.Workloads) {
+	for _, node := range a.Variants(a.Event, a.Workloads) {
 		a.Rewind(start)
-		a.Begin(a.Scenario.Event, a.Workloads, node)
+		a.Begin(a.Event, a.Workloads, node)
 		if !p.play(a.State) {
 			a.record(a.Trail, false)
 			return
 		}
 	}
-	if a.Scenario.Event.Drains {
+	if a.Event.Drains {
 		a.Rewind(start)
 	}
 	a.record(a.Trail, true)
