@@ -285,7 +285,7 @@ func credentialLoseLastPlace(s *credentialSite, loser credential.Request) {
 	s.wantWrites("POST stage", "DELETE stage")
 
 	// A repeat also succeeds once the server has forgotten when the stage was made.
-	s.proxy.once(func(r *credentialRequest) bool { return r.n == 2 }, func(r *credentialRequest) { r.reply.WriteHeader(http.StatusGone) })
+	s.proxy.once(func(r *credentialRequest) bool { return r.n == 2 }, func(r *credentialRequest) { harness.Faults["410"](r.reply, nil, nil) })
 	s.wantExit(s.stage(winner), 0, "")
 }
 
