@@ -91,7 +91,9 @@ func spreadKnob(w *workload.Workload) knob[*draft] {
 	edit(recounted, "matchLabelKeys: [pod-template-hash]", recount)
 	edit(honored, "nodeTaintsPolicy: Honor", honor)
 	edit(recountedAndHonored, "matchLabelKeys: [pod-template-hash] and nodeTaintsPolicy: Honor", recount, honor)
-	edit(softSpread, "whenUnsatisfiable: ScheduleAnyway", func(c *corev1.TopologySpreadConstraint) bool {
+	// kustomize merges the list by this field, and so would keep the hard constraint. No one patch suits both it and kubectl.
+	const soften = "whenUnsatisfiable: ScheduleAnyway (as a kustomize patch, add the item `$patch: replace` to the list)"
+	edit(softSpread, soften, func(c *corev1.TopologySpreadConstraint) bool {
 		c.WhenUnsatisfiable, c.MinDomains = corev1.ScheduleAnyway, nil
 		return true
 	})
