@@ -29,7 +29,7 @@ type ProveOptions struct {
 	Kinds []Source
 	// KubeVersion, such as 1.30, takes the place of the version that the inventory shows.
 	KubeVersion string
-	// Scenarios picks among install, rollout, upgrade and drain. Empty means the first two, and upgrade if the manifests' pods are running.
+	// Scenarios picks among install, rollout, upgrade and drain. Empty means the first two, and upgrade where it applies.
 	Scenarios []string
 	// MaxRisk, such as 1%, lets a scenario pass whose forecast sticks no more often than that.
 	MaxRisk string

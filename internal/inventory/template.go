@@ -14,13 +14,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// RolloutRevisionLabel is to an Argo Rollout what pod-template-hash is to a Deployment.
+const RolloutRevisionLabel = "rollouts-pod-template-hash"
+
 // TemplateDigest is equal for two pod templates if the API server would store them alike.
 func TemplateDigest(template *corev1.PodTemplateSpec) string {
 	t := template.DeepCopy()
 	t.ObjectMeta = metav1.ObjectMeta{Labels: t.Labels, Annotations: t.Annotations}
 	// A controller or the server adds these.
 	for _, key := range []string{
-		appsv1.DefaultDeploymentUniqueLabelKey, batchv1.JobNameLabel, batchv1.ControllerUidLabel, "job-name", "controller-uid",
+		appsv1.DefaultDeploymentUniqueLabelKey, RolloutRevisionLabel,
+		batchv1.JobNameLabel, batchv1.ControllerUidLabel, "job-name", "controller-uid",
 	} {
 		delete(t.Labels, key)
 	}

@@ -89,7 +89,7 @@ func (s *stage) doubtTaints(w *model.Workload, rules *filter.Rules) {
 		return
 	}
 	for n, reason := range rules.Selection.Reasons {
-		if reason == filter.Tainted && filter.Covers(s.Free[n], w.Current.Request) {
+		if reason == filter.Tainted && model.Covers(s.Free[n], w.Current.Request) {
 			s.Notes.MayDiffer(w.Object, "its scheduler, or what lifts its gates, may let it past the taints of "+s.NodeName(int32(n)), "")
 			return
 		}

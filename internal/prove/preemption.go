@@ -86,7 +86,7 @@ func (q question) nodesToClear(w *model.Workload) []int32 {
 				}
 			}
 		}
-		if found && filter.Covers(free, w.Current.Request) {
+		if found && model.Covers(free, w.Current.Request) {
 			nodes = append(nodes, int32(n))
 		}
 	}

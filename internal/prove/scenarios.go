@@ -39,7 +39,9 @@ func newProver(c *model.Cluster, options Options) *prover {
 func (p *prover) names() []string {
 	asked := p.options.Scenarios
 	if len(asked) == 0 {
-		if asked = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout}; p.cluster.IsRunning() {
+		asked = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout}
+		// A finished Job, a claim or a workload that is scaled to zero has no pods, and yet its fields are immutable.
+		if p.cluster.IsRunning() || len(problemsOf(p.cluster.Changes(), admission.Refused)) > 0 {
 			asked = append(asked, v1alpha1.ScenarioUpgrade)
 		}
 	}

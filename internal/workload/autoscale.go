@@ -32,25 +32,32 @@ func targets(o *manifest.Object) []target {
 	return all
 }
 
-func (w *Workload) autoscale(maxima map[target]int) {
+// scaling is what the manifests' autoscalers do to each workload.
+type scaling struct {
+	// replicas has the autoscaler with the highest maximum.
+	replicas map[target]Autoscaler
+	resized  map[target]bool
+}
+
+func (w *Workload) autoscale(scaling scaling) {
 	if w.Kind == DaemonSet || w.Kind == Pod || w.Finishes() {
 		return
 	}
 	for _, name := range targets(w.Object) {
-		if maximum, ok := maxima[name]; ok {
-			w.Replicas, w.Autoscaled = maximum, true
+		if a, ok := scaling.replicas[name]; ok {
+			w.MinReplicas, w.Replicas, w.Autoscaled = a.minimum, a.maximum, true
 			return
 		}
 	}
 }
 
-var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef", Max: "spec.maxReplicas"}
+var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef", Min: "spec.minReplicas", Max: "spec.maxReplicas"}
 
 // Autoscaler is an object that scales a workload in its namespace.
 type Autoscaler struct {
-	Object  *manifest.Object
-	target  target
-	maximum int
+	Object           *manifest.Object
+	target           target
+	minimum, maximum int
 }
 
 // Target returns the kind and the name of what it scales.
@@ -71,13 +78,25 @@ func StrayAutoscalers(objects []*manifest.Object) []Autoscaler {
 	return slices.DeleteFunc(all, func(a Autoscaler) bool { return present[a.target] })
 }
 
-// maxima returns the most replicas that each workload may be scaled to.
-func (v *reader) maxima(objects []*manifest.Object) map[target]int {
-	maxima := map[target]int{}
+func (v *reader) scaling(objects []*manifest.Object) scaling {
+	s := scaling{map[target]Autoscaler{}, map[target]bool{}}
 	for _, a := range v.autoscalers(objects) {
-		maxima[a.target] = max(maxima[a.target], a.maximum)
+		if a.maximum >= s.replicas[a.target].maximum {
+			s.replicas[a.target] = a
+		}
 	}
-	return maxima
+	for _, o := range objects {
+		if o.Kind() != "VerticalPodAutoscaler" || o.Group() != "autoscaling.k8s.io" {
+			continue
+		}
+		var ref autoscalingv2.CrossVersionObjectReference
+		o.Get("spec", "targetRef").Decode(&ref)
+		// Some YAML tools turn an unquoted Off into false.
+		if mode := o.Get("spec", "updatePolicy", "updateMode").String(); mode != "Off" && mode != "false" {
+			s.resized[targetOf(ref, o.Namespace())] = true
+		}
+	}
+	return s
 }
 
 func (v *reader) autoscalers(objects []*manifest.Object) (all []Autoscaler) {
@@ -100,7 +119,8 @@ func (v *reader) autoscalers(objects []*manifest.Object) (all []Autoscaler) {
 		ref.Kind = cmp.Or(ref.Kind, Deployment)
 		// KEDA holds a paused workload at this number, whatever the maximum.
 		paused := number(o.Get("metadata", "annotations", "autoscaling.keda.sh/paused-replicas"), 0)
-		all = append(all, Autoscaler{o, targetOf(ref, o.Namespace()), max(int(maximum), paused)})
+		minimum := cmp.Or(paused, number(paths.Field(scales.Min), int(scales.DefaultMin)))
+		all = append(all, Autoscaler{o, targetOf(ref, o.Namespace()), minimum, max(int(maximum), paused)})
 	}
 	return all
 }

@@ -137,7 +137,7 @@ func (v *reader) readCustom(w *Workload) {
 			}
 		}
 		if most := number(group.Field(group.MaxReplicas), 0); most > w.Replicas {
-			w.Replicas, w.Autoscaled = most, true
+			w.MinReplicas, w.Replicas, w.Autoscaled = w.Replicas, most, true
 		}
 		if group.PerNode {
 			w.Kind, w.Replicas, w.surge, w.unavailable = DaemonSet, 0, intstr.FromInt32(0), intstr.FromInt32(1)

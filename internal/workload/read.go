@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +16,7 @@ import (
 // unavailableSets is the first release whose server keeps a StatefulSet's maxUnavailable. Earlier ones drop it in silence.
 const unavailableSets inventory.Version = 37
 
-func (v *reader) read(o *manifest.Object, template *manifest.Field, maxima map[target]int) *Workload {
+func (v *reader) read(o *manifest.Object, template *manifest.Field, scaling scaling) *Workload {
 	w := &Workload{
 		Object: o, Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name(), Fields: templateFields(template),
 		Replicas: 1, ReplicasSet: o.Get("spec", "replicas").Exists(),
@@ -25,7 +27,7 @@ func (v *reader) read(o *manifest.Object, template *manifest.Field, maxima map[t
 	before := len(v.Findings)
 	switch {
 	case isRollout(o):
-		v.readRollout(w, maxima)
+		v.readRollout(w, scaling)
 	case o.Info().Builtin:
 		v.readBuiltin(w)
 	default:
@@ -33,7 +35,10 @@ func (v *reader) read(o *manifest.Object, template *manifest.Field, maxima map[t
 		v.readCustom(w)
 	}
 	w.Faulty = len(v.Findings) > before
-	w.autoscale(maxima)
+	w.autoscale(scaling)
+	if slices.ContainsFunc(targets(o), func(name target) bool { return scaling.resized[name] }) {
+		w.Unmodelled = append(w.Unmodelled, "a VerticalPodAutoscaler sets the requests of its pods")
+	}
 	return w
 }
 

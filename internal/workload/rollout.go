@@ -15,8 +15,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-const rolloutRevisionLabel = "rollouts-pod-template-hash"
-
 func isRollout(o *manifest.Object) bool { return o.Kind() == Rollout && o.Group() == "argoproj.io" }
 
 // lender returns the workload whose template a Rollout's workloadRef borrows, or nil.
@@ -44,7 +42,7 @@ type canary struct {
 }
 
 // readRollout needs the autoscalers, since what a canary's step takes depends on the number of replicas.
-func (v *reader) readRollout(w *Workload, maxima map[target]int) {
+func (v *reader) readRollout(w *Workload, scaling scaling) {
 	var s struct {
 		Replicas *int32                `json:"replicas"`
 		Selector *metav1.LabelSelector `json:"selector"`
@@ -68,7 +66,7 @@ func (v *reader) readRollout(w *Workload, maxima map[target]int) {
 		}
 	}
 	w.Selector, w.Replicas, w.Update = cmp.Or(s.Selector, w.Selector), v.count(spec.Get("replicas"), s.Replicas, 1), Rolling
-	w.autoscale(maxima)
+	w.autoscale(scaling)
 	for _, strategy := range spec.Get("strategy").Entries() {
 		if strategy.Get("antiAffinity", required).Exists() {
 			w.Unmodelled = append(w.Unmodelled, "its strategy keeps new pods off the nodes of the old ones")

@@ -54,6 +54,8 @@ type Workload struct {
 	// parallelism, or spec.replicas. It is zero for a DaemonSet.
 	Replicas   int
 	Autoscaled bool
+	// MinReplicas is that autoscaler's minimum.
+	MinReplicas int
 	// ReplicasSet is set if the object writes a number of replicas, which applying it then enforces.
 	ReplicasSet bool
 	// LowerBound marks the pods that an operator's object declares. The operator may make more, and add to them.
@@ -98,6 +100,13 @@ func (w *Workload) String() string {
 // Finishes reports whether the workload's pods run to completion.
 func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
 
+// CleansUp reports whether a Job's pods are deleted once they have finished.
+func (w *Workload) CleansUp() bool {
+	return w.Object.Get("spec", "ttlSecondsAfterFinished").Exists() ||
+		strings.Contains(w.Object.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded") ||
+		strings.Contains(w.Object.Annotation("argocd.argoproj.io/hook-delete-policy"), "HookSucceeded")
+}
+
 // Controls reports whether a pod of the inventory is the workload's by its owner. A Rollout often has the name of the
 // Deployment that it borrows from or replaces, and then only the label of the revision tells their ReplicaSets apart.
 func (w *Workload) Controls(pod *inventory.Pod) bool {
@@ -105,10 +114,10 @@ func (w *Workload) Controls(pod *inventory.Pod) bool {
 	case !w.Owns(pod.Owner):
 		return false
 	case w.Kind == Deployment:
-		return !inventory.Labels(pod.Labels).Has(rolloutRevisionLabel)
+		return !inventory.Labels(pod.Labels).Has(inventory.RolloutRevisionLabel)
 	case w.Kind == Rollout:
 		set := inventory.Labels(pod.Labels)
-		return set.Has(rolloutRevisionLabel) || !set.Has(appsv1.DefaultDeploymentUniqueLabelKey)
+		return set.Has(inventory.RolloutRevisionLabel) || !set.Has(appsv1.DefaultDeploymentUniqueLabelKey)
 	}
 	return true
 }
@@ -136,7 +145,7 @@ func (w *Workload) Owns(owner string) bool {
 func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
 	var workloads []*Workload
 	v := reader{release: release}
-	maxima := v.maxima(objects)
+	scaling := v.scaling(objects)
 	byName := map[target]*manifest.Object{}
 	for _, o := range objects {
 		if o.Template() != nil {
@@ -153,7 +162,7 @@ func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, [
 			}
 		}
 		if template != nil {
-			workloads = append(workloads, v.read(o, template, maxima))
+			workloads = append(workloads, v.read(o, template, scaling))
 		} else if !isRollout(o) {
 			workloads = append(workloads, declared(o)...)
 		}

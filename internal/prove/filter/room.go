@@ -7,24 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// Covers is the scheduler's test of room: what a pod does not request may be overcommitted.
-func Covers(free, request []int64) bool {
-	for r, amount := range request {
-		if amount > 0 && amount > free[r] {
-			return false
-		}
-	}
-	return true
-}
-
 func (s *Set) prepareRoom(rules *Rules, bar bar) {
-	bar(NoRoom, func(n int32) bool { return !Covers(s.model.Free[n], rules.Revision.Request) })
+	bar(NoRoom, func(n int32) bool { return !model.Covers(s.model.Free[n], rules.Revision.Request) })
 }
 
-func (v *View) hasRoom(n int32) bool { return Covers(v.now.Left[n], v.now.Needs(v.rules.Revision, n)) }
+func (v *View) hasRoom(n int32) bool { return model.Covers(v.now.Left[n], v.now.Needs(v.rules.Revision, n)) }
 
 // lack is one resource of which a node has too little left.
 type lack struct {

@@ -2,12 +2,17 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Budget is a PodDisruptionBudget that covers some of the run's pods.
@@ -20,6 +25,10 @@ type Budget struct {
 	Needs, Allows int
 	// byScale is set if it reads the size of each pod's controller.
 	byScale bool
+	// unscaled is a controller with no scale of which it selects pods that are none of its revisions, or "".
+	unscaled string
+	// blocksFewest is set if it allows no eviction once the autoscalers have scaled down.
+	blocksFewest bool
 }
 
 func (m *Model) addBudgets() {
@@ -50,17 +59,23 @@ func (m *Model) BudgetNotes() (notes Notes) {
 }
 
 func (m *Model) noteBudget(notes *Notes, b *Budget, w *Workload) {
-	unready := func(pod *inventory.Pod) bool { return pod.NotReady && !pod.Deleting }
+	const scaleFix = "give the budget a whole number as minAvailable, or narrow its selector"
 	switch {
 	case w.Size == 0 || !slices.ContainsFunc(b.Revisions, func(r *Revision) bool { return !r.Workload.IsDaemon() }):
 	case b.byScale && (w.IsDaemon() || w.IsBare()):
 		notes.MayFail(w.Object, "PodDisruptionBudget "+b.Name+" selects its pods, and cannot count them without a scale, so it may allow nothing",
-			"give the budget a whole number as minAvailable, or narrow its selector")
-	case m.Start == AsRunning && slices.ContainsFunc(w.own, unready):
+			scaleFix)
+	case b.byScale && b.unscaled != "":
+		notes.MayFail(w.Object, "its PodDisruptionBudget "+b.Name+" also selects the pods of "+b.unscaled+
+			", and cannot count them without a scale, so it may allow nothing", scaleFix)
+	case m.Start == AsRunning && slices.ContainsFunc(w.own, isUnready):
 		notes.MayFail(w.Object, "some of its pods are not Ready, and PodDisruptionBudget "+b.Name+" may allow no eviction until they are",
 			"make the pods Ready, and export the cluster again")
-	case w.Autoscaled && w.RunningPods() == 0:
-		notes.Assume("%s is drained at its autoscaler's maximum: with fewer pods, PodDisruptionBudget %s may allow no eviction", w, b.Name)
+	case b.blocksFewest && w.fewest() < w.Size:
+		notes.MayFail(w.Object, fmt.Sprintf("its autoscaler may leave it %s, and PodDisruptionBudget %s then allows no eviction",
+			text.Count(w.fewest(), "pod"), b.Name), "raise the autoscaler's minimum, or give the budget maxUnavailable: 1")
+	case b.byScale && m.Inventory.FinishedPods(w.Namespace) > 0:
+		notes.Assume("PodDisruptionBudget %s/%s selects no finished pod of a Job: it would then allow no eviction", w.Namespace, b.Name)
 	}
 }
 
@@ -74,14 +89,18 @@ func (m *Model) byNamespace() map[string][]*Workload {
 
 func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload) {
 	b, spec, selector := &Budget{Name: budget.Name}, budget.Spec, Selector(budget.Spec.Selector)
+	spare := 0
 	for _, w := range workloads {
+		if w.Finishes() && w.Replicas > 0 && !w.Suspended && selector.Matches(w.Current.Labels) && !w.CleansUp() {
+			b.unscaled = w.Kind + "/" + w.Name
+		}
 		for _, r := range w.Revisions {
 			if !w.Finishes() && selector.Matches(r.Labels) {
 				b.Revisions, r.Budgets = append(b.Revisions, r), append(r.Budgets, b)
 			}
 		}
 		if slices.Contains(w.Current.Budgets, b) {
-			b.Pods += w.Size
+			b.Pods, spare = b.Pods+w.Size, spare+w.Size-w.fewest()
 		}
 	}
 	own := b.Pods
@@ -90,17 +109,35 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 			if b.Pods += pod.Count(); !pod.NotReady {
 				b.Others += len(pod.Nodes)
 			}
+			if kind, _, _ := strings.Cut(pod.Owner, "/"); kind == workload.DaemonSet || kind == workload.Job {
+				b.unscaled = pod.Owner
+			}
 		}
 	}
+	b.byScale = spec.MaxUnavailable != nil || spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.String
+	b.Needs = needs(spec, b.Pods)
+	b.Allows = max(0, own+b.Others-b.Needs)
+	b.blocksFewest = b.Allows > 0 && own-spare+b.Others <= needs(spec, b.Pods-spare)
+}
+
+// needs returns how many of the pods that a budget expects must stay healthy.
+func needs(spec policyv1.PodDisruptionBudgetSpec, pods int) int {
 	bound := cmp.Or(spec.MaxUnavailable, spec.MinAvailable)
 	// The controller rounds both kinds of percentage up. With neither bound it expects no pod, and allows nothing.
-	b.Needs, _ = intstr.GetScaledValueFromIntOrPercent(bound, b.Pods, true)
+	scaled, _ := intstr.GetScaledValueFromIntOrPercent(bound, pods, true)
 	switch {
 	case bound == nil:
-		b.Needs = b.Pods
+		return pods
 	case spec.MaxUnavailable != nil:
-		b.Needs = max(0, b.Pods-b.Needs)
+		return max(0, pods-scaled)
 	}
-	b.byScale = spec.MaxUnavailable != nil || bound != nil && bound.Type == intstr.String
-	b.Allows = max(0, own+b.Others-b.Needs)
+	return scaled
+}
+
+// fewest returns the least number of pods that a drain may meet. It meets a running workload as it is.
+func (w *Workload) fewest() int {
+	if w.Autoscaled && w.RunningPods() == 0 {
+		return min(max(1, w.MinReplicas), w.Size)
+	}
+	return w.Size
 }

@@ -67,6 +67,7 @@ func New(c *Cluster, options Options) *Model {
 	m.addLimits()
 	m.addBudgets()
 	m.spareIdleWorkloads()
+	m.noteHindrances()
 	m.noteOmittedNodes()
 	m.noteAssumptions()
 	return m
@@ -124,6 +125,16 @@ func (m *Model) vector(amounts inventory.Amounts) []int64 {
 	}
 	vector[0] = 1
 	return vector
+}
+
+// Covers is the scheduler's test of room: what a pod does not request may be overcommitted.
+func Covers(free, request []int64) bool {
+	for r, amount := range request {
+		if amount > 0 && amount > free[r] {
+			return false
+		}
+	}
+	return true
 }
 
 // AddTimes adds a multiple of a vector to a sum, without overflow.

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Limit is one line of a ResourceQuota that counts some of the run's pods.
@@ -131,6 +132,9 @@ func (m *Model) addQuota(quota v1alpha1.InventoryQuota, workloads []*Workload) {
 			}
 			r.Usage = append(r.Usage, usage)
 		}
+		if m.Start == ToUpgrade {
+			m.notePendingPods(workloads, quota, len(m.Limits)-1)
+		}
 		if name == countPods {
 			m.noteFinishedPods(workloads, len(m.Limits)-1)
 		}
@@ -158,6 +162,28 @@ func (m *Model) usedByOthers(quota v1alpha1.InventoryQuota, name corev1.Resource
 		}
 	}
 	return max(all, inventory.AmountOf(name, quota.Used[name])) - leaving
+}
+
+// notePendingPods covers old pods that have no node. The model leaves them out, but they hold quota,
+// and a Deployment that is short of pods keeps them until new ones run.
+func (m *Model) notePendingPods(workloads []*Workload, quota v1alpha1.InventoryQuota, l int) {
+	limit := m.Limits[l]
+	var held int64
+	var holder *Workload
+	for _, w := range workloads {
+		if w.Kind != workload.Deployment || w.Update != workload.Rolling || w.RunningPods() >= w.Size {
+			continue
+		}
+		for _, pod := range w.own {
+			if pod.Elsewhere > 0 && !pod.Deleting && !m.hasTemplate(w, pod) {
+				held, holder = inventory.Add(held, inventory.Times(residentUsage(pod, quota, limit.name), pod.Elsewhere*int(limit.scale))), w
+			}
+		}
+	}
+	if held > 0 && inventory.Add(held, Demand(workloads, l, (*Workload).Most)) > limit.Room() {
+		m.Notes.MayFail(holder.Object, "its old pods that are pending hold "+limit.Phrase(held)+" of ResourceQuota "+quota.Name+
+			", which its new ones may need", "scale it down to the pods that run before the upgrade, or raise the quota")
+	}
 }
 
 // noteFinishedPods covers count/pods, which a Job's pod holds even when it has finished.

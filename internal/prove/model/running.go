@@ -26,19 +26,21 @@ func (m *Model) runningPods(a *Admitted) []*inventory.Pod {
 
 // runningSize returns the number of pods of a workload that is in the cluster already.
 func (m *Model) runningSize(w *Workload, pods []*inventory.Pod) int {
-	switch running := m.Inventory.Workload(w.Kind, w.Namespace, w.Name); {
+	running := m.Inventory.Workload(w.Kind, w.Namespace, w.Name)
+	switch {
 	case m.Server.HasRun(w.Workload) && !w.IsInstalled():
 		return 0
-	case len(pods) == 0 || w.IsDaemon():
+	case w.IsDaemon() || w.Finishes():
 		return w.Size
-	case w.Autoscaled && m.Start == AsRunning:
+	case w.Autoscaled && m.Start == AsRunning && len(pods) > 0:
 		// A drain meets the workload as it is, and a budget allows less of a small one.
-	case w.ReplicasSet || w.Autoscaled:
+	case w.ReplicasSet || w.Autoscaled, running == nil && len(pods) == 0:
 		return w.Size
-	case running != nil:
-		return int(running.Replicas)
 	}
 	// Applying a manifest that has no replicas leaves them as they are.
+	if running != nil {
+		return int(running.Replicas)
+	}
 	size := 0
 	for _, pod := range pods {
 		size += pod.Count()
@@ -132,6 +134,27 @@ func (m *Model) addRunning(w *Workload, pods []*inventory.Pod) {
 	if w.Kind == workload.Deployment && w.Update == workload.Rolling && last.Generation == Outdated {
 		last.Spare = min(max(0, w.Size-w.RunningPods()), mostNumbered)
 	}
+	m.admitAgain(w)
+}
+
+// admitAgain covers a template whose next pod asks for more than those that run, as after a new LimitRange or a resize.
+func (m *Model) admitAgain(w *Workload) {
+	if w.Current == nil {
+		return
+	}
+	if same, _ := m.Server.HasTemplate(w.Workload, w.Current.source); !same {
+		return
+	}
+	next := *w.Current
+	next.Running, next.source, next.requested = nil, nil, maps.Clone(next.requested)
+	for name, amount := range w.fromTemplate(UpToDate).requested {
+		if amount > next.requested[name] {
+			next.requested[name] = amount
+		}
+	}
+	if !maps.Equal(next.requested, w.Current.requested) {
+		w.Current = m.addRevision(&next)
+	}
 }
 
 // revisionOf merges the groups that differ only in their ordinals and in the claims that go with those.
@@ -152,16 +175,6 @@ func (m *Model) revisionOf(w *Workload, pod *inventory.Pod, generation Generatio
 		})
 	}
 	return byKey[string(key)]
-}
-
-// noteUnreadyPods covers an ordered StatefulSet, whose controller replaces no pod while one is not Ready, even an outdated one.
-func (m *Model) noteUnreadyPods(w *Workload) {
-	if m.Start == ToUpgrade && w.Ordered && slices.ContainsFunc(w.own, func(pod *inventory.Pod) bool {
-		return !pod.Deleting && (pod.NotReady || pod.Elsewhere > 0) && !m.hasTemplate(w, pod)
-	}) {
-		m.Notes.MayFail(w.Object, "an old pod is pending or not Ready, and its controller waits for that pod rather than replace it",
-			"apply the manifests, and then delete that pod")
-	}
 }
 
 // spareIdleWorkloads rests on this: what would refuse a new pod does not stop an upgrade that makes none, though it may stop the object.

@@ -161,7 +161,6 @@ func (m *Model) addWorkload(a *Admitted) {
 	w.Keeps = min(a.Partition, w.Size)
 	w.Surge, w.Unavailable = sized.Allowances(w.Size)
 	m.Workloads = append(m.Workloads, w)
-	m.noteUnreadyPods(w)
 	if len(running) > 0 {
 		m.addRunning(w, running)
 	}
@@ -193,7 +192,7 @@ func (w *Workload) fromTemplate(generation Generation) *Revision {
 	case workload.Deployment:
 		r.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = hash
 	case workload.Rollout:
-		r.Labels["rollouts-pod-template-hash"] = hash
+		r.Labels[inventory.RolloutRevisionLabel] = hash
 	case workload.StatefulSet:
 		r.Labels[appsv1.ControllerRevisionHashLabelKey] = hash
 	case workload.DaemonSet:

@@ -97,7 +97,7 @@ func crowd(victim *filter.Rules, rate rating) rating {
 			return math.Inf(1)
 		case mv.Volume != nil:
 			return -roomLeft(s, mv)
-		case victim.Nodes.Has(mv.Node) && filter.Covers(s.Left[mv.Node], victim.Revision.Request):
+		case victim.Nodes.Has(mv.Node) && model.Covers(s.Left[mv.Node], victim.Revision.Request):
 			return rate(s, mv) + 2
 		}
 		return rate(s, mv)
