@@ -17,7 +17,7 @@ const cleanUpTime = 3 * time.Second
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A trial has objects on a cluster to delete, which neither a closed pipe nor the clock may cut short.
-	cmd, _, _ := newRoot().Find(os.Args[1:])
+	cmd, _, _ := newRoot(nil).Find(os.Args[1:])
 	trial := cmd.Name() == "run"
 	if trial {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

@@ -39,7 +39,7 @@ func (f *qualificationFlags) register(cmd *cobra.Command) {
 	_ = cmd.MarkFlagRequired("config")
 }
 
-func newRenderCommand() *cobra.Command {
+func newRenderCommand(commandLine []string) *cobra.Command {
 	var f renderFlags
 	cmd := &cobra.Command{
 		Use:   "render --config FILE [flags] BASE...",
@@ -64,6 +64,10 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 		RunE: f.run,
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// Parsing stopped at the wrong flag, and --report may come after it.
+		lenient := &cobra.Command{FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
+		lenient.Flags().StringVar(&f.report, "report", f.report, "")
+		_ = lenient.ParseFlags(commandLine)
 		return errors.Join(cmd.Root().FlagErrorFunc()(cmd, err), f.retractReport(errUnfinished))
 	})
 	f.register(cmd)

@@ -150,6 +150,8 @@ func TestAReportSaysOKOnlyOfManifestsThatWereWritten(t *testing.T) {
 		"a missing inventory": func() int { return renderManaged(t, "--report", path, "--inventory", "absent.json").code },
 		"a bad flag":          func() int { return renderManaged(t, "--report", path, "--rule", "nope=error").code },
 		"an unknown flag":     func() int { return renderManaged(t, "--report", path, "--nope").code },
+		"one before --report": func() int { return renderManaged(t, "--nope", "--report", path).code },
+		"a bad value before":  func() int { return renderManaged(t, "--resolve=maybe", "--report="+path).code },
 		"a missing base":      func() int { return execute(t, "", "render", "--report", path, "--config", "qualification.yaml").code },
 		"a missing config":    func() int { return execute(t, "", "render", "--report", path, "base").code },
 		"a failed write": func() int {

@@ -48,7 +48,7 @@ func (o *output) Write(data []byte) (int, error) {
 
 // run executes one command line and returns its exit code.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRoot()
+	root := newRoot(args)
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	out := &output{Writer: stdout}
@@ -78,7 +78,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return code
 }
 
-func newRoot() *cobra.Command {
+// newRoot takes the command line for what must be found in it even when it cannot be parsed.
+func newRoot(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "krm-harness",
 		Short: "Render, prove and check a qualification run on a shared Kubernetes cluster",
@@ -100,7 +101,7 @@ Exit codes: 0 passed, 1 failed, 2 could not start, 3 cannot tell.`,
 	})
 	root.SetVersionTemplate("{{.Version}}")
 	root.AddCommand(newRunCommand(), newCleanupCommand(),
-		newInitCommand(), newRenderCommand(), newVerifyCommand(), newInventoryCommand(), newProveCommand(),
+		newInitCommand(), newRenderCommand(args), newVerifyCommand(), newInventoryCommand(), newProveCommand(),
 		newCheckCommand(), newExportCommand(), newCredentialCommand(), newRulesCommand(), newVersionCommand())
 	return root
 }
