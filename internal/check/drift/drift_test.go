@@ -89,6 +89,7 @@ func TestCompare(t *testing.T) {
 			"spec: {every: 1h0m0s, memory: 1Gi, n: 2, parts: [{a: 1, b: 2}]}", ""},
 		{"a custom kind's false and selector", custom, "spec: {public: false, podSelector: {}}", "spec: {podSelector: {matchLabels: {a: b}}}",
 			"spec.public spec.podSelector.matchLabels"},
+		{"a custom kind's size", custom, "spec: {disk: {size: 1024Mi}}", "spec: {disk: {size: 1Gi}}", ""},
 		{"a number that became text", custom, "spec: {n: 1}", "spec: {n: '1'}", "spec.n"},
 		{"a mapping that became text", custom, "spec: {n: {a: 1}}", "spec: {n: a}", "spec.n"},
 	} {

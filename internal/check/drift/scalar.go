@@ -16,7 +16,7 @@ import (
 )
 
 // untypedQuantities are the keys that hold a quantity in custom kinds too.
-var untypedQuantities = []string{"cpu", "memory", "storage", "ephemeral-storage"}
+var untypedQuantities = []string{"cpu", "memory", "storage", "ephemeral-storage", "size", "sizeLimit"}
 
 func sameScalar(want, got *manifest.Field, s shape) bool {
 	a, b := want.String(), got.String()
