@@ -109,6 +109,26 @@ func TestAStatusIsReadByItsWordsAndShapes(t *testing.T) {
 		"a failed phase beside Ready":       {"phase: Failed, " + having("Ready=True"), failed},
 		"a stale failure beside a new pass": {having("Ready=True@2", "FetchFailed=True@1"), "healthy"},
 		"only stale conditions":             {having("Deployed=True@1"), "progressing"},
+		"a rollout beside Ready":            {having("Ready=True", "RollingOut=True"), "progressing"},
+		"too few up to date":                {"replicas: 3, readyReplicas: 3, upToDateReplicas: 1", "progressing"},
+		"too few ready in one pool":         {"phase: Ready, pools: [{replicas: 3, readyReplicas: 1}]", "progressing"},
+		"or in one part":                    {"phase: Ready, proxy: {replicas: 2, updatedReplicas: 2}", "progressing"},
+		"enough in one part":                {"proxy: {replicas: 2, readyReplicas: 2}", unjudged},
+		"healthy but out of sync":           {"health: {status: Healthy}, sync: {status: OutOfSync}", "progressing"},
+		"a change that was taken back":      {"jobState: RUNNING, lifecycleState: ROLLED_BACK", failed},
+		"an end that was a failure":         {having("Admitted=True", "Finished=True/Failed"), failed},
+		"a task's step that runs":           {"startedAt: x, " + having("TestRunning=True"), "progressing"},
+		"nothing matched":                   {having("NoPodsMatched=True"), "progressing"},
+		"a flag of another name":            {"applied: false", "progressing"},
+		"which is no proof when it is true": {"applied: true", unjudged},
+		"a flag of failure":                 {"failed: true", failed},
+		"an ailment under any key":          {"robustness: faulted", failed},
+		"a setting that is no ailment":      {"phase: Ready, logLevel: error, active: false", "healthy"},
+		"a message of level error":          {"phase: Ready, messages: [{level: ERROR}]", warned},
+		"a log of states": {`state: ready, conditions: [{type: initializing, status: "True", lastTransitionTime: "1"},
+			{type: ready, status: "True", lastTransitionTime: "2"}]`, "healthy"},
+		"work that began after Ready": {`state: Ready, conditions: [{type: Upgrading, status: "True", lastTransitionTime: "2"},
+			{type: Ready, status: "True", lastTransitionTime: "1"}]`, "progressing"},
 		"one parent of two": {"parents: [{" + having("Accepted=True") + "}, {" + having("Accepted=False/NotAllowed") + "}]",
 			failed},
 		"a running task with steps to go": {"state: Running, " + having("JobCompleted=False/Waiting"), "progressing"},
@@ -117,6 +137,15 @@ func TestAStatusIsReadByItsWordsAndShapes(t *testing.T) {
 	} {
 		if got, messages := judge(t, nil, widget("status: {"+test.status+"}")); got != test.want {
 			t.Errorf("%s: got %q, want %q: %s", name, got, test.want, messages)
+		}
+	}
+}
+
+func TestAReferenceThatTheStatusDoesNotAnswerWarns(t *testing.T) {
+	for references, want := range map[string]string{"{name: a}": "healthy", "{name: a}, {name: b}": "healthy condition-warning"} {
+		body := "spec: {parentRefs: [" + references + "]}, status: {parents: [{" + having("Accepted=True") + "}]}"
+		if got, messages := judge(t, nil, widget(body)); got != want {
+			t.Errorf("%s: got %q, want %q: %s", references, got, want, messages)
 		}
 	}
 }

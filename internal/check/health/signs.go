@@ -36,6 +36,8 @@ type reading struct {
 	conditioned bool
 	// task is set for what runs to an end, and so has not finished while it is Running.
 	task bool
+	// phase is the object's own state, if it names one.
+	phase string
 }
 
 // deepest is how far below the status a controller reports on its parts.
@@ -47,6 +49,8 @@ var (
 	generationKeys = []string{"observedGeneration", "lastObservedGeneration", "reconciledGeneration", "lastReconciledGeneration"}
 	// readyKeys hold a boolean.
 	readyKeys = []string{"ready", "readyToUse", "healthy", "available", "success", "succeeded", "pass", "passed"}
+	// ailments say that something is wrong now, under whatever key. A word such as error may be a setting.
+	ailments = []string{"failed", "faulted", "degraded", "unhealthy"}
 	// records are the words of keys that hold a copy or the past, and not the present state.
 	records = []string{"spec", "template", "history", "previous", "applied", "params", "config"}
 )
@@ -56,12 +60,14 @@ func read(o *manifest.Object) *reading {
 	r.generation, _ = o.Get("metadata", "generation").Int()
 	status := o.Get("status")
 	r.task = slices.Contains([]string{"job", "run"}, lastWord(o.Kind())) || status.Get("startedAt").Exists()
+	r.phase = cmp.Or(status.Get("phase").String(), status.Get("state").String())
 	if status.IsScalar() {
 		r.state(status, true)
 	}
 	r.mapping(status, 0, true)
-	r.replicas(o.Get("spec"), status)
+	r.signs = append(r.signs, replicas(o.Get("spec"), status))
 	r.counts(status)
+	r.references(o.Get("spec"), status)
 	return r
 }
 
@@ -86,12 +92,17 @@ func (r *reading) mapping(holder *manifest.Field, depth int, whole bool) {
 			r.signs = append(r.signs, sign{mood: failing, text: withDetail(f.Path(), cmp.Or(f.Get("message").String(), f.String()))})
 		case f.IsScalar() && slices.Contains(stateKeys, last):
 			r.state(f, whole && len(words) == 1)
+		case depth == 0 && f.IsScalar():
+			r.other(f, words)
 		case depth == deepest || slices.Contains(records, last):
 		case f.IsMap():
 			start := len(r.signs)
 			r.mapping(f, depth+1, whole && slices.Contains(stateKeys, key))
 			for i := start; i < len(r.signs); i++ {
 				r.signs[i].below = true
+			}
+			if depth == 0 {
+				r.part(f)
 			}
 		default:
 			r.list(f, depth)
@@ -109,10 +120,47 @@ func (r *reading) list(f *manifest.Field, depth int) {
 		dated := slices.ContainsFunc(item.Entries(), func(e *manifest.Field) bool {
 			return slices.Contains([]string{"at", "time", "timestamp", "date"}, lastWord(e.Key()))
 		})
-		for _, key := range stateKeys {
+		if depth == 0 && !dated {
+			r.part(item)
+		}
+		for _, key := range append([]string{"level"}, stateKeys...) {
 			if state := item.Get(key); !dated && state.IsScalar() && moodOf(state.String()) == failing {
 				r.signs = append(r.signs, sign{mood: failing, text: describeState(state), aside: true})
 			}
+		}
+	}
+}
+
+// part finds a part, such as one pool of instances, that has too few replicas. One that has enough says nothing of the whole.
+func (r *reading) part(f *manifest.Field) {
+	if s := replicas(f.Get("spec"), f); s.mood == busy {
+		s.text = "in " + f.Path() + ", " + s.text
+		r.signs = append(r.signs, s)
+	}
+}
+
+// other reads a field of the status that has no usual name. It may speak against the object, and never for it.
+func (r *reading) other(f *manifest.Field, words []string) {
+	s := sign{text: describeState(f), below: true}
+	flag, isFlag := f.Scalar().(bool)
+	switch named := moodOf(f.Key()); {
+	case slices.Contains(ailments, strings.ToLower(f.String())):
+		s.mood = failing
+	case !isFlag:
+	case flag && len(words) == 1 && named >= busy:
+		s.mood = named
+	case !flag && len(words) == 1 && named == working && !slices.Contains(idling, words[0]):
+		s.mood = busy
+	}
+	r.signs = append(r.signs, s)
+}
+
+// references finds a list of the status, such as parents, that leaves some of the spec's parentRefs unanswered.
+func (r *reading) references(spec, status *manifest.Field) {
+	for _, f := range spec.Entries() {
+		what, isReference := strings.CutSuffix(f.Key(), "Refs")
+		if asked, answered := len(f.Items()), len(status.Get(what+"s").Items()); isReference && 0 < answered && answered < asked {
+			r.signs = append(r.signs, sign{text: fmt.Sprintf("its status answers %d of its %d %s", answered, asked, f.Key()), unmet: true})
 		}
 	}
 }
@@ -142,6 +190,10 @@ func (r *reading) state(f *manifest.Field, decisive bool) {
 		return
 	}
 	s := sign{mood: moodOfState(f.String()), text: describeState(f), decisive: decisive}
+	// As with the condition Synced, what works but is not what was asked for is not done.
+	if slices.Contains(wordsOf(f.String()), "unsynced") {
+		s.decisive = true
+	}
 	// Running is said of a server that works and of a task that has not finished, so other signs may overrule it.
 	if decisive && strings.EqualFold(f.String(), "running") {
 		if s.decisive = false; r.task {
@@ -159,13 +211,17 @@ func describeState(f *manifest.Field) string {
 // conditions reads one list. A controller rewrites only the conditions that it still has in hand,
 // so one from an earlier generation is dropped, unless it is decisive or none is newer.
 func (r *reading) conditions(all conditions, own bool) {
+	isLog := own && all.isLog(r.phase)
 	all = all.latest()
 	current := slices.ContainsFunc(all, func(c condition) bool { return c.generation >= r.generation })
 	for _, c := range all {
 		s := c.sign()
 		s.ready, r.conditioned = s.ready && own, true
-		if r.task && own && c.Type == "Running" && c.Status == "True" && all.find("Succeeded", "True") == nil {
+		if r.task && own && lastWord(c.Type) == "running" && c.Status == "True" && all.find("Succeeded", "True") == nil {
 			s.mood = max(s.mood, busy)
+		}
+		if isLog && !strings.EqualFold(c.Type, r.phase) {
+			s.aside = true
 		}
 		switch {
 		case c.generation == 0 || c.generation >= r.generation:
@@ -177,24 +233,24 @@ func (r *reading) conditions(all conditions, own bool) {
 }
 
 // replicas compares what is ready with what was asked for, under their usual names.
-func (r *reading) replicas(spec, status *manifest.Field) {
+func replicas(spec, status *manifest.Field) sign {
 	asked, isAsked := firstNumber(spec, "replicas", "instances", "size")
 	if !isAsked {
 		asked, isAsked = firstNumber(status, "desiredReplicas", "desiredNumberScheduled", "expectedNodes", "replicas")
 	}
 	ready, counted := firstNumber(status, "availableReplicas", "readyReplicas", "readyInstances", "numberReady", "availableNodes", "ready")
-	updated, tracked := firstNumber(status, "updatedReplicas", "updatedNumberScheduled")
+	updated, tracked := firstNumber(status, "updatedReplicas", "upToDateReplicas", "updatedNumberScheduled")
 	// A count of zero is left out, so its siblings show that it is kept.
 	_, hasSiblings := firstNumber(status, "updatedReplicas", "unavailableReplicas", "desiredNumberScheduled", "expectedNodes")
 	switch {
 	case !isAsked || asked == 0 || !counted && !hasSiblings:
+		return sign{}
 	case ready < asked:
-		r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are ready", ready, asked), decisive: true})
+		return sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are ready", ready, asked), decisive: true}
 	case tracked && updated < asked:
-		r.signs = append(r.signs, sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are updated", updated, asked), decisive: true})
-	default:
-		r.signs = append(r.signs, sign{mood: working})
+		return sign{mood: busy, text: fmt.Sprintf("%d of its %d replicas are updated", updated, asked), decisive: true}
 	}
+	return sign{mood: working}
 }
 
 // counts finds too few ready under other names: readyMachines beside machines, or the text 1/3.

@@ -26,10 +26,11 @@ var vocabulary = func() map[string]mood {
 			"red critical crash crashed crashing backoff aborted broken lost timeout timedout exceeded stalled stuck terminal fatal " +
 			"unrecoverable expired revoked fault faulted faulty unreachable forbidden unauthorized unable cannot conflict conflicted " +
 			"problem offline disconnected unsupported unschedulable misconfigured corrupted abnormal unsuccessful warning fallback " +
-			"orphaned evicted killed dead",
+			"orphaned evicted killed dead cancelled canceled rolledback",
 		busy: "pending progress progressing reconciling waiting wait creating updating upgrading deleting terminating provisioning " +
 			"initializing installing deploying starting restarting scaling issuing migrating restoring recovering syncing applying " +
-			"building queued yellow unready unavailable outdated unsynced incomplete partial partially blocked missing inconclusive",
+			"building queued yellow unready unavailable outdated unsynced incomplete partial partially blocked missing inconclusive " +
+			"rolling submitted inadmissible",
 		paused: "paused suspended stopped hibernated hibernating halted",
 		working: "ready running healthy green succeeded success successful successfully complete completed active available bound " +
 			"deployed provisioned established ok synced accepted admitted programmed installed applied done finished online valid " +
@@ -47,7 +48,7 @@ var (
 	// acronymEnd parts an acronym from the word after it, as in TLSError.
 	acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
 	phrases    = strings.NewReplacer("up to date", "uptodate", "timed out", "timedout", "back off", "backoff", "out of sync", "unsynced",
-		"not allowed", "denied", "not permitted", "denied")
+		"not allowed", "denied", "not permitted", "denied", "rolled back", "rolledback")
 )
 
 // wordsOf splits CamelCase, snake_case or a sentence, in lower case.
@@ -65,7 +66,7 @@ func moodOf(text string) mood {
 			negated = true
 		case !negated:
 			result = max(result, m)
-		case m == working || w == "found":
+		case m == working || w == "found" || w == "matched" || w == "matching":
 			result = max(result, busy)
 		}
 	}
