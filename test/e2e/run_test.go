@@ -385,7 +385,7 @@ func runIsInterrupted(t *testing.T, s runSite) {
 	for i, pattern := range []string{"PATCH /api/v1/namespaces/", "PATCH .*/leases/", "PATCH .*/clusterroles/", "GET .*/qual-.*/pods"} {
 		all.Go(func() {
 			id := fmt.Sprint("stopped-", i)
-			o := signalAt(s, []os.Signal{os.Interrupt, syscall.SIGTERM}[i%2], pattern, id, base)
+			o := signalAt(s, []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}[i%3], pattern, id, base)
 			if s.mustBeGone(id); o.Code != 130 || o.Verdict != v1alpha1.RunInterrupted || o.OK {
 				t.Errorf("at %s: exit %d:\n%s%s", pattern, o.Code, o.Stderr, o.Stdout)
 			}
