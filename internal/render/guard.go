@@ -61,6 +61,15 @@ func contain(cfg config, b *base, out *findings) {
 		moved[i] = it.Object
 	}
 	run := reach.NewRun(cfg.Spec.Namespace, b.sources, sets.List(ownHosts(cfg)), moved)
+	// What the config sets is meant, and a host that it renames has a warning of its own.
+	for _, setting := range cfg.Spec.Settings {
+		if setting.Value != nil {
+			run.Excuse(*setting.Value)
+		}
+	}
+	for _, host := range cfg.Spec.Hosts {
+		run.Excuse(host.From)
+	}
 	for _, it := range filter(b.items, (*item).isApplied) {
 		outcome := run.Contain(reach.Item{
 			Object: it.Object, Kept: it.allowed || it.role == kept, Entry: entryFor(it.Kind(), it.from, it.stableName()), Track: it.track,

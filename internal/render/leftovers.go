@@ -133,7 +133,27 @@ func (s leftoverScan) leftover(f *manifest.Field) string {
 			return message + namespace
 		}
 	}
+	if namespace := s.inTraefikName(value); namespace != "" {
+		return message + namespace
+	}
 	return s.twinIn(folded, object)
+}
+
+var traefikName = regexp.MustCompile(`[a-z0-9-]+@kubernetescrd`)
+
+// inTraefikName returns the source namespace in a NAMESPACE-NAME@kubernetescrd. Either part may have hyphens.
+func (s leftoverScan) inTraefikName(value string) string {
+	if !strings.Contains(value, "@kubernetescrd") {
+		return ""
+	}
+	for _, name := range traefikName.FindAllString(value, -1) {
+		for end, c := range name {
+			if c == '-' && s.namespaces.Has(name[:end]) && !strings.HasPrefix(name, s.run+"-") {
+				return name[:end]
+			}
+		}
+	}
+	return ""
 }
 
 // hostIn returns a SERVICE.NAMESPACE in the text that may be a host's name, and its namespace.

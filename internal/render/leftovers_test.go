@@ -21,8 +21,9 @@ func TestNoNameLeadsBackInSilence(t *testing.T) {
 			want: map[string]string{"Deployment/web POD.containers[0].args": "[/etc/web.shop/conf]"},
 		},
 		{name: "a DNS search path", base: deployment("web", "", "dnsConfig: {searches: [shop.svc.cluster.local, workshop.svc]}", ""),
-			findings: leftover},
+			findings: []string{"leftover-reference Deployment/web", "touches-outside Deployment/web"}},
 		{name: "a name in capitals, and not a class", base: webService + calling("WEB.SHOP.svc, Web.Shop"), findings: leftover},
+		{name: "a middleware by Traefik's name", base: calling("shop-auth@kubernetescrd, qual-own@kubernetescrd"), findings: leftover},
 		{name: "an omitted Service", spec: "omit: [Service]", base: webService + calling("web.shop"), findings: leftover},
 		{
 			name: "a Service with no namespace, named in another", base: unplaced(webService +

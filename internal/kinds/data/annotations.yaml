@@ -22,5 +22,7 @@
     "*cert-manager.io/*", "*.openshift.io/*",
     # Secrets that are made in place, and the options of a cloud role.
     secret-generator.v1.mittwald.de/*, sealedsecrets.bitnami.com/*, eks.amazonaws.com/*, azure.workload.identity/*,
+    # When a workload of the run is updated or scaled, and what the server and Rancher note on it.
+    keel.sh/*, downscaler/*, deprecated.daemonset.template.generation, field.cattle.io/publicEndpoints,
     # What the cluster's own backup takes.
     "*.velero.io/*", cnpg.io/*]

@@ -426,6 +426,12 @@
 - group: dapr.io
   kinds: [Configuration, Resiliency, Subscription]
   noHealth: true
+- group: dapr.io
+  kind: Configuration
+  effects:
+  - at: spec.nameResolution.configuration.selfRegister
+    matches: ^true$
+    reaches: it registers the run's pods in Consul under production's app id, and they take its traffic
 - group: opensearch.opster.io
   kinds: [OpensearchUser, OpensearchRole, OpensearchUserRoleBinding, OpensearchTenant, OpensearchActionGroup, OpensearchIndexTemplate,
     OpensearchComponentTemplate, OpenSearchISMPolicy]

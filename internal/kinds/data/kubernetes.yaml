@@ -72,9 +72,12 @@
   effects:
   - {at: "metadata.annotations[kubernetes.io/ingress.*-static-ip-name]", reaches: &address it claims production's address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/load-balancer-name]", reaches: *address}
+  - {at: "metadata.annotations[alb.ingress.kubernetes.io/frontend-nlb-eip-allocations]", reaches: *address}
+  - {at: "metadata.annotations[*/stream-snippet*]", matches: '\blisten\s', reaches: it claims a port of the shared ingress controller}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: &joins "it joins production's load balancer, whose settings and rules it can change"}
   - {at: "metadata.annotations[kubernetes.io/elb.id]", reaches: *joins}
   - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: &also it also claims these host names}
+  - {at: "metadata.annotations[haproxy-ingress.github.io/redirect-from*]", outside: host, reaches: *also}
   - {at: "metadata.annotations[konghq.com/host-aliases]", outside: host, reaches: *also}
   - {at: "metadata.annotations[appgw.ingress.kubernetes.io/hostname-extension]", outside: host, reaches: *also}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/conditions.*]", matches: host-header, reaches: *also}
@@ -123,11 +126,17 @@
     matches: /(restic|kopia|rclone|litestream|wal-g|postgres-backup-s3)([:@]|$)
     warns: it can write to production's backup store, and prune it
   - {at: "spec.hostAliases[].ip", outside: host, warns: the run's calls to these names go to an address outside the run}
+  - {at: "spec.*ontainers[].lifecycle.*.httpGet.host", outside: host, warns: it sends a request to a host outside the run}
+  - at: spec.dnsConfig.searches[]
+    matches: '^(?P<name>[a-z0-9-]+)\.svc\b'
+    outside: namespace
+    warns: a short name that the run does not have leads to another namespace's Service
   - {at: spec.hostNetwork, matches: ^true$, warns: &port "it takes ports of the node, and the traffic that is sent to them"}
   - {at: "spec.*ontainers[].ports[].hostPort", except: ^0$, warns: *port}
   - {at: "metadata.annotations[iam.amazonaws.com/role]", warns: &role it asks for production's cloud role}
   - {at: metadata.labels.aadpodidbinding, warns: *role}
-  - {at: "metadata.annotations[vault.*/*role]", warns: "it logs in to Vault with production's role, which may not trust the run's namespace"}
+  - {at: "metadata.annotations[vault.*/*role]", warns: &vault "it logs in to Vault with production's role, which may not trust the run's namespace"}
+  - {at: "metadata.annotations[vault.hashicorp.com/agent-inject-secret-*]", warns: *vault}
   - {at: "metadata.annotations[consul.hashicorp.com/connect-inject]", matches: ^true$, reaches: &consul "it registers in Consul under production's name, and takes its traffic"}
   - {at: "metadata.annotations[consul.hashicorp.com/connect-service]", reaches: *consul}
   - {at: "metadata.*[spiffe.io/spiffe-id]", warns: it asks for production's workload identity}

@@ -6,6 +6,7 @@
   hosts: ["spec.hostnames[]"]
   follows: ["spec.rules[].**.backendRefs[].namespace", "spec.rules[].**.backendRef.namespace"]
   effects:
+  - {at: "spec.rules[].**.backendRef.namespace", outside: namespace, warns: it sends the run's requests to another namespace}
   - {at: "spec.rules[].backendRefs[].namespace", outside: namespace, warns: it sends the run's requests to another namespace}
 - group: gateway.networking.k8s.io
   kind: Gateway
@@ -75,6 +76,11 @@
   kinds: [TLSOption, TLSStore]
   effects:
   - {at: metadata.name, matches: ^default$, reaches: Traefik drops the cluster's default when two namespaces define it}
+- group: traefik.io
+  kinds: [IngressRoute, IngressRouteTCP, IngressRouteUDP, TraefikService]
+  effects:
+  - {at: "spec.**.services[].namespace", outside: namespace, warns: &sends it sends the run's requests to another namespace}
+  - {at: spec.mirroring.**.namespace, outside: namespace, warns: *sends}
 - group: projectcontour.io
   kind: HTTPProxy
   status: true
@@ -109,6 +115,8 @@
   route: true
 - group: apisix.apache.org
   kinds: [ApisixUpstream, ApisixPluginConfig]
+  effects:
+  - {at: "spec.externalNodes[].name", outside: host, warns: it sends the run's requests to a host outside the run}
 - group: configuration.konghq.com
   kinds: [TCPIngress, UDPIngress]
   route: true

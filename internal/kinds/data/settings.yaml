@@ -13,6 +13,7 @@
       [\\w.-]*?(?:\"?: *\\{?\\s*(?:\"?[\\w-]+\"?: +\\S.*\\n\\s+){0,4}?\"?)?\
       (?:hosts?|hostname|servers?|brokers?|addrs?|address(?:es)?|endpoints?|nodes|seeds|connect|ur[li]s?)\
       \"?(?: *[:=]\\s*| )[\\[\"' -]*(?:\\w+://)?(?:[^@\\s/]*@)?(?P<name>[\\w.-]+)(?:[^\\w.(\\[-]|$)"
+    except: ^\w*MAIL\w*_ADDRESS=[\w.+-]+@[\w.-]+$
     outside: host
     warns: *store
   # The same under a heading, or under the name of a driver.
@@ -32,7 +33,17 @@
   - at: $settings
     matches: '\.(rds|cache|es)\.amazonaws\.com|sqs\.[\w-]+\.amazonaws\.com|arn:aws:(sns|sqs|dynamodb|kinesis):|\.(database|servicebus|cache|core)\.(azure\.com|windows\.net)|\.(mongodb\.net|confluent\.cloud|aivencloud\.com)|\b(s3a?|gs)://\w|projects/[\w-]+/(topics|subscriptions)/'
     warns: *store
-  - {at: $settings, matches: '(?i)(\b|_)(sqs|sns|pubsub|dynamodb)[_.-]?(queue|topic|subscription|table)\w*"?(=| = |: )["'']?[a-z][a-z0-9.-]{2}', warns: *store}
+  # A cloud's queue or table by its name alone, unless the object points its client at an emulator's Service.
+  - at: $settings
+    matches: '(?i)(\b|_)(sqs|sns|pubsub|dynamodb)[_.-]?(queue|topic|subscription|table)\w*"?(=| = |: )["'']?[a-z][a-z0-9.-]{2}'
+    if:
+    - &noEmulator {at: $settings, matches: '^(AWS_ENDPOINT_URL|PUBSUB_EMULATOR_HOST)=(https?://)?[a-z][a-z0-9-]*:\d', missing: true}
+    warns: *store
+  - at: $settings
+    matches: '^(\w+_)?(QUEUE|TOPIC|SUBSCRIPTION|TABLE|STREAM|DATASET)(_NAME|_ID)?=[a-zA-Z]'
+    if: [{at: $settings, matches: '^(AWS_(DEFAULT_)?REGION|(GOOGLE_CLOUD|GCP|GCLOUD)_PROJECT(_ID)?)='}, *noEmulator]
+    warns: *store
+  - {at: $settings, matches: '^(\w+_)?(AZURE_STORAGE_ACCOUNT(_NAME)?|SNOWFLAKE_ACCOUNT|ALGOLIA_APP(LICATION)?_ID)=\w', warns: *store}
   # A bucket by its name alone, unless the object points its client at a Service, such as the run's own MinIO.
   - at: $settings
     matches: '(?i)(\b|_)(bucket([_.-]?names?)?|s3_bucket_(uploads?|assets|media|backups?|files|public|private))"?(=| = |: )["'']?[a-z][a-z0-9.-]{2}|--([\w.]+-)?bucket(-name)? [a-z]'
@@ -69,11 +80,6 @@
     matches: '://(?:[^@\s/]*@)?(?P<name>(?:[\w.-]*[.-])?(?:internal|intranet|corp|prod|production)[.-][\w.-]+|[\w.-]+\.(?:corp|lan)\b)'
     outside: host
     warns: it names an internal or a production host, which the run's pods may call
-  - at: $settings
-    matches: '\bcurl .*?https?://(?:[^@\s/]*@)?(?P<name>[\w.-]+)'
-    except: 'curl (.* )?(-[a-zA-Z]*[oO]|--output) '
-    outside: host
-    warns: it sends a request to a host outside the run
   # These tools find their target in a login or a profile, so the command line shows no host.
   - at: $settings
     matches: '\b(?:rclone (?:\S+ )*?(?:sync|copy|move|delete|purge)\w* (?:.* )?["'']?[\w-]*:|restic (?:\S+ )*?(?:backup|forget|prune)\b)'
@@ -85,3 +91,48 @@
       gsutil (?:-\\w )*(?:rm|mv|rsync)\\b|bq (?:rm|load|mk) |(?:terraform|tofu|pulumi) (?:-\\S+ )*(?:apply|destroy|up)\\b|\
       (?:git|docker|crane|helm) push\\b)"
     warns: it runs a tool that changes a cloud account, a repository or a registry
+  # Any other URL. The alternatives without a name take what is known to be harmless, so that the last one does not see it:
+  # the program's own address; a link, an origin or an identity provider; prose; XML's names; a download; a place that is only read.
+  - at: $settings
+    matches: "(?i)\
+      \\b(?:public|external|ext|(?:gf_server_)?root|site|app)[_.-]?(?:ur[li]|endpoint)[\"']?(?: *[:=] *| )[\"']?https?://|\
+      (?:\\b|_)(?:(?:accesscontrol)?(?:allow(?:ed)?)?origin(?:s|list|s_exact|s_prefix)?|cors|issuer|jwks|jwk.?set|oidc|audiences?|redirects?|\
+      docs?|documentation|help|support|feedback|terms|privacy|logo|icon|avatar|cdn|home(?:page)?|links?|href|runbook|dashboard|\
+      licen[cs]e|(?:git|helm)?repo(?:sitory)?(?:_spec)?|xmlns(?::\\w+)?|schema(?:location)?)[_.-]?(?:ur[li]s?|endpoint)?\
+      [\"']?(?: *[:=]| )(?:[\\s\"',\\[-]*https?://[^\\s\"',]+)+|\
+      (?:\\b|_)(?:description|summary|message|csp|content-?security-?policy)[\"']?[:= ] *(?:\"(?:[^\"\\\\]|\\\\.)*|.*)|\
+      (?:\\bsee|\\breturn 30\\d|\\bgit clone(?: -\\S+)*| #) https?://|\
+      \\bsrc=\"https?://|://\\S+\\.(?:dtd|xsd)\\b|\
+      \\b(?:curl|wget)(?: +(?:-(?-i:[fsSLkq]+)|https?://\\S+))* +(?:(?-i:-[fsSLk]*O) +https?://|\
+      (?:-[fslkq]*o|--output) +(?:[^/\\s-]|/[^d])\\S*(?: +-(?-i:[fsSLkq]+))*(?: +https?://)?)|\
+      ://(?:(?:www\\.)?(?:w3\\.org|github\\.com|grafana\\.com|huggingface\\.co)|raw\\.githubusercontent\\.com|metadata\\.google\\.internal)/|\
+      \\b(?:file|unix|sqlite|docker|oci|spiffe)://|\
+      :\\\\?/\\\\?/(?:[^@\\s/]*@)?(?P<name>[\\w.-]+)"
+    except: ^\.docker(configjson|cfg)=
+    outside: host
+    warns: &calls it names a host outside the run, which may be production's and which the run may call
+  # The same without a scheme. Code and file names have dots too, so a name needs a port or a telling key, and must end as a host's does.
+  - at: $settings
+    matches: '(?:^|[\s"''=,\[])(?P<name>[\w.-]+\.(?:com|net|org|io|cloud|dev|app|internal|corp|lan)|\d+\.\d+\.\d+\.\d+)[: ]\d{2,5}(?:[\s"'',;\]]|$)'
+    outside: host
+    warns: *calls
+  - at: $settings
+    matches: "(?im)\
+      \\b(?:public|virtual|site|app|cookie|allowed|trusted|bind|listen)[_.-]?(?:hosts?|hostname|addr|address)\\b|\
+      (?:hosts?|hostname|addr|address|servers?|endpoints?|upstream|target)[\"']?(?: *[:=]\\s*| +)[\\[\"' -]*(?:dns:/+)?\
+      (?P<name>[\\w.-]+\\.(?:com|net|org|io|cloud|internal|corp|lan)|(?:[\\w-]+\\.){2,}(?:dev|app|co|uk|de|fr|nl|eu|cn|jp|ru|br|au|ca)|\
+      \\d+\\.\\d+\\.\\d+\\.\\d+)(?::\\d|[\\s\"',;]|$)"
+    outside: host
+    warns: *calls
+  # A variable holds no code, so there any name with a dot will do.
+  - at: $settings
+    matches: '^[A-Z0-9_]+_(?:HOSTS?|HOSTNAME|ADDR|ADDRESS|ENDPOINT)=(?P<name>[\w.-]+)(?:[:,]|$)'
+    except: ^(PUBLIC|VIRTUAL|SITE|APP|COOKIE|BIND|LISTEN)_|^\w*(ALLOWED|TRUSTED)_
+    outside: host
+    warns: *calls
+  # The addresses and secrets that such a name stands for are in the image or in a store. A framework's mode is no such name.
+  - at: $settings
+    matches: '^[A-Z0-9_]+=(?i:(\S*[^a-z\s])?prod(uction)?([^a-z\s]\S*)?)$'
+    except: ^(NODE|RAILS|RACK|MIX|APP|FLASK)_ENV=|^(ASPNETCORE|DOTNET)_ENVIRONMENT=
+    warns: &named it names production, by which the program may pick production's addresses, secrets or data
+  - {at: $settings, matches: '(?i)(profiles[\s:._]+active|--env|--environment|--stage|--profile)[=: "'']+prod(uction)?\b', warns: *named}

@@ -122,6 +122,7 @@
   follows: [spec.**.ref.namespace, spec.**.uri]
   effects:
   - {at: spec.**.ref.namespace, outside: namespace, reaches: it delivers the run's events to another namespace}
+  - {at: spec.brokerRef.namespace, outside: namespace, warns: it takes the events of a broker in another namespace}
   - {at: "metadata.annotations[kafka.eventing.knative.dev/external.topic]", reaches: it writes to a Kafka topic that is not the run's}
 - group: messaging.knative.dev
   kinds: [Channel, InMemoryChannel, Subscription]

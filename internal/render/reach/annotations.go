@@ -9,7 +9,10 @@ import (
 )
 
 // watched are the kinds whose annotations commonly make an add-on publish, copy or adopt something.
-var watched = []string{"Service", "Ingress", "Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim", "Pod"}
+var watched = []string{
+	"Service", "Ingress", "Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim",
+	"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob",
+}
 
 // reportUnknownAnnotations warns once for each prefix. A key that is a plain word is a note, and no add-on's.
 func (c *containment) reportUnknownAnnotations(top *manifest.Field, group, kind string) {

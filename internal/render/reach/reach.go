@@ -37,7 +37,7 @@ type Outcome struct {
 
 // Contain edits an item so that it stays inside the run, and reports what that took or cannot do.
 func (r *Run) Contain(it Item) Outcome {
-	c := containment{run: r, Item: it, named: sets.New[string]()}
+	c := containment{run: r, Item: it, named: sets.New[string](), warned: sets.New[*manifest.Field]()}
 	info := it.Info()
 	if it.Namespace() == r.namespace {
 		r.follow(it)
@@ -58,6 +58,10 @@ func (r *Run) Contain(it Item) Outcome {
 	}
 	for _, claim := range claimsOf(it.Object) {
 		c.apply(claim, "", "PersistentVolumeClaim")
+	}
+	// The table says what a kind's controller does, and not which addresses one object gives it.
+	if !info.Builtin && !c.judged && len(c.Findings) == 0 {
+		c.searchFields()
 	}
 	return c.Outcome
 }
@@ -95,6 +99,10 @@ type containment struct {
 	run *Run
 	// named holds what the settings have been found to name outside the run.
 	named sets.Set[string]
+	// warned holds the settings of one line that have a warning.
+	warned sets.Set[*manifest.Field]
+	// judged is set once the object is known to act outside the run, also if that is allowed or confined already.
+	judged bool
 }
 
 // apply acts on each field below top that an effect of a kind picks.
@@ -102,11 +110,12 @@ func (c *containment) apply(top *manifest.Field, group, kind string) {
 	if kinds.IsBuiltin(group, kind) && slices.Contains(watched, kind) {
 		c.reportUnknownAnnotations(top, group, kind)
 	}
+	settings := settingsOf(top)
 	for _, effect := range c.Kinds.Effects(group, kind) {
-		if !holds(top, effect.If) {
+		if !holds(top, settings, effect.If) {
 			continue
 		}
-		fields := c.pick(top, effect)
+		fields := c.pick(top, settings, effect)
 		switch {
 		case len(fields) == 0:
 		case effect.Warns != "":
@@ -121,9 +130,9 @@ func (c *containment) apply(top *manifest.Field, group, kind string) {
 	}
 }
 
-func (c *containment) pick(top *manifest.Field, effect v1alpha1.KindEffect) []*manifest.Field {
+func (c *containment) pick(top *manifest.Field, settings []setting, effect v1alpha1.KindEffect) []*manifest.Field {
 	if effect.At == v1alpha1.SettingsPath {
-		return c.pickSettings(settingsOf(top), effect)
+		return c.pickSettings(settings, effect)
 	}
 	return slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
 		return effect.Outside != "" && len(c.run.outsideNames(f.Compact(), effect)) == 0
@@ -131,6 +140,7 @@ func (c *containment) pick(top *manifest.Field, effect v1alpha1.KindEffect) []*m
 }
 
 func (c *containment) refuse(at *manifest.Field, why string) {
+	c.judged = true
 	if !c.Kept {
 		c.Refusal = cmp.Or(c.Refusal, why)
 		c.report(finding.ReachesOutside, at, why, fmt.Sprintf("add %s to spec.omit to leave it out, or to spec.keep to allow it", c.Entry))
@@ -155,6 +165,7 @@ func (c *containment) remove(fields []*manifest.Field, why string) {
 }
 
 func (c *containment) confine(top *manifest.Field, fields []*manifest.Field, effect v1alpha1.KindEffect) {
+	c.judged = true
 	text := strings.ReplaceAll(effect.Set.To, "$NAMESPACE", c.run.namespace)
 	node, err := yaml.Parse(text)
 	if err != nil {

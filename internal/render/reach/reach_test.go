@@ -2,7 +2,6 @@ package reach_test
 
 import (
 	"encoding/base64"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -126,6 +125,19 @@ var cases = []struct {
 		o: withPod("", "containers: [{env: [{name: S3_BUCKET, value: uploads}, {name: S3_ENDPOINT, value: 'http://web:9000'}]}]")},
 	{name: "a host alias", rules: warned, o: withPod("", "hostAliases: [{ip: 10.0.0.9, hostnames: [db]}]")},
 	{name: "telemetry as production", rules: warned, o: withPod("", "containers: [{env: [{name: DD_ENV, value: production}]}]")},
+	{name: "a search domain of another namespace", rules: warned, o: withPod("", "dnsConfig: {searches: [bank.svc.cluster.local]}")},
+	{name: "a hook that calls out", rules: warned, o: withPod("", "containers: [{lifecycle: {preStop: {httpGet: {host: lb.example.com}}}}]")},
+	{name: "a hook's command", rules: warned,
+		o: withPod("", "containers: [{lifecycle: {postStart: {exec: {command: [curl, -d, up, 'https://lb.example.com']}}}}]")},
+	{name: "an address in binary data", rules: warned, o: object("v1", "ConfigMap", "x", "",
+		"binaryData: {a: "+base64.StdEncoding.EncodeToString([]byte("redis://cache.example.com"))+"}")},
+	{name: "an unknown add-on of a workload", rules: unknown, o: object("apps/v1", "Deployment", "x", "annotations: {sync.example/to: a}", "")},
+	{name: "a port of the ingress controller", rules: refused,
+		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {nginx.ingress.kubernetes.io/stream-snippet: 'listen 80;'}", "")},
+	{name: "a route to another namespace", kept: true, rules: warned,
+		o: custom("traefik.io/v1alpha1", "TraefikService", "weighted: {services: [{name: a, namespace: bank}]}")},
+	{name: "an address in a harmless kind", rules: warned,
+		o: custom("traefik.io/v1alpha1", "Middleware", "forwardAuth: {address: 'https://auth.example.com/check'}")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
 	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
 }
@@ -180,39 +192,5 @@ func TestEditsCanBeTakenBackAndRepeated(t *testing.T) {
 				t.Errorf("the record changed from %s to %s", record, o.Annotation(undo.Annotation))
 			}
 		})
-	}
-}
-
-func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
-	for want, texts := range map[string][]string{
-		warned: {
-			"http://orders.pay.svc.cluster.local", "proxy_pass http://orders.payments:8080;", "KAFKA_BROKERS=kafka.events.svc.cluster.local:9092",
-			"redis:\n  port: 6379\n  host: cache.example.com", `{"db": {"host": "pg.example.com"}}`, "--etcd-endpoints 10.2.3.4:2379",
-			"jdbc:oracle:thin:@ora.example.com:1521/a", "postgresql+asyncpg://pg.example.com/a", "Server=tcp:sql.example.com;Database=a",
-			"S3_BUCKET=uploads", "EUREKA_DEFAULTZONE=http://eureka.example.com/", "curl -X POST https://shop.example.com/charge",
-			"adapter: postgresql\n  host: pg.example.com", "[database]\ntype = a\nhost = pg.example.com", "https://pay.internal.example.com",
-			"rsync -a /data nas.example.com:/a", `{"type": "service_account"}`, "SQS_QUEUE_NAME=orders",
-			"pyamqp://u:p@mq.example.com//", "TELEGRAM_BOT_TOKEN=1",
-			"bucketnames: chunks", `bucket = "uploads"`, "backup --s3-bucket live", "S3_BUCKET_UPLOADS=live",
-			"S3_BUCKET=live\nS3_ENDPOINT=https://minio.example.com:9000", "bucket: live\nendpoint: collector:4317",
-			"S3_ENDPOINT=http://web:9000\nSQS_QUEUE=orders",
-			"rclone -v sync /data live:assets", "restic forget --prune", "aws --region a rds delete-db-snapshot", "aws s3 sync . $TARGET",
-			"gcloud compute snapshots delete a", "az cdn endpoint purge", "cd a && git push origin", "set -e\nterraform apply",
-			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
-		},
-		"": {
-			"https://kubernetes.default.svc", "http://web.qual.svc:80", "web-0.web:8080", "FEEDBACK_URL=https://example.com", "0.0.0.0:8080",
-			"db_host = os.getenv('A')", "DB_HOST=${HOST}", "redis:\n  enabled: false\nserver:\n  host: a.example.com", "10.0.0.0/8",
-			"curl http://localhost/ready", "curl -Lo a https://example.com/a", "record: seconds_bucket:rate5m", "at main.go:12",
-			"https://products.example.com", "http://metadata.google.internal/", "[server]\nhost = a.example.com",
-			"s3:\n  bucket: a-b\n  endpoint: shop-minio.qual.svc:9000", "buckets: linear", "MINIO_DEFAULT_BUCKETS=uploads", "rclone sync /a /b",
-			"aws sts get-caller-identity", "# then git push", "git pull", "terraform validate",
-		},
-	} {
-		for _, text := range texts {
-			if got := contain(t, object("v1", "ConfigMap", "x", "", "data: {a: "+strconv.Quote(text)+"}"), false); got != want {
-				t.Errorf("%q: got %q, want %q", text, got, want)
-			}
-		}
 	}
 }

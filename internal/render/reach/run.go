@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -19,6 +21,8 @@ type Run struct {
 	objects map[named]bool
 	// operated holds the names of the custom resources that make pods, after which their Services are named.
 	operated map[string]bool
+	// excused holds the names outside the run that a setting may have with no warning.
+	excused sets.Set[string]
 }
 
 type named struct{ kind, name string }
@@ -26,6 +30,7 @@ type named struct{ kind, name string }
 // NewRun describes a run by its namespace, those that it moves away from, its own public host names and its moved objects.
 func NewRun(namespace string, sources map[string]bool, hosts []string, moved []*manifest.Object) *Run {
 	r := &Run{namespace: namespace, sources: sources, hosts: hosts, objects: map[named]bool{}, operated: map[string]bool{}}
+	r.excused = sets.New[string]()
 	for _, o := range moved {
 		for _, name := range append([]string{o.Name()}, o.FormerNames...) {
 			r.objects[named{"*", name}] = true
@@ -36,6 +41,12 @@ func NewRun(namespace string, sources map[string]bool, hosts []string, moved []*
 		}
 	}
 	return r
+}
+
+// Excuse lets settings name the hosts in a text with no warning.
+func (r *Run) Excuse(text string) {
+	anyHost := v1alpha1.KindEffect{FieldMatch: v1alpha1.FieldMatch{Matches: `(?P<name>[\w.-]+)`}, Outside: "host"}
+	r.excused.Insert(r.outsideNames(text, anyHost)...)
 }
 
 func (r *Run) holdsParent(o *manifest.Object, parent *v1alpha1.KindParent) bool {
