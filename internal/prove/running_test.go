@@ -133,7 +133,8 @@ func TestARolloutThatSharesItsDeploymentsName(t *testing.T) {
 	lender := deployment("web", "1", "replicas: 0", "")
 	borrower := object("argoproj.io/v1alpha1", "Rollout", "web",
 		"spec: {replicas: 2, workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}, strategy: {blueGreen: {}}}")
-	set := strings.ReplaceAll(controller("ReplicaSet", "web", "1", "replicas: 2", ""), "app: web", "app: web, rollouts-pod-template-hash: 5d4f")
+	set := strings.ReplaceAll(controller("ReplicaSet", "web", "1", "replicas: 2", ""),
+		"app: web", "app: web, rollouts-pod-template-hash: 5d4f")
 	set = strings.Replace(set, "name: web", "name: web-5d4f", 1)
 	runScenario(t, "upgrade", []verdictCase{
 		{"the Deployment's pods make way", nodes(1, "2") + pods("pod-template-hash"), lender + borrower, "fits", ""},

@@ -15,7 +15,9 @@ func (s *Set) prepareRoom(rules *Rules, bar bar) {
 	bar(NoRoom, func(n int32) bool { return !model.Covers(s.model.Free[n], rules.Revision.Request) })
 }
 
-func (v *View) hasRoom(n int32) bool { return model.Covers(v.now.Left[n], v.now.Needs(v.rules.Revision, n)) }
+func (v *View) hasRoom(n int32) bool {
+	return model.Covers(v.now.Left[n], v.now.Needs(v.rules.Revision, n))
+}
 
 // lack is one resource of which a node has too little left.
 type lack struct {

@@ -131,7 +131,7 @@ var cases = []struct {
 		o: withPod("", "containers: [{lifecycle: {postStart: {exec: {command: [curl, -d, up, 'https://lb.example.com']}}}}]")},
 	{name: "an address in binary data", rules: warned, o: object("v1", "ConfigMap", "x", "",
 		"binaryData: {a: "+base64.StdEncoding.EncodeToString([]byte("redis://cache.example.com"))+"}")},
-	{name: "an unknown add-on of a workload", rules: unknown, o: object("apps/v1", "Deployment", "x", "annotations: {sync.example/to: a}", "")},
+	{name: "a workload's unknown add-on", rules: unknown, o: object("apps/v1", "Deployment", "x", "annotations: {sync.example/to: a}", "")},
 	{name: "a port of the ingress controller", rules: refused,
 		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {nginx.ingress.kubernetes.io/stream-snippet: 'listen 80;'}", "")},
 	{name: "a route to another namespace", kept: true, rules: warned,
