@@ -26,6 +26,11 @@
   - {at: "metadata.annotations[*.kubestash.com/name]", removes: "it would back the run up to production's repository, and prune it"}
   - {at: "metadata.annotations[synator/sync]", removes: *copied}
   - {at: "metadata.annotations[ad.datadoghq.com/*]", matches: '://(?P<name>[\w.-]+)', outside: host, warns: "it has the agent check a host outside the run a second time"}
+  - {at: "metadata.annotations[co.elastic.monitor*]", warns: "it adds the run to an uptime monitor, which can page whoever is on call"}
+  - {at: spec.**.replacement, matches: '(?i)^prod(uction)?$', if: [*custom], warns: &counted "its telemetry counts as production's, and can set off its monitors"}
+  - at: metadata.annotations
+    matches: '(?i)"[^"]*(opentelemetry|datadoghq|elastic|splunk|dynatrace|sumologic|newrelic)[^"]*(env[^"]*":"|":"([^"\\]|\\.)*?env\w*\W{1,6})prod'
+    warns: *counted
 - group: autoscaling
   effects:
   - {at: "spec.metrics[].external", warns: "it scales on a metric from outside the run, which may be production's"}
@@ -125,6 +130,9 @@
   - at: spec.*ontainers[].image
     matches: /(restic|kopia|rclone|litestream|wal-g|postgres-backup-s3)([:@]|$)
     warns: it can write to production's backup store, and prune it
+  - at: spec.containers[].image
+    matches: /(kube-state-metrics|node-exporter|cadvisor|kubernetes-event-exporter|opencost|x509-certificate-exporter)([:@]|$)
+    warns: it reports on production's objects or nodes a second time, which doubles their series and alerts
   - {at: "spec.hostAliases[].ip", outside: host, warns: the run's calls to these names go to an address outside the run}
   - {at: "spec.*ontainers[].lifecycle.*.httpGet.host", outside: host, warns: it sends a request to a host outside the run}
   - at: spec.dnsConfig.searches[]

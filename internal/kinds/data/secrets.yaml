@@ -15,10 +15,6 @@
     outside: Issuer
     if: [{at: spec.issuerRef, except: Cluster|Origin|PCA|CAS|Step}]
     warns: its Issuer is not in the base, so the run never gets the certificate
-  - at: spec.secretTemplate.annotations[reflector.v1.k8s.emberstack.com/reflection-*]
-    removes: &copied it would copy the run's certificate over production's in other namespaces
-  - {at: "spec.secretTemplate.annotations[replicator.v1.mittwald.de/replicate-to*]", removes: *copied}
-  - {at: "spec.secretTemplate.annotations[kubed.appscode.com/sync*]", removes: *copied}
 - group: cert-manager.io
   kind: Issuer
   status: true
@@ -51,19 +47,10 @@
     if: [{at: metadata, except: 'sealedsecrets\.bitnami\.com/cluster-wide":"?true'}]
     warns: it is sealed for its namespace, so the run never gets the Secret
   - {at: "metadata.annotations[sealedsecrets.bitnami.com/cluster-wide]", matches: ^true$, warns: the run gets production's secret}
-  - at: spec.template.metadata.annotations[reflector.v1.k8s.emberstack.com/reflection-*]
-    removes: &copied it would copy the run's Secret into other namespaces
-  - {at: "spec.template.metadata.annotations[replicator.v1.mittwald.de/replicate-to*]", removes: *copied}
-  - {at: "spec.template.metadata.annotations[kubed.appscode.com/sync*]", removes: *copied}
 - group: external-secrets.io
   kind: ExternalSecret
   status: true
   warns: it reads production's secrets into the run, if its store lets it
-  effects:
-  - at: spec.target.template.metadata.annotations[reflector.v1.k8s.emberstack.com/reflection-*]
-    removes: &copied it would copy the run's Secret into other namespaces
-  - {at: "spec.target.template.metadata.annotations[replicator.v1.mittwald.de/replicate-to*]", removes: *copied}
-  - {at: "spec.target.template.metadata.annotations[kubed.appscode.com/sync*]", removes: *copied}
 - group: external-secrets.io
   kind: SecretStore
   status: true

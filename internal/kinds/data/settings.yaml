@@ -60,7 +60,7 @@
     matches: 'hooks\.slack\.com/|events\.(eu\.)?pagerduty\.com|api\.(eu\.)?opsgenie\.com|discord\.com/api/webhooks|webhook\.office\.com|hc-ping\.com'
     warns: it lets the run notify production's channels
   - at: $settings
-    matches: 'AKIA[A-Z0-9]{16}|AWS_SECRET_ACCESS_KEY=\w|AZURE_CLIENT_SECRET=\w|AccountKey=|"type": ?"service_account"|k_live_\w|xox[bp]-\d|certificate-authority-data|(TELEGRAM|TWILIO|SENDGRID|MAILGUN|SLACK|DISCORD|PAGERDUTY|GITHUB|GITLAB|CLOUDFLARE|OPENAI)\w*_(TOKEN|KEY)=\w'
+    matches: 'AKIA[A-Z0-9]{16}|AWS_SECRET_ACCESS_KEY=\w|AZURE_CLIENT_SECRET=\w|AccountKey=|"type": ?"service_account"|k_live_\w|xox[bp]-\d|certificate-authority-data|(TELEGRAM|TWILIO|SENDGRID|MAILGUN|SLACK|DISCORD|PAGERDUTY|GITHUB|GITLAB|CLOUDFLARE|OPENAI|APOLLO)\w*_(TOKEN|KEY)=\w'
     warns: it holds a credential of a cloud account, a cluster or a paid service, which gives the run its rights
   - {at: $settings, matches: '\b(?:ssh|scp|sftp|rsync) (?:.*? )?(?:\w+@(?:[\w-]+:)?)?(?P<name>[a-z][\w-]*(?:\.[\w-]+){2,})[: ]', outside: host, warns: *store}
   - at: $settings
@@ -89,7 +89,8 @@
       aws (?:--\\S+ (?:\\S+ )?)*[a-z0-9-]+ (?:(?:create|delete|put|update|modify|start|stop|terminate|send|change|batch)-|(?:sync|rm|mv|publish)\\b)|\
       (?:gcloud|az|doctl) (?:[a-z-]+ ){1,5}(?:create|delete|update|deploy|publish|purge|resize|start|stop|rm|rsync|upload)\\b|\
       gsutil (?:-\\w )*(?:rm|mv|rsync)\\b|bq (?:rm|load|mk) |(?:terraform|tofu|pulumi) (?:-\\S+ )*(?:apply|destroy|up)\\b|\
-      (?:git|docker|crane|helm) push\\b)"
+      (?:git|docker|crane|helm) push\\b|\
+      (?:rover|apollo|hive|wgc|buf|npm|pact-broker|deck|wrangler|vercel|firebase) (?:[a-z-]+[ :]){0,2}(?:publish|push|deploy|sync)\\b)"
     warns: it runs a tool that changes a cloud account, a repository or a registry
   # Any other URL. The alternatives without a name take what is known to be harmless, so that the last one does not see it:
   # the program's own address; a link, an origin or an identity provider; prose; XML's names; a download; a place that is only read.

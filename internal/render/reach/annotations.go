@@ -27,3 +27,25 @@ func (c *containment) reportUnknownAnnotations(top *manifest.Field, group, kind 
 		c.report(finding.AnnotationUnknown, f, fmt.Sprintf("nothing is known of what the annotation %s does outside the run", key), "")
 	}
 }
+
+// applyToPassedMetadata holds the labels and annotations in a custom resource's spec to what they do on the objects that
+// controllers commonly make. Those of a list's item are left alone, since an alert's or a metric's are no object's.
+func (c *containment) applyToPassedMetadata() {
+	var holders []*manifest.Field
+	c.Get("spec").Walk(func(f *manifest.Field) {
+		if !f.Parent().IsList() && (f.Get("labels").IsMap() || f.Get("annotations").IsMap()) {
+			holders = append(holders, f)
+		}
+	})
+	for _, holder := range holders {
+		for _, kind := range []string{"Secret", "Service", "ServiceAccount"} {
+			for _, effect := range c.Kinds.Effects("", kind) {
+				// A condition or an edit speaks of other fields of that object.
+				if at, ok := strings.CutPrefix(effect.At, "metadata."); ok && len(effect.If) == 0 && effect.Set == nil {
+					effect.At = at
+					c.act(holder, c.pick(holder, nil, effect), effect)
+				}
+			}
+		}
+	}
+}

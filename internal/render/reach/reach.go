@@ -59,6 +59,9 @@ func (r *Run) Contain(it Item) Outcome {
 	for _, claim := range claimsOf(it.Object) {
 		c.apply(claim, "", "PersistentVolumeClaim")
 	}
+	if !info.Builtin {
+		c.applyToPassedMetadata()
+	}
 	// The table says what a kind's controller does, and not which addresses one object gives it.
 	if !info.Builtin && !c.judged && len(c.Findings) == 0 {
 		c.searchFields()
@@ -112,21 +115,23 @@ func (c *containment) apply(top *manifest.Field, group, kind string) {
 	}
 	settings := settingsOf(top)
 	for _, effect := range c.Kinds.Effects(group, kind) {
-		if !holds(top, settings, effect.If) {
-			continue
+		if holds(top, settings, effect.If) {
+			c.act(top, c.pick(top, settings, effect), effect)
 		}
-		fields := c.pick(top, settings, effect)
-		switch {
-		case len(fields) == 0:
-		case effect.Warns != "":
-			c.report(finding.TouchesOutside, fields[0], effect.Warns, "")
-		case effect.Reaches != "" || c.Kept:
-			c.refuse(fields[0], cmp.Or(effect.Reaches, effect.Removes, effect.Confines))
-		case effect.Removes != "":
-			c.remove(fields, effect.Removes)
-		default:
-			c.confine(top, fields, effect)
-		}
+	}
+}
+
+func (c *containment) act(top *manifest.Field, fields []*manifest.Field, effect v1alpha1.KindEffect) {
+	switch {
+	case len(fields) == 0:
+	case effect.Warns != "":
+		c.report(finding.TouchesOutside, fields[0], effect.Warns, "")
+	case effect.Reaches != "" || c.Kept:
+		c.refuse(fields[0], cmp.Or(effect.Reaches, effect.Removes, effect.Confines))
+	case effect.Removes != "":
+		c.remove(fields, effect.Removes)
+	default:
+		c.confine(top, fields, effect)
 	}
 }
 

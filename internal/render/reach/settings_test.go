@@ -21,6 +21,7 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"S3_ENDPOINT=http://web:9000\nSQS_QUEUE=orders",
 			"rclone -v sync /data live:assets", "restic forget --prune", "aws --region a rds delete-db-snapshot", "aws s3 sync . $TARGET",
 			"gcloud compute snapshots delete a", "az cdn endpoint purge", "cd a && git push origin", "set -e\nterraform apply",
+			"rover subgraph publish shop@current", "npx hive schema:publish a.graphql", "deck gateway sync", "APOLLO_KEY=a",
 			"https://api.example.com/v1", "wget -qO- https://api.example.com/purge", "upstream a { server api.example.com:443; }",
 			"[server]\nhost = a.example.com", "java -Dspring.profiles.active=prod",
 			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
@@ -32,7 +33,7 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"http://metadata.google.internal/", "a: b\n# url: postgres://db.example.com", `<a xmlns="http://example.com/ns">`,
 			"runbook_url: https://wiki.example.com/a", "git clone https://git.example.com/a",
 			"s3:\n  bucket: a-b\n  endpoint: shop-minio.qual.svc:9000", "buckets: linear", "MINIO_DEFAULT_BUCKETS=uploads", "rclone sync /a /b",
-			"aws sts get-caller-identity", "# then git push", "git pull", "terraform validate",
+			"aws sts get-caller-identity", "# then git push", "git pull", "rover subgraph check", "npm run start", "terraform validate",
 		},
 	} {
 		for _, text := range texts {
