@@ -20,7 +20,7 @@
   - {at: "metadata.annotations[reflector.v1.k8s.emberstack.com/reflects]", warns: &fills "it copies production's data into the run, if the source allows"}
   - {at: "metadata.annotations[replicator.v1.mittwald.de/replicate-from]", warns: *fills}
   - {at: "metadata.annotations[image.openshift.io/triggers]", removes: it would replace the run's pinned images}
-  - {at: "metadata.annotations[notifications.argoproj.io/subscribe.*]", warns: it notifies production's channels of the run}
+  - {at: "metadata.annotations[notifications.argoproj.io/subscri*]", warns: it notifies production's channels of the run}
   - {at: "metadata.annotations[crossplane.io/external-name]", reaches: "it manages a resource of your cloud account, which a clean-up would delete"}
   - {at: "metadata.annotations[*stash*.com/*blueprint*]", removes: "it would back the run up to production's repository, and prune it"}
   - {at: "metadata.annotations[*.kubestash.com/name]", removes: "it would back the run up to production's repository, and prune it"}
@@ -29,7 +29,7 @@
   - {at: "metadata.annotations[co.elastic.monitor*]", warns: "it adds the run to an uptime monitor, which can page whoever is on call"}
   - {at: spec.**.replacement, matches: '(?i)^prod(uction)?$', if: [*custom], warns: &counted "its telemetry counts as production's, and can set off its monitors"}
   - at: metadata.annotations
-    matches: '(?i)"[^"]*(opentelemetry|datadoghq|elastic|splunk|dynatrace|sumologic|newrelic)[^"]*(env[^"]*":"|":"([^"\\]|\\.)*?env\w*\W{1,6})prod'
+    matches: '(?i)"[^"]*(opentelemetry|datadoghq|elastic|splunk|dynatrace|sumologic|newrelic|grafana)[^"]*":"([^"\\]|\\.)*?(\b|_)prod(uction)?(\b|_)'
     warns: *counted
 - group: autoscaling
   effects:
@@ -78,7 +78,8 @@
   - {at: "metadata.annotations[kubernetes.io/ingress.*-static-ip-name]", reaches: &address it claims production's address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/load-balancer-name]", reaches: *address}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/frontend-nlb-eip-allocations]", reaches: *address}
-  - {at: "metadata.annotations[*/stream-snippet*]", matches: '\blisten\s', reaches: it claims a port of the shared ingress controller}
+  - {at: "metadata.annotations[*/stream-snippet*]", matches: '\blisten\s', reaches: &port it claims a port of the shared ingress controller}
+  - {at: "metadata.annotations[*/tcp-service-port]", reaches: *port}
   - {at: "metadata.annotations[alb.ingress.kubernetes.io/group.name]", reaches: &joins "it joins production's load balancer, whose settings and rules it can change"}
   - {at: "metadata.annotations[kubernetes.io/elb.id]", reaches: *joins}
   - {at: "metadata.annotations[*/server-alias*]", outside: host, reaches: &also it also claims these host names}

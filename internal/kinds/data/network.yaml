@@ -207,6 +207,8 @@
   noHealth: true
   route: true
   hosts: ["spec.servers[].hosts[]"]
+  effects:
+  - {at: "spec.servers[].port.protocol", except: '(?i)^(http|grpc|tls)', reaches: "it claims a whole port of the shared gateway, whatever its hosts"}
 - group: networking.istio.io
   kinds: [Sidecar, EnvoyFilter, ProxyConfig, WorkloadEntry, WorkloadGroup]
   noHealth: true

@@ -92,6 +92,20 @@
       (?:git|docker|crane|helm) push\\b|\
       (?:rover|apollo|hive|wgc|buf|npm|pact-broker|deck|wrangler|vercel|firebase) (?:[a-z-]+[ :]){0,2}(?:publish|push|deploy|sync)\\b)"
     warns: it runs a tool that changes a cloud account, a repository or a registry
+  # The program's own address is production's too, once a command calls it.
+  - at: $settings
+    matches: '^(?:\w+_)?(?:PUBLIC|EXTERNAL|SITE|APP|ROOT)_?URL=https?://(?P<name>[\w.-]+)'
+    if: [{at: $settings, matches: &callsItself '\b(curl|wget) .*\$[({]?(\w+_)?(PUBLIC|EXTERNAL|SITE|APP|ROOT)_?URL\b'}]
+    outside: host
+    warns: &public it calls the application's public address, which may be production's
+  - at: $settings
+    matches: *callsItself
+    if: [{at: $settings, matches: '^(\w+_)?(PUBLIC|EXTERNAL|SITE|APP|ROOT)_?URL=.', missing: true}]
+    warns: *public
+  - at: $settings
+    matches: 'kubernetes_sd_configs|discovery\.kubernetes "'
+    except: own_namespace *[:=] *true
+    warns: it finds its targets by asking the cluster, so it may scrape production a second time or alert its Alertmanager
   # Any other URL. The alternatives without a name take what is known to be harmless, so that the last one does not see it:
   # the program's own address; a link, an origin or an identity provider; prose; XML's names; a download; a place that is only read.
   - at: $settings

@@ -157,6 +157,13 @@ var cases = []struct {
 		o: custom("monitoring.coreos.com/v1", "ServiceMonitor", "endpoints: [{relabelings: [{targetLabel: env, replacement: prod}]}]")},
 	{name: "an uptime monitor by hint", rules: warned, o: withPod("annotations: {co.elastic.monitor/type: http}", "")},
 	{name: "a second exporter of the cluster", rules: warned, o: withPod("", "containers: [{image: 'example.com/kube-state-metrics:v2'}]")},
+	{name: "logs as production", rules: warned, o: withPod("annotations: {splunk.com/index: shop_prod}", "")},
+	{name: "subscriptions as a list", rules: warned,
+		o: object("apps/v1", "Deployment", "x", "annotations: {notifications.argoproj.io/subscriptions: a}", "")},
+	{name: "a TCP port of the ingress controller", rules: refused,
+		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {haproxy-ingress.github.io/tcp-service-port: '1883'}", "")},
+	{name: "a TCP port of the gateway", rules: refused, o: custom("networking.istio.io/v1", "Gateway", "servers: [{port: {protocol: TCP}}]")},
+	{name: "a port that hosts share", o: custom("networking.istio.io/v1", "Gateway", "servers: [{port: {protocol: HTTPS}}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
 	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
 }

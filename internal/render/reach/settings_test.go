@@ -22,6 +22,7 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"rclone -v sync /data live:assets", "restic forget --prune", "aws --region a rds delete-db-snapshot", "aws s3 sync . $TARGET",
 			"gcloud compute snapshots delete a", "az cdn endpoint purge", "cd a && git push origin", "set -e\nterraform apply",
 			"rover subgraph publish shop@current", "npx hive schema:publish a.graphql", "deck gateway sync", "APOLLO_KEY=a",
+			`curl -X POST "$APP_URL/charge"`, "alertmanagers: [{kubernetes_sd_configs: [{role: pod}]}]",
 			"https://api.example.com/v1", "wget -qO- https://api.example.com/purge", "upstream a { server api.example.com:443; }",
 			"[server]\nhost = a.example.com", "java -Dspring.profiles.active=prod",
 			strings.Repeat("a: b\n", 9) + "redis:\n  a: b\n  c: d\n  host: cache.example.com\n",
@@ -33,6 +34,7 @@ func TestASettingThatNamesSomethingOutsideWarnsOnce(t *testing.T) {
 			"http://metadata.google.internal/", "a: b\n# url: postgres://db.example.com", `<a xmlns="http://example.com/ns">`,
 			"runbook_url: https://wiki.example.com/a", "git clone https://git.example.com/a",
 			"s3:\n  bucket: a-b\n  endpoint: shop-minio.qual.svc:9000", "buckets: linear", "MINIO_DEFAULT_BUCKETS=uploads", "rclone sync /a /b",
+			"kubernetes_sd_configs: [{namespaces: {own_namespace: true}}]",
 			"aws sts get-caller-identity", "# then git push", "git pull", "rover subgraph check", "npm run start", "terraform validate",
 		},
 	} {
@@ -48,11 +50,13 @@ func TestAVariableIsReadByItsName(t *testing.T) {
 	for variables, want := range map[string]string{
 		"PAYMENTS_HOST: pay.example.test": warned,
 		"PUBLIC_URL: 'https://shop.example.com', CORS_ORIGINS: 'https://a.example.com,https://b.example.com'": "",
-		"MAIL_FROM_ADDRESS: shop@example.com":         "",
-		"CONFIG_PROFILE: prod":                        warned,
-		"NODE_ENV: production":                        "",
-		"AWS_REGION: eu-west-1, ORDERS_TABLE: orders": warned,
-		"AWS_REGION: eu-west-1, ORDERS_TABLE: orders, AWS_ENDPOINT_URL: 'http://web:4566'": "",
+		"APP_URL: 'https://shop.example.com', run: 'curl $(APP_URL)/a'":                                       warned,
+		"APP_URL: 'http://web', run: 'curl $(APP_URL)/a'":                                                     "",
+		"MAIL_FROM_ADDRESS: shop@example.com":                                                                 "",
+		"CONFIG_PROFILE: prod":                                                                                warned,
+		"NODE_ENV: production":                                                                                "",
+		"AWS_REGION: eu-west-1, ORDERS_TABLE: orders":                                                         warned,
+		"AWS_REGION: eu-west-1, ORDERS_TABLE: orders, AWS_ENDPOINT_URL: 'http://web:4566'":                    "",
 	} {
 		if got := contain(t, object("v1", "ConfigMap", "x", "", "data: {"+variables+"}"), false); got != want {
 			t.Errorf("%s: got %q, want %q", variables, got, want)
