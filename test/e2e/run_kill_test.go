@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -90,7 +91,7 @@ func killAt(s runSite, n int32, everyRequest bool, id, base string) killed {
 			server.ServeHTTP(w, r)
 			return
 		}
-		server.ServeHTTP(lostAnswer{}, r.WithContext(context.WithoutCancel(r.Context())))
+		server.ServeHTTP(httptest.NewRecorder(), r.WithContext(context.WithoutCancel(r.Context())))
 		last.Store(r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/qual-"+id))
 		_ = (<-process).Kill()
 		<-r.Context().Done()

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bufio"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -181,6 +182,24 @@ func (s runSite) expect(o runOutcome, code int, rules string) runOutcome {
 		s.t.Fatalf("want exit %d and the findings %q, got exit %d:\n%s%s", code, rules, o.Code, o.Stderr, o.Stdout)
 	}
 	return o
+}
+
+// runUntilLine starts a run, calls then once its progress shows a line that starts so, and returns its exit code and output.
+func runUntilLine(s runSite, start string, then func(*os.Process), args ...string) (code int, output string) {
+	cmd := s.program().Command(append([]string{"run", "--sha", runCommit, "--wait", "3m"}, args...)...)
+	progress, err := cmd.StderrPipe()
+	var stdout strings.Builder
+	if cmd.Stdout = &stdout; err != nil || cmd.Start() != nil {
+		s.t.Fatal("the run did not start")
+	}
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if output += lines.Text() + "\n"; start != "" && strings.HasPrefix(strings.Join(strings.Fields(lines.Text()), " "), start) {
+			start = ""
+			then(cmd.Process)
+		}
+	}
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode(), output + stdout.String()
 }
 
 // left names the cluster-scoped objects with a run's label. Everything else of a run is inside its Namespace.
