@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -27,11 +26,11 @@ func kindsPage() []byte {
 	slices.SortStableFunc(entries, func(a, b *v1alpha1.KindEntry) int {
 		return cmp.Compare(strings.TrimLeft(a.Group, "*."), strings.TrimLeft(b.Group, "*."))
 	})
-	page := bytes.NewBufferString(kindsIntroduction)
+	var rows []string
 	for _, e := range entries {
 		row := func(field, outcome string) {
 			names := cmp.Or(strings.Join(kinds.Names(e), ", "), "all")
-			fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", cmp.Or(e.Group, `""`), names, field, cell(outcome))
+			rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s |\n", cmp.Or(e.Group, `""`), names, field, cell(outcome)))
 		}
 		if facts := factsOf(e); len(facts) > 0 || len(e.Effects) == 0 {
 			row("", cmp.Or(strings.Join(facts, "; "), "nothing more"))
@@ -40,7 +39,8 @@ func kindsPage() []byte {
 			row(describeEffect(effect))
 		}
 	}
-	return page.Bytes()
+	// Effects that differ only in their patterns read the same.
+	return []byte(kindsIntroduction + strings.Join(slices.Compact(rows), ""))
 }
 
 func factsOf(e *v1alpha1.KindEntry) (facts []string) {
