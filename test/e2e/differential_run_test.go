@@ -100,6 +100,8 @@ func (r *liveTrial) install(inventory, manifests []*harness.Object) {
 	r.inventory, r.namespace = inventory, cmp.Or(manifests[slices.IndexFunc(manifests, isWorkload)].GetNamespace(), "default")
 	r.createNamespaces(slices.Concat(inventory, manifests))
 	r.cluster.CreateObjects(slices.DeleteFunc(slices.Clone(inventory), func(o *harness.Object) bool { return o.GetKind() == "Namespace" })...)
+	// A finished pod is made first and finished after. A quota that comes between the two, in its controller's cache, may keep counting it.
+	r.cluster.Round()
 	for _, o := range manifests {
 		if !isWorkload(o) && o.GetKind() != "Namespace" {
 			r.create(o)
