@@ -12,6 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -64,7 +65,7 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 
 // Changes returns a note for each change to a running workload that the server refuses.
 func (s *Server) Changes(w *workload.Workload) []Note {
-	if w.Object.Is(workload.Pod) && !isReplaced(w.Object) {
+	if w.Object.Is(workload.Pod) && !order.IsReplaced(w.Object) {
 		return []Note{{Effect: Assumed, Message: w.String() + " is new or unchanged: a Pod is immutable, and the inventory has no pod names"}}
 	}
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
@@ -75,7 +76,7 @@ func (s *Server) Changes(w *workload.Workload) []Note {
 		}}
 	}
 	var spec inventory.WorkloadSpec
-	if running == nil || !w.Object.Is(w.Kind) || isReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
+	if running == nil || !w.Object.Is(w.Kind) || order.IsReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
 		return nil
 	}
 	r := &review{Workload: w}
@@ -110,23 +111,16 @@ func immutable(field, has, wanted string) string {
 	return fmt.Sprintf("its spec.%s is immutable: it is %q in the cluster, and the server refuses %q", field, has, wanted)
 }
 
-// isReplaced reports whether Helm, Argo CD or Flux deletes an object to change it.
-func isReplaced(o *manifest.Object) bool {
-	return o.Annotation("helm.sh/hook") != "" || o.Annotation("argocd.argoproj.io/hook") != "" ||
-		strings.Contains(o.Annotation("argocd.argoproj.io/sync-options"), "Force=true") ||
-		strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/force"), "enabled")
-}
-
 // ClaimChanges returns a note for each change to an existing claim or class that the server refuses.
 func (s *Server) ClaimChanges() []Note {
 	var notes []Note
 	for _, c := range s.reapplied {
-		if problem := s.claimChange(s.storage.Claim(c.Namespace, c.Name), &c.InventoryClaim); problem != "" && !isReplaced(c.object) {
+		if problem := s.claimChange(s.storage.Claim(c.Namespace, c.Name), &c.InventoryClaim); problem != "" && !order.IsReplaced(c.object) {
 			notes = append(notes, Note{Refused, c.object, problem, "keep the claim as it is, or give it another name and move its data"})
 		}
 	}
 	for _, o := range s.objects {
-		if problem := s.classChange(o); problem != "" && !isReplaced(o) {
+		if problem := s.classChange(o); problem != "" && !order.IsReplaced(o) {
 			notes = append(notes, Note{Refused, o, problem, "keep the class as it is, or delete it first, or give it another name"})
 		}
 	}

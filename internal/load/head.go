@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // head is what a value says of itself.
@@ -28,8 +29,7 @@ func headOf(node *yaml.Node) head {
 		apiVersion: o.APIVersion(), kind: o.Kind(), namespace: o.Namespace(), name: o.Name(),
 		isMapping: node.Kind == yaml.MappingNode, isSequence: node.Kind == yaml.SequenceNode, hasMetadata: o.Get("metadata").IsMap(),
 		hasAPIVersion: o.Get("apiVersion").Node() != nil,
-		isNamedLater: o.Get("metadata", "generateName").String() != "" &&
-			o.Annotation("argocd.argoproj.io/hook")+o.Annotation("helm.sh/hook") != "",
+		isNamedLater:  o.Get("metadata", "generateName").String() != "" && order.IsHook(o),
 	}
 }
 

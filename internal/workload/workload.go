@@ -13,6 +13,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -102,9 +103,7 @@ func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
 
 // CleansUp reports whether a Job's pods are deleted once they have finished.
 func (w *Workload) CleansUp() bool {
-	return w.Object.Get("spec", "ttlSecondsAfterFinished").Exists() ||
-		strings.Contains(w.Object.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded") ||
-		strings.Contains(w.Object.Annotation("argocd.argoproj.io/hook-delete-policy"), "HookSucceeded")
+	return w.Object.Get("spec", "ttlSecondsAfterFinished").Exists() || order.DeletedOnSuccess(w.Object)
 }
 
 // Controls reports whether a pod of the inventory is the workload's by its owner. A Rollout often has the name of the

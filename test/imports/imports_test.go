@@ -152,6 +152,9 @@ func TestOnlyLiveAndRegistryOpenAConnection(t *testing.T) {
 		case "internal/run":
 			// It asks Git for the commit.
 			p.mustNotHave(t, p.Imports, "k8s.io/client-go", "github.com/google/go-containerregistry", "net/http")
+		case "internal/gitops":
+			// It calls helm, which fetches a chart only when asked to.
+			p.mustNotHave(t, p.Imports, "k8s.io/client-go", "github.com/google/go-containerregistry", "net/http")
 		case "internal/registry":
 			p.mustNotHave(t, p.Imports, "k8s.io/client-go")
 		case "internal/credential":
