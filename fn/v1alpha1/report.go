@@ -40,7 +40,30 @@ type Finding struct {
 	Field    string       `json:"field,omitempty"`
 	File     string       `json:"file,omitempty"`
 	Line     int          `json:"line,omitempty"`
+	// Scenario is the name of the proof's scenario that the finding is about.
+	Scenario string `json:"scenario,omitempty"`
+	// Workload is the workload that the finding is about, as Kind/namespace/name. Resource may be one of its pods.
+	Workload string `json:"workload,omitempty"`
+	// Application is the Flux or Argo CD object that declares the resource, as Kind/namespace/name.
+	Application string `json:"application,omitempty"`
+	// Outlook says whether waiting can help. It is empty if it cannot.
+	Outlook Outlook `json:"outlook,omitempty"`
+	// Log is the end of a container's log, with secrets hidden.
+	Log string `json:"log,omitempty"`
 }
+
+// Outlook is what waiting can do for a finding.
+type Outlook string
+
+// The outlooks of a finding that may go away by itself.
+const (
+	// OutlookArriving is for what a controller, an autoscaler or a host may still bring about.
+	OutlookArriving Outlook = "arriving"
+	// OutlookLagging is for evidence that can outlive its cause by a moment, as when a controller has yet to try again.
+	OutlookLagging Outlook = "lagging"
+	// OutlookCrashing is for a container that exits, as many do until their database is up.
+	OutlookCrashing Outlook = "crashing"
+)
 
 // Report is the result of a render, a verification, a proof or a check.
 type Report struct {

@@ -35,6 +35,14 @@ type Rule struct {
 	Fix      string            `json:"fix"`
 	// Fixed rules keep their severity: no result can be trusted past them.
 	Fixed bool `json:"fixed"`
+	// outlook is the one that its findings start with.
+	outlook v1alpha1.Outlook
+}
+
+// waits gives a rule's findings an outlook. Whoever knows a finding's cause may set another.
+func (r *Rule) waits(outlook v1alpha1.Outlook) *Rule {
+	r.outlook = outlook
+	return r
 }
 
 var catalogue = map[string]*Rule{}

@@ -14,9 +14,6 @@ import (
 // Finding is the public type, under a shorter name.
 type Finding = v1alpha1.Finding
 
-// LogFollows stands between a message and the tail of a log, whose lines a report keeps.
-const LogFollows = "; its log ends:\n"
-
 // Place is where a finding points. Any part may be empty.
 type Place struct {
 	Resource *v1alpha1.ResourceRef
@@ -44,6 +41,7 @@ func (r *Rule) At(place Place, message, fix string) Finding {
 		Field:    place.Field,
 		File:     place.File,
 		Line:     place.Line,
+		Outlook:  r.outlook,
 	}
 }
 
@@ -72,9 +70,11 @@ func compare(a, b Finding) int {
 		cmp.Compare(resource(a), resource(b)),
 		cmp.Compare(a.Rule, b.Rule),
 		cmp.Compare(a.Field, b.Field),
+		cmp.Compare(a.Scenario, b.Scenario),
 		cmp.Compare(a.Message, b.Message),
 		cmp.Compare(a.File, b.File),
 		cmp.Compare(a.Line, b.Line),
+		cmp.Compare(a.Application, b.Application),
 	)
 }
 

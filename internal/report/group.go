@@ -15,7 +15,7 @@ func grouped(findings []v1alpha1.Finding) []group {
 	var groups []group
 	index := map[v1alpha1.Finding]int{}
 	for _, f := range findings {
-		cause := v1alpha1.Finding{Rule: f.Rule, Severity: f.Severity, Message: f.Message, Fix: f.Fix}
+		cause := v1alpha1.Finding{Rule: f.Rule, Severity: f.Severity, Message: f.Message, Fix: f.Fix, Log: f.Log}
 		i, seen := index[cause]
 		if !seen {
 			i, index[cause], groups = len(groups), len(groups), append(groups, nil)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -101,10 +100,9 @@ func findingsSection(title string, findings []v1alpha1.Finding) section {
 		if len(g) > 1 {
 			object, where = fmt.Sprintf("%d times", len(g)), strings.Join(g.places(), "; ")
 		}
-		message, log, _ := strings.Cut(f.Message, finding.LogFollows)
-		s.row(string(f.Severity), f.Rule, object, message, where, f.Fix)
-		if log != "" {
-			s.Listings = append(s.Listings, listing{"The end of the log of " + object, log})
+		s.row(string(f.Severity), f.Rule, object, f.Message, where, f.Fix)
+		if f.Log != "" {
+			s.Listings = append(s.Listings, listing{"The end of the log of " + object, f.Log})
 		}
 	}
 	return s

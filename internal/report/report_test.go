@@ -139,7 +139,9 @@ func TestFindingsOfOneCauseAreSaidOnce(t *testing.T) {
 }
 
 func TestALogInAFindingKeepsItsLines(t *testing.T) {
-	report := finding.NewReport([]v1alpha1.Finding{finding.HookFailed.At(finding.Place{}, "it failed"+finding.LogFollows+"one\ntwo\n", "")})
+	failed := finding.HookFailed.At(finding.Place{}, "it failed", "")
+	failed.Log = "one\ntwo\n"
+	report := finding.NewReport([]v1alpha1.Finding{failed})
 	for format, want := range map[string]string{"text": "it failed\n  | one\n  | two\n", "markdown": "    one\n    two\n",
 		"html": "<pre>one\ntwo<"} {
 		if out := formatted(t, format, report); !strings.Contains(out, want) {

@@ -97,9 +97,8 @@ func writeFindings(out *bytes.Buffer, findings []v1alpha1.Finding, o Options) {
 		if len(g) > 1 {
 			line, places = fmt.Sprintf("%d times: %s", len(g), f.Message), g.places()
 		}
-		line, log, _ := strings.Cut(line, finding.LogFollows)
 		fmt.Fprintf(out, "%s [%s] %s\n", o.paint(severityColors[f.Severity], string(f.Severity)), f.Rule, text.Printable(line))
-		writeLog(out, log)
+		writeLog(out, f.Log)
 		for _, at := range places {
 			if at != "" {
 				fmt.Fprintf(out, "  at:  %s\n", text.Printable(at))

@@ -44,10 +44,9 @@ func (t *trial) applyEarly(ctx context.Context) (string, error) {
 			}
 			if failure != "" {
 				detail := g.String() + ": " + failure
-				if log := t.logTail(ctx, g); log != "" {
-					failure += finding.LogFollows + log
-				}
-				return detail, t.fail(finding.HookFailed, g.ref(), failure)
+				err := t.fail(finding.HookFailed, g.ref(), failure)
+				t.findings[len(t.findings)-1].Log = t.logTail(ctx, g)
+				return detail, err
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func (t *trial) addLogs(ctx context.Context, findings []finding.Finding) {
 		}
 		if g := targets[f.Resource.String()]; g != nil && g.finishes() {
 			if log := t.logTail(ctx, g); log != "" {
-				findings[i].Message, findings[i].Fix = f.Message+finding.LogFollows+log, "mend what its log shows"
+				findings[i].Log, findings[i].Fix = log, "mend what its log shows"
 			}
 		}
 	}
