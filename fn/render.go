@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -39,6 +41,10 @@ type RenderOptions struct {
 	// Resolve, if set, is asked for the images that are left without a digest, and an image entry may then give a tag.
 	// It maps each reference to REPOSITORY@DIGEST, and its error has a line for each one that it could not.
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
+	// Service, if set, reads a Service of the cluster for spec.borrow. It returns nil if there is none.
+	Service func(ctx context.Context, namespace, name string) (*corev1.Service, error)
+	// APIServer, if set, returns the API server's addresses as IP:PORT. It is called only if the run may reach them.
+	APIServer func(ctx context.Context) ([]string, error)
 	// Repository, if set, is the directory that the config's inventoryFiles must not leave.
 	Repository string
 	// Prune says that whoever applies the run first deletes the workloads of an earlier push that the base no longer has.
@@ -57,6 +63,10 @@ type RenderResult struct {
 	Pool, Acceptance []byte
 	// Cleanup names what the run owns, for kubectl delete -f. It is nil unless the report is OK.
 	Cleanup []byte
+	// Secrets are the config's, each with its namespace. Whoever applies the run copies them first.
+	Secrets []v1alpha1.SecretEntry
+	// Needs are what the run's pods need and the base does not supply, whether or not Secrets name them.
+	Needs []v1alpha1.Need
 }
 
 // Files returns the manifests that render --output writes beside its result.json, by file name.

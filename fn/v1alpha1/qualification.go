@@ -25,6 +25,14 @@ type QualificationSpec struct {
 	Resources []ResourceEntry `json:"resources,omitempty"`
 	// Replicas sets replica counts.
 	Replicas []ReplicaEntry `json:"replicas,omitempty"`
+	// Network says what the run may reach. By default that is only itself and the cluster's DNS.
+	Network Network `json:"network,omitzero"`
+	// Borrow names Services of production that the run uses in place of its own, as name or namespace/name.
+	Borrow []string `json:"borrow,omitempty"`
+	// Secrets are copied into the run by the run command.
+	Secrets []SecretEntry `json:"secrets,omitempty"`
+	// Env replaces environment variables.
+	Env []EnvEntry `json:"env,omitempty"`
 	// Clients says who may reach the run from outside it.
 	Clients []ClientEntry `json:"clients,omitempty"`
 	// Egress changes the ports that NetworkPolicies let the run reach.

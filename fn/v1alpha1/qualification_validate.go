@@ -22,6 +22,8 @@ func (q *Qualification) Validate() []Problem {
 	v.images(q.Spec.Images)
 	v.resources(q.Spec.Resources)
 	v.replicas(q.Spec.Replicas)
+	v.network(q.Spec.Network)
+	v.supplies(q.Spec)
 	v.clients(q.Spec.Clients)
 	v.egress(q.Spec.Egress)
 	v.settings(q.Spec.Settings)

@@ -6,6 +6,8 @@ type RenderReport struct {
 	Report `json:",inline"`
 	// SourceSha is the commit under trial.
 	SourceSha string `json:"sourceSha"`
+	// Network says what the run may reach. It is nil when nothing was rendered.
+	Network *NetworkReport `json:"network,omitempty"`
 	// NodeNames are the nodes that the run is pinned to.
 	NodeNames []string `json:"nodeNames"`
 	// Resources are the rendered objects, in order.
@@ -48,4 +50,19 @@ type OperatorInput struct {
 	Keys []string `json:"keys,omitempty"`
 	// Optional is true when every pod starts without it.
 	Optional bool `json:"optional,omitempty"`
+}
+
+// Need is a Secret or a ConfigMap, or keys of one, without which a pod of the run cannot start, and that the base does not supply.
+type Need struct {
+	Kind, Name string
+	// Keys are those that it must have.
+	Keys []string
+	// Held is set if the base has the object, and only the Keys are missing.
+	Held bool
+	// Pull is set if it is only an image pull Secret, without which a pod may still start.
+	Pull bool
+	// UsedBy is the first object that needs it.
+	UsedBy ResourceRef
+	// MadeBy is an object of the run whose controller or pods may supply it, or nil.
+	MadeBy *ResourceRef
 }

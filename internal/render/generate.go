@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -93,4 +94,16 @@ func newPriorityClass(cfg config) *manifest.Object {
 	o.Get("globalDefault").SetBool(false)
 	o.Get("preemptionPolicy").SetString(string(corev1.PreemptNever))
 	return o
+}
+
+// RoleOf returns what a render generated the object for, and "" for an object of the base.
+func RoleOf(o *manifest.Object) v1alpha1.Role {
+	if !wasGenerated(o) {
+		return ""
+	}
+	// Stored renders may be older than the annotation.
+	byKind := map[string]v1alpha1.Role{
+		"Namespace": v1alpha1.RoleNamespace, "ResourceQuota": v1alpha1.RoleQuota, "PriorityClass": v1alpha1.RolePriority,
+	}
+	return cmp.Or(v1alpha1.Role(o.Annotation(v1alpha1.RoleAnnotation)), byKind[o.Kind()])
 }
