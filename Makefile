@@ -9,7 +9,7 @@ LDFLAGS = -s -w -X main.version=$(VERSION)
 DEMO = examples/overlays/managed-harness
 export CGO_ENABLED = 0
 
-.PHONY: help demo build install test lint e2e differential bench generate image dist clean
+.PHONY: help demo build install test lint e2e e2e-nodes differential bench generate image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -36,6 +36,10 @@ lint: ## Run go vet and golangci-lint on all code
 
 e2e: ## Test against real kustomize, a real container and a real control plane
 	go test -tags e2e -count=1 -timeout 30m ./test/e2e/...
+
+e2e-nodes: build ## Test on two real kubelets in a closed network; needs root
+	test/nodes/cluster/cluster.sh fetch
+	go test -tags e2e -count=1 -timeout 20m -parallel 8 ./test/nodes
 
 differential: ## Hold 300 generated proofs of each sort against the real scheduler
 	KRM_HARNESS_CASES=300 go test -tags e2e -count=1 -timeout 3h -v -run '^TestDifferential' ./test/e2e

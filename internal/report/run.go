@@ -81,7 +81,7 @@ func remains(r *v1alpha1.RunReport) string {
 	case !r.Applied:
 		return "nothing was applied"
 	case r.Expires.IsZero():
-		return "the run is still there"
+		return "the run is being deleted"
 	}
 	return "the run is still there, and expires at " + r.Expires.UTC().Format(time.RFC3339)
 }

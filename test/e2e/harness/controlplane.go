@@ -192,11 +192,24 @@ func (c *Cluster) writeCredentials(url string) {
 	testutil.Write(c.t, c.dir, "signing.key", string(signingKey))
 	testutil.Write(c.t, c.dir, "tokens.csv", token+",admin,admin,system:masters\n")
 
-	c.Config = &rest.Config{
-		Host: url, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
-		QPS: 1000, Burst: 2000, WarningHandlerWithContext: rest.NoWarnings{},
-	}
-	c.Kubeconfig = WriteKubeconfig(c.t, c.Config)
+	c.connect(&rest.Config{Host: url, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}})
+}
+
+// Connect returns a cluster that is running already, with kubelets of its own.
+func Connect(t testing.TB, kubeconfig string) *Cluster {
+	t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	must(t, err)
+	must(t, rest.LoadTLSFiles(config))
+	c := &Cluster{t: t}
+	c.connect(config)
+	return c
+}
+
+func (c *Cluster) connect(config *rest.Config) {
+	config.QPS, config.Burst, config.WarningHandlerWithContext = 1000, 2000, rest.NoWarnings{}
+	c.Config, c.Kubeconfig = config, WriteKubeconfig(c.t, config)
+	var err error
 	c.Dynamic, err = dynamic.NewForConfig(c.Config)
 	must(c.t, err)
 	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config))
