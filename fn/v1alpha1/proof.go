@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Fit is a scenario's verdict. Each is a promise about every order in which the
 // controllers and the scheduler may take their steps.
@@ -17,6 +20,15 @@ const (
 	// FitUnknown says that a constraint is not modelled, or that the search ran out of steps.
 	FitUnknown Fit = "unknown"
 )
+
+// Worse returns the worse of two verdicts. From the best on, they are fits, unknown, at-risk and does-not-fit. An empty one is none.
+func (f Fit) Worse(other Fit) Fit {
+	order := []Fit{Fits, FitUnknown, AtRisk, DoesNotFit}
+	if slices.Index(order, other) > slices.Index(order, f) {
+		return other
+	}
+	return f
+}
 
 // Proof is the part of a Report that a proof adds.
 type Proof struct {
@@ -69,6 +81,10 @@ func (s *Scenarios) All() iter.Seq2[string, *Scenario] {
 type Scenario struct {
 	// Verdict is fits, does-not-fit, at-risk or unknown.
 	Verdict Fit `json:"verdict"`
+	// Workloads has the verdict of each workload, as Kind/namespace/name, and of any other object that keeps the scenario from fits.
+	Workloads map[string]Fit `json:"workloads,omitempty"`
+	// Doubts has the id of each thing that is not modelled and that leaves a workload unknown.
+	Doubts []string `json:"doubts,omitempty"`
 	// Placement is where the pods end in one order that succeeds. It is empty if none is known.
 	Placement []PodPlacement `json:"placement"`
 	// Reasons explains any verdict but fits.
@@ -79,6 +95,8 @@ type Scenario struct {
 	Forecast *Forecast `json:"forecast,omitempty"`
 	// Remedies are changes that are proved to give fits. The list is empty if some were sought and none was found.
 	Remedies []Remedy `json:"remedies,omitzero"`
+	// WorkloadRemedies has, where several workloads fail, the changes that are proved to make one of them fit whatever becomes of the others.
+	WorkloadRemedies map[string][]Remedy `json:"workloadRemedies,omitempty"`
 }
 
 // PodPlacement is one pod on one node.

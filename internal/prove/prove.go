@@ -10,6 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Options adjusts a proof.
@@ -18,6 +19,9 @@ type Options struct {
 	Namespace string
 	// Unmodelled are reasons, known to the caller, why the verdict can be no better than unknown.
 	Unmodelled []string
+	// Workloads, if set, take the place of those that the objects describe, so that a search need not read or edit any object.
+	// They are changed clones of what admission.Read returns for the same objects, all of which must name their namespace.
+	Workloads []*workload.Workload
 	// Scenarios names those to answer. If it is empty they are install, rollout and, where it applies, upgrade.
 	Scenarios []string
 	// Steps bounds the search of each scenario. Zero means the usual budget.
@@ -29,7 +33,7 @@ type Options struct {
 // Prove judges the objects that are not local config. The proof is never nil: if
 // an object is invalid, the findings say so and every verdict is unknown.
 func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options) (*v1alpha1.Proof, []finding.Finding) {
-	c, findings := model.NewCluster(inv, objects, options.Namespace)
+	c, findings := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
 	note := func(rule *finding.Rule, message string) {
 		findings = append(findings, rule.At(finding.Place{}, message, ""))
 	}
@@ -52,7 +56,7 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 // returns each scenario's verdict by name, and the steps that they took.
 func Verdicts(inv *inventory.Inventory, objects []*manifest.Object, options Options) (verdicts map[string]v1alpha1.Fit, steps int) {
 	verdicts = map[string]v1alpha1.Fit{}
-	c, _ := model.NewCluster(inv, objects, options.Namespace)
+	c, _ := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
 	if c == nil || len(inv.Nodes) == 0 {
 		for name, scenario := range Unproven("", options.Scenarios...).Scenarios.All() {
 			verdicts[name] = scenario.Verdict

@@ -45,7 +45,7 @@ func (w *Workload) autoscale(scaling scaling) {
 	}
 	for _, name := range targets(w.Object) {
 		if a, ok := scaling.replicas[name]; ok {
-			w.MinReplicas, w.Replicas, w.Autoscaled = a.minimum, a.maximum, true
+			w.MinReplicas, w.Replicas, w.Autoscaled, w.Autoscaler = a.Min, a.Max, true, &a
 			return
 		}
 	}
@@ -55,17 +55,25 @@ var horizontalPodAutoscaler = &v1alpha1.KindScales{Target: "spec.scaleTargetRef"
 
 // Autoscaler is an object that scales a workload in its namespace.
 type Autoscaler struct {
-	Object           *manifest.Object
-	target           target
-	minimum, maximum int
+	Object   *manifest.Object
+	Min, Max int
+	// MinField and MaxField are where those are written. They need not exist, and are nil if the kind has none.
+	MinField, MaxField *manifest.Field
+	target             target
 }
+
+// Autoscalers returns the HorizontalPodAutoscalers among the objects, and those of the kinds that the table says scale a workload.
+func Autoscalers(objects []*manifest.Object) []Autoscaler { return new(reader).autoscalers(objects) }
+
+// Scales reports whether an object is its target, under its present name or a former one.
+func (a Autoscaler) Scales(o *manifest.Object) bool { return slices.Contains(targets(o), a.target) }
 
 // Target returns the kind and the name of what it scales.
 func (a Autoscaler) Target() (kind, name string) { return a.target.kind, a.target.name }
 
 // StrayAutoscalers returns the autoscalers whose targets are not among the objects.
 func StrayAutoscalers(objects []*manifest.Object) []Autoscaler {
-	all := new(reader).autoscalers(objects)
+	all := Autoscalers(objects)
 	if len(all) == 0 {
 		return nil
 	}
@@ -81,7 +89,7 @@ func StrayAutoscalers(objects []*manifest.Object) []Autoscaler {
 func (v *reader) scaling(objects []*manifest.Object) scaling {
 	s := scaling{map[target]Autoscaler{}, map[target]bool{}}
 	for _, a := range v.autoscalers(objects) {
-		if a.maximum >= s.replicas[a.target].maximum {
+		if a.Max >= s.replicas[a.target].Max {
 			s.replicas[a.target] = a
 		}
 	}
@@ -120,7 +128,9 @@ func (v *reader) autoscalers(objects []*manifest.Object) (all []Autoscaler) {
 		// KEDA holds a paused workload at this number, whatever the maximum.
 		paused := number(o.Get("metadata", "annotations", "autoscaling.keda.sh/paused-replicas"), 0)
 		minimum := cmp.Or(paused, number(paths.Field(scales.Min), int(scales.DefaultMin)))
-		all = append(all, Autoscaler{o, targetOf(ref, o.Namespace()), minimum, max(int(maximum), paused)})
+		all = append(all, Autoscaler{
+			o, minimum, max(int(maximum), paused), paths.Field(scales.Min), paths.Field(scales.Max), targetOf(ref, o.Namespace()),
+		})
 	}
 	return all
 }

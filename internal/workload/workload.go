@@ -55,6 +55,8 @@ type Workload struct {
 	// parallelism, or spec.replicas. It is zero for a DaemonSet.
 	Replicas   int
 	Autoscaled bool
+	// Autoscaler is that autoscaler, if it is among the manifests.
+	Autoscaler *Autoscaler
 	// MinReplicas is that autoscaler's minimum.
 	MinReplicas int
 	// ReplicasSet is set if the object writes a number of replicas, which applying it then enforces.
@@ -96,6 +98,13 @@ func (w *Workload) String() string {
 		return w.Object.String() + " (" + w.group + ")"
 	}
 	return w.Object.String()
+}
+
+// Clone returns a copy whose template and numbers may be changed.
+func (w *Workload) Clone() *Workload {
+	clone := *w
+	clone.Template = *w.Template.DeepCopy()
+	return &clone
 }
 
 // Finishes reports whether the workload's pods run to completion.

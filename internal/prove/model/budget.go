@@ -1,12 +1,10 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -115,23 +113,9 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 		}
 	}
 	b.byScale = spec.MaxUnavailable != nil || spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.String
-	b.Needs = needs(spec, b.Pods)
+	b.Needs = workload.MustStay(spec, b.Pods)
 	b.Allows = max(0, own+b.Others-b.Needs)
-	b.blocksFewest = b.Allows > 0 && own-spare+b.Others <= needs(spec, b.Pods-spare)
-}
-
-// needs returns how many of the pods that a budget expects must stay healthy.
-func needs(spec policyv1.PodDisruptionBudgetSpec, pods int) int {
-	bound := cmp.Or(spec.MaxUnavailable, spec.MinAvailable)
-	// The controller rounds both kinds of percentage up. With neither bound it expects no pod, and allows nothing.
-	scaled, _ := intstr.GetScaledValueFromIntOrPercent(bound, pods, true)
-	switch {
-	case bound == nil:
-		return pods
-	case spec.MaxUnavailable != nil:
-		return max(0, pods-scaled)
-	}
-	return scaled
+	b.blocksFewest = b.Allows > 0 && own-spare+b.Others <= workload.MustStay(spec, b.Pods-spare)
 }
 
 // fewest returns the least number of pods that a drain may meet. It meets a running workload as it is.

@@ -38,10 +38,13 @@ type Admitted struct {
 }
 
 // NewCluster puts the objects that name no namespace into the given one. If
-// some object cannot be understood, it returns only findings.
-func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string) (*Cluster, []finding.Finding) {
+// some object cannot be understood, it returns only findings. Workloads that are given replace the objects' own.
+func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string, given ...*workload.Workload) (*Cluster, []finding.Finding) {
 	objects = admission.Applied(objects, namespace)
-	workloads, findings := admission.Read(objects, inv)
+	workloads, findings := slices.Clone(given), []finding.Finding(nil)
+	if given == nil {
+		workloads, findings = admission.Read(objects, inv)
+	}
 	server, invalid := admission.New(objects, inv)
 	if findings = append(findings, invalid...); finding.HasError(findings) {
 		return nil, findings
@@ -50,7 +53,7 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
 	}
 	for _, w := range workloads {
-		if w.Object.Info().Builtin {
+		if w.Object.Info().Builtin && given == nil {
 			findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
 		}
 	}
