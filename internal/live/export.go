@@ -173,7 +173,7 @@ func (e *exporter) writeList(
 		for _, item := range page.Items {
 			prober.observe(&item)
 			if e.redacted || e.options.ForProof {
-				e.conceal(&item, &prober.secrets)
+				e.conceal(&item, prober)
 			}
 			encoded, err := json.Marshal(item.Object)
 			if err != nil {

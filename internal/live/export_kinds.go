@@ -9,12 +9,12 @@ import (
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// checkKinds are read in this order: controllers before their pods, and pods
+// checkKinds are read in this order: Secrets before what may quote them, controllers before their pods, and pods
 // before what follows from them. The lists are not of one instant, and so a
 // rollout that moves on meanwhile looks less finished, never more.
 func checkKinds() []snapshot.Kind {
-	return snapshot.ParseKinds("Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service " +
-		"EndpointSlice Ingress HTTPRoute NetworkPolicy ConfigMap Secret ServiceAccount PersistentVolumeClaim ResourceQuota " +
+	return snapshot.ParseKinds("Secret Deployment StatefulSet DaemonSet CronJob Job ReplicaSet HorizontalPodAutoscaler Pod Service " +
+		"EndpointSlice Ingress HTTPRoute NetworkPolicy ConfigMap ServiceAccount PersistentVolumeClaim ResourceQuota " +
 		"LimitRange PodDisruptionBudget Role RoleBinding Namespace Node PriorityClass StorageClass")
 }
 
@@ -41,7 +41,6 @@ func (o ExportOptions) folders() []folder {
 	if o.ForProof {
 		return []folder{{kinds: snapshot.InventoryKinds()}}
 	}
-	// Events come last, when the Secrets' values that they may quote are known.
 	whole := folder{kinds: distinct(append(checkKinds(), o.Kinds...)), extras: append(snapshot.Companions(o.Table), snapshot.Event)}
 	folders := []folder{whole}
 	for i, namespace := range o.Namespaces {

@@ -41,9 +41,18 @@ func newProber(e *exporter) *prober {
 	return &prober{exporter: e, pods: map[string]*corev1.Pod{}, entries: map[[3]string]map[string]string{}, listed: map[string]bool{}}
 }
 
-// observe sees each object before it is redacted, to learn what a probe must not write down.
+// observe sees each object before it is redacted, to learn what the export must not write down.
 func (p *prober) observe(item *unstructured.Unstructured) {
-	if item.GetAPIVersion() != "v1" || len(p.options.Env) == 0 && item.GetKind() != "Secret" {
+	if p.redacted {
+		p.secrets.Public(item.GetName(), item.GetNamespace())
+	}
+	if item.GetAPIVersion() != "v1" {
+		return
+	}
+	if p.redacted && item.GetKind() == "Secret" {
+		p.secrets.AddSecret(item.Object)
+	}
+	if len(p.options.Env) == 0 {
 		return
 	}
 	switch item.GetKind() {
@@ -57,7 +66,6 @@ func (p *prober) observe(item *unstructured.Unstructured) {
 		for key, value := range entries {
 			if item.GetKind() == "Secret" {
 				entries[key] = redact.Decode(value)
-				p.secrets.Add(entries[key])
 			}
 		}
 		p.entries[[3]string{item.GetKind(), item.GetNamespace(), item.GetName()}] = entries

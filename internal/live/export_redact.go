@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // driverSettings are the fields in which a storage driver takes whatever it likes, passwords too. No proof reads them.
@@ -16,17 +17,14 @@ var driverSettings = map[string][][]string{
 }
 
 // conceal removes from an object what must not reach the disk.
-func (e *exporter) conceal(item *unstructured.Unstructured, secrets *redact.Secrets) {
+func (e *exporter) conceal(item *unstructured.Unstructured, p *prober) {
 	switch kind := item.GetKind(); {
 	case e.options.ForProof:
 		for _, path := range driverSettings[kind] {
 			unstructured.RemoveNestedField(item.Object, path...)
 		}
-	case kind == "Event":
-		// A probe's output may hold anything.
-		if message, ok := item.Object["message"].(string); ok {
-			item.Object["message"] = secrets.Hide(message)
-		}
+	default:
+		p.secrets.HideInStatus(item.Object, !snapshot.NewKind(item.GetAPIVersion(), kind).Builtin(), p.listed["Secret"])
 	}
 	redact.Object(item.Object)
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,16 +29,13 @@ func Object(object map[string]any) {
 		}
 	}
 	if u := (unstructured.Unstructured{Object: object}); u.GetAPIVersion() == "v1" && u.GetKind() == "Secret" {
-		var own Secrets
-		replaceStrings(object["data"], func(encoded string) string {
-			own.Add(Decode(encoded))
-			return base64.StdEncoding.EncodeToString([]byte(mark(encoded)))
-		})
-		replaceStrings(object["stringData"], func(value string) string {
-			own.Add(value)
-			return mark(value)
-		})
-		replaceStrings(annotations, own.Hide)
+		if len(annotations) > 0 {
+			own := &Secrets{}
+			own.AddSecret(object)
+			own.HideAll(annotations)
+		}
+		replaceStrings(object["data"], func(encoded string) string { return base64.StdEncoding.EncodeToString([]byte(mark(encoded))) })
+		replaceStrings(object["stringData"], mark)
 	}
 	replaceStrings(object["binaryData"], func(encoded string) string {
 		return base64.StdEncoding.EncodeToString([]byte(URLs(Decode(encoded))))
@@ -77,4 +75,44 @@ func replaceStrings(value any, replace func(string) string) any {
 		}
 	}
 	return value
+}
+
+// verdictKeys hold the words by which an object is judged or found.
+var verdictKeys = []string{"type", "status", "phase", "state", "reason", "kind", "name"}
+
+// HideInStatus hides the remembered values in what programs and controllers wrote into an object, in place: an
+// Event's message, and the messages of a status. Any text in a custom kind's status may be one. Unless
+// the Secrets are whole, what a program printed is withheld.
+func (s *Secrets) HideInStatus(object map[string]any, custom, whole bool) {
+	printed := func(holder map[string]any) {
+		if message, _ := holder["message"].(string); message != "" && whole {
+			holder["message"] = s.HideInLog(message)
+		} else if message != "" {
+			holder["message"] = Withheld
+		}
+	}
+	var walk func(key string, value any) any
+	walk = func(key string, value any) any {
+		switch value := value.(type) {
+		case string:
+			if key == "message" || custom && !slices.Contains(verdictKeys, key) {
+				return s.Hide(value)
+			}
+		case map[string]any:
+			if key == "terminated" {
+				printed(value)
+			}
+			for key, element := range value {
+				value[key] = walk(key, element)
+			}
+		case []any:
+			for i, element := range value {
+				value[i] = walk(key, element)
+			}
+		}
+		return value
+	}
+	if walk("status", object["status"]); object["kind"] == "Event" {
+		printed(object)
+	}
 }
