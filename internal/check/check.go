@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,14 +44,14 @@ type checker struct {
 	judged []*manifest.Object
 	// lacking has the kinds for want of which a claim was unknown.
 	lacking  []snapshot.Kind
-	secret   redact.Secrets
+	secret   *redact.Secrets
 	findings []finding.Finding
 }
 
 // The order matters only to reportGaps, which needs to know what the others lacked.
 var steps = []func(*checker){
 	(*checker).checkCluster, (*checker).checkNamespace,
-	(*checker).checkExpected, (*checker).checkHealth, (*checker).checkPods, (*checker).checkStrays,
+	(*checker).checkExpected, (*checker).checkHealth, (*checker).checkNodes, (*checker).checkPods, (*checker).checkStrays,
 	(*checker).checkInputs, (*checker).checkCredentials,
 	(*checker).checkKinds, (*checker).checkAbsent, (*checker).checkAnyOf, (*checker).checkSecrets, (*checker).checkEnv,
 	(*checker).checkForbidden, (*checker).checkRestarts, (*checker).checkAssertions,
@@ -65,7 +64,8 @@ func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.R
 	all := state.All()
 	table, problems := manifest.LearnKinds(p.known, all, state.Discoveries)
 	c := &checker{Plan: p, state: state, table: table, graph: graph.New(state), findings: slices.Concat(p.notes, notes, problems)}
-	c.health, c.index = health.New(c.graph), newIndex(c.graph, all)
+	c.secret = cmp.Or(p.hidden, &redact.Secrets{})
+	c.health, c.index = health.New(c.graph, c.secret), newIndex(c.graph, all)
 	c.survey(all)
 	for _, step := range steps {
 		step(c)
@@ -74,9 +74,9 @@ func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.R
 	c.requireSubject(result)
 	for i := range c.findings {
 		f := &c.findings[i]
-		f.Message, f.Fix = c.secret.Hide(f.Message), c.secret.Hide(f.Fix)
+		f.Message, f.Fix, f.Workload = c.secret.Hide(f.Message), c.secret.Hide(f.Fix), cmp.Or(f.Workload, c.workloadOf(f.Resource))
 	}
-	return NewReport(p.rules.Apply(c.findings), result)
+	return NewReport(causesOnly(p.rules.Apply(c.findings)), result)
 }
 
 // NewReport returns the report of a check. The result is nil if none could run.
@@ -123,20 +123,12 @@ func (c *checker) survey(all []*manifest.Object) {
 	c.learnSecrets(slices.Concat(all, c.expectedObjects()))
 }
 
-// learnSecrets remembers the values of Secrets, but not one that is also the
-// name of an object: reports could not do without it, and it hides nothing.
+// learnSecrets remembers the values of Secrets, and the names that a report must still show.
 func (c *checker) learnSecrets(objects []*manifest.Object) {
-	public := map[string]bool{}
 	for _, o := range objects {
-		public[o.Name()], public[o.Namespace()] = true, true
-	}
-	for _, o := range objects {
-		if !o.Is("Secret") {
-			continue
-		}
-		for _, value := range snapshot.Entries(o) {
-			if !public[value] {
-				c.secret.Add(value)
+		if c.secret.Public(o.Name(), o.Namespace()); o.Is("Secret") {
+			for key, value := range c.entriesOf(o) {
+				c.secret.AddEntry(key, value)
 			}
 		}
 	}
@@ -197,18 +189,6 @@ func (c *checker) unsettled(kind snapshot.Kind, name string) (namespace string, 
 		return "", false
 	}
 	return c.namespaces[i], true
-}
-
-func (c *checker) checkHealth() {
-	for _, o := range c.judged {
-		c.findings = append(c.findings, c.health.Of(o).Findings...)
-		if pod := c.graph.Pod(o); pod != nil {
-			c.findings = append(c.findings, pod.Invalid...)
-		} else if health.Matters(snapshot.KindOf(o)) {
-			// Health reads a mistyped count or condition as none, which could pass.
-			c.findings = append(c.findings, o.Get().Decode(reflect.New(o.GoType()).Interface())...)
-		}
-	}
 }
 
 // objectHealths lists what has a health of its own, and what was expected.

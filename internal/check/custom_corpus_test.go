@@ -53,10 +53,10 @@ func TestCustomResourcesThatArgoCDCallsUnhealthyDoNotPass(t *testing.T) {
 	if n := degraded.healthy + progressing.healthy; n*10 > unhealthy {
 		t.Errorf("%d of %d are called healthy, which is more than 10%%", n, unhealthy)
 	}
-	if n := degraded.passed + progressing.passed; n*10 > unhealthy*4 {
-		t.Errorf("%d of %d pass, which is more than 40%%", n, unhealthy)
+	if n := degraded.passed + progressing.passed; n*100 > unhealthy*15 {
+		t.Errorf("%d of %d pass, which is more than 15%%", n, unhealthy)
 	}
-	if n := healthy.all - healthy.passed; n*10 > healthy.all {
-		t.Errorf("%d of %d healthy ones do not pass, which is more than 10%%", n, healthy.all)
+	if n := healthy.failed + healthy.progressing; n*10 > healthy.all {
+		t.Errorf("%d of %d healthy ones are called unhealthy, which is more than 10%%", n, healthy.all)
 	}
 }

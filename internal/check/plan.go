@@ -17,6 +17,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -31,6 +32,8 @@ type Request struct {
 	Complete bool
 	// Rules win over the model's.
 	Rules finding.Overrides
+	// Secrets, if set, has further values to hide, such as an earlier push's. Each check adds those that it sees.
+	Secrets *redact.Secrets
 }
 
 // Plan is a Request that has been understood. It can check any number of states.
@@ -51,7 +54,8 @@ type Plan struct {
 	// named holds the kind and name of each expected object.
 	named map[identity]bool
 	// notes are findings about the request that do not prevent a check.
-	notes []finding.Finding
+	notes  []finding.Finding
+	hidden *redact.Secrets
 }
 
 type identity struct {
@@ -87,7 +91,7 @@ func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 }
 
 func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report) {
-	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}, known: expected.Kinds}
+	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}, known: expected.Kinds, hidden: request.Secrets}
 	if expected.Model != nil {
 		p.claims, p.notes = readModel(expected.Model, request.Modes, request.Namespace)
 	}

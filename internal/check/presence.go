@@ -43,6 +43,7 @@ func (c *checker) checkNamespace() {
 	case o != nil:
 	case c.state.Settled(snapshot.Namespace, "", c.namespace) && (c.namespaceClaimed || len(c.judged) == 0):
 		c.reportFix(finding.NamespaceInactive, place, "it does not exist", "")
+		c.findings[len(c.findings)-1].Outlook = v1alpha1.OutlookArriving
 	case c.namespaceClaimed:
 		c.cannotTell(place, "whether it is Active", snapshot.Namespace, "")
 	}

@@ -143,3 +143,61 @@ func TestNoReportHoldsASecret(t *testing.T) {
 		})
 	}
 }
+
+func TestEventsAreQuotedOnlyWhereTheSecretsAreKnown(t *testing.T) {
+	event := all(waiting("ContainerCreating"), add("events", "v1 Event", "name: e", `type: Warning, reason: FailedMount,
+		message: 'no login for s3c and pw-in-a-url', involvedObject: {kind: Pod, namespace: qual-42, name: web-b5587fffb-6gzzg}`))
+	secret := add("secrets", "v1 Secret", "name: db", `stringData: {short: s3c, config: "url: postgres://app:pw-in-a-url@db"}`)
+	runScenarios(t, []scenario{
+		{"listed", all(event, secret), "progressing progressing", "FailedMount: no login for <redacted> and <redacted>"},
+		{"not exported", all(event, drop("secrets"), noExpect), "progressing progressing", "FailedMount: (withheld"},
+		{"refused", all(event, refused("secrets"), noExpect), "unknown evidence-missing progressing", "FailedMount: (withheld"},
+	})
+}
+
+func TestEvidenceOfAFailure(t *testing.T) {
+	const (
+		sidecar = `spec: {restartPolicy: Never, initContainers: [{name: proxy, restartPolicy: Always}], containers: [{name: a}, {name: b}]}, `
+		stopped = `initContainerStatuses: [{name: proxy, state: {terminated: {exitCode: 143}}}], `
+		ofJob   = "name: j-1, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j}]"
+	)
+	ended := func(phase string, a, b int) string {
+		return fmt.Sprintf("%sstatus: {phase: %s, %scontainerStatuses: [{name: a, state: {terminated: {exitCode: %d}}}, "+
+			"{name: b, state: {terminated: {exitCode: %d}}}]}", sidecar, phase, stopped, a, b)
+	}
+	node := func(condition string) change {
+		return set("nodes", "[{apiVersion: v1, kind: Node, metadata: {name: sick}, status: {conditions: ["+condition+"]}}]")
+	}
+	const expectedWidget = "{apiVersion: example.test/v1, kind: Widget, metadata: {name: w, namespace: qual-42}}"
+	runScenarios(t, []scenario{
+		{"a kill for memory", all(noExpect, set(podApp+".resources", "{limits: {memory: 64Mi}}"),
+			set(appState+".state", "{terminated: {exitCode: 137, reason: OOMKilled}}")), "fail crash-loop", "at its memory limit of 64Mi"},
+		{"a sidecar that was told to stop", all(noExpect, add("pods", "v1 Pod", "name: p", ended("Running", 0, 0))),
+			"progressing progressing", ""},
+		{"the container that failed beside it", all(add("jobs", "batch/v1 Job", "name: j", failedJob),
+			add("pods", "v1 Pod", ofJob, ended("Failed", 0, 3))), "fail job-failed", "Exceeded; pod j-1 failed in container b: Error, exit code 3"},
+		{"each container that failed", all(noExpect, add("pods", "v1 Pod", "name: p", ended("Failed", 2, 3))), "fail pod-failed", "(2 errors)"},
+		{"a Job's retry", all(add("jobs", "batch/v1 Job", "name: j", "status: {active: 1}"), add("pods", "v1 Pod", ofJob,
+			"spec: {restartPolicy: OnFailure}, status: {containerStatuses: [{name: a, state: {terminated: {exitCode: 1}}}]}")),
+			"progressing progressing", "it may use its retries"},
+		{"a Job whose pod is refused", all(add("jobs", "batch/v1 Job", "name: j", "status: {}"), add("events", "v1 Event", "name: e",
+			"type: Warning, reason: FailedCreate, message: violates PodSecurity, involvedObject: {kind: Job, name: j}")),
+			"fail replica-failure", "it has no pod, after FailedCreate: violates PodSecurity\n"},
+		{"the Service of a crashed workload", all(waiting("CrashLoopBackOff"), set("endpointslices[0].endpoints", "[]")), "fail crash-loop", ""},
+		{"a missing Secret, once", all(set("secrets", "[]"), waiting(`CreateContainerConfigError, message: secret not found`)),
+			"fail secret-missing", ""},
+		{"a debug pod beside the run", add("pods", "v1 Pod", "name: debug", ended("Failed", 130, 0)), "pass pod-failed", "no part of the run"},
+		{"the old field of the account", all(expectInstead("      containers:", "      serviceAccount: old\n      serviceAccountName: default\n"+
+			"      containers:"), put(template, "{serviceAccount: default, serviceAccountName: default}")), "pass", ""},
+		{"an expected status that says nothing", all(widget("code: 7"), expectAlso(expectedWidget)), "unknown not-judged", ""},
+		{"one that the model judges", all(widget("code: 7"), expectAlso(expectedWidget),
+			model("objects: [{apiVersion: example.test/v1, kind: Widget, metadata: {name: w}, status: {code: 7}}]")), "pass not-judged", ""},
+		{"a bad word in a good condition", widget(`conditions: [{type: ProblemDetectorAvailable, status: "True"}]`), "pass", ""},
+		{"a good word in a bad one", widget(`conditions: [{type: FailedToComplete, status: "True"}]`), "fail condition-failed", ""},
+		{"a node that is not Ready", all(noExpect, node("{type: Ready, status: Unknown}")), "fail node-not-ready", "Ready is Unknown"},
+		{"a node under pressure", all(noExpect, node("{type: DiskPressure, status: 'True'}")), "pass node-pressure", ""},
+		{"a node out of scope", node("{type: Ready, status: Unknown}"), "pass", ""},
+		{"one that runs a pod in scope", all(noExpect, model(""), node("{type: Ready, status: Unknown}"), set(pod+".spec.nodeName", "sick")),
+			"pass node-not-ready", ""},
+	})
+}

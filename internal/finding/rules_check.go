@@ -15,10 +15,10 @@ var (
 		"use `krm-harness export`, which writes every kind that a check reads")
 	NothingChecked = define(AreaCheck, v1alpha1.SeverityUnknown, "nothing-checked",
 		"The export has nothing to judge in the checked scope.",
-		"compare the namespace and the selector with what was exported")
+		"compare the namespace and the selector with what was exported").waits(v1alpha1.OutlookArriving)
 	StateConflict = define(AreaCheck, v1alpha1.SeverityUnknown, "state-conflict",
 		"Parts of the export contradict each other.",
-		"export everything again, at one time and without a label selector")
+		"export everything again, at one time and without a label selector").waits(v1alpha1.OutlookLagging)
 	WaitTimeout = defineFixed(AreaCheck, "wait-timeout",
 		"The check had not passed when --wait ran out.",
 		"see what the other findings wait for, or wait longer")
@@ -28,13 +28,13 @@ var (
 var (
 	Progressing = define(AreaCheck, v1alpha1.SeverityProgressing, "progressing",
 		"A rollout, a start, a deletion or a Job has not finished.",
-		"check again later, or use --live --wait")
+		"check again later, or use --live --wait").waits(v1alpha1.OutlookArriving)
 	HealthNote = define(AreaCheck, v1alpha1.SeverityInfo, "health-note",
 		"An object is suspended, idle, or has finished pods left over.",
 		"nothing, if that is intended")
 	CrashLoop = define(AreaCheck, v1alpha1.SeverityError, "crash-loop",
 		"A container keeps exiting.",
-		"read its output with `kubectl logs --previous`")
+		"read its output with `kubectl logs --previous`").waits(v1alpha1.OutlookCrashing)
 	ImagePullFailed = define(AreaCheck, v1alpha1.SeverityError, "image-pull-failed",
 		"A container's image cannot be pulled.",
 		"correct the image's name, or the pull secret")
@@ -43,13 +43,13 @@ var (
 		"correct the command, reference or security setting that the message names")
 	PodUnschedulable = define(AreaCheck, v1alpha1.SeverityError, "pod-unschedulable",
 		"No node can take a pod.",
-		"free or add capacity, or relax the constraint that the scheduler names")
+		"free or add capacity, or relax the constraint that the scheduler names").waits(v1alpha1.OutlookArriving)
 	PodFailed = define(AreaCheck, v1alpha1.SeverityError, "pod-failed",
 		"A pod has failed and nothing has replaced it.",
 		"read its output with `kubectl logs`, then delete it")
 	ReplicaFailure = define(AreaCheck, v1alpha1.SeverityError, "replica-failure",
 		"The API server refuses a controller's pods.",
-		"raise the quota, or satisfy the policy, that the message names")
+		"raise the quota, or satisfy the policy, that the message names").waits(v1alpha1.OutlookLagging)
 	DeadlineExceeded = define(AreaCheck, v1alpha1.SeverityError, "deadline-exceeded",
 		"A rollout made no progress within its deadline.",
 		"find why the new pods are not ready with `kubectl describe pod`, or roll back")
@@ -58,35 +58,41 @@ var (
 		"read its output with `kubectl logs`, and run it again")
 	ServiceNoEndpoints = define(AreaCheck, v1alpha1.SeverityError, "service-no-endpoints",
 		"A Service leads to no ready pod.",
-		"make its selector and target ports agree with the pods")
+		"make its selector and target ports agree with the pods").waits(v1alpha1.OutlookLagging)
 	ServicePortUnserved = define(AreaCheck, v1alpha1.SeverityWarning, "service-port-unserved",
 		"One port of a working Service has a target port that no ready pod has.",
 		"give a container a port of that name, or correct targetPort")
 	ClaimUnbound = define(AreaCheck, v1alpha1.SeverityError, "claim-unbound",
 		"A PersistentVolumeClaim lost its volume, or names a StorageClass that does not exist.",
 		"restore the volume, or create the StorageClass")
+	NodeNotReady = define(AreaCheck, v1alpha1.SeverityError, "node-not-ready",
+		"A node is not Ready. In a check of some namespaces, it is a warning about a node that runs their pods.",
+		"find why with `kubectl describe node`, or delete the Node if its machine is gone").waits(v1alpha1.OutlookLagging)
+	NodePressure = define(AreaCheck, v1alpha1.SeverityWarning, "node-pressure",
+		"A node is short of memory, disk or process ids, or has no network.",
+		"free what the node lacks: until then it takes no new pods, and may evict those that it has")
 	ConditionFailed = define(AreaCheck, v1alpha1.SeverityError, "condition-failed",
 		"An object's conditions, or its phase, report a failure.",
-		"mend what the condition's message names")
+		"mend what the condition's message names").waits(v1alpha1.OutlookLagging)
 	ConditionWarning = define(AreaCheck, v1alpha1.SeverityWarning, "condition-warning",
 		"An object is ready or suspended, and a part of its status reports a failure.",
-		"mend what the message names")
+		"mend what the message names").waits(v1alpha1.OutlookLagging)
 	NotJudged = define(AreaCheck, v1alpha1.SeverityWarning, "not-judged",
-		"A custom resource shows no sign of working or of failing.",
-		"give its kind `health` expressions, `status: true` or `noHealth: true` in a KindCatalog")
+		"A custom resource shows no sign of working or of failing. If it is expected and has a status, the severity is unknown.",
+		"give its kind `health` expressions, `status: true` or `noHealth: true` in a KindCatalog").waits(v1alpha1.OutlookArriving)
 	HealthExpressionFailed = define(AreaCheck, v1alpha1.SeverityUnknown, "health-expression-failed",
 		"A KindCatalog's health expression cannot be evaluated on an object.",
 		"write CEL over the object's top-level fields, such as status, that gives true or false")
 	AutoscalerInactive = define(AreaCheck, v1alpha1.SeverityWarning, "autoscaler-inactive",
 		"A workload's HorizontalPodAutoscaler cannot get its metrics.",
-		"serve the metric (for CPU and memory, with metrics-server), and give each container a request for it")
+		"serve the metric (for CPU and memory, with metrics-server), and give each container a request for it").waits(v1alpha1.OutlookArriving)
 )
 
 // Rules about the difference between the state and what was expected.
 var (
 	ObjectMissing = define(AreaCheck, v1alpha1.SeverityError, "object-missing",
 		"An expected object does not exist.",
-		"apply it, or check the right namespace and cluster")
+		"apply it, or check the right namespace and cluster").waits(v1alpha1.OutlookArriving)
 	Drift = define(AreaCheck, v1alpha1.SeverityError, "drift",
 		"An object does not hold a field that the expectation sets.",
 		"apply the manifests again, and find what changed the field")
@@ -119,16 +125,16 @@ var (
 		"mend the cause and export again, or lower this rule if the kind may not be listed")
 	SecretMissing = define(AreaCheck, v1alpha1.SeverityError, "secret-missing",
 		"A Secret or one of its keys is needed and is missing.",
-		"create the Secret with that key")
+		"create the Secret with that key").waits(v1alpha1.OutlookArriving)
 	PullSecretMissing = define(AreaCheck, v1alpha1.SeverityWarning, "pull-secret-missing",
 		"A template names an image pull Secret that does not exist.",
-		"create the Secret, or remove the reference")
+		"create the Secret, or remove the reference").waits(v1alpha1.OutlookArriving)
 	ReferenceMissing = define(AreaCheck, v1alpha1.SeverityWarning, "reference-missing",
 		"A template names a ServiceAccount or a PersistentVolumeClaim that does not exist, so its next pod cannot start.",
-		"create it, or remove the reference")
+		"create it, or remove the reference").waits(v1alpha1.OutlookArriving)
 	ConfigMapMissing = define(AreaCheck, v1alpha1.SeverityError, "configmap-missing",
 		"A ConfigMap or one of its keys is needed and is missing.",
-		"create the ConfigMap with that key")
+		"create the ConfigMap with that key").waits(v1alpha1.OutlookArriving)
 	CredentialHalfPublished = define(AreaCheck, v1alpha1.SeverityError, "credential-half-published",
 		"A Secret and the pod template that reads it name different credential deliveries.",
 		"run `krm-harness credential publish` again with the Secret's delivery")

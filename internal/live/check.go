@@ -39,7 +39,8 @@ func (c *Connection) Check(ctx context.Context, options CheckOptions) (*v1alpha1
 	if plan == nil {
 		return invalid, err
 	}
-	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env) }
+	logs := keptLogs{}
+	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env, logs) }
 	if options.Wait == 0 {
 		seen, err := once(ctx)
 		return seen.report, err
@@ -59,7 +60,13 @@ func Awaited(r *v1alpha1.Report) string {
 	return f.Resource.String() + ": " + f.Message
 }
 
-func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string) (look, error) {
+// Look checks the cluster once, and reads no log. With partial set, a list failed in a way that may pass, so failures prove nothing.
+func (c *Connection) Look(ctx context.Context, plan *check.Plan) (report *v1alpha1.Report, partial bool, _ error) {
+	seen, err := c.checkOnce(ctx, plan, nil, nil)
+	return seen.report, seen.partial, err
+}
+
+func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string, logs keptLogs) (look, error) {
 	store := &memoryStore{}
 	e := &exporter{Connection: c, options: ExportOptions{Needs: plan.Needs(), Table: plan.Kinds(), Env: env}, store: store}
 	if err := e.run(ctx); err != nil {
@@ -69,7 +76,13 @@ func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []stri
 	if err != nil {
 		return look{}, err
 	}
+	if logs != nil {
+		state.Log = func(namespace, pod, container string, previous bool) string {
+			return e.logTail(ctx, namespace, pod, container, previous)
+		}
+	}
 	report := plan.Check(state, notes)
+	logs.keep(report.Findings)
 	for i, f := range report.Findings {
 		if strings.HasPrefix(f.File, liveDirectory+string(filepath.Separator)) {
 			report.Findings[i].File, report.Findings[i].Line = "", 0

@@ -104,7 +104,7 @@ func (o *labelled) Parts() load.Parts {
 	return load.Parts{Identity: &o.Metadata.Identity, Metadata: &o.Metadata}
 }
 
-// slimNode is what says where a pod may run. A node's status is most of its size.
+// slimNode is what says where a pod may run, and whether the node is in order. The rest of its status is most of its size.
 type slimNode struct {
 	v1alpha1.TypeMeta `json:",inline"`
 	Metadata          struct {
@@ -116,10 +116,18 @@ type slimNode struct {
 		Unschedulable bool           `json:"unschedulable,omitempty"`
 		Taints        []corev1.Taint `json:"taints,omitempty"`
 	} `json:"spec"`
+	Status struct {
+		Conditions []struct {
+			Type    string `json:"type"`
+			Status  string `json:"status"`
+			Reason  string `json:"reason,omitempty"`
+			Message string `json:"message,omitempty"`
+		} `json:"conditions,omitempty"`
+	} `json:"status"`
 }
 
 func (n *slimNode) Parts() load.Parts {
-	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec}
+	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec, Status: &n.Status}
 }
 
 func slimNodeOf(raw *load.Raw) (*manifest.Object, error) {

@@ -195,6 +195,9 @@ func (c *comparison) overlooks(want *manifest.Field, s shape) bool {
 	switch key := want.Key(); {
 	case s.parent == metadataType:
 		return key != "labels" && key != "annotations" && key != "finalizers" && (key != "name" || !s.nested)
+	case s.parent == podSpecType && key == "serviceAccount":
+		// The server overwrites the old field with the new one.
+		return want.Up(1).Get("serviceAccountName").String() != ""
 	case s.parent == claimType && s.nested:
 		return key == "status" || key == "apiVersion" || key == "kind"
 	case s.entry && s.holder == "annotations" && c.derived:

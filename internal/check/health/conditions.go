@@ -78,8 +78,8 @@ var readiness = []string{"Ready", "Available", "Healthy", "Accepted", "Admitted"
 // idling lists the types that are false on an object which merely has nothing to do.
 var idling = []string{"active", "running", "connected"}
 
-// endings lists the types that say only that a task is over, and leave the outcome to the reason.
-var endings = []string{"finished", "complete", "completed", "done"}
+// outcomes lists the types that say only that a task is over, and leave the outcome to the reason.
+var outcomes = []string{"finished", "complete", "completed", "done"}
 
 // isLog reports whether the conditions are the states that an object has been through, which ended in the given one.
 func (all conditions) isLog(state string) bool {
@@ -94,7 +94,7 @@ func (all conditions) isLog(state string) bool {
 // sign reads a condition by the words of its type, which give its polarity, and of its reason.
 func (c condition) sign() sign {
 	s := sign{text: c.describe(), decisive: slices.Contains(readiness, c.Type), ready: c.Type == "Ready" && c.Status == "True"}
-	kind, reason := moodOf(c.Type), moodOf(c.Reason)
+	kind, reason := moodOfType(c.Type), moodOf(c.Reason)
 	if s.decisive {
 		kind = working
 	}
@@ -111,7 +111,7 @@ func (c condition) sign() sign {
 		}
 	case c.Status == "True" && kind == failing && lastWord(c.Type) == "warning":
 		s.mood, s.aside = failing, true
-	case c.Status == "True" && reason == failing && slices.Contains(endings, lastWord(c.Type)):
+	case c.Status == "True" && reason == failing && slices.Contains(outcomes, lastWord(c.Type)):
 		s.mood = failing
 	case c.Status == "True" && c.Type == "Running": // of a task that has not finished
 	case c.Status == "True":

@@ -32,6 +32,7 @@ func (t *trial) byStatus() {
 		t.result.Health = ""
 	case !isBlank(o.Get("status")):
 		t.notJudged("its status says neither that it works nor that it does not")
+		t.result.Unjudged = true
 	case info.Status:
 		t.progressing(unreported)
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -27,7 +28,7 @@ func judge(t *testing.T, table *kinds.Table, documents ...string) (verdict, mess
 		objects = append(objects, &manifest.Object{Node: node, Kinds: table})
 		state.Add(objects[len(objects)-1])
 	}
-	result := New(graph.New(state)).Of(objects[0])
+	result := New(graph.New(state), &redact.Secrets{}).Of(objects[0])
 	verdict = string(result.Health)
 	for _, f := range result.Findings {
 		if messages += f.Message + "\n"; f.Rule != "progressing" && f.Severity != v1alpha1.SeverityInfo {

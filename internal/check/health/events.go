@@ -8,10 +8,11 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// explain quotes a warning in each finding of a stuck object. Events expire, so it changes only messages.
+// explain quotes a warning in each finding of a stuck object.
 func (t *trial) explain() {
 	if !t.troubled() {
 		return
@@ -23,11 +24,19 @@ func (t *trial) explain() {
 			quote = t.latestWarning(t.withClaims(pod))
 		}
 		stuck := f.Severity == v1alpha1.SeverityError || f.Severity == v1alpha1.SeverityProgressing
-		if stuck && quote != nil && !strings.Contains(f.Message, quote.Message) {
+		if stuck && quote != nil && f.Log == "" && !strings.Contains(t.secrets.HideInLog(f.Message), t.quote(quote.Message)) {
 			f.Message = fmt.Sprintf("%s; the latest warning%s is %s", strings.Replace(f.Message, seeEvents, "", 1), quote.about,
-				withDetail(quote.Reason, quote.Message))
+				withDetail(quote.Reason, t.quote(quote.Message)))
 		}
 	}
+}
+
+// quote returns what a program printed, but only if the state has the Secrets that it may repeat.
+func (t *trial) quote(output string) string {
+	if output != "" && !t.Listed(snapshot.Secret, t.object.Namespace()) {
+		return redact.Withheld
+	}
+	return t.secrets.HideInLog(output)
 }
 
 // suspects returns the objects whose warnings may say why this one is stuck.

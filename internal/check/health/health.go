@@ -10,6 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -20,11 +21,14 @@ type Result struct {
 	Findings []finding.Finding
 	// Pods has the health of a workload's unfinished pods.
 	Pods map[*graph.Pod]v1alpha1.Health
+	// Unjudged is set if it has a status that says nothing which we understand.
+	Unjudged bool
 }
 
 // Judge judges the objects of one state, each at most once.
 type Judge struct {
 	*graph.Graph
+	secrets *redact.Secrets
 	results map[*manifest.Object]*Result
 	// endpointSlices and mounted are by the namespace and name of a Service and of a claim, and usage by namespace.
 	endpointSlices map[[2]string][]*manifest.Object
@@ -33,9 +37,9 @@ type Judge struct {
 }
 
 // New returns a judge of the objects in a graph.
-func New(g *graph.Graph) *Judge {
+func New(g *graph.Graph, secrets *redact.Secrets) *Judge {
 	j := &Judge{
-		Graph: g, results: map[*manifest.Object]*Result{},
+		Graph: g, secrets: secrets, results: map[*manifest.Object]*Result{},
 		endpointSlices: map[[2]string][]*manifest.Object{}, mounted: map[[2]string]bool{}, usage: map[string]admission.Usage{},
 	}
 	for _, slice := range g.Of(snapshot.EndpointSlice, "") {
@@ -81,6 +85,8 @@ type trial struct {
 	result Result
 	// blamed has the pod that a finding is about, by the finding's position.
 	blamed map[int]*graph.Pod
+	// logged names the containers whose log a finding has.
+	logged []string
 }
 
 func (t *trial) run() {
@@ -106,6 +112,8 @@ func (t *trial) run() {
 		t.byStatus()
 	case workload != nil:
 		t.replicated(workload)
+	case o.Is("Node"):
+		t.node()
 	case o.Is("Service"):
 		t.service()
 	case o.Is("Ingress"):
@@ -125,6 +133,8 @@ func (t *trial) run() {
 func (t *trial) report(rule *finding.Rule, message, fix string) {
 	t.result.Findings = append(t.result.Findings, rule.At(t.object.Get().Place(), message, fix))
 }
+
+func (t *trial) last() *finding.Finding { return &t.result.Findings[len(t.result.Findings)-1] }
 
 func (t *trial) fail(rule *finding.Rule, format string, args ...any) {
 	t.report(rule, fmt.Sprintf(format, args...), "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/check/graph"
@@ -13,31 +14,57 @@ import (
 )
 
 func (t *trial) job(w *graph.Workload) {
-	switch failure, finished := outcome(w); {
+	switch finished, failure := outcome(w); {
 	case failure != "":
-		t.fail(finding.JobFailed, "%s", failure)
+		t.failJob(w, failure)
 	case finished:
 	case w.Suspended():
 		t.suspend("it is suspended")
 	default:
 		t.podFaults(w)
+		t.controllerFaults(w)
 		desired, succeeded := w.Replicas()
 		t.progressing("it is running, with %d of %s%s", succeeded, text.Count(int(desired), "completion"), firstAwaited(w))
 	}
 }
 
-// outcome says whether a Job has finished, and why it failed if it did.
-func outcome(job *graph.Workload) (failure string, finished bool) {
-	conditions := conditionsOf(job.Get("status"))
-	failed := cmp.Or(conditions.find("Failed", "True"), conditions.find("FailureTarget", "True"))
-	if failed == nil {
-		return "", conditions.find("Complete", "True") != nil
+// JobOutcome says whether a Job has finished, and why it failed if it did.
+func JobOutcome(status *batchv1.JobStatus) (finished bool, failure string) {
+	for _, c := range status.Conditions {
+		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget) {
+			return true, cmp.Or(withDetail(c.Reason, c.Message), "Failed")
+		}
+		finished = finished || c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete
 	}
-	failure = cmp.Or(failed.String(), "Failed")
-	if i := slices.IndexFunc(job.Pods, func(p *graph.Pod) bool { return p.Status.Phase == corev1.PodFailed }); i >= 0 {
-		failure += "; " + ending(job.Pods[i])
+	return finished, ""
+}
+
+func outcome(job *graph.Workload) (finished bool, failure string) {
+	var status batchv1.JobStatus
+	for _, c := range conditionsOf(job.Get("status")) {
+		status.Conditions = append(status.Conditions, batchv1.JobCondition{
+			Type: batchv1.JobConditionType(c.Type), Status: corev1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message,
+		})
 	}
-	return failure, true
+	return JobOutcome(&status)
+}
+
+// failJob reports a Job's failure with that of its newest pod to fail, if that is still there.
+func (t *trial) failJob(job *graph.Workload, failure string) {
+	var newest *graph.Pod
+	for _, pod := range job.Pods {
+		if pod.Status.Phase == corev1.PodFailed && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+			newest = pod
+		}
+	}
+	if newest == nil {
+		t.fail(finding.JobFailed, "%s", failure)
+		return
+	}
+	for _, fault := range endings(newest) {
+		fault.rule, fault.message = finding.JobFailed, failure+"; "+fault.message
+		t.blame(fault)
+	}
 }
 
 // cronJob judges by the last run that finished. A run in progress is routine,
@@ -54,8 +81,8 @@ func (t *trial) cronJob(w *graph.Workload) {
 	// The server writes times in one form, in UTC, so their text sorts as they do.
 	switch last := lastFinished(w); {
 	case last != nil && created(last) >= succeeded:
-		if failure, _ := outcome(last); failure != "" {
-			t.fail(finding.JobFailed, "its last finished Job, %s, failed: %s", last.Name(), failure)
+		if _, failure := outcome(last); failure != "" {
+			t.failJob(last, "its last finished Job, "+last.Name()+", failed: "+failure)
 		}
 	case !running && scheduled > succeeded &&
 		!slices.ContainsFunc(w.Children, func(job *graph.Workload) bool { return created(job) >= scheduled }):
@@ -73,7 +100,7 @@ func created(w *graph.Workload) string { return w.Get("metadata", "creationTimes
 func lastFinished(cronJob *graph.Workload) *graph.Workload {
 	var last *graph.Workload
 	for _, job := range cronJob.Children {
-		if _, finished := outcome(job); finished && (last == nil || created(job) >= created(last)) {
+		if finished, _ := outcome(job); finished && (last == nil || created(job) >= created(last)) {
 			last = job
 		}
 	}

@@ -3,19 +3,29 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
+	"github.com/krm-harness/krm-harness/internal/check/podenv"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // fault is why a pod will not become ready by itself.
 type fault struct {
 	rule    *finding.Rule
 	message string
+	// mayPass is set for a cause that the kubelet or the registry may yet get over.
+	mayPass bool
+	pod     *graph.Pod
+	// ran is the container whose log tells more, if there is one.
+	ran *corev1.ContainerStatus
 }
 
 // waitingFaults are the kubelet's reasons that more time does not mend.
@@ -36,63 +46,141 @@ var waitingFaults = map[string]*finding.Rule{
 	"RunContainerError":          finding.ContainerStartFailed,
 }
 
+// passing matches the kubelet's messages about a Secret, a ConfigMap or a key that it goes on looking for, and a busy registry.
+var passing = map[*finding.Rule]*regexp.Regexp{
+	finding.ContainerStartFailed: regexp.MustCompile(`^CreateContainerConfigError.*(not found|couldn't find key|failed to sync)`),
+	finding.ImagePullFailed: regexp.MustCompile(
+		`(?i)i/o timeout|handshake timeout|too ?many ?requests|QPS exceeded|connection reset|Service Unavailable|RegistryUnavailable`),
+}
+
 func (t *trial) lonePod(pod *graph.Pod) {
-	switch fault := faultOf(pod); {
+	switch faults := faultsOf(pod); {
 	case pod.Status.Phase == corev1.PodSucceeded:
 	case pod.Status.Phase == corev1.PodFailed:
-		t.fail(finding.PodFailed, "%s", ending(pod))
-	case fault != nil:
-		t.fail(fault.rule, "%s", fault.message)
+		t.blame(endings(pod)...)
+	case len(faults) > 0:
+		t.blame(faults...)
 	case !pod.Ready():
 		t.progressing("%s", awaited(pod))
 	}
 }
 
-// faultOf returns what keeps an unfinished pod from running, or nil.
-func faultOf(pod *graph.Pod) *fault {
+// blame fails the object for faults of its pods.
+func (t *trial) blame(faults ...fault) {
+	for _, fault := range faults {
+		t.fail(fault.rule, "%s", fault.message)
+		if t.cite(fault); fault.mayPass {
+			t.last().Outlook = v1alpha1.OutlookArriving
+		}
+	}
+}
+
+// cite ties the last finding to a fault's pod, and gives it the container's log. Replicas fail alike, so one log does for all.
+func (t *trial) cite(fault fault) {
+	t.blamed[len(t.result.Findings)-1] = fault.pod
+	if fault.ran == nil || t.Log == nil || slices.Contains(t.logged, fault.ran.Name) {
+		return
+	}
+	f, log := t.last(), redact.Withheld
+	if t.Listed(snapshot.Secret, fault.pod.Namespace) {
+		log = t.Log(fault.pod.Namespace, fault.pod.Name, fault.ran.Name, fault.ran.State.Running != nil)
+		if log = Tail(t.secrets.HideInLog(log)); log != "" && f.Severity == v1alpha1.SeverityError {
+			f.Fix = "mend what its log shows"
+		}
+	}
+	if f.Log = log; log != "" {
+		t.logged = append(t.logged, fault.ran.Name)
+	}
+}
+
+// Tail returns as much of the end of a log as a report holds. Hide the secrets first, since it may cut one.
+func Tail(log string) string {
+	const longest = 16 << 10
+	log = strings.TrimRight(log, "\n")
+	return strings.ToValidUTF8(log[max(0, len(log)-longest):], "\uFFFD")
+}
+
+// faultsOf returns what keeps an unfinished pod from running.
+func faultsOf(pod *graph.Pod) (faults []fault) {
 	if c := unscheduled(pod); c != nil && c.Reason == corev1.PodReasonUnschedulable {
 		// The scheduler has made room for a nominated pod, and a provisioner is making a volume.
 		if pod.Status.NominatedNodeName != "" || strings.Contains(c.Message, "unbound immediate PersistentVolumeClaims") {
 			return nil
 		}
-		return &fault{finding.PodUnschedulable, fmt.Sprintf("pod %s is Unschedulable: %s", pod.Name, c.Message)}
+		return []fault{{rule: finding.PodUnschedulable, message: fmt.Sprintf("pod %s is Unschedulable: %s", pod.Name, c.Message), pod: pod}}
 	}
-	for _, container := range pod.Containers() {
+	for _, container := range Answerable(&pod.Pod) {
 		if rule, what := containerFault(pod, container); rule != nil {
-			return &fault{rule, fmt.Sprintf("pod %s, container %s: %s", pod.Name, container.Name, what)}
+			f := fault{rule: rule, message: fmt.Sprintf("pod %s, container %s: %s", pod.Name, container.Name, what), pod: pod}
+			if f.mayPass = passing[rule] != nil && passing[rule].MatchString(what); rule == finding.CrashLoop || rule == finding.PodFailed {
+				f.ran = &container
+			}
+			faults = append(faults, f)
 		}
 	}
-	return nil
+	return faults
+}
+
+// Answerable returns the statuses of a pod's init and ordinary containers, without those of sidecars that
+// were told to stop. The kubelet stops them once the pod's outcome is decided, and their exit code means nothing.
+func Answerable(pod *corev1.Pod) []corev1.ContainerStatus {
+	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	own := slices.DeleteFunc(slices.Clone(all), func(c corev1.ContainerStatus) bool { return isSidecar(pod, c.Name) })
+	policy, ordinary := pod.Spec.RestartPolicy, pod.Status.ContainerStatuses
+	goesOn := func(c corev1.ContainerStatus) bool {
+		return c.State.Terminated == nil || policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || failed(c))
+	}
+	initFailed := policy == corev1.RestartPolicyNever && slices.ContainsFunc(own[:max(0, len(own)-len(ordinary))], failed)
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil ||
+		initFailed || len(ordinary) > 0 && !slices.ContainsFunc(ordinary, goesOn) {
+		return own
+	}
+	return all
+}
+
+func failed(c corev1.ContainerStatus) bool {
+	return c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+}
+
+func isSidecar(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+		return c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+	})
 }
 
 func containerFault(pod *graph.Pod, c corev1.ContainerStatus) (*finding.Rule, string) {
 	// A crash loop passes through running and terminated between its back-offs.
 	const looping = 3
-	last := c.LastTerminationState.Terminated
+	last, spec := c.LastTerminationState.Terminated, podenv.Container(&pod.Pod, c.Name)
 	restarts := fmt.Sprintf(" (restart count %d)", c.RestartCount)
 	switch waiting, ended := c.State.Waiting, c.State.Terminated; {
 	case waiting != nil && waitingFaults[waiting.Reason] == finding.CrashLoop && last != nil:
-		return finding.CrashLoop, waiting.Reason + " after " + exit(last) + restarts
+		return finding.CrashLoop, waiting.Reason + " after " + Exit(spec, last) + restarts
 	case waiting != nil:
 		return waitingFaults[waiting.Reason], withDetail(waiting.Reason, waiting.Message)
-	case ended != nil && ended.ExitCode != 0 && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
-		return finding.PodFailed, exit(ended)
-	case ended != nil && ended.ExitCode != 0:
-		return finding.CrashLoop, exit(ended) + restarts
+	case failed(c) && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && !isSidecar(&pod.Pod, c.Name):
+		return finding.PodFailed, Exit(spec, ended)
+	case failed(c):
+		return finding.CrashLoop, Exit(spec, ended) + restarts
 	case c.State.Running != nil && !c.Ready && c.RestartCount >= looping && last != nil && last.ExitCode != 0:
-		return finding.CrashLoop, "not ready after " + exit(last) + restarts
+		return finding.CrashLoop, "not ready after " + Exit(spec, last) + restarts
 	}
 	return nil, ""
 }
 
-// exit describes how a container ended. The message is shown only when the
+// Exit describes how a container ended. The container may be nil. The message is shown only when the
 // runtime wrote it: otherwise it is the program's output, which may hold anything.
-func exit(ended *corev1.ContainerStateTerminated) string {
+func Exit(c *corev1.Container, ended *corev1.ContainerStateTerminated) string {
 	text := fmt.Sprintf("%s, exit code %d", cmp.Or(ended.Reason, "Error"), ended.ExitCode)
-	if ended.Reason == "ContainerCannotRun" || ended.Reason == "StartError" {
+	switch {
+	case ended.Reason == "ContainerCannotRun" || ended.Reason == "StartError":
 		return withDetail(text, ended.Message)
+	case ended.Reason != "OOMKilled" || c == nil:
+		return text
+	case c.Resources.Limits.Memory().IsZero():
+		return text + ", with no memory limit of its own"
 	}
-	return text
+	return text + ", at its memory limit of " + c.Resources.Limits.Memory().String()
 }
 
 func withDetail(reason, message string) string {
@@ -102,14 +190,21 @@ func withDetail(reason, message string) string {
 	return reason + ": " + message
 }
 
-// ending says why a pod failed.
-func ending(pod *graph.Pod) string {
-	for _, c := range pod.Containers() {
-		if ended := c.State.Terminated; pod.Status.Reason == "" && ended != nil && ended.ExitCode != 0 {
-			return fmt.Sprintf("pod %s failed in container %s: %s", pod.Name, c.Name, exit(ended))
+// endings says why a pod failed: for each container that did, unless the kubelet ended the whole pod.
+func endings(pod *graph.Pod) (faults []fault) {
+	whole := fault{rule: finding.PodFailed, pod: pod,
+		message: withDetail("pod "+pod.Name+" failed", withDetail(pod.Status.Reason, pod.Status.Message))}
+	for _, c := range slices.DeleteFunc(Answerable(&pod.Pod), func(c corev1.ContainerStatus) bool { return !failed(c) }) {
+		if whole.ran = &c; pod.Status.Reason != "" {
+			break
 		}
+		how := Exit(podenv.Container(&pod.Pod, c.Name), c.State.Terminated)
+		faults = append(faults, fault{whole.rule, fmt.Sprintf("pod %s failed in container %s: %s", pod.Name, c.Name, how), false, pod, &c})
 	}
-	return withDetail("pod "+pod.Name+" failed", withDetail(pod.Status.Reason, pod.Status.Message))
+	if faults == nil {
+		return []fault{whole}
+	}
+	return faults
 }
 
 func unscheduled(pod *graph.Pod) *corev1.PodCondition {

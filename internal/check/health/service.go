@@ -62,6 +62,7 @@ func (t *trial) endpoints(selector labels.Selector) {
 	switch {
 	case busy != nil:
 		t.progressing("it has no ready endpoint until %s/%s has a ready pod", busy.Kind(), busy.Name())
+		t.last().Workload = busy.Ref().String()
 	case ready || running != nil && sliced:
 		t.fail(finding.ServiceNoEndpoints, "the pods that match %s are ready, but its EndpointSlices have no ready endpoint with a port",
 			selector)

@@ -73,6 +73,19 @@ func moodOf(text string) mood {
 	return result
 }
 
+// moodOfType is moodOf for a condition's type, where the last word says what True means: ProblemDetectorAvailable works.
+// That does not hold after a preposition, as in FailedToComplete, or of a word that only says that a thing is there.
+func moodOfType(text string) mood {
+	words, last := wordsOf(text), lastWord(text)
+	if vocabulary[last] == working && !slices.Contains([]string{"active", "exists", "running", "applied"}, last) &&
+		!slices.ContainsFunc(words, func(w string) bool { return slices.Contains(qualifiers, w) }) {
+		return working
+	}
+	return moodOf(text)
+}
+
+var qualifiers = strings.Fields("no not non never without to for on until partially partial cannot")
+
 // moodOfState is moodOf for a phase or a state, where any verb in -ing says that work goes on.
 func moodOfState(text string) mood {
 	m := moodOf(text)

@@ -3,12 +3,14 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -48,17 +50,21 @@ func (t *trial) podFaults(w *graph.Workload) {
 			continue
 		}
 		t.result.Pods[pod] = v1alpha1.HealthProgressing
-		switch fault := faultOf(pod); {
+		switch faults := faultsOf(pod); {
 		case pod.Terminating():
-		case fault == nil && pod.Ready():
+		case faults == nil && pod.Ready():
 			t.result.Pods[pod] = v1alpha1.HealthHealthy
-		case fault == nil, fault.rule == finding.PodFailed && w.Batch(): // a Job decides itself whether to retry
-		case fault.rule == finding.PodUnschedulable && roomComes, w.Is("Deployment") && !w.Suspended() && outdated(w, pod):
-			t.progressing("the rollout goes on, although %s", fault.message)
+		case faults == nil, faults[0].rule == finding.PodFailed && w.Batch(): // a Job decides itself whether to retry
+		case faults[0].rule == finding.CrashLoop && w.Is("Job"):
+			if !t.troubled() {
+				t.progressing("it may use its retries: %s", faults[0].message)
+				t.cite(faults[0])
+			}
+		case faults[0].rule == finding.PodUnschedulable && roomComes, w.Is("Deployment") && !w.Suspended() && outdated(w, pod):
+			t.progressing("the rollout goes on, although %s", faults[0].message)
 		default:
 			t.result.Pods[pod] = v1alpha1.HealthFailed
-			t.blamed[len(t.result.Findings)] = pod
-			t.fail(fault.rule, "%s", fault.message)
+			t.blame(faults...)
 		}
 	}
 }
@@ -68,7 +74,7 @@ func (t *trial) podFaults(w *graph.Workload) {
 func makingRoom(w *graph.Workload) bool {
 	replacing := w.Is("Deployment") && !w.Suspended() && w.Count("updatedReplicas") < w.Count("replicas")
 	return slices.ContainsFunc(w.Pods, func(pod *graph.Pod) bool {
-		starting := pod.Active() && pod.Spec.NodeName != "" && !pod.Ready() && faultOf(pod) == nil
+		starting := pod.Active() && pod.Spec.NodeName != "" && !pod.Ready() && faultsOf(pod) == nil
 		return pod.Terminating() || replacing && starting
 	})
 }
@@ -91,17 +97,38 @@ func (t *trial) controllerFaults(w *graph.Workload) {
 		t.fail(finding.DeadlineExceeded, "%s", c)
 	}
 	refusal := conditions.find("ReplicaFailure", "True")
-	if refusal == nil {
+	shown := "ReplicaFailure, "
+	if refusal != nil {
+		shown += refusal.String()
+	} else if refusal = t.refusalEvent(w); refusal != nil {
+		shown = withDetail("it has no pod, after "+refusal.Reason, t.quote(refusal.Message))
+	} else {
 		return
 	}
 	if quota := parseQuotaRefusal(refusal.Message); quota != nil {
 		// A pod that the status does not count yet was created after the refusal.
 		if makingRoom(w) || t.hasRoom(quota) || len(w.ActivePods()) > int(w.Count("replicas")) {
-			t.progressing("the controller will retry a pod that the quota refused: %s", refusal.Message)
+			t.progressing("the controller will retry a pod that the quota refused: %s", shown)
 			return
 		}
 	}
-	t.fail(finding.ReplicaFailure, "ReplicaFailure, %s", refusal)
+	// The server refuses a pod until its account or its class exists.
+	t.fail(finding.ReplicaFailure, "%s", shown)
+	if strings.Contains(refusal.Message, "not found") || strings.Contains(refusal.Message, "was found") {
+		t.last().Outlook = v1alpha1.OutlookArriving
+	}
+}
+
+// refusalEvent returns the latest refusal of a workload that has no pod. Only an event shows it for these kinds.
+func (t *trial) refusalEvent(w *graph.Workload) *condition {
+	desired, _ := w.Replicas()
+	if !w.Is("Job", "StatefulSet", "DaemonSet") || desired == 0 || len(w.Pods) > 0 || !t.Listed(snapshot.Pod, w.Namespace()) {
+		return nil
+	}
+	if latest := t.latestWarning([]*manifest.Object{w.Object}); latest != nil && latest.Reason == "FailedCreate" {
+		return &condition{Reason: latest.Reason, Message: latest.Message}
+	}
+	return nil
 }
 
 // finishedPods reports pods that ended. An evicted pod lingers long after its
@@ -114,8 +141,7 @@ func (t *trial) finishedPods(w *graph.Workload) {
 		switch {
 		case !pod.Finished() || pod.Terminating():
 		case short && pod.Status.Phase == corev1.PodFailed && !outdated(w, pod):
-			t.blamed[len(t.result.Findings)] = pod
-			t.fail(finding.PodFailed, "%s", ending(pod))
+			t.blame(endings(pod)...)
 		default:
 			leftovers = append(leftovers, pod.Name)
 		}
