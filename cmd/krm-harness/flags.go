@@ -62,13 +62,17 @@ func needArgs(what string) cobra.PositionalArgs {
 
 // reportFlags are the flags of the commands whose output is a Report.
 type reportFlags struct {
-	format string
-	rules  []string
+	format  string
+	rules   []string
+	explain bool
 }
 
 func (f *reportFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "format", "text", "output `FORMAT`: "+strings.Join(report.Formats(), ", "))
 	cmd.Flags().StringArrayVar(&f.rules, "rule", nil, "set a rule's severity, as `ID=SEVERITY` with error, warning or ignore (repeatable)")
+	if cmd.Name() == "prove" {
+		cmd.Flags().BoolVar(&f.explain, "explain", false, "add each node's load, what its loss would do, every remedy and every assumption")
+	}
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(report.Formats(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules)
 }
@@ -105,7 +109,7 @@ func (f *reportFlags) parse() (map[string]v1alpha1.Severity, error) {
 
 // print writes the report to stdout and ends the command with its exit code.
 func (f *reportFlags) print(cmd *cobra.Command, r *v1alpha1.Report) error {
-	options := report.Options{Title: cmd.Name(), Color: wantsColor(cmd.OutOrStdout())}
+	options := report.Options{Title: cmd.Name(), Color: wantsColor(cmd.OutOrStdout()), Explain: f.explain}
 	if err := report.Write(cmd.OutOrStdout(), f.format, r, options); err != nil {
 		return err
 	}

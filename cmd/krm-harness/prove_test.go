@@ -47,7 +47,7 @@ func TestProveExitsByVerdictWhateverTheRules(t *testing.T) {
 }
 
 func TestProveDrawsEachNodeWithoutColour(t *testing.T) {
-	got := proveCase(t, "small-pod-may-take-big-node").stdout
+	got := proveCase(t, "small-pod-may-take-big-node", "--explain").stdout
 	for _, want := range []string{
 		"install: at-risk\n",
 		"has no node",

@@ -39,6 +39,8 @@ type Proof struct {
 	FeasibleNodes map[string][]string `json:"feasibleNodes"`
 	// Assumptions says what the inventory did not show, and what was taken in its place.
 	Assumptions []string `json:"assumptions"`
+	// Routine are those of the assumptions that say only that nothing applies.
+	Routine []string `json:"-"`
 	// NodeUsage has the load of each node that the shown order uses.
 	NodeUsage []NodeUsage `json:"nodeUsage"`
 	// NodeLoss has an entry for each node of the install's placement.

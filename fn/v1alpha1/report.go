@@ -50,6 +50,8 @@ type Finding struct {
 	Outlook Outlook `json:"outlook,omitempty"`
 	// Log is the end of a container's log, with secrets hidden.
 	Log string `json:"log,omitempty"`
+	// Preexisting is true if the baseline has the same problem. Such a finding does not count for the exit code.
+	Preexisting bool `json:"preexisting,omitempty"`
 }
 
 // Outlook is what waiting can do for a finding.
@@ -75,6 +77,28 @@ type Report struct {
 	*Proof `json:",inline"`
 	// CheckResult is set when a check ran.
 	*CheckResult `json:",inline"`
+	// Baseline is set when a proof was compared with that of the manifests before a change.
+	Baseline *Comparison `json:"baseline,omitempty"`
+}
+
+// Comparison sorts the workloads that do not fit, before a change or after it.
+type Comparison struct {
+	// Worse are those that fail the report.
+	Worse []Change `json:"worse"`
+	// Better are those that now fit, or that can now finish.
+	Better []Change `json:"better"`
+	// Same are those that did not fit before either.
+	Same []Change `json:"same"`
+}
+
+// Change is one workload's verdict in one scenario, before a change and after it.
+type Change struct {
+	// Workload is Kind/namespace/name. It is empty for a scenario that could not be proved at all.
+	Workload string `json:"workload"`
+	Scenario string `json:"scenario"`
+	// Before is empty if the baseline has no such workload or scenario.
+	Before Fit `json:"before,omitempty"`
+	After  Fit `json:"after"`
 }
 
 // The exit codes of the command line.
@@ -91,7 +115,7 @@ func (r *Report) ExitCode() int {
 		return ExitOK
 	}
 	for _, f := range r.Findings {
-		if f.Severity == SeverityError {
+		if f.Severity == SeverityError && !f.Preexisting {
 			return ExitFailed
 		}
 	}

@@ -35,7 +35,8 @@ func TestStages(t *testing.T) {
 		{"ordinary objects go together", []object{"Deployment/b", "Service/a"}, "Deployment/b Service/a", ""},
 		{
 			"Helm runs only the hooks of the event",
-			[]object{"Deployment/web", "Job/up helm=pre-upgrade", "Job/in helm=pre-install", "Job/gone helm=pre-delete", "Job/after helm=post-upgrade"},
+			[]object{"Deployment/web", "Job/up helm=pre-upgrade", "Job/in helm=pre-install", "Job/gone helm=pre-delete",
+				"Job/after helm=post-upgrade"},
 			"Job/in; Deployment/web", "Job/up; Deployment/web; Job/after",
 		},
 		{

@@ -69,7 +69,7 @@ func suiteOf(r *v1alpha1.Report, o Options) *suite {
 			detail = append(detail, name+": "+string(scenario.Verdict))
 		}
 	}
-	s.add("verdict", "verdict", severities[r.ExitCode()], junitProblem{verdict + tally(r.Findings), "verdict", strings.Join(detail, ", ")})
+	s.add("verdict", "verdict", severities[r.ExitCode()], junitProblem{verdict + subtitle(r), "verdict", strings.Join(detail, ", ")})
 	s.addFindings(r.Findings)
 	return s
 }
@@ -81,6 +81,7 @@ func runSuite(r *v1alpha1.RunReport) *suite {
 	for _, f := range runPage(r).Facts {
 		fmt.Fprintf(&detail, "%s: %s\n", f.Name, text.Printable(f.Value))
 	}
+	fmt.Fprintf(&detail, "Commit: %s\n", text.Printable(r.SourceSha))
 	for _, pinned := range r.Images {
 		fmt.Fprintf(&detail, "Image: %s\n", text.Printable(pinned.Image))
 	}
@@ -111,7 +112,11 @@ func (s *suite) addFindings(findings []v1alpha1.Finding) {
 	for _, f := range findings {
 		var detail bytes.Buffer
 		writeFindings(&detail, []v1alpha1.Finding{f}, Options{})
-		s.add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity, junitProblem{f.Message, f.Rule, detail.String()})
+		if f.Preexisting {
+			f.Severity = v1alpha1.SeverityInfo
+		}
+		problem := junitProblem{joinSet(": ", f.Scenario, f.Message), f.Rule, detail.String()}
+		s.add(f.Rule, cmp.Or(strings.TrimSpace(subject(f)+" "+f.Field), f.Rule), f.Severity, problem)
 	}
 }
 

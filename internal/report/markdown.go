@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -13,22 +14,44 @@ import (
 const mostBytes = 60_000
 
 func (p *page) writeMarkdown(out *bytes.Buffer) error {
-	fmt.Fprintf(out, "## krm-harness %s: %s%s\n", escapeMarkdown(p.Title), p.Verdict, p.Tally)
+	fmt.Fprintf(out, "## krm-harness %s: %s%s\n", escapeMarkdown(p.Title), p.Verdict, escapeMarkdown(p.Tally))
 	if len(p.Facts) > 0 {
 		out.WriteByte('\n')
 	}
 	for _, f := range p.Facts {
-		fmt.Fprintf(out, "- %s: **%s**\n", f.Name, escapeMarkdown(f.Value))
+		fmt.Fprintf(out, "- **%s:** %s\n", f.Name, escapeMarkdown(shorten(f.Value)))
 	}
+	// What is folded gets only the room that the rest has left, less a heading for each later section.
+	const heading = 400
 	for i, s := range p.Sections {
-		// Each section gets an equal share of what those before it have left.
-		s.writeMarkdown(out, out.Len()+(mostBytes-out.Len())/(len(p.Sections)-i))
+		later := len(p.Sections) - i - 1
+		room := mostBytes - out.Len() - heading*later
+		if s.Folded {
+			room /= later + 1
+		} else if later > 0 {
+			room -= room / 3
+		}
+		s.writeMarkdown(out, out.Len()+room)
 	}
 	return nil
 }
 
+// shorten keeps a fact, which is never left out, from filling the comment.
+func shorten(s string) string {
+	const most = 1000
+	if runes := []rune(s); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return s
+}
+
 func (s section) writeMarkdown(out *bytes.Buffer, end int) {
-	fmt.Fprintf(out, "\n### %s\n", s.Title)
+	if s.Folded {
+		fmt.Fprintf(out, "\n<details><summary>%s</summary>\n", s.Title)
+		defer out.WriteString("\n</details>\n")
+	} else {
+		fmt.Fprintf(out, "\n### %s\n", s.Title)
+	}
 	if len(s.Rows) > 0 {
 		fmt.Fprintf(out, "\n| %s |\n|%s\n", strings.Join(s.Header, " | "), strings.Repeat("---|", len(s.Header)))
 	}
@@ -40,17 +63,40 @@ func (s section) writeMarkdown(out *bytes.Buffer, end int) {
 		}
 		parts = append(parts, line.String()+"|\n")
 	}
+	for _, c := range s.Cards {
+		parts = append(parts, c.markdown())
+	}
 	for _, l := range s.Listings {
 		// Unlike a fence, an indent cannot be closed by the text inside it.
 		parts = append(parts, fmt.Sprintf("\n**%s**\n", escapeMarkdown(l.Caption))+indented(l.Text))
 	}
 	for i, part := range parts {
 		if out.Len()+len(part) > end {
-			fmt.Fprintf(out, "\n%s: see the JSON report.\n", text.Count(len(parts)-i, "more row"))
+			fmt.Fprintf(out, "\n%d more: see the JSON report.\n", len(parts)-i)
 			return
 		}
 		out.WriteString(part)
 	}
+}
+
+// markdown writes a card. Each listing follows a paragraph, since an indent below a list would join that list.
+func (c cause) markdown() string {
+	card := fmt.Sprintf("\n#### %s\n\n%s: %s\n", escapeMarkdown(cmp.Or(c.Subject, c.Rule)),
+		joinSet(", ", "**"+string(c.Severity)+"** "+escapeMarkdown(c.Rule),
+			escapeMarkdown(strings.Join(c.Scenarios, " and "))), escapeMarkdown(c.Message))
+	card += indented(c.Log)
+	labelled := func(label string, lines ...string) {
+		if line := joinSet("; ", lines...); line != "" {
+			card += fmt.Sprintf("\n**%s:** %s\n", label, escapeMarkdown(line))
+		}
+	}
+	labelled("Fix", c.Fix)
+	card += indented(patchesYAML(c.Patches))
+	for _, other := range c.Others {
+		labelled("Or", other)
+	}
+	labelled("At", c.Places...)
+	return card
 }
 
 func indented(s string) string {

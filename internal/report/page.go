@@ -19,7 +19,7 @@ type page struct {
 // fact is one of the first things that a reader wants to know.
 type fact struct{ Name, Value string }
 
-// section is a table, and listings below it.
+// section is a table or some cards, and listings below them.
 type section struct {
 	Title    string
 	Header   []string
@@ -27,6 +27,27 @@ type section struct {
 	Listings []listing
 	// Charts draw the rows. A format that can show them leaves the table out.
 	Charts []chart
+	// Boards draw the rows too.
+	Boards []board
+	Cards  []cause
+	// Folded sections are closed until the reader opens them.
+	Folded bool
+}
+
+// board is some tiles with a caption, such as the nodes of a zone.
+type board struct {
+	Caption, Verdict, Note string
+	Tiles                  []tile
+}
+
+type tile struct {
+	Label, Verdict string
+	Notes          []string
+}
+
+func folded(s section) section {
+	s.Folded = true
+	return s
 }
 
 // listing is text whose lines are kept, such as a log or a patch.
@@ -56,7 +77,7 @@ func (p *page) fact(name, value string) {
 // add leaves out the sections that have nothing to say.
 func (p *page) add(sections ...section) {
 	for _, s := range sections {
-		if len(s.Rows)+len(s.Listings) > 0 {
+		if len(s.Rows)+len(s.Listings)+len(s.Cards) > 0 {
 			p.Sections = append(p.Sections, s)
 		}
 	}
@@ -77,11 +98,22 @@ func listOf(title, header string, lines []string) section {
 
 func pageOf(r *v1alpha1.Report, o Options) *page {
 	verdict, _ := outcome(r)
-	p := &page{Title: o.Title, Verdict: verdict, Tally: tally(r.Findings)}
-	p.add(findingsSection("Findings", r.Findings))
+	p := &page{Title: o.Title, Verdict: verdict, Tally: subtitle(r)}
+	findings, old := splitOld(r.Findings)
+	if r.Baseline != nil {
+		p.add(changesSection("Got worse", r.Baseline.Worse), changesSection("Got better", r.Baseline.Better))
+	}
+	problems, notes := splitNotes(findings)
+	p.add(cards("Findings", problems, r.Proof))
+	if r.Baseline != nil {
+		p.add(folded(changesSection("Did not fit before either", r.Baseline.Same)), folded(cards("Findings of the baseline too", old, r.Proof)))
+	}
+	p.add(folded(cards("Notes", notes, nil)))
 	if r.Proof != nil {
 		for name, scenario := range r.Scenarios.All() {
-			p.fact(strings.ToUpper(name[:1])+name[1:], string(scenario.Verdict))
+			if r.Baseline == nil {
+				p.fact(strings.ToUpper(name[:1])+name[1:], string(scenario.Verdict))
+			}
 		}
 		p.add(proofSections(r.Proof)...)
 	}
@@ -92,20 +124,8 @@ func pageOf(r *v1alpha1.Report, o Options) *page {
 	return p
 }
 
-func findingsSection(title string, findings []v1alpha1.Finding) section {
-	s := table(title, "Severity", "Rule", "Object", "Message", "Where", "Fix")
-	for _, g := range grouped(findings) {
-		f := g[0]
-		object, where := subject(f), location(f)
-		if len(g) > 1 {
-			object, where = fmt.Sprintf("%d times", len(g)), strings.Join(g.places(), "; ")
-		}
-		s.row(string(f.Severity), f.Rule, object, f.Message, where, f.Fix)
-		if f.Log != "" {
-			s.Listings = append(s.Listings, listing{"The end of the log of " + object, f.Log})
-		}
-	}
-	return s
+func cards(title string, findings []v1alpha1.Finding, proof *v1alpha1.Proof) section {
+	return section{Title: title, Cards: causesOf(findings, proof)}
 }
 
 func workloadsSection(workloads []v1alpha1.WorkloadSummary) section {
@@ -128,11 +148,14 @@ func proofSections(p *v1alpha1.Proof) []section {
 			}
 		}
 	}
-	return []section{forecasts, remediesSection(p), nodesSection(p), order, listOf("Assumptions", "Assumed", p.Assumptions)}
+	return []section{
+		folded(forecasts), folded(remediesSection(p)), folded(nodesSection(p)), folded(order),
+		folded(listOf("Assumptions", "Assumed", p.Assumptions)),
+	}
 }
 
 func remediesSection(p *v1alpha1.Proof) section {
-	s := section{Title: "Remedies"}
+	s := section{Title: "Remedies for a whole scenario"}
 	for _, c := range cures(p) {
 		scenarios := strings.Join(c.scenarios, " and ")
 		if len(c.remedies) == 0 {

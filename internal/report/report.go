@@ -16,16 +16,22 @@ type Options struct {
 	Title string
 	// Color allows terminal colours in the text format.
 	Color bool
+	// Explain adds to the text format what does not bear on the verdict.
+	Explain bool
 }
 
 // Formats returns the names that Write takes.
-func Formats() []string { return []string{"html", "json", "junit", "markdown", "text"} }
+func Formats() []string { return []string{"github", "html", "json", "junit", "markdown", "text"} }
 
 // Write prints the report of one command.
 func Write(w io.Writer, format string, r *v1alpha1.Report, options Options) error {
 	return emit(w, func(out *bytes.Buffer) error {
 		switch format {
 		case "text":
+			writeText(out, r, options)
+			return nil
+		case "github":
+			writeAnnotations(out, r.Findings)
 			writeText(out, r, options)
 			return nil
 		case "json":

@@ -82,7 +82,7 @@ func TestMarkdownFitsAPullRequestComment(t *testing.T) {
 			Line: i + 1})
 	}
 	if out := formatted(t, "markdown", finding.NewReport(findings)); len(out) > 65536 || !strings.Contains(out, "5000 errors") ||
-		!strings.Contains(out, "more rows") {
+		!strings.Contains(out, "more: see the JSON") {
 		t.Errorf("%d bytes that end in %q", len(out), out[len(out)-100:])
 	}
 }
@@ -96,7 +96,8 @@ func TestUsersTextDoesNotActInACILog(t *testing.T) {
 		}}}
 		for _, format := range Formats() {
 			for line := range strings.Lines(formatted(t, format, report)) {
-				if strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") ||
+				if strings.HasPrefix(strings.TrimSpace(line), "::") && !strings.HasPrefix(line, "::error title=r::a") ||
+					strings.Contains(line, "##[") ||
 					strings.Contains(line, "##vso[") || strings.Contains(line, "##teamcity[") {
 					t.Errorf("%s: a runner would obey %q", format, line)
 				}
@@ -146,6 +147,46 @@ func TestALogInAFindingKeepsItsLines(t *testing.T) {
 		"html": "<pre>one\ntwo<"} {
 		if out := formatted(t, format, report); !strings.Contains(out, want) {
 			t.Errorf("%s lacks %q:\n%s", format, want, out)
+		}
+	}
+}
+
+func TestGitHubGetsOneAnnotationForEachNewProblem(t *testing.T) {
+	report := finding.NewReport([]v1alpha1.Finding{
+		{Rule: "new", Severity: v1alpha1.SeverityError, Message: "100%\nfull", Fix: "add a node", File: "./a,b/c::d.yaml", Line: 7},
+		{Rule: "old", Severity: v1alpha1.SeverityError, Message: "as before", Preexisting: true},
+		{Rule: "note", Severity: v1alpha1.SeverityInfo, Message: "by the way"},
+	})
+	const want = `::error file=a%2Cb/c%3A%3Ad.yaml,line=7,title=new::100%25\nfull%0AFix: add a node` + "\ncheck: fail"
+	if out := formatted(t, "github", report); !strings.HasPrefix(out, want) {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestAComparisonLeadsWithWhatGotWorseAndFoldsTheRest(t *testing.T) {
+	report := finding.NewReport([]v1alpha1.Finding{
+		{Rule: "r", Severity: v1alpha1.SeverityError, Message: "an old fault", Preexisting: true},
+		{Rule: "r", Severity: v1alpha1.SeverityError, Message: "the new fault"},
+	})
+	report.Proof, report.Baseline = &v1alpha1.Proof{}, &v1alpha1.Comparison{
+		Worse:  []v1alpha1.Change{{Workload: "Job/a/squeezed", Scenario: "install", Before: v1alpha1.Fits, After: v1alpha1.DoesNotFit}},
+		Better: []v1alpha1.Change{{Workload: "Job/a/mended", Scenario: "install", Before: v1alpha1.AtRisk, After: v1alpha1.Fits}},
+	}
+	for _, format := range []string{"markdown", "html"} {
+		inOrder(t, formatted(t, format, report), "1 got worse", "squeezed", "mended", "the new fault", "<details>", "an old fault")
+	}
+	if out := formatted(t, "text", report); strings.Contains(out, "an old fault") || !strings.Contains(out, "fits -> does-not-fit") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func inOrder(t *testing.T, out string, parts ...string) {
+	t.Helper()
+	rest := out
+	for _, next := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, next); !found {
+			t.Fatalf("%q is missing, or too early, in:\n%s", next, out)
 		}
 	}
 }

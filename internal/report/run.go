@@ -21,6 +21,10 @@ func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) error {
 		case "text":
 			writeRunText(out, r)
 			return nil
+		case "github":
+			writeAnnotations(out, r.Findings)
+			writeRunText(out, r)
+			return nil
 		case "json":
 			return writeJSON(out, r)
 		case "junit":
@@ -37,37 +41,37 @@ func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) error {
 func runPage(r *v1alpha1.RunReport) *page {
 	p := &page{Title: strings.TrimSpace("run " + r.ID), Verdict: string(r.Verdict), Tally: tally(r.Findings)}
 	p.fact("Why", r.Reason)
-	p.fact("Commit", r.SourceSha)
+	if r.Network != nil {
+		p.fact("Network", r.Network.String())
+	}
 	p.fact("Context", r.Context)
 	p.fact("Namespace", r.Namespace)
 	p.fact("Acceptance", r.ExecutionAcceptance)
 	p.fact("In the cluster", remains(r))
-	images := table("Images", "Repository", "Digest")
-	for _, pinned := range r.Images {
-		repository, digest, _ := strings.Cut(pinned.Image, "@")
-		images.row(repository, digest)
-	}
-	var outside, others []v1alpha1.Finding
-	for _, f := range r.Findings {
-		switch {
-		case f.Severity == v1alpha1.SeverityInfo && (f.Rule == finding.ObjectOmitted.ID || f.Rule == finding.ObjectKept.ID):
-			// These have a table of their own.
-		case finding.PointsOutside(f):
-			outside = append(outside, f)
-		default:
-			others = append(others, f)
-		}
-	}
-	p.add(images, exceptionsSection(r), findingsSection("Still points outside the run", outside), findingsSection("Findings", others))
+	// Omitted and kept objects have a table of their own.
+	problems, notes := splitNotes(slices.DeleteFunc(slices.Clone(r.Findings), func(f v1alpha1.Finding) bool {
+		return f.Severity == v1alpha1.SeverityInfo && (f.Rule == finding.ObjectOmitted.ID || f.Rule == finding.ObjectKept.ID)
+	}))
+	warnings, causes := split(problems, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityWarning })
+	p.add(cards("Causes", causes, r.Proof), acceptanceSection(r.Acceptance), cards("Warnings", warnings, r.Proof), healthSection(r),
+		exceptionsSection(r), timelineSection(r.Timeline), folded(cards("Notes", notes, nil)))
 	if r.Proof != nil {
 		verdicts := table("Proof", "Scenario", "Verdict")
 		for name, scenario := range r.Scenarios.All() {
 			verdicts.row(name, string(scenario.Verdict))
 		}
-		p.add(verdicts)
+		p.add(folded(verdicts))
 		p.add(proofSections(r.Proof)...)
 	}
-	p.add(healthSection(r), acceptanceSection(r.Acceptance), timelineSection(r.Timeline), listOf("Limitations", "Not shown", r.Limitations))
+	tried := table("What was tried", "Source", "Digest")
+	if r.SourceSha != "" {
+		tried.row("commit", r.SourceSha)
+	}
+	for _, pinned := range r.Images {
+		repository, digest, _ := strings.Cut(pinned.Image, "@")
+		tried.row(repository, digest)
+	}
+	p.add(folded(listOf("Limitations", "Not shown", r.Limitations)), tried)
 	return p
 }
 
@@ -176,19 +180,18 @@ func duration(seconds float64) time.Duration {
 }
 
 func writeRunText(out *bytes.Buffer, r *v1alpha1.RunReport) {
-	writeFindings(out, r.Findings, Options{})
-	for _, a := range r.Acceptance {
-		fmt.Fprintf(out, "%s\n", text.Printable(strings.TrimSuffix(fmt.Sprintf("%s %s/%s: %s", a.Result, a.Kind, a.Name, a.Message), ": ")))
-		writeLog(out, a.Log)
-	}
-	if out.Len() > 0 {
-		out.WriteByte('\n')
-	}
 	p := runPage(r)
+	fmt.Fprintf(out, "%s: %s%s\n", text.Printable(p.Title), p.Verdict, p.Tally)
 	for _, f := range p.Facts {
 		fmt.Fprintf(out, "%s: %s\n", strings.ToLower(f.Name), text.Printable(f.Value))
 	}
-	fmt.Fprintf(out, "%s: %s%s\n", text.Printable(p.Title), p.Verdict, p.Tally)
+	paragraph(out, func(out *bytes.Buffer) {
+		for _, a := range r.Acceptance {
+			fmt.Fprintf(out, "%s\n", text.Printable(joinSet(": ", a.Result+" "+a.Kind+"/"+a.Name, a.Message)))
+			writeLog(out, a.Log)
+		}
+	})
+	paragraph(out, func(out *bytes.Buffer) { writeCauses(out, causesOf(r.Findings, r.Proof), Options{}) })
 }
 
 func printableLines(s string) []string {

@@ -28,7 +28,7 @@ func runSaying(words string) *v1alpha1.RunReport {
 			{Name: "acceptance", Start: start.Add(time.Second), Seconds: 3, Detail: "one failed" + words},
 		},
 	}
-	r.Report = *finding.NewReport([]v1alpha1.Finding{finding.LeftoverReference.At(finding.Place{}, "it calls db.shop"+words, "")})
+	r.Report = *finding.NewReport([]v1alpha1.Finding{{Rule: "r", Severity: v1alpha1.SeverityWarning, Message: "it calls db.shop" + words}})
 	r.SourceSha, r.Omitted = "c0ffee", []v1alpha1.ResourceRef{{Kind: "Ingress", Name: "public" + words}}
 	r.Images = []v1alpha1.PinnedImage{{Name: "shop/web", Image: "shop/web@sha256:d1935"}}
 	r.Proof = &v1alpha1.Proof{
@@ -49,18 +49,13 @@ func formattedRun(t *testing.T, format string, r *v1alpha1.RunReport) string {
 	return out.String()
 }
 
-func TestARunsReportStartsWithWhatWasTried(t *testing.T) {
+func TestARunsReportLeadsWithTheCauseAndEndsWithTheDigests(t *testing.T) {
+	r := runSaying("")
+	r.Network = &v1alpha1.NetworkReport{Fenced: true}
+	r.Findings = append(r.Findings, v1alpha1.Finding{Rule: "r", Severity: v1alpha1.SeverityError, Message: "it crashed", Log: "FATAL"})
 	for _, format := range []string{"markdown", "html"} {
-		rest := formattedRun(t, format, runSaying(""))
-		for _, next := range []string{
-			"fail", "c0ffee", "sha256:d1935", "Ingress/public", "points outside", "db.shop", "fits", "worker-1",
-			"Deployment/web", "the probe failed", "Job/smoke", "last line", "Timeline", "one failed",
-		} {
-			var found bool
-			if _, rest, found = strings.Cut(rest, next); !found {
-				t.Fatalf("%s lacks %q, or has it too early", format, next)
-			}
-		}
+		inOrder(t, formattedRun(t, format, r), "fail", "fenced", "it crashed", "FATAL", "Job/smoke", "last line", "db.shop",
+			"Deployment/web", "the probe failed", "Ingress/public", "Timeline", "one failed", "fits", "worker-1", "c0ffee", "sha256:d1935")
 	}
 }
 
@@ -84,7 +79,7 @@ func TestARunsTextStaysText(t *testing.T) {
 		t.Errorf("the page would run or fetch something: %s", active)
 	}
 	for _, format := range Formats() {
-		out := formattedRun(t, format, runSaying(hostile))
+		out := strings.TrimPrefix(formattedRun(t, format, runSaying(hostile)), "::warning title=r::")
 		if found := regexp.MustCompile("(?m)^\\s*::|##\\[|\u202e").FindString(out); found != "" {
 			t.Errorf("%s holds %q", format, found)
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -37,49 +36,38 @@ var severityColors = map[v1alpha1.Severity]color{
 	v1alpha1.SeverityInfo:        dim,
 }
 
+// writeText gives the verdict, then each cause once with its fix, and stops.
 func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) {
+	verdict, c := outcome(r)
+	fmt.Fprintf(out, "%s: %s%s\n", o.Title, o.paint(c, verdict), text.Printable(subtitle(r)))
+	switch {
+	case r.Baseline != nil && !o.Explain:
+		writeComparisonText(out, r.Baseline, o)
+	case r.Baseline != nil:
+		writeComparisonText(out, r.Baseline, o)
+		fallthrough
+	case r.Proof != nil:
+		writeVerdicts(out, r.Proof, o)
+	}
+	shown, old := splitOld(r.Findings)
+	if o.Explain {
+		shown = append(shown, old...)
+	}
+	paragraph(out, func(out *bytes.Buffer) { writeCauses(out, causesOf(shown, r.Proof), o) })
 	if r.Proof != nil {
-		writeProofText(out, r.Proof, o)
+		writeProofDetail(out, r, o)
 	}
 	if r.CheckResult != nil {
-		writeCheckText(out, r.CheckResult, o)
+		writeCheckText(out, r.CheckResult)
 	}
-	writeFindings(out, r.Findings, o)
-	if out.Len() > 0 && !bytes.HasSuffix(out.Bytes(), []byte("\n\n")) {
-		out.WriteByte('\n')
-	}
-	verdict, c := outcome(r)
-	fmt.Fprintf(out, "%s: %s%s\n", o.Title, o.paint(c, verdict), tally(r.Findings))
 }
 
-// outcome is the one word that sums a report up.
-func outcome(r *v1alpha1.Report) (string, color) {
-	switch {
-	case r.OK:
-		return "pass", green
-	case r.ExitCode() == v1alpha1.ExitFailed:
-		return "fail", red
-	case finding.Has(r.Findings, v1alpha1.SeverityProgressing) && !finding.Has(r.Findings, v1alpha1.SeverityUnknown):
-		return "progressing", cyan
+// paragraph puts an empty line before what write prints, if it prints anything.
+func paragraph(out *bytes.Buffer, write func(*bytes.Buffer)) {
+	var part bytes.Buffer
+	if write(&part); part.Len() > 0 {
+		fmt.Fprintf(out, "\n%s", &part)
 	}
-	return "cannot tell", yellow
-}
-
-func tally(findings []v1alpha1.Finding) string {
-	counts := map[v1alpha1.Severity]int{}
-	for _, f := range findings {
-		counts[f.Severity]++
-	}
-	var parts []string
-	for _, severity := range []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityUnknown, v1alpha1.SeverityWarning} {
-		if n := counts[severity]; n > 0 {
-			parts = append(parts, text.Count(n, string(severity)))
-		}
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(parts, ", ") + ")"
 }
 
 // Findings prints only findings, as diagnostics beside a command's data.
@@ -91,21 +79,27 @@ func Findings(w io.Writer, findings []v1alpha1.Finding, o Options) error {
 }
 
 func writeFindings(out *bytes.Buffer, findings []v1alpha1.Finding, o Options) {
-	for _, g := range grouped(findings) {
-		f := g[0]
-		line, places := headline(f), []string{location(f)}
-		if len(g) > 1 {
-			line, places = fmt.Sprintf("%d times: %s", len(g), f.Message), g.places()
+	writeCauses(out, causesOf(findings, nil), o)
+}
+
+func writeCauses(out *bytes.Buffer, causes []cause, o Options) {
+	for _, c := range causes {
+		line := joinSet(": ", c.Subject, strings.Join(c.Scenarios, " and "), c.Message)
+		fmt.Fprintf(out, "%s [%s] %s\n", o.paint(severityColors[c.Severity], string(c.Severity)), c.Rule, text.Printable(line))
+		writeLog(out, c.Log)
+		writeLabelled(out, "at: ", c.Places...)
+		writeLabelled(out, "fix:", c.Fix)
+		for _, patch := range c.Patches {
+			writeLabelled(out, "    ", patchLine(patch))
 		}
-		fmt.Fprintf(out, "%s [%s] %s\n", o.paint(severityColors[f.Severity], string(f.Severity)), f.Rule, text.Printable(line))
-		writeLog(out, f.Log)
-		for _, at := range places {
-			if at != "" {
-				fmt.Fprintf(out, "  at:  %s\n", text.Printable(at))
-			}
-		}
-		if f.Fix != "" {
-			fmt.Fprintf(out, "  fix: %s\n", text.Printable(f.Fix))
+		writeLabelled(out, "or: ", c.Others...)
+	}
+}
+
+func writeLabelled(out *bytes.Buffer, label string, lines ...string) {
+	for _, line := range lines {
+		if line != "" {
+			fmt.Fprintf(out, "  %s %s\n", label, text.Printable(line))
 		}
 	}
 }
@@ -114,19 +108,4 @@ func writeLog(out *bytes.Buffer, log string) {
 	for _, line := range printableLines(log) {
 		fmt.Fprintf(out, "  | %s\n", line)
 	}
-}
-
-func headline(f v1alpha1.Finding) string {
-	if f.Resource == nil {
-		return f.Message
-	}
-	return f.Resource.String() + ": " + f.Message
-}
-
-func location(f v1alpha1.Finding) string {
-	position := finding.Place{File: f.File, Line: f.Line}.Position()
-	if position == "" || f.Field == "" {
-		return position + f.Field
-	}
-	return position + ", " + f.Field
 }

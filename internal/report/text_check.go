@@ -14,14 +14,14 @@ import (
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// writeCheckText prints the tables that stand above a check's findings.
-func writeCheckText(out *bytes.Buffer, r *v1alpha1.CheckResult, _ Options) {
+// writeCheckText prints the tables below a check's findings.
+func writeCheckText(out *bytes.Buffer, r *v1alpha1.CheckResult) {
 	if len(r.Modes) > 0 {
 		line := "mode: " + strings.Join(r.Modes, ", ")
 		if r.Status != "" {
 			line += "; status: " + r.Status
 		}
-		fmt.Fprintf(out, "%s\n\n", text.Printable(line))
+		fmt.Fprintf(out, "\n%s\n", text.Printable(line))
 	}
 	writeCheckTable(out, workloadRows(r.Summary.Workloads))
 	writeCheckTable(out, podRows(r.Summary.Pods))
@@ -88,6 +88,7 @@ func writeCheckTable(out *bytes.Buffer, rows [][]string) {
 	if len(rows) < 2 {
 		return
 	}
+	out.WriteByte('\n')
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
@@ -97,5 +98,4 @@ func writeCheckTable(out *bytes.Buffer, rows [][]string) {
 	}
 	// Writing to a buffer cannot fail.
 	_ = table.Flush()
-	out.WriteByte('\n')
 }

@@ -3,14 +3,10 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -26,29 +22,36 @@ var fitColors = map[v1alpha1.Fit]color{
 	v1alpha1.Fits: green, v1alpha1.DoesNotFit: red, v1alpha1.AtRisk: yellow, v1alpha1.FitUnknown: yellow,
 }
 
-// writeProofText leaves the reasons to the findings, which follow it.
-func writeProofText(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
+func writeVerdicts(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
 	for name, s := range p.Scenarios.All() {
 		fmt.Fprintf(out, "%s: %s\n", name, o.paint(fitColors[s.Verdict], string(s.Verdict)))
-		if s.Forecast != nil {
+		if s.Forecast != nil && o.Explain {
 			fmt.Fprintf(out, "  forecast: %s\n", text.Printable(forecastSummary(s.Forecast)))
 		}
 	}
-	for _, c := range cures(p) {
-		writeRemedies(out, c)
+}
+
+// writeProofDetail prints what follows the findings.
+func writeProofDetail(out *bytes.Buffer, r *v1alpha1.Report, o Options) {
+	assumptions := r.Assumptions
+	if o.Explain {
+		for _, c := range cures(r.Proof) {
+			writeRemedies(out, c)
+		}
+		writeNodeUsage(out, r.NodeUsage, o)
+		// The losses are of a placement that finished, which is not the stuck one that the chart then shows.
+		if install := r.Scenarios.Install.Verdict; install == v1alpha1.Fits || install == "" {
+			writeNodeLoss(out, r.NodeLoss)
+		}
+	} else {
+		assumptions = slices.DeleteFunc(slices.Clone(assumptions), func(a string) bool { return slices.Contains(r.Routine, a) })
 	}
-	writeNodeUsage(out, p.NodeUsage, o)
-	// The losses are of a placement that finished, which is not the stuck one that the chart then shows.
-	if install := p.Scenarios.Install.Verdict; install == v1alpha1.Fits || install == "" {
-		writeNodeLoss(out, p.NodeLoss)
-	}
-	if len(p.Assumptions) > 0 {
+	if len(assumptions) > 0 {
 		out.WriteString("\nAssumed:\n")
 	}
-	for _, assumption := range p.Assumptions {
+	for _, assumption := range assumptions {
 		fmt.Fprintf(out, "  %s\n", o.paint(dim, text.Printable(assumption)))
 	}
-	out.WriteByte('\n')
 }
 
 func forecastSummary(f *v1alpha1.Forecast) string {
@@ -60,62 +63,6 @@ func forecastSummary(f *v1alpha1.Forecast) string {
 		summary += "; this risk is accepted"
 	}
 	return summary
-}
-
-// cure is the remedies that some scenarios share. There are none if none was found.
-type cure struct {
-	scenarios []string
-	remedies  []v1alpha1.Remedy
-}
-
-func cures(p *v1alpha1.Proof) (all []cure) {
-	for name, s := range p.Scenarios.All() {
-		if s.Remedies == nil {
-			continue
-		}
-		i := slices.IndexFunc(all, func(c cure) bool { return reflect.DeepEqual(c.remedies, s.Remedies) })
-		if i < 0 {
-			i, all = len(all), append(all, cure{remedies: s.Remedies})
-		}
-		all[i].scenarios = append(all[i].scenarios, "the "+name)
-	}
-	return all
-}
-
-// writeRemedies shows the patches of the first remedy that has any. They are not indented, so that they can be pasted into a file.
-func writeRemedies(out *bytes.Buffer, c cure) {
-	scenarios := strings.Join(c.scenarios, " and ")
-	if len(c.remedies) == 0 {
-		fmt.Fprintf(out, "\nNo remedy was found for %s.\n", scenarios)
-		return
-	}
-	fmt.Fprintf(out, "\nProved to make %s fit, least invasive first:\n", scenarios)
-	for i, remedy := range c.remedies {
-		fmt.Fprintf(out, "  %d. %s\n", i+1, strings.ReplaceAll(text.Printable(remedy.Summary), "; ", ", and\n     "))
-	}
-	if i := slices.IndexFunc(c.remedies, func(r v1alpha1.Remedy) bool { return len(r.Patches) > 0 }); i >= 0 {
-		fmt.Fprintf(out, "\n# The patch of remedy %d. --format json has those of all.\n", i+1)
-		for line := range strings.Lines(patchesYAML(c.remedies[i].Patches)) {
-			fmt.Fprintln(out, text.Printable(strings.TrimSuffix(line, "\n")))
-		}
-	}
-}
-
-// patchesYAML returns a document for each patch, in the form that both kustomize and kubectl patch take.
-func patchesYAML(patches []v1alpha1.Patch) string {
-	var documents []string
-	for _, p := range patches {
-		metadata := map[string]string{"name": p.Resource.Name}
-		if p.Resource.Namespace != "" {
-			metadata["namespace"] = p.Resource.Namespace
-		}
-		document := map[string]any{"apiVersion": p.Resource.APIVersion, "kind": p.Resource.Kind, "metadata": metadata}
-		maps.Copy(document, p.Merge)
-		// A patch holds only what JSON can.
-		data, _ := yaml.Marshal(document)
-		documents = append(documents, string(data))
-	}
-	return strings.Join(documents, "---\n")
 }
 
 func writeNodeUsage(out *bytes.Buffer, nodes []v1alpha1.NodeUsage, o Options) {

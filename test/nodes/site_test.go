@@ -106,11 +106,12 @@ func (s *site) addHost(address string) *host {
 		s.t.Fatal(err)
 	}
 	h := &host{}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		h.mutex.Lock()
-		defer h.mutex.Unlock()
-		h.paths = append(h.paths, r.URL.Path)
-	})}}
+	server := &httptest.Server{Listener: listener,
+		Config: &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			h.mutex.Lock()
+			defer h.mutex.Unlock()
+			h.paths = append(h.paths, r.URL.Path)
+		})}}
 	server.Start()
 	s.t.Cleanup(server.Close)
 	return h

@@ -1,0 +1,75 @@
+package baseline
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+)
+
+type fits = map[string]v1alpha1.Fit
+
+const (
+	good    = v1alpha1.Fits
+	risky   = v1alpha1.AtRisk
+	unknown = v1alpha1.FitUnknown
+	bad     = v1alpha1.DoesNotFit
+)
+
+func reportOf(workloads fits) *v1alpha1.Report {
+	rules := map[v1alpha1.Fit]*finding.Rule{risky: finding.AtRisk, unknown: finding.ProofUnknown, bad: finding.DoesNotFit}
+	install := v1alpha1.Scenario{Verdict: good, Workloads: workloads}
+	var findings []v1alpha1.Finding
+	for name, verdict := range workloads {
+		if install.Verdict = install.Verdict.Worse(verdict); verdict != good {
+			f := rules[verdict].At(finding.Place{}, name, "")
+			f.Scenario, f.Workload = v1alpha1.ScenarioInstall, name
+			findings = append(findings, f)
+		}
+	}
+	r := finding.NewReport(findings)
+	r.Proof = &v1alpha1.Proof{Scenarios: v1alpha1.Scenarios{Install: install}}
+	return r
+}
+
+func TestOnlyWhatGotWorseCounts(t *testing.T) {
+	type outcome struct {
+		Exit                int
+		Worse, Better, Same string
+	}
+	names := func(changes []v1alpha1.Change) (all string) {
+		for _, c := range changes {
+			all += c.Workload
+		}
+		return all
+	}
+	for _, c := range []struct {
+		name          string
+		before, after fits
+		want          outcome
+	}{
+		{"an old fault passes", fits{"a": bad, "b": good}, fits{"a": bad, "b": good}, outcome{Same: "a"}},
+		{"an old fault does not hide a new one", fits{"a": bad, "b": good}, fits{"a": bad, "b": bad}, outcome{1, "b", "", "a"}},
+		{"an old error does not make a new risk an error", fits{"a": bad, "b": good}, fits{"a": bad, "b": risky}, outcome{3, "b", "", "a"}},
+		{"a new workload must fit", fits{}, fits{"a": unknown, "b": good}, outcome{3, "a", "", ""}},
+		{"a risk that becomes certain is worse", fits{"a": risky}, fits{"a": bad}, outcome{1, "a", "", ""}},
+		{"a mend is better", fits{"a": bad, "b": bad}, fits{"a": good, "b": risky}, outcome{Better: "ab"}},
+		{"unknown is no mend", fits{"a": bad}, fits{"a": unknown}, outcome{Same: "a"}},
+	} {
+		r := Compare(reportOf(c.before), reportOf(c.after))
+		if diff := cmp.Diff(c.want,
+			outcome{r.ExitCode(), names(r.Baseline.Worse), names(r.Baseline.Better), names(r.Baseline.Same)}); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.name, diff)
+		}
+	}
+}
+
+func TestWhatCouldNotBeProvedNeverPasses(t *testing.T) {
+	unproved := finding.NewReport([]v1alpha1.Finding{finding.InventoryNoNodes.At(finding.Place{}, "no node", "")})
+	unproved.Proof = &v1alpha1.Proof{Scenarios: v1alpha1.Scenarios{Install: v1alpha1.Scenario{Verdict: unknown}}}
+	if r := Compare(unproved, unproved); r.OK {
+		t.Errorf("passed: %+v", r.Baseline)
+	}
+}
