@@ -3,7 +3,6 @@ package fn
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -24,25 +23,27 @@ func acceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk strin
 			continue
 		}
 		stuck := forecast.Runs - forecast.Finished
-		message := fmt.Sprintf("%s: %d of %d simulated runs stick, and %s may", name, stuck, forecast.Runs, maxRisk)
+		message := fmt.Sprintf("%d of %d simulated runs stick, and %s may", stuck, forecast.Runs, maxRisk)
 		if forecast.Runs < fewestRuns {
 			message += fmt.Sprintf(", but it takes %d runs to tell", fewestRuns)
 		}
 		if forecast.Accepted = forecast.Runs >= fewestRuns && float64(100*stuck) <= percent*float64(forecast.Runs); !forecast.Accepted {
 			refusal := finding.RiskTooHigh.At(finding.Place{}, message, "")
-			refusal.Severity = tooHigh
+			refusal.Severity, refusal.Scenario = tooHigh, name
 			findings = append(findings, refusal)
 			continue
 		}
 		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return isOf(f, name, finding.AtRisk, finding.ProofUnknown) })
-		findings = append(findings, finding.RiskAccepted.At(finding.Place{}, message, ""))
+		accepted := finding.RiskAccepted.At(finding.Place{}, message, "")
+		accepted.Scenario = name
+		findings = append(findings, accepted)
 	}
 	return findings
 }
 
 // isOf reports whether a finding is about a scenario, under one of the rules.
 func isOf(f finding.Finding, scenario string, rules ...*finding.Rule) bool {
-	return strings.HasPrefix(f.Message, scenario+": ") && slices.ContainsFunc(rules, func(r *finding.Rule) bool { return r.ID == f.Rule })
+	return f.Scenario == scenario && slices.ContainsFunc(rules, func(r *finding.Rule) bool { return r.ID == f.Rule })
 }
 
 // passes reports whether every scenario fits, or has a risk that was accepted. A proof of nothing does not pass.

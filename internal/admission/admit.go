@@ -9,60 +9,31 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
-
-// Effect is what a note means for a verdict.
-type Effect int
-
-// The effects.
-const (
-	// Refused means that the pods will not run.
-	Refused Effect = iota
-	// MayFail can overturn fits, and no other verdict.
-	MayFail
-	// MayDiffer can overturn does-not-fit too.
-	MayDiffer
-	// MayEase can overturn every verdict but fits.
-	MayEase
-	// Assumed is taken to be true.
-	Assumed
-)
-
-// Note is one thing that admission found.
-type Note struct {
-	Effect Effect
-	// Object is nil for an assumption, and for a note on the whole run.
-	Object       *manifest.Object
-	Message, Fix string
-}
 
 // review gathers the notes on one workload's pod.
 type review struct {
 	*Server
 	*workload.Workload
 	pod   *corev1.Pod
-	notes []Note
+	notes note.List
 }
 
-func (r *review) note(effect Effect, message, fix string) {
-	r.notes = append(r.notes, Note{effect, r.Object, message, fix})
-}
+func (r *review) doubt(d *note.Doubt, values ...any) { r.notes.Doubt(d, r.Object, values...) }
 
-func (r *review) refuse(message, fix string) { r.note(Refused, "its pods are refused: "+message, fix) }
-
-func (r *review) assume(format string, args ...any) {
-	r.notes = append(r.notes, Note{Effect: Assumed, Message: fmt.Sprintf(format, args...)})
+func (r *review) refuse(message, fix string) {
+	r.notes.Refuse(r.Object, "its pods are refused: "+message, fix)
 }
 
 // Admit returns the workload's pod as the server would store it, which is never nil, and what stands in its way.
-func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
+func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 	pod, refusals := s.Pod(w)
 	r := &review{Server: s, Workload: w, pod: pod}
 	if w.Suspended {
-		r.assume("%s stays suspended, and makes no pods", w)
+		r.notes.Assume("%s stays suspended, and makes no pods", w)
 	}
 	if !w.LowerBound {
 		r.checkValidity()
@@ -77,11 +48,10 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	}
 	r.checkController()
 	if w.Paused {
-		r.assume("%s is installed unpaused: a Deployment that is created paused makes no pods", w)
+		r.notes.Assume("%s is installed unpaused: a Deployment that is created paused makes no pods", w)
 	}
 	if s.ambiguous(w) {
-		r.note(MayDiffer, "several LimitRanges give it different defaults, and which one wins is not defined",
-			"keep the defaults in one LimitRange")
+		r.doubt(note.LimitRangesDiffer)
 		refusals = nil
 	}
 	for _, refusal := range refusals {
@@ -95,8 +65,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, []Note) {
 	r.checkOmittedUsers()
 	r.checkClaims()
 	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
-		r.note(MayDiffer, "namespace "+w.Namespace+" is being deleted, and admits nothing until it is gone",
-			"wait for that, and export the cluster again")
+		r.doubt(note.NamespaceDeleting, w.Namespace)
 	}
 	return pod, r.notes
 }
@@ -112,13 +81,13 @@ func (s *Server) MakesPods(w *workload.Workload, pod *corev1.Pod) bool {
 
 func (r *review) checkController() {
 	for _, what := range r.Unmodelled {
-		r.note(MayFail, what+", which is not modelled", "leave room for that, and confirm on a cluster")
+		r.doubt(note.Controller, what)
 	}
 	if !r.Object.Info().Builtin && r.Kind != workload.Rollout {
-		r.assume("%s replaces its pods as Kubernetes' own controllers do by default", r.Workload)
+		r.notes.Assume("%s replaces its pods as Kubernetes' own controllers do by default", r.Workload)
 	}
 	if attract, _ := workload.AffinityTerms(r.pod.Spec.Affinity); len(attract) > 0 && r.operated {
-		r.note(MayDiffer, "its pod affinity may select an operator's pods, whose labels are not known", "")
+		r.doubt(note.OperatorLabels)
 	}
 }
 
@@ -126,7 +95,7 @@ func (r *review) checkController() {
 func (r *review) checkOperatorsClaims() {
 	own := func(c v1alpha1.InventoryClaim) bool { return strings.Contains(c.Name, r.Object.Name()) }
 	if len(r.ClaimTemplates) > 0 && slices.ContainsFunc(r.inv.Storage.ClaimsNamed(r.Namespace, ""), own) {
-		r.note(MayDiffer, "its operator may have made its claims already, and they cannot be told from new ones", "")
+		r.doubt(note.OperatorClaims)
 	}
 }
 
@@ -137,7 +106,7 @@ func (r *review) checkOmittedUsers() {
 	}
 	for _, volume := range r.pod.Spec.Volumes {
 		if c := volume.PersistentVolumeClaim; c != nil && r.inv.Storage.Claim(r.Namespace, c.ClaimName) != nil {
-			r.note(MayFail, "a pod on a node that the inventory leaves out may hold claim "+c.ClaimName, "write the inventory without --selector")
+			r.doubt(note.ClaimHeld, c.ClaimName)
 		}
 	}
 }
@@ -145,7 +114,7 @@ func (r *review) checkOmittedUsers() {
 func (r *review) checkPodSecurity() {
 	namespaceLabels, known := r.NamespaceLabels(r.Namespace)
 	if !known {
-		r.assume("namespace %s exists and enforces no Pod Security level", r.Namespace)
+		r.notes.Assume("namespace %s exists and enforces no Pod Security level", r.Namespace)
 	}
 	if violations := r.podSecurityIn(namespaceLabels, r.pod); len(violations) > 0 {
 		r.refuse("Pod Security forbids "+strings.Join(violations, "; "),
@@ -154,13 +123,12 @@ func (r *review) checkPodSecurity() {
 }
 
 // missing handles a reference to a class that neither the manifests nor the inventory have.
-func (r *review) missing(kind, name string, unless Effect) {
+func (r *review) missing(kind, name string, unless note.Effect) {
 	if r.inv.Exported(kind) {
 		r.refuse(fmt.Sprintf("there is no %s %s", kind, name), "create it, or name one that exists")
 		return
 	}
-	r.note(unless, fmt.Sprintf("%s %s is in neither the manifests nor the inventory", kind, name),
-		fmt.Sprintf("add the output of `kubectl get %ses -o json` to the inventory", strings.ToLower(kind)))
+	r.notes.DoubtAs(unless, note.ClassUnknown, r.Object, kind, name, strings.ToLower(kind)+"es")
 }
 
 // checkPriority is the Priority plugin, which also writes the class and its values into the pod.
@@ -173,18 +141,16 @@ func (r *review) checkPriority() {
 	if spec.PriorityClassName == "" {
 		class.PreemptionPolicy = corev1.PreemptLowerPriority
 	} else if !known {
-		r.missing("PriorityClass", spec.PriorityClassName, MayFail)
+		r.missing("PriorityClass", spec.PriorityClassName, note.MayFail)
 		return
 	}
-	const message = "its priority or preemptionPolicy is not that of its PriorityClass"
-	const fix = "remove both from the pod, and set them in a PriorityClass"
 	switch {
 	case (spec.Priority == nil || *spec.Priority == class.Value) &&
 		(spec.PreemptionPolicy == nil || *spec.PreemptionPolicy == class.PreemptionPolicy):
 	case known || r.inv.Exported("PriorityClass"):
-		r.refuse(message, fix)
+		r.refuse("its priority or preemptionPolicy is not that of its PriorityClass", note.PriorityDiffers.Fix)
 	default:
-		r.note(MayFail, message+", unless the cluster has a default class that agrees", fix)
+		r.doubt(note.PriorityDiffers)
 	}
 	spec.Priority, spec.PreemptionPolicy = &class.Value, &class.PreemptionPolicy
 }
@@ -215,10 +181,10 @@ func (r *review) checkRuntimeClass() {
 	// The class may tolerate a taint, or narrow the nodes of a spread or of a DaemonSet.
 	tainted := func(n *inventory.Node) bool { return len(n.Taints) > 0 }
 	hard := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }
-	effect := MayFail
+	effect := note.MayFail
 	if r.Kind == workload.DaemonSet || slices.ContainsFunc(r.inv.Nodes, tainted) ||
 		slices.ContainsFunc(r.pod.Spec.TopologySpreadConstraints, hard) {
-		effect = MayDiffer
+		effect = note.MayDiffer
 	}
 	r.missing("RuntimeClass", *name, effect)
 }
@@ -231,7 +197,7 @@ func (r *review) checkDaemonNodes(class string) {
 	r.pod.Spec.Tolerations = pod.Spec.Tolerations
 	picked, admitted := workload.NewNodeFilter(pod), workload.NewNodeFilter(r.pod)
 	if i := slices.IndexFunc(r.inv.Nodes, func(n *inventory.Node) bool { return picked.CanUse(n) && !admitted.CanUse(n) }); i >= 0 {
-		r.note(Refused, fmt.Sprintf("its controller makes a pod for %s, which the nodeSelector of RuntimeClass %s keeps off that node",
+		r.notes.Refuse(r.Object, fmt.Sprintf("its controller makes a pod for %s, which the nodeSelector of RuntimeClass %s keeps off that node",
 			r.inv.Nodes[i].Name, class), "give the template the same nodeSelector")
 	}
 }
@@ -242,19 +208,17 @@ func (r *review) checkServiceAccount() {
 		r.inv.HasServiceAccount(r.Namespace, name) {
 		return
 	}
-	const fix = "add the ServiceAccount to the manifests"
 	_, declared := r.namespaces[r.Namespace]
 	_, shown := r.inv.NamespaceLabels(r.Namespace)
 	switch {
 	// Every namespace has a default account, so an export that shows it shows them all.
 	case r.inv.HasServiceAccount(r.Namespace, "default"):
-		r.refuse("there is no ServiceAccount "+name, fix)
+		r.refuse("there is no ServiceAccount "+name, note.AccountNotMade.Fix)
 	case slices.Contains(r.inv.Failed, "ServiceAccount"):
-		r.note(MayFail, "the export of ServiceAccount failed, and without "+name+" the pods are refused", fix)
+		r.doubt(note.AccountsFailed, name)
 	case declared && !shown:
-		r.note(MayFail, fmt.Sprintf("the manifests make namespace %s but not its ServiceAccount %s, without which the pods are refused",
-			r.Namespace, name), fix)
+		r.doubt(note.AccountNotMade, r.Namespace, name)
 	default:
-		r.assume("ServiceAccount %s/%s exists", r.Namespace, name)
+		r.notes.Assume("ServiceAccount %s/%s exists", r.Namespace, name)
 	}
 }

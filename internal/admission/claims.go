@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -19,7 +20,7 @@ var oneNodeProvisioners = []string{
 }
 
 // claimNotes holds the manifests' claims to the rules.
-func (s *Server) claimNotes(workloads []*workload.Workload) (notes []Note) {
+func (s *Server) claimNotes(workloads []*workload.Workload) (notes note.List) {
 	mounted := map[v1alpha1.InventoryName]bool{}
 	for _, w := range workloads {
 		for _, volume := range w.Template.Spec.Volumes {
@@ -72,7 +73,7 @@ func (r *review) checkClaims() {
 // checkVolumeModes is the kubelet's check. block says of each volume whose claim is known whether it is a raw device.
 func (r *review) checkVolumeModes(block map[string]bool) {
 	misused := func(c *corev1.Container, volume, mode, field string) {
-		r.note(Refused, fmt.Sprintf("its pods never start: container %s has volume %s under %s, and its claim's volumeMode is %s",
+		r.notes.Refuse(r.Object, fmt.Sprintf("its pods never start: container %s has volume %s under %s, and its claim's volumeMode is %s",
 			c.Name, volume, field, mode), "list a Block volume under volumeDevices, and any other under volumeMounts")
 	}
 	for _, c := range containers(r.pod) {
@@ -91,10 +92,10 @@ func (r *review) checkVolumeModes(block map[string]bool) {
 
 // checkNewClaim holds a claim that is yet to be made to the LimitRanges, and to what its provisioner is known to refuse.
 func (r *review) checkNewClaim(claim *v1alpha1.InventoryClaim, needed bool) {
-	effect := MayFail
+	effect := note.MayFail
 	// Where the inventory does not list claims, this one may be older than the LimitRange.
 	if needed && (r.showsClaims() || len(r.inv.PodsIn(r.Namespace)) == 0) {
-		effect = Refused
+		effect = note.Refused
 	}
 	size := corev1.ResourceList{corev1.ResourceStorage: claim.Storage}
 	for _, limits := range r.rangesIn(r.Namespace) {
@@ -107,8 +108,7 @@ func (r *review) checkNewClaim(claim *v1alpha1.InventoryClaim, needed bool) {
 				problems = append(problems, fmt.Sprintf("requests %s storage, above the maximum of %s", &claim.Storage, &most))
 			}
 			for _, problem := range problems {
-				r.note(effect, fmt.Sprintf("LimitRange %s refuses claim %s, which %s", limits.Name, claim.Name, problem),
-					"request a size that the LimitRange allows")
+				r.notes.DoubtAs(effect, note.ClaimSize, r.Object, limits.Name, claim.Name, problem)
 			}
 		}
 	}
@@ -118,7 +118,6 @@ func (r *review) checkNewClaim(claim *v1alpha1.InventoryClaim, needed bool) {
 	}
 	if class := r.storage.Class(name); needed && class != nil && slices.Contains(oneNodeProvisioners, class.Provisioner) &&
 		slices.Contains(claim.AccessModes, corev1.ReadWriteMany) && !claim.Block && claim.VolumeName == "" {
-		r.note(MayFail, fmt.Sprintf("claim %s is ReadWriteMany, and %s usually makes no such volume", claim.Name, class.Provisioner),
-			"give the claim the StorageClass of a shared file system")
+		r.doubt(note.ClaimMode, claim.Name, class.Provisioner)
 	}
 }

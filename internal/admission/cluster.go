@@ -1,13 +1,13 @@
 package admission
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -18,8 +18,7 @@ import (
 const oldestTested, newestTested inventory.Version = 30, 34
 
 // Notes returns what holds for the run as a whole, whose workloads these are.
-func (s *Server) Notes(workloads []*workload.Workload) []Note {
-	r := &review{Server: s, Workload: &workload.Workload{}}
+func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 	unbounded := map[string]bool{}
 	for _, w := range workloads {
 		unbounded[w.Namespace] = true
@@ -32,48 +31,44 @@ func (s *Server) Notes(workloads []*workload.Workload) []Note {
 		delete(undefaulted, limits.Namespace)
 	}
 	if len(unbounded) > 0 && !slices.Contains(s.inv.Failed, "ResourceQuota") {
-		r.assume("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
+		notes.Assume("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
 	}
 	if len(undefaulted) > 0 && !slices.Contains(s.inv.Failed, "LimitRange") {
-		r.assume("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
+		notes.Assume("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
 	}
-	r.assume("no admission webhook or policy changes or refuses the pods")
+	notes.Assume("no admission webhook or policy changes or refuses the pods")
 	if s.version < oldestTested || s.version > newestTested {
-		r.assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)
+		notes.Assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)
 	}
 	for _, kind := range s.inv.Failed {
 		if effect, matters := s.failure(kind, workloads); matters && len(workloads) > 0 {
-			r.note(effect, fmt.Sprintf("the export of %s failed, and what it lacks could change the verdict", kind),
-				"export the cluster again, with leave to list "+kind)
+			notes.DoubtAs(effect, note.ExportFailed, nil, kind)
 		}
 	}
-	return slices.Concat(r.notes, s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
+	return slices.Concat(notes, s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
 }
 
 // autoscalerNotes covers the autoscalers whose targets the manifests do not have.
-func (s *Server) autoscalerNotes() (notes []Note) {
+func (s *Server) autoscalerNotes() (notes note.List) {
 	for _, a := range workload.StrayAutoscalers(s.objects) {
-		r := &review{Workload: &workload.Workload{Object: a.Object}}
 		if kind, name := a.Target(); s.inv.Workload(kind, a.Object.Namespace(), name) != nil {
-			r.note(MayFail, fmt.Sprintf("it scales %s/%s, which is in the cluster and not among the manifests", kind, name),
-				"prove the two together")
+			notes.Doubt(note.StrayAutoscaler, a.Object, kind, name)
 		} else {
-			r.assume("%s adds no pods: its target %s/%s is not among the manifests", a.Object, kind, name)
+			notes.Assume("%s adds no pods: its target %s/%s is not among the manifests", a.Object, kind, name)
 		}
-		notes = append(notes, r.notes...)
 	}
 	return notes
 }
 
 // retirements rests on this: a Deployment that its Rollout scales down is counted in full, so it may take less room.
-func retirements(workloads []*workload.Workload) (notes []Note) {
+func retirements(workloads []*workload.Workload) (notes note.List) {
 	retired := map[*manifest.Object]bool{}
 	for _, w := range workloads {
 		retired[w.Retires] = true
 	}
 	for _, w := range workloads {
 		if retired[w.Object] && w.Replicas > 0 {
-			notes = append(notes, Note{MayEase, w.Object, "a Rollout scales it down, which is not modelled", "give it replicas: 0"})
+			notes.Doubt(note.Retired, w.Object)
 		}
 	}
 	return notes
@@ -81,27 +76,27 @@ func retirements(workloads []*workload.Workload) (notes []Note) {
 
 // failure says what it means for the workloads that a kind's export failed.
 // A class that a pod names and that is missing is a note of that pod's.
-func (s *Server) failure(kind string, workloads []*workload.Workload) (effect Effect, matters bool) {
+func (s *Server) failure(kind string, workloads []*workload.Workload) (effect note.Effect, matters bool) {
 	some := func(holds func(*workload.Workload) bool) bool { return slices.ContainsFunc(workloads, holds) }
 	switch kind {
 	case "ResourceQuota":
-		return MayFail, true
+		return note.MayFail, true
 	case "LimitRange":
 		// Its defaults may be what a quota asks for.
 		if len(s.quotas) > 0 {
-			return MayDiffer, true
+			return note.MayDiffer, true
 		}
-		return MayFail, true
+		return note.MayFail, true
 	case "Namespace":
-		return MayFail, some(func(w *workload.Workload) bool { _, known := s.NamespaceLabels(w.Namespace); return !known })
+		return note.MayFail, some(func(w *workload.Workload) bool { _, known := s.NamespaceLabels(w.Namespace); return !known })
 	case "PriorityClass":
 		// The default class decides which scoped quotas count a pod.
 		for _, quota := range s.quotas {
 			matters = matters || quota.Spec.ScopeSelector != nil || slices.Contains(quota.Spec.Scopes, corev1.ResourceQuotaScopePriorityClass)
 		}
-		return MayDiffer, matters
+		return note.MayDiffer, matters
 	}
-	return MayDiffer, slices.Contains(inventory.StorageKinds, kind) && s.needs(kind) && some(hasClaims)
+	return note.MayDiffer, slices.Contains(inventory.StorageKinds, kind) && s.needs(kind) && some(hasClaims)
 }
 
 // needs reports whether a kind of storage can bear on a proof. Attachments mostly repeat what the pods show.

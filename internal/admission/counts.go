@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -36,7 +37,7 @@ type tally struct {
 }
 
 // Counts holds everything but pods to the quotas: the manifests, and the revisions and claims that controllers make.
-func (s *Server) Counts(planned []Planned) []Note {
+func (s *Server) Counts(planned []Planned) note.List {
 	tallies := map[string]*tally{}
 	for _, quota := range s.quotas {
 		tallies[quota.Namespace] = &tally{
@@ -58,7 +59,7 @@ func (s *Server) Counts(planned []Planned) []Note {
 			s.tallyObject(t, o)
 		}
 	}
-	var notes []Note
+	var notes note.List
 	for _, quota := range s.Quotas() {
 		// A scope selects among pods, and so leaves out every other object.
 		if len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil {
@@ -154,8 +155,7 @@ func (s *Server) exists(o *manifest.Object, running bool) (exists, known bool) {
 	return running && (len(o.FormerNames) == 0 || !o.Is("ConfigMap", "Secret")), false
 }
 
-func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
-	var notes []Note
+func (t *tally) against(quota v1alpha1.InventoryQuota) (notes note.List) {
 	for _, name := range names(quota.Spec.Hard) {
 		hard, need, vital, used := quota.Spec.Hard[name], t.all.Of(name), t.vital.Of(name), quota.Used[name].DeepCopy()
 		// A quota that is yet to be made has no status.
@@ -164,8 +164,8 @@ func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
 		}
 		present := t.present.Of(name)
 		if guessed := t.guessed.Of(name); !guessed.IsZero() {
-			notes = append(notes, Note{Effect: Assumed, Message: fmt.Sprintf("what the manifests have of %s is in the cluster already, "+
-				"as far as ResourceQuota %s/%s counts that much: their workloads are running", name, quota.Namespace, quota.Name)})
+			notes.Assume("what the manifests have of %s is in the cluster already, "+
+				"as far as ResourceQuota %s/%s counts that much: their workloads are running", name, quota.Namespace, quota.Name)
 			if _, counted := quota.Used[name]; counted && present.Cmp(used) > 0 {
 				present = used.DeepCopy()
 			}
@@ -177,26 +177,20 @@ func (t *tally) against(quota v1alpha1.InventoryQuota) []Note {
 		if total.Add(used); need.Cmp(present) <= 0 || total.Cmp(hard) <= 0 {
 			continue
 		}
-		note := Note{
-			Effect:  MayFail,
-			Message: fmt.Sprintf("the run needs %s of %s, and ResourceQuota %s allows %s with %s in use", &need, name, quota.Name, &hard, &used),
-			Fix:     fmt.Sprintf("raise %s to %s", name, &total),
-		}
 		switch {
 		case vital.Cmp(hard) > 0:
-			note.Effect = Refused
+			notes.DoubtAs(note.Refused, note.QuotaShort, nil, &need, name, quota.Name, &hard, &used, &total)
 		case vital.IsZero() && need.Cmp(hard) > 0:
-			note.Message = fmt.Sprintf("the manifests have %s of %s, and ResourceQuota %s allows %s, so not all are created",
-				&need, name, quota.Name, &hard)
-			note.Fix = fmt.Sprintf("raise %s to at least %s", name, &total)
+			notes.Doubt(note.QuotaOfObjects, nil, &need, name, quota.Name, &hard, &total)
+		default:
+			notes.Doubt(note.QuotaShort, nil, &need, name, quota.Name, &hard, &used, &total)
 		}
-		notes = append(notes, note)
 	}
 	return notes
 }
 
 // QuotaRefusals returns a note for each line of a quota that refuses the pod however much is left.
-func QuotaRefusals(w *workload.Workload, pod *corev1.Pod, quota v1alpha1.InventoryQuota) []Note {
+func QuotaRefusals(w *workload.Workload, pod *corev1.Pod, quota v1alpha1.InventoryQuota) note.List {
 	r := &review{Workload: w}
 	for _, name := range names(quota.Spec.Hard) {
 		if unset := UnsetForQuota(pod, name); len(unset) > 0 && !w.LowerBound {

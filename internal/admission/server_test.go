@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -35,12 +36,12 @@ func serve(t *testing.T, inv *inventory.Inventory, manifests ...string) (*Server
 }
 
 // expect wants no note but assumptions for "", and otherwise one that starts with an effect and has the words after it.
-func expect(t *testing.T, name string, notes []Note, want string) {
+func expect(t *testing.T, name string, notes note.List, want string) {
 	t.Helper()
 	var got []string
-	for _, note := range notes {
-		if note.Effect != Assumed {
-			got = append(got, [...]string{"refused", "may fail", "may differ", "may ease"}[note.Effect]+": "+note.Message)
+	for _, n := range notes {
+		if n.Effect != note.Assumed {
+			got = append(got, [...]string{"refused", "may fail", "may differ", "may ease"}[n.Effect]+": "+n.Message)
 		}
 	}
 	effect, words, _ := strings.Cut(want, ": ")
@@ -76,7 +77,7 @@ func TestAPodIsJudgedAsTheClustersReleaseDoes(t *testing.T) {
 		s, workloads := serve(t, inv, controller(workload.Deployment, "", c.pod))
 		_, notes := s.Admit(workloads[0])
 		expect(t, c.version+" "+c.pod, notes, c.want)
-		untested := func(n Note) bool { return strings.HasPrefix(n.Message, "Kubernetes "+c.version) }
+		untested := func(n note.Note) bool { return strings.HasPrefix(n.Message, "Kubernetes "+c.version) }
 		if slices.ContainsFunc(s.Notes(workloads), untested) != (c.version > "1.34") {
 			t.Errorf("%s: got the notes %v", c.version, s.Notes(workloads))
 		}
@@ -234,7 +235,7 @@ func TestAnObjectThatIsTakenToExistIsAnAssumption(t *testing.T) {
 	s, workloads := serve(t, cluster(t, quota), controller(workload.Deployment, "", app),
 		"{apiVersion: v1, kind: Service, metadata: {name: s}}")
 	notes := s.Counts([]Planned{{Workload: workloads[0], Pods: 1, Running: true}})
-	if len(notes) != 1 || notes[0].Effect != Assumed || !strings.Contains(notes[0].Message, "services") {
+	if len(notes) != 1 || notes[0].Effect != note.Assumed || !strings.Contains(notes[0].Message, "services") {
 		t.Errorf("got %v", notes)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
@@ -64,47 +65,45 @@ func (s *Server) awaitsNames(w *workload.Workload) bool {
 }
 
 // Changes returns a note for each change to a running workload that the server refuses.
-func (s *Server) Changes(w *workload.Workload) []Note {
+func (s *Server) Changes(w *workload.Workload) (notes note.List) {
 	if w.Object.Is(workload.Pod) && !order.IsReplaced(w.Object) {
-		return []Note{{Effect: Assumed, Message: w.String() + " is new or unchanged: a Pod is immutable, and the inventory has no pod names"}}
+		notes.Assume("%s is new or unchanged: a Pod is immutable, and the inventory has no pod names", w)
 	}
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
 	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
-		return []Note{{
-			MayFail, w.Object, "the export of " + w.Kind + " failed, so a change to an immutable field cannot be seen",
-			"export the cluster again, with leave to list " + w.Kind,
-		}}
+		notes.Doubt(note.ChangeUnseen, w.Object, w.Kind)
 	}
 	var spec inventory.WorkloadSpec
 	if running == nil || !w.Object.Is(w.Kind) || order.IsReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
-		return nil
+		return notes
 	}
-	r := &review{Workload: w}
-	fix := fmt.Sprintf("keep it as it is, or delete the %s first, or give it another name", w.Kind)
-	unlessRenamed := Refused
+	refuse := func(effect note.Effect, problem string) {
+		notes.DoubtAs(effect, note.ChangeRefused, w.Object, problem, w.Kind)
+	}
+	unlessRenamed := note.Refused
 	if s.awaitsNames(w) {
-		unlessRenamed = MayFail
+		unlessRenamed = note.MayFail
 	}
 	wanted := spec.Immutable(w.Kind)
 	for _, field := range slices.Sorted(maps.Keys(wanted)) {
 		switch has, known := running.Immutable[field]; {
 		case !known || has == wanted[field]:
 		case field == "volumeClaimTemplates":
-			r.note(unlessRenamed, "its spec.volumeClaimTemplates cannot be changed, and the running ones differ", fix)
+			refuse(unlessRenamed, "its spec.volumeClaimTemplates cannot be changed, and the running ones differ")
 		case field == "serviceName":
-			r.note(unlessRenamed, immutable(field, has, wanted[field]), fix)
+			refuse(unlessRenamed, immutable(field, has, wanted[field]))
 		default:
-			r.note(Refused, immutable(field, has, wanted[field]), fix)
+			refuse(note.Refused, immutable(field, has, wanted[field]))
 		}
 	}
 	switch {
 	case w.Kind != workload.Job:
 	case running.Template == "":
-		r.note(MayFail, "its spec.template cannot be changed, and the inventory does not show the one in the cluster", "delete the Job first")
+		notes.Doubt(note.JobTemplateUnseen, w.Object)
 	case running.Template != inventory.TemplateDigest(&w.Template):
-		r.note(unlessRenamed, "its spec.template cannot be changed, and the one in the cluster differs", fix)
+		refuse(unlessRenamed, "its spec.template cannot be changed, and the one in the cluster differs")
 	}
-	return r.notes
+	return notes
 }
 
 func immutable(field, has, wanted string) string {
@@ -112,16 +111,15 @@ func immutable(field, has, wanted string) string {
 }
 
 // ClaimChanges returns a note for each change to an existing claim or class that the server refuses.
-func (s *Server) ClaimChanges() []Note {
-	var notes []Note
+func (s *Server) ClaimChanges() (notes note.List) {
 	for _, c := range s.reapplied {
 		if problem := s.claimChange(s.storage.Claim(c.Namespace, c.Name), &c.InventoryClaim); problem != "" && !order.IsReplaced(c.object) {
-			notes = append(notes, Note{Refused, c.object, problem, "keep the claim as it is, or give it another name and move its data"})
+			notes.Refuse(c.object, problem, "keep the claim as it is, or give it another name and move its data")
 		}
 	}
 	for _, o := range s.objects {
 		if problem := s.classChange(o); problem != "" && !order.IsReplaced(o) {
-			notes = append(notes, Note{Refused, o, problem, "keep the class as it is, or delete it first, or give it another name"})
+			notes.Refuse(o, problem, "keep the class as it is, or delete it first, or give it another name")
 		}
 	}
 	return notes

@@ -1,13 +1,13 @@
 package admission
 
 import (
-	"fmt"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -16,7 +16,7 @@ import (
 // invalid is a doubt and no refusal, since a parent overlay, Flux's substitution or a feature gate may yet mend it.
 func (r *review) invalid(what string, problems []string) {
 	for _, problem := range problems {
-		r.note(MayFail, fmt.Sprintf("Kubernetes does not take %s as it stands: %s", what, problem), "correct that field")
+		r.doubt(note.Invalid, what, problem)
 	}
 }
 
@@ -32,7 +32,7 @@ func (r *review) checkValidity() {
 	r.invalid("it", valid.Workload(r.Workload, r.version))
 	r.invalid("its pod", valid.Pod(&pod, r.version))
 	if manager := r.Object.Get("spec", "managedBy").String(); r.Kind == workload.Job && manager != "" && manager != batchv1.JobControllerName {
-		r.note(MayDiffer, "it is managed by "+manager+", which is not modelled", "")
+		r.doubt(note.JobManager, manager)
 	}
 }
 
@@ -45,25 +45,23 @@ const (
 )
 
 func (r *review) checkNewerFeatures() {
-	newer := func(used bool, since inventory.Version, effect Effect, what string) {
+	newer := func(used bool, since inventory.Version, effect note.Effect, what string) {
 		if used && r.version >= since {
-			r.note(effect, fmt.Sprintf("in Kubernetes %s %s, which is not modelled", r.version, what), "confirm on a cluster")
+			r.notes.DoubtAs(effect, note.NewerFeature, r.Object, r.version, what)
 		}
 	}
-	newer(resourcehelper.IsPodLevelResourcesSet(r.pod), defaultedPodLimit, MayDiffer,
+	newer(resourcehelper.IsPodLevelResourcesSet(r.pod), defaultedPodLimit, note.MayDiffer,
 		"the server completes pod-level resources in another way")
-	newer(len(r.pod.Spec.EvictionResponders) > 0, evictionResponders, MayFail, "an eviction may wait for its responders")
+	newer(len(r.pod.Spec.EvictionResponders) > 0, evictionResponders, note.MayFail, "an eviction may wait for its responders")
 	restartsAll := func(rule corev1.ContainerRestartRule) bool {
 		return rule.Action != corev1.ContainerRestartRuleActionRestart
 	}
-	newer(slices.ContainsFunc(containers(r.pod), func(c *corev1.Container) bool {
-		return slices.ContainsFunc(c.RestartPolicyRules,
-			restartsAll)
-	}),
-		declaredFeatures, MayFail, "only a node that declares the feature takes a pod that restarts all its containers")
+	hasSuch := func(c *corev1.Container) bool { return slices.ContainsFunc(c.RestartPolicyRules, restartsAll) }
+	newer(slices.ContainsFunc(containers(r.pod), hasSuch), declaredFeatures, note.MayFail,
+		"only a node that declares the feature takes a pod that restarts all its containers")
 	for _, name := range names(resourcehelper.PodRequests(r.pod, resourcehelper.PodResourcesOptions{})) {
 		advertised := func(n *inventory.Node) bool { return n.Allocatable[name] > 0 }
-		newer(isExtended(name) && !slices.ContainsFunc(r.inv.Nodes, advertised), devicesByDRA, MayDiffer,
+		newer(isExtended(name) && !slices.ContainsFunc(r.inv.Nodes, advertised), devicesByDRA, note.MayDiffer,
 			"a DRA driver may serve "+string(name)+" although no node lists it")
 	}
 }

@@ -1,12 +1,10 @@
 package prove
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/admission"
-	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
 )
 
@@ -18,9 +16,9 @@ type answer struct {
 	evidence []*solve.Evidence
 	modelled v1alpha1.Fit
 	// causes are the refusals or the doubts that decide the verdict.
-	causes []model.Problem
+	causes note.List
 	// explained is what problems returns.
-	explained []model.Problem
+	explained []note.Problem
 }
 
 func (p *prover) answers() []*answer {
@@ -38,7 +36,7 @@ func (p *prover) answers() []*answer {
 }
 
 func (q question) answer() *answer {
-	a := &answer{question: q, verdict: v1alpha1.DoesNotFit, causes: problemsOf(q.notes, admission.Refused)}
+	a := &answer{question: q, verdict: v1alpha1.DoesNotFit, causes: q.notes.With(note.Refused)}
 	if len(a.causes) > 0 {
 		return a
 	}
@@ -53,24 +51,13 @@ func (q question) answer() *answer {
 	return a
 }
 
-func problemsOf(notes model.Notes, effects ...admission.Effect) []model.Problem {
-	var problems []model.Problem
-	seen := map[model.Problem]bool{}
-	for _, note := range notes {
-		if p := (model.Problem{Object: note.Object, Message: note.Message, Fix: note.Fix}); slices.Contains(effects, note.Effect) && !seen[p] {
-			seen[p], problems = true, append(problems, p)
-		}
-	}
-	return problems
-}
-
 // weaken makes the verdict unknown if the truth about some note could overturn it.
-func (a *answer) weaken(notes model.Notes) {
-	doubts := problemsOf(notes, admission.MayFail, admission.MayDiffer)
-	if len(doubts) > 0 && (a.verdict != v1alpha1.DoesNotFit || len(problemsOf(notes, admission.MayDiffer)) > 0) {
+func (a *answer) weaken(notes note.List) {
+	doubts := notes.With(note.MayFail, note.MayDiffer)
+	if len(doubts) > 0 && (a.verdict != v1alpha1.DoesNotFit || len(notes.With(note.MayDiffer)) > 0) {
 		a.verdict, a.causes = v1alpha1.FitUnknown, append(doubts, a.causes...)
 	}
-	if eases := problemsOf(notes, admission.MayEase); len(eases) > 0 && (a.verdict == v1alpha1.DoesNotFit || a.verdict == v1alpha1.AtRisk) {
+	if eases := notes.With(note.MayEase); len(eases) > 0 && (a.verdict == v1alpha1.DoesNotFit || a.verdict == v1alpha1.AtRisk) {
 		a.verdict, a.causes = v1alpha1.FitUnknown, append(eases, a.causes...)
 	}
 }
@@ -84,9 +71,8 @@ func (p *prover) doubtPassingPods(a *answer, earlier []*answer) {
 			e.verdict == v1alpha1.FitUnknown
 	})
 	if without != a.verdict || unsure && a.verdict != v1alpha1.DoesNotFit && a.verdict != v1alpha1.FitUnknown {
-		var notes model.Notes
-		notes.MayDiffer(nil, fmt.Sprintf("the verdict is %s with, and %s without, the inventory's pods that belong to Jobs, "+
-			"look like a bare Pod of the manifests, or may be adopted", a.verdict, without), "export the pods again once those have gone")
+		var notes note.List
+		notes.Doubt(note.PassingPods, nil, a.verdict, without)
 		a.weaken(notes)
 	}
 }

@@ -1,13 +1,13 @@
 package prove
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 )
@@ -35,8 +35,7 @@ func (s *stage) doubtNodeName(w *model.Workload, rules *filter.Rules) {
 	}
 	clash := slices.ContainsFunc(rules.Related(), func(other *model.Revision) bool { return other.Workload != w || w.Size > 1 })
 	if clash || slices.ContainsFunc(rules.Nodes.List, func(n int32) bool { return slices.Contains(s.Scarce[n], true) }) {
-		s.Notes.MayFail(w.Object, "with a nodeName its pod does not wait for a Job's pod to leave, but fails",
-			"select the node with node affinity instead")
+		s.Notes.Doubt(note.NodeNameFails, w.Object)
 	}
 }
 
@@ -48,9 +47,7 @@ func (s *stage) doubtOS(w *model.Workload, rules *filter.Rules) {
 	want := string(w.Pod.Spec.OS.Name)
 	for _, n := range rules.Nodes.List {
 		if has, known := s.Inventory.Nodes[n].Labels[corev1.LabelOSStable]; known && has != want {
-			s.Notes.MayFail(w.Object, fmt.Sprintf("its os is %s, and it may be scheduled on %s, whose %s kubelet rejects it", want, s.NodeName(n),
-				has),
-				fmt.Sprintf("add the nodeSelector %s: %s", corev1.LabelOSStable, want))
+			s.Notes.Doubt(note.WrongOS, w.Object, want, s.NodeName(n), has)
 			return
 		}
 	}
@@ -64,19 +61,18 @@ func (s *stage) doubtTolerations(w *model.Workload, rules *filter.Rules) {
 			brief := func(t corev1.Toleration) bool {
 				return t.TolerationSeconds != nil && t.ToleratesTaint(klog.Logger{}, &taint, true)
 			}
-			var why, fix string
+			var doubt *note.Doubt
 			switch {
 			case !critical && (taint.Key == corev1.TaintNodeDiskPressure || taint.Key == corev1.TaintNodePIDPressure):
-				why, fix = "whose kubelet rejects pods while it has "+taint.Key, "relieve the node, or keep the pod off it"
+				doubt = note.NodePressure
 			case taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable:
-				why, fix = "which is not Ready, so its pod there may never be", "repair or remove the node, or do not tolerate "+taint.Key
+				doubt = note.NodeNotReady
 			case taint.Effect == corev1.TaintEffectNoExecute && slices.ContainsFunc(w.Pod.Spec.Tolerations, brief):
-				why = "and is evicted there when its toleration of " + taint.Key + " runs out"
-				fix = "remove tolerationSeconds, or keep the pod off the node"
+				doubt = note.TolerationEnds
 			default:
 				continue
 			}
-			s.Notes.MayFail(w.Object, "it may be scheduled on "+s.NodeName(n)+", "+why, fix)
+			s.Notes.Doubt(doubt, w.Object, s.NodeName(n), taint.Key)
 			return
 		}
 	}
@@ -90,7 +86,7 @@ func (s *stage) doubtTaints(w *model.Workload, rules *filter.Rules) {
 	}
 	for n, reason := range rules.Selection.Reasons {
 		if reason == filter.Tainted && model.Covers(s.Free[n], w.Current.Request) {
-			s.Notes.MayDiffer(w.Object, "its scheduler, or what lifts its gates, may let it past the taints of "+s.NodeName(int32(n)), "")
+			s.Notes.Doubt(note.TaintsLifted, w.Object, s.NodeName(int32(n)))
 			return
 		}
 	}
@@ -102,7 +98,6 @@ func (s *stage) doubtRetry(w *model.Workload) {
 		return other.Tracked && other.Namespace == w.Namespace && (other.Finishes() || slices.ContainsFunc(other.Revisions, s.apply.Replaces))
 	}
 	if w.IsBare() && w.Tracked && slices.ContainsFunc(s.Workloads, passes) {
-		s.Notes.MayFail(w.Object, "a quota may refuse it while other pods hold that for a while, and nothing retries a bare Pod",
-			"run it as a Job or a Deployment, or raise the quota")
+		s.Notes.Doubt(note.PodNotRetried, w.Object)
 	}
 }

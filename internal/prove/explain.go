@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
@@ -23,9 +24,9 @@ func (a *answer) decisive() []*solve.Evidence {
 }
 
 // problems gives the reasons for the verdict.
-func (a *answer) problems() []model.Problem {
+func (a *answer) problems() []note.Problem {
 	if a.explained == nil {
-		a.explained = a.withDeclaredPods(slices.Clone(a.causes))
+		a.explained = a.withDeclaredPods(a.causes)
 		for _, e := range a.decisive() {
 			for _, p := range a.explain(e) {
 				if a.verdict != a.modelled {
@@ -39,14 +40,15 @@ func (a *answer) problems() []model.Problem {
 }
 
 // withDeclaredPods adds to the first doubt about each operator's object that the pods which it declares fit, if they do.
-func (a *answer) withDeclaredPods(causes []model.Problem) []model.Problem {
+func (a *answer) withDeclaredPods(notes note.List) (causes []note.Problem) {
 	declared := map[*manifest.Object]int{}
 	for _, w := range a.Workloads {
 		if w.LowerBound && a.modelled == v1alpha1.Fits {
 			declared[w.Object] += w.Size
 		}
 	}
-	for i, cause := range causes {
+	for i, cause := range notes {
+		causes = append(causes, cause.Problem)
 		if pods := declared[cause.Object]; pods > 0 {
 			causes[i].Message = fmt.Sprintf("its declared pods (%d) fit, as a lower bound; %s", pods, cause.Message)
 			delete(declared, cause.Object)
@@ -55,16 +57,16 @@ func (a *answer) withDeclaredPods(causes []model.Problem) []model.Problem {
 	return causes
 }
 
-func (a *answer) explain(e *solve.Evidence) []model.Problem {
+func (a *answer) explain(e *solve.Evidence) []note.Problem {
 	if e.Verdict() == v1alpha1.FitUnknown {
 		message := fmt.Sprintf("the search budget of %d steps ran out before every order was tried, though none that was tried failed",
 			solve.SearchSteps)
 		if e.TooLarge() {
-			message = fmt.Sprintf("the search budget does not cover more than %d pods", solve.MostPods)
+			message = fmt.Sprintf("the search budget does not cover more than %d pods", model.MostPods)
 		}
-		return []model.Problem{{Message: message, Fix: "leave more room, or pin the run to fewer nodes"}}
+		return []note.Problem{{Message: message, Fix: "leave more room, or pin the run to fewer nodes"}}
 	}
-	var stuck []model.Problem
+	var stuck []note.Problem
 	if e.Failure != nil {
 		for _, mv := range e.Failure {
 			a.Apply(mv)
@@ -82,8 +84,8 @@ func (a *answer) explain(e *solve.Evidence) []model.Problem {
 
 // risks says of a stuck state who waits, for what, and who took its room. A fix for
 // this one order may only move the risk to another, so only a volume's problem keeps its own.
-func (a *answer) risks(workloads []*model.Workload) []model.Problem {
-	var problems []model.Problem
+func (a *answer) risks(workloads []*model.Workload) []note.Problem {
+	var problems []note.Problem
 	for _, w := range workloads {
 		for _, p := range a.Stuck([]*model.Workload{w}) {
 			takers := a.whoTookRoom(w)
@@ -139,15 +141,15 @@ func (a *answer) whoTookRoom(w *model.Workload) string {
 }
 
 // withExample joins a shortfall and the scheduler's view of one order that it stopped.
-func withExample(short *solve.Shortfall, stuck []model.Problem) []model.Problem {
-	i := slices.IndexFunc(stuck, func(p model.Problem) bool { return short.Workload == nil || p.Object == short.Workload.Object })
+func withExample(short *solve.Shortfall, stuck []note.Problem) []note.Problem {
+	i := slices.IndexFunc(stuck, func(p note.Problem) bool { return short.Workload == nil || p.Object == short.Workload.Object })
 	switch {
 	case short.Message == "" && len(stuck) > 0:
 		return stuck
 	case short.Message == "":
-		return []model.Problem{{Message: "some pod has no node that could take it"}}
+		return []note.Problem{{Message: "some pod has no node that could take it"}}
 	case i < 0:
-		return []model.Problem{short.Problem}
+		return []note.Problem{short.Problem}
 	case strings.HasSuffix(stuck[i].Message, short.Message):
 		return stuck[i : i+1]
 	}
@@ -155,7 +157,7 @@ func withExample(short *solve.Shortfall, stuck []model.Problem) []model.Problem 
 	if short.Object == nil {
 		example = stuck[i].String()
 	}
-	return []model.Problem{{Object: short.Object, Message: short.Message + "; " + example, Fix: cmp.Or(short.Fix, stuck[i].Fix)}}
+	return []note.Problem{{Object: short.Object, Message: short.Message + "; " + example, Fix: cmp.Or(short.Fix, stuck[i].Fix)}}
 }
 
 var rules = map[v1alpha1.Fit]*finding.Rule{
@@ -166,7 +168,7 @@ var rules = map[v1alpha1.Fit]*finding.Rule{
 func findingsOf(answers []*answer) []finding.Finding {
 	type statement struct {
 		verdict v1alpha1.Fit
-		model.Problem
+		note.Problem
 	}
 	var findings []finding.Finding
 	said := map[statement]bool{}
@@ -180,7 +182,11 @@ func findingsOf(answers []*answer) []finding.Finding {
 			if p.Object != nil {
 				place = p.Object.Get().Place()
 			}
-			findings = append(findings, rules[a.verdict].At(place, a.name+": "+p.Message, p.Fix))
+			f := rules[a.verdict].At(place, p.Message, p.Fix)
+			if f.Scenario = a.name; p.Object != nil {
+				f.Workload = p.Object.String()
+			}
+			findings = append(findings, f)
 		}
 	}
 	return findings

@@ -6,16 +6,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
-	"github.com/krm-harness/krm-harness/internal/prove/solve"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
 )
 
 // preemptions notes the workloads with a pod that may wait, and could then evict one of lower priority. What follows is not modelled.
-func (q question) preemptions() (notes model.Notes) {
+func (q question) preemptions() (notes note.List) {
 	lowest := q.lowestPriority()
-	var waits []solve.Waits
+	var waits []certificate.Waits
 	for _, w := range q.Workloads {
 		spec := &w.Pod.Spec
 		if w.Size == 0 || priorityOf(w) <= lowest || spec.NodeName != "" || spec.PreemptionPolicy != nil &&
@@ -33,9 +34,8 @@ func (q question) preemptions() (notes model.Notes) {
 			slices.ContainsFunc(rules.Related(), func(r *model.Revision) bool { return priorityOf(r.Workload) < priorityOf(w) }) ||
 			slices.ContainsFunc(rules.Spreads, func(sp *filter.Spread) bool { return len(sp.ResidentsOn) > 0 })
 		if len(nodes) > 0 && slices.ContainsFunc(waits,
-			func(may solve.Waits) bool { return may.Ever(w) && (inTheWay || may.ForRoom(w, nodes)) }) {
-			notes.MayDiffer(w.Object, "one of its pods may have to wait, and would then preempt a pod of lower priority, which is not modelled",
-				"make room, or use a PriorityClass with preemptionPolicy: Never")
+			func(may certificate.Waits) bool { return may.Ever(w) && (inTheWay || may.ForRoom(w, nodes)) }) {
+			notes.Doubt(note.Preemption, w.Object)
 		}
 	}
 	return notes

@@ -17,8 +17,6 @@ import (
 type Options struct {
 	// Namespace is for the objects that name none. Empty means default.
 	Namespace string
-	// Unmodelled are reasons, known to the caller, why the verdict can be no better than unknown.
-	Unmodelled []string
 	// Workloads, if set, take the place of those that the objects describe, so that a search need not read or edit any object.
 	// They are changed clones of what admission.Read returns for the same objects, all of which must name their namespace.
 	Workloads []*workload.Workload

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/forecast"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
@@ -43,7 +43,7 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 		for _, p := range a.problems() {
 			scenario.Reasons = append(scenario.Reasons, redact.URLs(p.String()))
 		}
-		for _, p := range problemsOf(a.notes, admission.Assumed) {
+		for _, p := range a.notes.With(note.Assumed) {
 			proof.Assumptions = append(proof.Assumptions, p.Message)
 		}
 		if a.verdict == v1alpha1.AtRisk {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
@@ -28,7 +29,7 @@ type question struct {
 	name string
 	*stage
 	scenario sim.Scenario
-	notes    model.Notes
+	notes    note.List
 }
 
 func newProver(c *model.Cluster, options Options) *prover {
@@ -41,7 +42,7 @@ func (p *prover) names() []string {
 	if len(asked) == 0 {
 		asked = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout}
 		// A finished Job, a claim or a workload that is scaled to zero has no pods, and yet its fields are immutable.
-		if p.cluster.IsRunning() || len(problemsOf(p.cluster.Changes(), admission.Refused)) > 0 {
+		if p.cluster.IsRunning() || len(p.cluster.Changes().With(note.Refused)) > 0 {
 			asked = append(asked, v1alpha1.ScenarioUpgrade)
 		}
 	}
@@ -76,9 +77,6 @@ func (p *prover) ask(name string, withoutPassing bool) question {
 	}
 	s := p.stage(options)
 	q := question{name: name, stage: s, scenario: sim.Scenario{Event: s.apply}}
-	for _, reason := range p.options.Unmodelled {
-		q.notes.MayFail(nil, reason, "")
-	}
 	switch name {
 	case v1alpha1.ScenarioRollout:
 		q.scenario = sim.Scenario{Start: s.apply, Event: s.Roll()}
@@ -93,7 +91,7 @@ func (p *prover) ask(name string, withoutPassing bool) question {
 }
 
 // objectCounts holds everything but pods to the quotas.
-func (q question) objectCounts() model.Notes {
+func (q question) objectCounts() note.List {
 	var planned []admission.Planned
 	for _, w := range q.Workloads {
 		plan := admission.Planned{Workload: w.Workload, Pods: w.Size, Running: w.IsInstalled()}

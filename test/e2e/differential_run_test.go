@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,12 +32,14 @@ type liveTrial struct {
 	cluster              *harness.Cluster
 	namespace, version   string
 	inventory, workloads []*harness.Object
+	// usedBefore is what each quota counted before the workloads came.
+	usedBefore map[string]corev1.ResourceList
 	// refused is set once the API server has turned down a manifest.
 	refused bool
 }
 
 func (tr *trial) run(t *testing.T, cluster *harness.Cluster) {
-	r := &liveTrial{trial: tr, t: t, cluster: cluster, version: cluster.Version()}
+	r := &liveTrial{trial: tr, t: t, cluster: cluster, version: cluster.Version(), usedBefore: map[string]corev1.ResourceList{}}
 	inventory, manifests := harness.Parse(t, tr.files[inventoryFile]), harness.Parse(t, tr.files[manifestsFile])
 	if !tr.apart && canIsolate(t, tr) {
 		isolate(t, tr.name, slices.Concat(inventory, manifests))
@@ -64,19 +65,38 @@ func (tr *trial) run(t *testing.T, cluster *harness.Cluster) {
 	r.stopRetries()
 }
 
-// settle waits for the end of a scenario. One that should fit gets a second chance, since a false alarm is costly to clear.
+// settle waits for the end of a scenario, and knows nothing of its verdict. One that is stuck is given the scheduler's sweep,
+// which can refute a does-not-fit as well as confirm a fits.
 func (r *liveTrial) settle(scenario, inventory, manifests string, done func() bool) outcome {
 	o := outcome{Scenario: scenario, Inventory: inventory, Manifests: manifests, Version: r.version}
 	o.Finished = !r.refused && r.cluster.Settle(r.namespace, done)
-	if !o.Finished && !r.refused && r.prove(r.t, o).Verdict == v1alpha1.Fits {
+	if !o.Finished && !r.refused {
+		r.quotas()
+		<-turns
 		time.Sleep(schedulerSweep)
+		turns <- struct{}{}
 		o.Finished = r.cluster.Settle(r.namespace, done)
-		r.t.Logf("%s should fit, and came to rest. After the scheduler's sweep, finished is %t", scenario, o.Finished)
+		o.Late = o.Finished
 	}
 	if !o.Finished {
 		o.Pods = r.cluster.Describe(r.namespace)
 	}
+	o.Quotas, o.Overrun = r.quotas()
 	return o
+}
+
+// quotas has each quota counted afresh, as its controller does every five minutes, since the count drifts on a busy server.
+// It returns their statuses, and whether the server has let in more than one of them allows.
+func (r *liveTrial) quotas() (statuses map[string]corev1.ResourceQuotaStatus, overrun bool) {
+	statuses = map[string]corev1.ResourceQuotaStatus{}
+	for _, o := range r.cluster.List("v1", "ResourceQuota", r.namespace) {
+		status := r.cluster.Recount(o)
+		statuses[o.GetName()] = status
+		for name, used := range status.Used {
+			overrun = overrun || used.Cmp(status.Hard[name]) > 0 && used.Cmp(r.usedBefore[o.GetName()][name]) > 0
+		}
+	}
+	return statuses, overrun
 }
 
 func (r *liveTrial) observe(scenario, inventory, manifests string, done func() bool) bool {
@@ -141,12 +161,7 @@ func (r *liveTrial) createNamespaces(objects []*harness.Object) {
 func (r *liveTrial) prepare(policy *harness.Object, manifests []*harness.Object) {
 	switch policy.GetKind() {
 	case "ResourceQuota":
-		harness.Eventually(r.t, "the quota's status", func() error {
-			if r.cluster.Get("v1", "ResourceQuota", r.namespace, policy.GetName()).Object["status"].(map[string]any)["used"] == nil {
-				return errors.New("no usage yet")
-			}
-			return nil
-		})
+		r.usedBefore[policy.GetName()] = r.cluster.Recount(policy).Used
 		r.cluster.Round()
 	case "HorizontalPodAutoscaler":
 		// The proof asks about the autoscaler's maximum, and there are no metrics to drive it there.

@@ -20,6 +20,8 @@ type tally struct {
 	sure, unsure, doomed ends
 	squaredErrors        float64
 	curable, cured       int
+	// late counts the cases that finished only after the scheduler's sweep, and overrun those that are left out.
+	late, overrun int
 }
 
 type ends struct{ finished, stuck int }
@@ -33,7 +35,11 @@ func (e ends) plus(finished bool) ends {
 
 func (e ends) total() int { return e.finished + e.stuck }
 
-func (y *tally) add(s *v1alpha1.Scenario, finished bool) {
+func (y *tally) add(s *v1alpha1.Scenario, o outcome) {
+	finished := o.Finished
+	if o.Late {
+		y.late++
+	}
 	if y.cases++; y.verdicts == nil {
 		y.verdicts = map[v1alpha1.Fit]ends{}
 	}
@@ -71,7 +77,7 @@ func (y *tally) String() string {
 		row("forecast 1% or less", y.doomed)
 		fmt.Fprintf(&out, "  Brier score %.3f over %d forecasts\n", y.squaredErrors/float64(forecasts), forecasts)
 	}
-	fmt.Fprintf(&out, "  a remedy for %d of %d", y.cured, y.curable)
+	fmt.Fprintf(&out, "  a remedy for %d of %d; %d finished late; %d left out", y.cured, y.curable, y.late, y.overrun)
 	return out.String()
 }
 
@@ -79,6 +85,9 @@ func printTallies(t *testing.T, tallies map[string]*tally) {
 	for _, question := range slices.Sorted(maps.Keys(tallies)) {
 		y := tallies[question]
 		t.Logf("%s, %d cases\n%s", question, y.cases, y)
+		if y.overrun > 1+y.cases/50 {
+			t.Errorf("%s: %d cases overran a quota, too many to be its controller's race", question, y.overrun)
+		}
 		// No wrong verdict is easy with no verdict. The shares of a few cases are chance.
 		if unknown := y.verdicts[v1alpha1.FitUnknown].total(); y.cases >= 150 && unknown*10 > y.cases {
 			t.Errorf("%s: %d of %d are unknown: want at most a tenth", question, unknown, y.cases)

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -23,11 +23,11 @@ import (
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 
-const (
-	casesAtOnce = 60
-	// Nothing is cleaned up, so a control plane slows down with each case.
-	casesForEachControlPlane = 170
-)
+// Nothing is cleaned up, so a control plane slows down with each case.
+const casesForEachControlPlane = 170
+
+// turns bounds the cases that are at work. One that waits for the scheduler's sweep gives up its turn.
+var turns = make(chan struct{}, 60)
 
 // The files of a case. The first two are those of a folder of cases too.
 const (
@@ -51,6 +51,11 @@ type trial struct {
 type outcome struct {
 	Scenario, Inventory, Manifests, Version string
 	Finished                                bool
+	// Late is set if it finished only after the scheduler's sweep.
+	Late bool `json:",omitempty"`
+	// Quotas has each quota's status at the end. With Overrun, one of them counts more than it allows.
+	Quotas  map[string]corev1.ResourceQuotaStatus `json:",omitempty"`
+	Overrun bool                                  `json:",omitempty"`
 	// Pods says where it stopped.
 	Pods string `json:",omitempty"`
 }
@@ -76,7 +81,12 @@ func TestDifferential(t *testing.T) {
 		for _, o := range tr.outcomes {
 			question := fmt.Sprintf("%s: %s from %s", tr.suite, o.Scenario, o.Inventory)
 			tallies[question] = cmp.Or(tallies[question], &tally{})
-			tallies[question].add(tr.judge(t, o), o.Finished)
+			if o.Overrun {
+				t.Logf("%s: %s is left out, whatever its verdict: the server let in more than its quota allows: %v", tr.name, o.Scenario, o.Quotas)
+				tallies[question].overrun++
+				continue
+			}
+			tallies[question].add(tr.judge(t, o), o)
 		}
 	}
 	printTallies(t, tallies)
@@ -156,18 +166,18 @@ func runTogether(t *testing.T, trials []*trial) {
 		options = append(options, harness.Controllers("garbagecollector"))
 	}
 	cluster := harness.Start(t, options...)
-	var group errgroup.Group
-	group.SetLimit(casesAtOnce)
+	var group sync.WaitGroup
 	for _, tr := range trials {
-		group.Go(func() error {
+		group.Go(func() {
+			turns <- struct{}{}
+			defer func() { <-turns }()
 			t.Run(tr.name, func(t *testing.T) {
 				tr.run(t, cluster.For(t))
 				tr.record(t)
 			})
-			return nil
 		})
 	}
-	_ = group.Wait()
+	group.Wait()
 }
 
 // folder is where the case is recorded. Outcomes do not depend on the proof, so they can be judged again without a control plane.
@@ -237,8 +247,9 @@ func (tr *trial) prove(t *testing.T, o outcome) *v1alpha1.Scenario {
 func (tr *trial) judge(t *testing.T, o outcome) *v1alpha1.Scenario {
 	s := tr.prove(t, o)
 	if s.Verdict == v1alpha1.Fits && !o.Finished || s.Verdict == v1alpha1.DoesNotFit && o.Finished {
-		t.Errorf("%s: %s from %s: the verdict is %s %v, but finished is %t\n%s", tr.name, o.Scenario, o.Inventory,
-			s.Verdict, s.Reasons, o.Finished, o.Pods)
+		quotas, _ := json.Marshal(o.Quotas)
+		t.Errorf("%s: %s from %s: the verdict is %s %v, but finished is %t\nquotas: %s\n%s", tr.name, o.Scenario, o.Inventory,
+			s.Verdict, s.Reasons, o.Finished, quotas, o.Pods)
 	}
 	return s
 }

@@ -29,6 +29,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
@@ -200,9 +201,9 @@ func objections(t *testing.T, object runtime.Object, inv *inventory.Inventory) (
 	}
 	server, _ := admission.New(objects, inv)
 	_, notes := server.Admit(workloads[0])
-	for _, note := range notes {
-		if note.Effect != admission.Assumed {
-			all = append(all, note.Message)
+	for _, n := range notes {
+		if n.Effect != note.Assumed {
+			all = append(all, n.Message)
 		}
 	}
 	return all

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -130,42 +130,13 @@ func (a at) cronJob(s *batchv1.CronJobSpec) {
 		*s.TimeZone != "Local", "is not a zone such as Europe/Paris")
 }
 
-var (
-	zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
-	cronTerm = regexp.MustCompile(`^(?:[*?]|(\w+)(?:-(\w+))?)(?:/0*[1-9]\d*)?$`)
-	// cronFields has the bounds of each field, and the names of its values from the least on.
-	cronFields = []struct {
-		least, most int
-		names       string
-	}{{0, 59, ""}, {0, 23, ""}, {1, 31, ""}, {1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"}, {0, 6, "sun mon tue wed thu fri sat"}}
-)
+var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
 
+// isSchedule asks the parser that the API server uses, which would also take a time zone.
 func isSchedule(schedule string) bool {
-	if every, ok := strings.CutPrefix(schedule, "@every "); ok {
-		_, err := time.ParseDuration(every)
-		return err == nil
+	if strings.Contains(schedule, "TZ") {
+		return false
 	}
-	fields := strings.Fields(strings.ToLower(schedule))
-	if len(fields) != len(cronFields) {
-		return slices.Contains([]string{"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}, schedule)
-	}
-	for i, f := range cronFields {
-		for _, term := range strings.FieldsFunc(fields[i], func(r rune) bool { return r == ',' }) {
-			bounds, least := cronTerm.FindStringSubmatch(term), f.least
-			if bounds == nil {
-				return false
-			}
-			for _, bound := range bounds[1:] {
-				n, err := strconv.Atoi(bound)
-				if err != nil {
-					n = slices.Index(strings.Fields(f.names), bound) + f.least
-				}
-				if bound != "" && (n < least || n > f.most) {
-					return false
-				}
-				least = n
-			}
-		}
-	}
-	return true
+	_, err := cron.ParseStandard(schedule)
+	return err == nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/testutil"
@@ -23,9 +24,9 @@ func problems(t *testing.T, manifests string) (all []string) {
 	server, _ := admission.New(objects, &inventory.Inventory{})
 	for _, w := range workloads {
 		_, notes := server.Admit(w)
-		for _, note := range notes {
-			if note.Effect != admission.Assumed {
-				all = append(all, note.Message)
+		for _, n := range notes {
+			if n.Effect != note.Assumed {
+				all = append(all, n.Message)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package filter
 import (
 	"slices"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -46,7 +47,7 @@ func (s *Set) prepareAffinity(rules *Rules, bar bar) {
 		if s.model.Stays(pod) {
 			nodes = append(nodes, pod.Nodes...)
 		} else if pod.Deleting {
-			s.mayDiffer(w, "its pod affinity matches a pod that is terminating", "export the pods again once it has gone")
+			s.doubt(note.AffinityLeaves, w)
 		}
 	}
 	a.MayLead = slices.Contains(a.Revisions, r)

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -38,8 +39,7 @@ func (s *Set) prepareSpreads(rules *Rules, bar bar) {
 		return
 	}
 	if w.IsDaemon() {
-		s.model.Notes.MayFail(w.Object, "a DaemonSet's hard topology spread is not modelled",
-			"remove it: a DaemonSet has one pod on each node anyway")
+		s.model.Notes.Doubt(note.DaemonSpread, w.Object)
 		return
 	}
 	for _, constraint := range constraints {

@@ -1,13 +1,13 @@
 package filter
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	operator "k8s.io/apimachinery/pkg/selection"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -81,15 +81,14 @@ func (s *Set) match(t Term, namespace string, set labels.Labels) (matches, sure 
 func (s *Set) matches(w *model.Workload, t Term, namespace string, set labels.Labels) bool {
 	matches, sure := s.match(t, namespace, set)
 	if !sure {
-		s.mayDiffer(w, fmt.Sprintf("an affinity term selects namespaces by label, and the labels of namespace %s are not known", namespace),
-			"add the output of `kubectl get namespaces -o json` to the inventory")
+		s.doubt(note.NamespaceLabels, w, namespace)
 	}
 	return matches
 }
 
-func (s *Set) mayDiffer(w *model.Workload, message, fix string) {
+func (s *Set) doubt(d *note.Doubt, w *model.Workload, values ...any) {
 	if w.HasPods() {
-		s.model.Notes.MayDiffer(w.Object, message, fix)
+		s.model.Notes.Doubt(d, w.Object, values...)
 	}
 }
 
@@ -100,7 +99,7 @@ func (s *Set) noteOrdinals(w *model.Workload, t Term) {
 	}
 	for _, key := range t.keys {
 		if slices.Contains(model.OrdinalLabels, key) && slices.ContainsFunc(s.model.Workloads, numbers) {
-			s.mayDiffer(w, "a constraint selects pods by "+key+", which is not modelled", "")
+			s.doubt(note.OrdinalLabel, w, key)
 		}
 	}
 }

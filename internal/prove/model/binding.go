@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
@@ -23,7 +24,7 @@ func (s *storage) resolve(w *Workload, spec *v1alpha1.InventoryClaim) *Claim {
 		s.Notes.Assume("the data source of claim %s/%s is ready, and usable wherever its volume is made", spec.Namespace, spec.Name)
 	}
 	if spec.Deleting {
-		s.Notes.MayDiffer(w.Object, "its claim "+spec.Name+" is being deleted", "wait for that, and export the cluster again")
+		s.Notes.Doubt(note.ClaimDeleting, w.Object, spec.Name)
 		return nil
 	}
 	if volume := cmp.Or(spec.VolumeName, s.keptFor(spec)); volume != "" {
@@ -31,7 +32,7 @@ func (s *storage) resolve(w *Workload, spec *v1alpha1.InventoryClaim) *Claim {
 	}
 	class := s.Class(claim.Class)
 	if len(s.Classes) == 0 && (spec.Class == nil || len(s.Volumes) == 0) {
-		s.Notes.MayFail(w.Object, "it uses the persistent volume claim "+spec.Name+", and the inventory has no StorageClass", exportFix)
+		s.Notes.Doubt(note.NoStorageClass, w.Object, spec.Name)
 		return nil
 	}
 	claim.Supply = s.supplyOf(w, spec, class)
@@ -69,7 +70,7 @@ func (s *storage) noteNoVolume(w *Workload, claim *Claim, spec *v1alpha1.Invento
 	case class == nil && claim.Class != "" && len(s.Classes) > 0:
 		s.Notes.Refuse(w.Object, never+"there is no StorageClass "+claim.Class, "create the class, or name one that exists")
 	case len(s.Inventory.Storage.Volumes) == 0 && !s.Inventory.Exported("PersistentVolume"), len(s.Classes) == 0 && claim.Class != "":
-		s.Notes.MayFail(w.Object, "its claim "+spec.Name+" needs a PersistentVolume that exists, and the inventory shows none for it", exportFix)
+		s.Notes.Doubt(note.NoVolume, w.Object, spec.Name)
 	default:
 		s.Notes.Refuse(w.Object, never+"no available PersistentVolume matches it, and none can be made for it",
 			"add a PersistentVolume of its class, size and access modes, or use a StorageClass with a provisioner")
@@ -100,7 +101,7 @@ func (s *storage) keptFor(spec *v1alpha1.InventoryClaim) string {
 func (s *storage) bindByName(w *Workload, claim *Claim, spec *v1alpha1.InventoryClaim, name string) *Claim {
 	v, key := s.Volume(name), spec.Namespace+"/"+spec.Name
 	if v == nil && !s.Inventory.Exported("PersistentVolume") {
-		s.Notes.MayFail(w.Object, fmt.Sprintf("the volume %s of its claim %s is not in the inventory", name, spec.Name), exportFix)
+		s.Notes.Doubt(note.VolumeUnknown, w.Object, name, spec.Name)
 		return nil
 	}
 	var problem string

@@ -1,13 +1,13 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -39,10 +39,10 @@ func (m *Model) addBudgets() {
 }
 
 // BudgetNotes returns what a drain rests on.
-func (m *Model) BudgetNotes() (notes Notes) {
+func (m *Model) BudgetNotes() (notes note.List) {
 	const kind = "PodDisruptionBudget"
 	if slices.Contains(m.Inventory.Failed, kind) {
-		notes.MayFail(nil, "the export of PodDisruptionBudgets failed, and one may forbid an eviction", "export the cluster again")
+		notes.Doubt(note.BudgetsFailed, nil)
 	} else if len(m.Inventory.DisruptionBudgets) == 0 && !m.Inventory.Exported(kind) {
 		notes.Assume("no PodDisruptionBudget applies but those of the manifests")
 	}
@@ -56,22 +56,17 @@ func (m *Model) BudgetNotes() (notes Notes) {
 	return notes
 }
 
-func (m *Model) noteBudget(notes *Notes, b *Budget, w *Workload) {
-	const scaleFix = "give the budget a whole number as minAvailable, or narrow its selector"
+func (m *Model) noteBudget(notes *note.List, b *Budget, w *Workload) {
 	switch {
 	case w.Size == 0 || !slices.ContainsFunc(b.Revisions, func(r *Revision) bool { return !r.Workload.IsDaemon() }):
 	case b.byScale && (w.IsDaemon() || w.IsBare()):
-		notes.MayFail(w.Object, "PodDisruptionBudget "+b.Name+" selects its pods, and cannot count them without a scale, so it may allow nothing",
-			scaleFix)
+		notes.Doubt(note.BudgetUnscaled, w.Object, b.Name, "its pods")
 	case b.byScale && b.unscaled != "":
-		notes.MayFail(w.Object, "its PodDisruptionBudget "+b.Name+" also selects the pods of "+b.unscaled+
-			", and cannot count them without a scale, so it may allow nothing", scaleFix)
+		notes.Doubt(note.BudgetUnscaled, w.Object, b.Name, "the pods of "+b.unscaled+" too")
 	case m.Start == AsRunning && slices.ContainsFunc(w.own, isUnready):
-		notes.MayFail(w.Object, "some of its pods are not Ready, and PodDisruptionBudget "+b.Name+" may allow no eviction until they are",
-			"make the pods Ready, and export the cluster again")
+		notes.Doubt(note.BudgetUnready, w.Object, b.Name)
 	case b.blocksFewest && w.fewest() < w.Size:
-		notes.MayFail(w.Object, fmt.Sprintf("its autoscaler may leave it %s, and PodDisruptionBudget %s then allows no eviction",
-			text.Count(w.fewest(), "pod"), b.Name), "raise the autoscaler's minimum, or give the budget maxUnavailable: 1")
+		notes.Doubt(note.BudgetAtMinimum, w.Object, text.Count(w.fewest(), "pod"), b.Name)
 	case b.byScale && m.Inventory.FinishedPods(w.Namespace) > 0:
 		notes.Assume("PodDisruptionBudget %s/%s selects no finished pod of a Job: it would then allow no eviction", w.Namespace, b.Name)
 	}
@@ -124,4 +119,9 @@ func (w *Workload) fewest() int {
 		return min(max(1, w.MinReplicas), w.Size)
 	}
 	return w.Size
+}
+
+// NeverEvicted reports whether its budgets refuse every eviction.
+func (r *Revision) NeverEvicted() bool {
+	return len(r.Budgets) > 1 || len(r.Budgets) == 1 && r.Budgets[0].Allows == 0
 }

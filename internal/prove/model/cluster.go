@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -25,7 +26,7 @@ type Cluster struct {
 	own, passing map[*inventory.Pod]bool
 	// mounted marks the claims that the templates name, as NAMESPACE/NAME.
 	mounted map[string]bool
-	notes   Notes
+	notes   note.List
 }
 
 // Admitted is a workload and its pod as the API server would store it.
@@ -39,7 +40,8 @@ type Admitted struct {
 
 // NewCluster puts the objects that name no namespace into the given one. If
 // some object cannot be understood, it returns only findings. Workloads that are given replace the objects' own.
-func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string, given ...*workload.Workload) (*Cluster, []finding.Finding) {
+func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string,
+	given ...*workload.Workload) (*Cluster, []finding.Finding) {
 	objects = admission.Applied(objects, namespace)
 	workloads, findings := slices.Clone(given), []finding.Finding(nil)
 	if given == nil {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -32,13 +33,12 @@ func (m *Model) noteHindrances() {
 func isUnready(pod *inventory.Pod) bool { return pod.NotReady && !pod.Deleting }
 
 func (m *Model) noteUnfinishedUpdate(w *Workload) {
-	const fix = "finish the update, and export the cluster again"
 	switch running := m.Inventory.Workload(w.Kind, w.Namespace, w.Name); {
 	case running == nil || !running.Updating:
 	case m.Start == AsRunning && !w.IsDaemon():
-		m.Notes.MayDiffer(w.Object, "its update is unfinished, so an evicted pod may be replaced from another template", fix)
+		m.Notes.Doubt(note.UpdateUnfinished, w.Object)
 	case m.Start == ToUpgrade && slices.ContainsFunc(w.own, isUnready) && running.Template == inventory.TemplateDigest(&w.Template):
-		m.Notes.MayFail(w.Object, "its update to this template has begun, and may be waiting for pods that never become Ready", fix)
+		m.Notes.Doubt(note.UpdateWaiting, w.Object)
 	}
 }
 
@@ -55,7 +55,7 @@ func (m *Model) noteOrder(w *Workload) {
 		if m.Start == AsRunning {
 			fix = "make the pod Ready, and export the cluster again"
 		}
-		m.Notes.MayFail(w.Object, "an old pod is pending or not Ready, and its controller waits for that pod rather than replace it", fix)
+		m.Notes.Doubt(note.OldPodUnready, w.Object, fix)
 	}
 	surplus := 0
 	for _, r := range w.Revisions {
@@ -64,8 +64,7 @@ func (m *Model) noteOrder(w *Workload) {
 		}
 	}
 	if surplus > 0 && w.RunningPods()-surplus < w.Size {
-		m.Notes.MayFail(w.Object, "it removes the pods outside its ordinals only once all the others run, which is not modelled",
-			"remove those pods in a step of their own")
+		m.Notes.Doubt(note.SurplusOrdinals, w.Object)
 	}
 }
 
@@ -75,8 +74,7 @@ func (m *Model) noteUnreachablePods(w *Workload) {
 	for _, pod := range w.own {
 		for _, n := range pod.Nodes {
 			if slices.ContainsFunc(m.Inventory.Nodes[n].Taints, unreachable) {
-				m.Notes.MayFail(w.Object, "its pod on "+m.NodeName(n)+" cannot finish terminating while that node is unreachable",
-					"repair or remove the node, and export the cluster again")
+				m.Notes.Doubt(note.PodUnreachable, w.Object, m.NodeName(n))
 				return
 			}
 		}
@@ -107,8 +105,7 @@ func (m *Model) noteRivals() {
 			}
 		}
 		if chance != Anywhere {
-			m.Notes.MayFail(nil, "a pending pod in namespace "+pod.Namespace+" may take the room that an old pod leaves on "+m.NodeName(chance),
-				"make room for the pending pod, or remove it")
+			m.Notes.Doubt(note.PendingRival, nil, pod.Namespace, m.NodeName(chance))
 			return
 		}
 	}

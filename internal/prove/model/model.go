@@ -7,8 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
+
+// MostPods bounds the pods that are placed one by one. Kubernetes supports no more in a cluster.
+const MostPods = 150_000
 
 // Start says what becomes of the workloads' own pods in the inventory.
 type Start int
@@ -42,10 +46,10 @@ type Model struct {
 	Revisions         []*Revision
 	Claims            []*Claim
 	Limits            []Limit
-	Notes             Notes
+	Notes             note.List
 	// Roaming has a note for each workload that may use nodes which the inventory
 	// leaves out. They only add room, so a certificate holds in spite of them.
-	Roaming Notes
+	Roaming note.List
 
 	topologies map[string]*Topology
 	// attachable has each node's room under an attach limit, and shared marks those that a shared claim counts against.

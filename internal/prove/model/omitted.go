@@ -1,21 +1,18 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // NoteOmitted notes why a workload depends on nodes that a selector left out.
-func (m *Model) NoteOmitted(w *Workload, why string) { m.noteOmitted(&m.Notes, w, why) }
-
-func (m *Model) noteOmitted(notes *Notes, w *Workload, why string) {
-	notes.MayDiffer(w.Object, fmt.Sprintf("the inventory leaves out the nodes that do not match %s, and %s", m.Inventory.Selector, why),
-		"write the inventory without --selector, or keep the pods to its nodes")
+func (m *Model) NoteOmitted(w *Workload, why string) {
+	m.Notes.Doubt(note.NodesLeftOut, w.Object, m.Inventory.Selector, why)
 }
 
 // noteOmittedNodes finds the constraints whose outcome depends on such nodes.
@@ -36,7 +33,7 @@ func (m *Model) noteOmittedNodes() {
 		case roams && len(spreads) > 0 || slices.ContainsFunc(spreads, IgnoresAffinity):
 			m.NoteOmitted(w, "they may be domains of its topology spread")
 		case roams:
-			m.noteOmitted(&m.Roaming, w, "its pods may go there")
+			m.Roaming.Doubt(note.NodesLeftOut, w.Object, m.Inventory.Selector, "its pods may go there")
 		}
 	}
 }

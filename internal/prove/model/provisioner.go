@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -133,8 +134,7 @@ func (s *storage) withCapacity(
 	w *Workload, pool map[int32]*Volume, class *v1alpha1.InventoryStorageClass, spec *v1alpha1.InventoryClaim,
 ) map[int32]*Volume {
 	if len(s.Capacities) == 0 && !s.Inventory.Exported("CSIStorageCapacity") {
-		s.Notes.MayFail(w.Object, "the scheduler heeds the capacity that "+class.Provisioner+" reports, and the inventory shows none",
-			"add the output of `kubectl get csistoragecapacities --all-namespaces -o json` to the inventory")
+		s.Notes.Doubt(note.NoCapacity, w.Object, class.Provisioner)
 		return pool
 	}
 	s.Notes.Assume("StorageClass %s has room for all its claims together: the scheduler compares each alone", class.Name)
@@ -166,8 +166,7 @@ func (s *storage) noteMissingDrivers(w *Workload, claims []*Claim) {
 		for i, node := range s.Inventory.Nodes {
 			reaches := func(c *Claim) bool { return s.drivers[c] == driver && c.Reaches(int32(i)) }
 			if _, installed := installs[int32(i)]; !installed && filter.CanUse(node) && slices.ContainsFunc(claims, reaches) {
-				s.Notes.MayFail(w.Object, "it may be scheduled on "+node.Name+", which does not run "+driver+", the driver of its claim "+claim.Name,
-					"run the driver there, or keep the pod off the node")
+				s.Notes.Doubt(note.NoDriver, w.Object, node.Name, driver, claim.Name)
 				break
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -181,8 +182,7 @@ func (m *Model) notePendingPods(workloads []*Workload, quota v1alpha1.InventoryQ
 		}
 	}
 	if held > 0 && inventory.Add(held, Demand(workloads, l, (*Workload).Most)) > limit.Room() {
-		m.Notes.MayFail(holder.Object, "its old pods that are pending hold "+limit.Phrase(held)+" of ResourceQuota "+quota.Name+
-			", which its new ones may need", "scale it down to the pods that run before the upgrade, or raise the quota")
+		m.Notes.Doubt(note.PendingQuota, holder.Object, limit.Phrase(held), quota.Name)
 	}
 }
 
@@ -193,8 +193,7 @@ func (m *Model) noteFinishedPods(workloads []*Workload, l int) {
 	}
 	for _, w := range workloads {
 		if w.Finishes() && w.Current.Usage[l] > 0 {
-			m.Notes.MayFail(w.Object, "its finished pods count against count/pods of ResourceQuota "+m.Limits[l].quota+", which is not modelled",
-				"raise count/pods, or bound pods instead")
+			m.Notes.Doubt(note.QuotaOfFinished, w.Object, m.Limits[l].quota)
 		}
 	}
 }

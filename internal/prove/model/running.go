@@ -10,7 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -125,7 +125,7 @@ func (m *Model) addRunning(w *Workload, pods []*inventory.Pod) {
 		}
 	}
 	if w.Numbered && kept < w.Keeps && len(current) < len(pods) {
-		m.Notes.MayDiffer(w.Object, "pods below its partition are missing, and are made from a template that the inventory does not show", "")
+		m.Notes.Doubt(note.PartitionGap, w.Object)
 	}
 	if w.Numbered {
 		w.Keeps = 0
@@ -184,16 +184,16 @@ func (m *Model) spareIdleWorkloads() {
 		outdated := slices.ContainsFunc(w.Revisions, func(r *Revision) bool { return r.Generation == Outdated })
 		idle[w.Object] = m.Start == ToUpgrade && !outdated && w.RunningPods() >= max(1, w.Size)
 	}
-	for i, note := range m.Notes {
-		if note.Effect == admission.Refused && idle[note.Object] {
-			m.Notes[i].Effect = admission.MayFail
+	for i, n := range m.Notes {
+		if n.Effect == note.Refused && idle[n.Object] {
+			m.Notes[i].Effect, m.Notes[i].Doubt = note.MayFail, note.RefusedIfChanged
 		}
 	}
 }
 
 // Changes returns what the server refuses of the manifests, given what is in the cluster.
-func (c *Cluster) Changes() Notes {
-	notes := Notes(c.Server.ClaimChanges())
+func (c *Cluster) Changes() note.List {
+	notes := c.Server.ClaimChanges()
 	for _, a := range c.Admitted {
 		notes = append(notes, c.Server.Changes(a.Workload)...)
 		if a.unselected && c.Inventory.Workload(a.Kind, a.Namespace, a.Name) == nil {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
@@ -31,12 +32,8 @@ type storage struct {
 	made      int
 }
 
-const (
-	// mostNumbered bounds the pods of a StatefulSet whose claims are followed one by one.
-	mostNumbered = 5000
-	exportFix    = "export the cluster with `krm-harness export --for prove`, or add the output of " +
-		"`kubectl get storageclasses,csidrivers,csinodes,pv,pvc --all-namespaces -o json` to the inventory"
-)
+// mostNumbered bounds the pods of a StatefulSet whose claims are followed one by one.
+const mostNumbered = 5000
 
 func (m *Model) addStorage() {
 	s := &storage{
@@ -96,7 +93,7 @@ func (s *storage) addPodClaims(w *Workload) {
 	case len(w.ClaimTemplates) == 0:
 		return
 	case w.Size > mostNumbered || w.RunningPods() > 0 && !w.Numbered:
-		s.Notes.MayFail(w.Object, "its pods are too many, or have no ordinals, so their claims cannot be followed", "confirm on a cluster")
+		s.Notes.Doubt(note.ClaimsUnnumbered, w.Object)
 		return
 	}
 	w.Numbered, w.PodClaims = true, make([][]*Claim, w.Size)
@@ -128,7 +125,7 @@ func (s *storage) claim(w *Workload, name string, template *corev1.PersistentVol
 	case s.Inventory.Exported("PersistentVolumeClaim"):
 		s.Notes.Refuse(w.Object, "its pods are never scheduled: there is no claim "+name, "add the PersistentVolumeClaim to the manifests")
 	default:
-		s.Notes.MayFail(w.Object, "its persistent volume claim "+name+" is in neither the manifests nor the inventory", exportFix)
+		s.Notes.Doubt(note.ClaimUnknown, w.Object, name)
 	}
 	var claim *Claim
 	if spec != nil {
@@ -150,7 +147,7 @@ func (s *storage) reduce(w *Workload, name string, template *corev1.PersistentVo
 	named.Namespace, named.Name, named.Status = w.Namespace, name, corev1.PersistentVolumeClaimStatus{}
 	spec, err := inventory.ReduceClaim(&named)
 	if err != nil {
-		s.Notes.MayFail(w.Object, "the server refuses its claim "+name+": "+err.Error(), "correct the claim's template")
+		s.Notes.Doubt(note.ClaimInvalid, w.Object, name, err)
 		return nil
 	}
 	return &spec
@@ -167,8 +164,7 @@ func (s *storage) ephemeral(w *Workload, name string, template *corev1.Persisten
 		return nil
 	}
 	if supply := claim.Supply; supply == nil || len(supply.Static) > 0 || supply.Immediate && len(supply.Made) > 1 {
-		s.Notes.MayFail(w.Object, "its ephemeral volume "+name+" is bound to a volume that exists, or wherever the provisioner likes, "+
-			"which is not modelled", "use a StorageClass that provisions with volumeBindingMode: WaitForFirstConsumer")
+		s.Notes.Doubt(note.EphemeralVolume, w.Object, name)
 		return nil
 	}
 	var nodes []int32
@@ -220,7 +216,7 @@ func (s *storage) settle(w *Workload, claim *Claim, n int32) {
 		return
 	}
 	if claim.Volume = claim.Supply.MadeFor[n]; claim.Volume == nil || len(claim.Supply.Static) > 0 {
-		s.Notes.MayDiffer(w.Object, "the inventory does not show the volume of claim "+claim.Name+", which a running pod uses", exportFix)
+		s.Notes.Doubt(note.VolumeInUse, w.Object, claim.Name)
 	}
 }
 
@@ -229,17 +225,15 @@ func (s *storage) noteClaims(w *Workload) {
 	own := slices.Concat(w.PodClaims...)
 	for _, claim := range own {
 		if len(claim.Users)+len(claim.HeldOn) > 0 {
-			s.Notes.MayFail(w.Object, "another pod uses its claim "+claim.Name+" too, which is not modelled", "confirm on a cluster")
+			s.Notes.Doubt(note.ClaimShared, w.Object, claim.Name)
 		}
 	}
 	for _, claim := range slices.Concat(w.Current.Claims, own) {
 		if w.Pod.Spec.NodeName != "" && (claim.ephemeral || claim.Volume == nil && !claim.Supply.Immediate) {
-			s.Notes.MayFail(w.Object, "with a nodeName its pod never meets the scheduler, for which claim "+claim.Name+" waits",
-				"select the node with node affinity instead")
+			s.Notes.Doubt(note.ClaimUnscheduled, w.Object, claim.Name)
 		}
 		if claim.Volume != nil && claim.AttachesOnce(claim.Volume) && len(claim.nodesInUse()) > 1 {
-			s.Notes.MayDiffer(w.Object, "pods on several nodes use the ReadWriteOnce claim "+claim.Name+" already, so not all of them run",
-				"delete the pods that wait for it, and export the cluster again")
+			s.Notes.Doubt(note.ClaimContended, w.Object, claim.Name)
 		}
 	}
 	s.noteMissingDrivers(w, slices.Concat(w.Current.Claims, own))

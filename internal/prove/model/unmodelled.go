@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -21,12 +22,10 @@ func (c *Cluster) noteCustomKinds(objects []*manifest.Object, workloads []*workl
 	for _, o := range objects {
 		switch info := o.Info(); {
 		case whole[o]:
+		case o.SignOfPods() != nil && len(o.PodGroups()) > 0:
+			c.notes.Doubt(note.OperatorAdds, o)
 		case o.SignOfPods() != nil:
-			message := "its operator may make pods, which cannot be counted here"
-			if len(o.PodGroups()) > 0 {
-				message = "its operator may make more pods than it declares, or add to them, which cannot be counted here"
-			}
-			c.notes.MayFail(o, message, "leave room for them, and confirm on a cluster")
+			c.notes.Doubt(note.OperatorPods, o)
 		case !info.Builtin && o.Template() == nil && info.Scales == nil && !o.IsHostFile() && o.Group() != v1alpha1.Group:
 			quiet[o.Kind()] = true
 		}
@@ -56,25 +55,24 @@ func IgnoresAffinity(c corev1.TopologySpreadConstraint) bool {
 func (c *Cluster) noteUnmodelled(a *Admitted) {
 	spec := &a.Pod.Spec
 	if slices.ContainsFunc(spec.Volumes, isDisk) {
-		c.notes.MayFail(a.Object, "it mounts a disk directly, and where a disk can attach is not modelled",
-			"confirm that the disk is available on the feasible nodes")
+		c.notes.Doubt(note.DirectDisk, a.Object)
 	}
 	if len(spec.ResourceClaims) > 0 {
-		c.notes.MayFail(a.Object, "it has resource claims, which are not modelled", "confirm that the devices are free")
+		c.notes.Doubt(note.ResourceClaims, a.Object)
 	}
 	if len(spec.SchedulingGates) > 0 {
-		c.notes.MayFail(a.Object, "it has scheduling gates, and what lifts them is not modelled", "")
+		c.notes.Doubt(note.SchedulingGates, a.Object)
 	}
 	if spec.SchedulingGroup != nil {
-		c.notes.MayFail(a.Object, "it is in a scheduling group, which is not modelled", "")
+		c.notes.Doubt(note.SchedulingGroup, a.Object)
 	}
 	if HasOtherScheduler(a.Pod) {
 		// The kubelet enforces room and ports under any scheduler, but not the rules between pods.
-		note := c.notes.MayFail
+		effect := note.MayFail
 		if affinity, anti := workload.AffinityTerms(spec.Affinity); len(affinity)+len(anti)+len(HardSpreads(a.Pod)) > 0 {
-			note = c.notes.MayDiffer
+			effect = note.MayDiffer
 		}
-		note(a.Object, "it names the scheduler "+spec.SchedulerName+", which is not modelled", "")
+		c.notes.DoubtAs(effect, note.OtherScheduler, a.Object, spec.SchedulerName)
 	}
 }
 

@@ -26,9 +26,8 @@ func ForManifests(inv *inventory.Inventory, objects []*manifest.Object, scenario
 		},
 		write: func(d *draft) v1alpha1.Remedy { return d.remedy(objects) },
 	}
-	autoscalers := autoscalersOf(applied)
 	for _, w := range workloads {
-		s.knobs = append(s.knobs, strategyKnob(w), spreadKnob(w), replicasKnob(w, autoscalers), requestsKnob(w), separationKnob(w))
+		s.knobs = append(s.knobs, strategyKnob(w), spreadKnob(w), replicasKnob(w), requestsKnob(w), separationKnob(w))
 	}
 	s.cure(scenarios)
 }

@@ -26,17 +26,6 @@ func plain(value any) (result any) {
 	return result
 }
 
-// autoscalersOf indexes the HorizontalPodAutoscalers by the namespace, kind and name of their targets.
-func autoscalersOf(objects []*manifest.Object) map[[3]string]*manifest.Object {
-	autoscalers := map[[3]string]*manifest.Object{}
-	for _, o := range objects {
-		if target := o.Get("spec", "scaleTargetRef"); o.Is("HorizontalPodAutoscaler") {
-			autoscalers[[3]string{o.Namespace(), target.Get("kind").String(), target.Get("name").String()}] = o
-		}
-	}
-	return autoscalers
-}
-
 // fewer yields, by level, one less, half, and the least, as long as each is less than the one before.
 func fewer(count, least int) func(func(level, count int) bool) {
 	return func(yield func(int, int) bool) {
@@ -50,20 +39,19 @@ func fewer(count, least int) func(func(level, count int) bool) {
 	}
 }
 
-func replicasKnob(w *workload.Workload, autoscalers map[[3]string]*manifest.Object) knob[*draft] {
-	k, o, key, least := knob[*draft]{family: replicas}, w.Object, "replicas", int64(1)
-	switch autoscaler := autoscalers[[3]string{o.Namespace(), w.Kind, w.Name}]; {
-	case autoscaler != nil:
-		o, key = autoscaler, "maxReplicas"
-		least, _ = o.Get("spec", "minReplicas").Int()
-	case o.Is("Job"):
-		key = "parallelism"
-	case w.Autoscaled || !o.Get("spec", key).Exists():
+func replicasKnob(w *workload.Workload) knob[*draft] {
+	k, count, least := knob[*draft]{family: replicas}, w.Object.Get("spec", "replicas"), 1
+	switch {
+	case w.Autoscaler != nil && w.Autoscaler.MaxField != nil:
+		count, least = w.Autoscaler.MaxField, max(1, w.MinReplicas)
+	case w.Object.Is("Job"):
+		count = w.Object.Get("spec", "parallelism")
+	case w.Autoscaled || !w.ReplicasSet:
 		return k
 	}
-	for level, count := range fewer(w.Replicas, max(1, int(least))) {
-		summary := fmt.Sprintf("lower the %s of %s from %d to %d", key, name(o), w.Replicas, count)
-		k.changes = append(k.changes, setting(level, summary, o.Get("spec"), patch{key: count}))
+	for level, less := range fewer(w.Replicas, least) {
+		summary := fmt.Sprintf("lower the %s of %s from %d to %d", count.Key(), name(count.Object()), w.Replicas, less)
+		k.changes = append(k.changes, setting(level, summary, count.Parent(), patch{count.Key(): less}))
 	}
 	return k
 }

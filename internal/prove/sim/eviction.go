@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -38,17 +39,17 @@ func (s *State) Forbids(r *model.Revision) *model.Budget {
 }
 
 // WhyNoEviction explains a refusal by a revision's budgets.
-func WhyNoEviction(r *model.Revision) model.Problem {
+func WhyNoEviction(r *model.Revision) note.Problem {
 	b := r.Budgets[0]
 	if len(r.Budgets) > 1 {
-		return model.Problem{
+		return note.Problem{
 			Object: r.Workload.Object,
 			Message: fmt.Sprintf("its pods are under more than one PodDisruptionBudget (%s, %s), so they cannot be evicted", b.Name,
 				r.Budgets[1].Name),
 			Fix: "let only one PodDisruptionBudget select its pods",
 		}
 	}
-	return model.Problem{
+	return note.Problem{
 		Object: r.Workload.Object,
 		Message: fmt.Sprintf("its pod cannot be evicted: PodDisruptionBudget %s lets %d of %s be down", b.Name, b.Allows,
 			text.Count(b.Pods, "pod")),

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Stuck explains, for each workload that has work left, what keeps it from its next step.
-func (s *State) Stuck(workloads []*model.Workload) []model.Problem {
-	var problems []model.Problem
+func (s *State) Stuck(workloads []*model.Workload) []note.Problem {
+	var problems []note.Problem
 	for _, w := range workloads {
 		if s.Event(w) == nil || s.Done(w) {
 			continue
@@ -19,7 +20,7 @@ func (s *State) Stuck(workloads []*model.Workload) []model.Problem {
 		if s.Cordoned != model.Anywhere {
 			message = "when " + s.NodeName(s.Cordoned) + " is drained, " + message
 		}
-		problems = append(problems, model.Problem{Object: w.Object, Message: message, Fix: fix})
+		problems = append(problems, note.Problem{Object: w.Object, Message: message, Fix: fix})
 	}
 	return problems
 }

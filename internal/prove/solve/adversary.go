@@ -5,56 +5,12 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
 )
-
-// packing is a plan to leave a workload no node. It heeds little but room,
-// and proves nothing until it has been played by the real rules.
-type packing struct {
-	victim *model.Workload
-	// full are the nodes to fill, and spared those that something else must close.
-	full, spared []int32
-	// pods has each workload's pods by node.
-	pods map[*model.Workload]map[int32]int
-	// site is set if the victim is to be held to these nodes by a volume.
-	site bool
-}
-
-// assign shares out the pods in the bins among the owners of each stock, to those first that have most left.
-func (p *packing) assign(k *packer, bins []*bin) {
-	p.pods = map[*model.Workload]map[int32]int{}
-	for _, b := range bins {
-		if !slices.ContainsFunc(b.pods, func(pods int) bool { return pods > 0 }) {
-			p.spared = append(p.spared, b.node)
-			continue
-		}
-		p.full = append(p.full, b.node)
-		for i, pods := range b.pods {
-			for range min(pods, MostPods) {
-				p.give(k.stocks[k.lots[i].stock].owners, b.node)
-			}
-		}
-	}
-}
-
-func (p *packing) give(owners []owner, n int32) {
-	var best *owner
-	for i, o := range owners {
-		if o.pods > 0 && p.pods[o.workload][n] < o.perNode && (best == nil || o.pods > best.pods) {
-			best = &owners[i]
-		}
-	}
-	if best == nil {
-		return
-	}
-	if best.pods--; p.pods[best.workload] == nil {
-		p.pods[best.workload] = map[int32]int{}
-	}
-	p.pods[best.workload][n]++
-}
 
 // adversary plays a packing.
 type adversary struct {
-	*packing
+	*certificate.Packing
 	full, spared map[int32]bool
 	// tested is the event in which the victim is to get stuck. With keepAway, pods that will be replaced stay off the nodes till then.
 	tested   *sim.Event
@@ -62,16 +18,16 @@ type adversary struct {
 }
 
 // impose plays a packing as far as the rules allow. If pods are replaced, it is also tried with only the new ones in the way.
-func (a *attempt) impose(p *packing) {
-	foe := adversary{packing: p, full: map[int32]bool{}, spared: map[int32]bool{}, tested: a.Event}
-	for _, n := range p.full {
+func (a *attempt) impose(p *certificate.Packing) {
+	foe := adversary{Packing: p, full: map[int32]bool{}, spared: map[int32]bool{}, tested: a.Event}
+	for _, n := range p.Full {
 		foe.full[n] = true
 	}
-	for _, n := range p.spared {
+	for _, n := range p.Spared {
 		foe.spared[n] = true
 	}
 	order := hardestFirst(a.World, a.Workloads)
-	order = slices.Insert(slices.DeleteFunc(order, func(w *model.Workload) bool { return w == p.victim }), 0, p.victim)
+	order = slices.Insert(slices.DeleteFunc(order, func(w *model.Workload) bool { return w == p.Victim }), 0, p.Victim)
 	for _, foe.keepAway = range []bool{false, true} {
 		if a.Failure == nil && (!foe.keepAway || a.Start != nil && !foe.tested.Drains) {
 			a.try(policy{order: order, rate: foe.rate, rateRemoval: foe.rateRemoval, reluctance: foe.reluctance, everyNode: true}, false)
@@ -81,9 +37,9 @@ func (a *attempt) impose(p *packing) {
 
 // owed returns how many more of a workload's pods the plan wants on a node. Only the victim's old pods will stay.
 func (a adversary) owed(s *sim.State, w *model.Workload, n int32) int {
-	owed := a.pods[w][n]
+	owed := a.Pods[w][n]
 	for _, r := range s.Hosted[n] {
-		if r.Workload == w && (w == a.victim || !s.Event(w).Replaces(r)) {
+		if r.Workload == w && (w == a.Victim || !s.Event(w).Replaces(r)) {
 			owed--
 		}
 	}
@@ -107,14 +63,14 @@ func (a adversary) rate(s *sim.State, mv sim.Move) float64 {
 		return harmless
 	}
 	inside := a.full[n] || a.spared[n]
-	switch away := a.keepAway && w != a.victim && a.tested.Replaces(mv.Revision) && len(w.PodClaims)+len(mv.Revision.Claims) == 0; {
+	switch away := a.keepAway && w != a.Victim && a.tested.Replaces(mv.Revision) && len(w.PodClaims)+len(mv.Revision.Claims) == 0; {
 	case !away && a.owed(s, w, n) > 0:
 		return planned
-	case w != a.victim:
+	case w != a.Victim:
 		inside = a.full[n]
 	case a.spared[n] && siblings(s, mv) == 0:
 		return closing
-	case a.site:
+	case a.Site:
 		inside = !inside
 	}
 	if inside {
@@ -127,7 +83,7 @@ func (a adversary) rate(s *sim.State, mv sim.Move) float64 {
 func (a adversary) rateRemoval(s *sim.State, mv sim.Move) float64 {
 	w := mv.Revision.Workload
 	switch {
-	case w == a.victim && !a.site:
+	case w == a.Victim && !a.Site:
 		return float64(-a.owed(s, w, mv.Node))
 	case a.full[mv.Node]:
 		return 1
@@ -141,19 +97,19 @@ func (a adversary) reluctance(s *sim.State, mv sim.Move, rating float64) relucta
 	switch {
 	case !mv.Binds():
 		return keen
-	case w == a.victim && s.Event(w) != a.tested:
+	case w == a.Victim && s.Event(w) != a.tested:
 		return keen
-	case w == a.victim && a.site && s.Event(w).Targets[w.ID] != w.Current:
+	case w == a.Victim && a.Site && s.Event(w).Targets[w.ID] != w.Current:
 		if a.full[mv.Node] || a.spared[mv.Node] {
 			return last
 		}
 		return keen
-	case w == a.victim:
+	case w == a.Victim:
 		if rating == unwanted || w.IsDaemon() || s.Census(w).Ready+1 >= w.Size {
 			return last
 		}
 		return keen
-	case rating == planned || w.IsDaemon() || rating == harmless && len(a.pods[w]) == 0:
+	case rating == planned || w.IsDaemon() || rating == harmless && len(a.Pods[w]) == 0:
 		return keen
 	}
 	return reluctant

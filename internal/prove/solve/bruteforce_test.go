@@ -13,6 +13,8 @@ import (
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/provetest"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/outlook"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -44,11 +46,12 @@ func withPods(world *sim.World) []*model.Workload {
 func certified(world *sim.World, scenario sim.Scenario) bool {
 	steps := SearchSteps
 	return (scenario.Start == nil || certified(world, sim.Scenario{Event: scenario.Start})) &&
-		len(newOutlook(world, scenario, withPods(world)).unproven(&steps, func(*packing) bool { return false })) == 0
+		len(certificate.Unproven(outlook.New(world, scenario, withPods(world)), &steps,
+			func(*certificate.Packing) bool { return false })) == 0
 }
 
 func shortfallOf(world *sim.World, scenario sim.Scenario) *Shortfall {
-	return newOutlook(world, scenario, withPods(world)).shortfall()
+	return shortfall(outlook.New(world, scenario, withPods(world)))
 }
 
 func searched(world *sim.World, scenario sim.Scenario, steps int) *Evidence {

@@ -102,7 +102,7 @@ func components(world *sim.World, scarce [][]bool) [][]*model.Workload {
 			useNode(pod.Node)
 		}
 		if _, seen := fills[rules.Nodes]; !seen {
-			fills[rules.Nodes] = len(keep(rules.Nodes.List, useNode)) > 0
+			fills[rules.Nodes] = len(model.Keep(rules.Nodes.List, useNode)) > 0
 		}
 		if fills[rules.Nodes] {
 			p.use(w, rules.Nodes)

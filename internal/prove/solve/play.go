@@ -49,7 +49,7 @@ const nodesRated = 100
 func roomLeft(s *sim.State, mv sim.Move) float64 {
 	least := 1.0
 	if mv.Volume != nil {
-		return float64(len(intersect(mv.Volume.Nodes, s.Rules.Of(mv.Revision).Nodes.List)))
+		return float64(len(model.Intersect(mv.Volume.Nodes, s.Rules.Of(mv.Revision).Nodes.List)))
 	}
 	for r, amount := range mv.Revision.Request {
 		if amount > 0 {

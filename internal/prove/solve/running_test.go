@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
-	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/casegen"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
@@ -61,7 +61,7 @@ func installed(t *rapid.T, c casegen.Case) string {
 
 // isDoubted reports whether the model has met something that makes any verdict unknown.
 func isDoubted(world *sim.World) bool {
-	return slices.ContainsFunc(world.Notes, func(n admission.Note) bool { return n.Effect == admission.MayDiffer })
+	return slices.ContainsFunc(world.Notes, func(n note.Note) bool { return n.Effect == note.MayDiffer })
 }
 
 func TestUpgradesAndDrainsOfRunningPodsAgreeWithBruteForce(t *testing.T) {

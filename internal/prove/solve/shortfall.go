@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/outlook"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Shortfall is a proof that no order finishes. Its message may be empty, if the scheduler's summary says it all.
 type Shortfall struct {
-	model.Problem
+	note.Problem
 	// Workload is the one that is sure to be stuck, or nil if it could be any.
 	Workload *model.Workload
 }
@@ -21,16 +23,16 @@ type Shortfall struct {
 // census shows by counting that no order succeeds. It looks at one moment that every successful order has:
 // its end or, with surge, when a workload has all the new pods that it needs before an old one may go.
 type census struct {
-	*outlook
+	*outlook.Outlook
 	surge bool
 	// free is, by node, what the standing pods leave.
 	free [][]int64
 }
 
 // shortfall returns nil if counting proves nothing.
-func (o *outlook) shortfall() *Shortfall {
-	z := census{outlook: o, surge: o.Start != nil, free: slices.Clone(o.Free)}
-	for n, load := range o.standingLoad(func(*task) bool { return true }) {
+func shortfall(o *outlook.Outlook) *Shortfall {
+	z := census{Outlook: o, surge: o.Start != nil, free: slices.Clone(o.Free)}
+	for n, load := range o.StandingLoad(func(*outlook.Task) bool { return true }) {
 		z.free[n] = slices.Clone(o.Free[n])
 		for r, amount := range load {
 			z.free[n][r] -= amount
@@ -49,14 +51,14 @@ func (o *outlook) shortfall() *Shortfall {
 }
 
 // present returns the fewest pods of its target's size that a task has bound at that moment, beside the standing ones and a surge.
-func (z census) present(t *task) int {
+func (z census) present(t *outlook.Task) int {
 	switch {
-	case !z.surge && !t.binds:
+	case !z.surge && !t.Binds:
 		return 0
-	case !z.surge && len(t.old) > 0:
-		return max(0, t.loose-t.Keeps)
-	case !t.rolls:
-		return t.loose
+	case !z.surge && len(t.Old) > 0:
+		return max(0, t.Loose-t.Keeps)
+	case !t.Rolls:
+		return t.Loose
 	case t.Update == workload.Recreate:
 		return 0
 	}
@@ -64,25 +66,25 @@ func (z census) present(t *task) int {
 }
 
 // extra returns the pods that a task needs room for beyond present, and whether the moment is one of its own.
-func (z census) extra(t *task) (pods int, applies bool) {
+func (z census) extra(t *outlook.Task) (pods int, applies bool) {
 	if z.surge {
-		return t.surge(), t.surge() > 0
+		return t.Lead(), t.Lead() > 0
 	}
 	return 0, z.present(t) > 0
 }
 
 // short words a shortfall. With a surge it belongs to the workload that needs one.
-func (z census) short(t *task, message, fix string) *Shortfall {
+func (z census) short(t *outlook.Task, message, fix string) *Shortfall {
 	if !z.surge {
-		return &Shortfall{Problem: model.Problem{Message: message, Fix: fix}}
+		return &Shortfall{Problem: note.Problem{Message: message, Fix: fix}}
 	}
-	return &Shortfall{Problem: model.Problem{Object: t.Object, Message: message, Fix: fix},
+	return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message, Fix: fix},
 		Workload: t.Workload}
 }
 
 func (z census) noNode() *Shortfall {
-	for _, t := range z.tasks {
-		if t.binds && (len(t.rules.Nodes.List) == 0 || t.IsDaemon() && len(t.rules.Nodes.List) < t.loose) {
+	for _, t := range z.Tasks {
+		if t.Binds && (len(t.Rules.Nodes.List) == 0 || t.IsDaemon() && len(t.Rules.Nodes.List) < t.Loose) {
 			return &Shortfall{Workload: t.Workload}
 		}
 	}
@@ -92,14 +94,14 @@ func (z census) noNode() *Shortfall {
 func (z census) overQuota() *Shortfall {
 	for l, limit := range z.Limits {
 		var demand int64
-		for _, t := range z.tasks {
-			demand = inventory.Add(demand, inventory.Add(t.standingUsage(l), inventory.Times(t.target.Usage[l], z.present(t))))
+		for _, t := range z.Tasks {
+			demand = inventory.Add(demand, inventory.Add(t.StandingUsage(l), inventory.Times(t.Target.Usage[l], z.present(t))))
 		}
-		for _, t := range z.tasks {
+		for _, t := range z.Tasks {
 			extra, applies := z.extra(t)
-			usage := t.target.Usage[l]
+			usage := t.Target.Usage[l]
 			need := inventory.Add(demand, inventory.Times(usage, extra))
-			if t.Finishes() && t.binds {
+			if t.Finishes() && t.Binds {
 				need, applies = usage, true
 			}
 			if applies && usage > 0 && need > limit.Room() {
@@ -112,9 +114,9 @@ func (z census) overQuota() *Shortfall {
 
 // tooFewPlaces looks at each workload alone.
 func (z census) tooFewPlaces() *Shortfall {
-	for _, t := range z.tasks {
+	for _, t := range z.Tasks {
 		extra, applies := z.extra(t)
-		if !applies || t.IsDaemon() || t.rules.Nodes != z.Rules.Of(t.Current).Nodes {
+		if !applies || t.IsDaemon() || t.Rules.Nodes != z.Rules.Of(t.Current).Nodes {
 			continue
 		}
 		pods, need := z.present(t)+extra, text.Count(z.present(t), "pod")
@@ -123,24 +125,24 @@ func (z census) tooFewPlaces() *Shortfall {
 		}
 		if places := z.places(t); places < int64(pods) {
 			message := fmt.Sprintf("it needs %s at once, and the nodes have places for %d", need, places)
-			return &Shortfall{model.Problem{Object: t.Object, Message: message}, t.Workload}
+			return &Shortfall{note.Problem{Object: t.Object, Message: message}, t.Workload}
 		}
 	}
 	return nil
 }
 
 // placesByNode returns the most pods of a task that each node can hold, and their sum.
-func (z census) placesByNode(t *task, free [][]int64) (byNode []int64, most int64) {
+func (z census) placesByNode(t *outlook.Task, free [][]int64) (byNode []int64, most int64) {
 	byNode = make([]int64, len(free))
 	apart := z.Rules.Of(t.Current).Apart(t.Current)
-	if t.rules.Apart(t.Current) != apart {
+	if t.Rules.Apart(t.Current) != apart {
 		apart = nil
 	}
-	for _, n := range t.rules.Nodes.List {
+	for _, n := range t.Rules.Nodes.List {
 		if byNode[n] = inventory.Most; apart != nil {
 			byNode[n] = 1
 		}
-		for r, amount := range t.target.Request {
+		for r, amount := range t.Target.Request {
 			if amount > 0 && !z.IsShared(r) {
 				byNode[n] = min(byNode[n], max(0, free[n][r])/amount)
 			}
@@ -148,15 +150,15 @@ func (z census) placesByNode(t *task, free [][]int64) (byNode []int64, most int6
 		most = inventory.Add(most, byNode[n])
 	}
 	if apart != nil {
-		most = min(most, int64(len(nonEmpty(apart.Group(t.rules.Nodes.List)))))
+		most = min(most, int64(len(model.NonEmpty(apart.Group(t.Rules.Nodes.List)))))
 	}
 	return byNode, most
 }
 
 // places returns the most pods of a task that the nodes can hold before any of them is deleted.
-func (z census) places(t *task) int64 {
+func (z census) places(t *outlook.Task) int64 {
 	byNode, most := z.placesByNode(t, z.free)
-	for _, claim := range t.target.Claims {
+	for _, claim := range t.Target.Claims {
 		if !slices.ContainsFunc(claim.Choices(), func(v *model.Volume) bool { return !claim.AttachesOnce(v) }) {
 			most = min(most, slices.Max(byNode))
 		}
@@ -164,10 +166,10 @@ func (z census) places(t *task) int64 {
 	if t.RunningPods() > 0 {
 		return most
 	}
-	for i, sp := range t.rules.Spreads {
+	for i, sp := range t.Rules.Spreads {
 		// The old pods must have been placed under the same rule, counting the same pods.
 		first := z.Rules.Of(t.Current).Spreads[i]
-		if slices.Contains(sp.Revisions, t.Current) && slices.Contains(sp.Revisions, t.target) && slices.Equal(first.Revisions, sp.Revisions) {
+		if slices.Contains(sp.Revisions, t.Current) && slices.Contains(sp.Revisions, t.Target) && slices.Equal(first.Revisions, sp.Revisions) {
 			most = min(most, spreadPlaces(sp, t.Workload, byNode))
 		}
 	}
@@ -201,18 +203,18 @@ func spreadPlaces(sp *filter.Spread, w *model.Workload, byNode []int64) int64 {
 
 // daemonsOverfill looks at each node with just the DaemonSets' pods that never leave it.
 func (z census) daemonsOverfill() *Shortfall {
-	steady := slices.DeleteFunc(slices.Clone(z.tasks), func(t *task) bool { return !t.IsDaemon() || z.present(t) < t.Size })
+	steady := slices.DeleteFunc(slices.Clone(z.Tasks), func(t *outlook.Task) bool { return !t.IsDaemon() || z.present(t) < t.Size })
 	for _, t := range steady {
 		extra, applies := z.extra(t)
 		for _, n := range t.Targets {
 			need, clash := make([]int64, len(z.Resources)), false
 			for _, other := range steady {
-				if other.rules.Selection.Reasons[n] == filter.None {
-					model.AddTimes(need, other.target.Request, 1)
-					clash = clash || (other != t || extra > 0) && filter.PortsClash(t.target.Ports, other.target.Ports)
+				if other.Rules.Selection.Reasons[n] == filter.None {
+					model.AddTimes(need, other.Target.Request, 1)
+					clash = clash || (other != t || extra > 0) && filter.PortsClash(t.Target.Ports, other.Target.Ports)
 				}
 			}
-			model.AddTimes(need, t.target.Request, extra)
+			model.AddTimes(need, t.Target.Request, extra)
 			for r := range need {
 				clash = clash || need[r] > max(0, z.free[n][r]) && !z.IsShared(r)
 			}
@@ -228,8 +230,8 @@ func (z census) daemonsOverfill() *Shortfall {
 func (z census) tooLittleRoom() *Shortfall {
 	var sets []*filter.NodeSet
 	everywhere := slices.Repeat([]filter.Reason{filter.Unselected}, len(z.free))
-	for _, t := range z.tasks {
-		for _, r := range t.made {
+	for _, t := range z.Tasks {
+		for _, r := range t.Made {
 			if set := z.Rules.Of(r).Nodes; !slices.Contains(sets, set) {
 				sets = append(sets, set)
 				for _, n := range set.List {
@@ -243,8 +245,8 @@ func (z census) tooLittleRoom() *Shortfall {
 		for _, other := range sets {
 			inside[other] = other.Within(set)
 		}
-		members := slices.DeleteFunc(slices.Clone(z.tasks), func(t *task) bool {
-			return slices.ContainsFunc(t.made, func(r *model.Revision) bool { return !inside[z.Rules.Of(r).Nodes] })
+		members := slices.DeleteFunc(slices.Clone(z.Tasks), func(t *outlook.Task) bool {
+			return slices.ContainsFunc(t.Made, func(r *model.Revision) bool { return !inside[z.Rules.Of(r).Nodes] })
 		})
 		for r := range z.Resources {
 			if short := z.overfills(members, set, r); short != nil && !z.IsShared(r) {
@@ -256,12 +258,12 @@ func (z census) tooLittleRoom() *Shortfall {
 }
 
 // overfills compares amounts of a resource, and then numbers of large pods, since what a node has left over is lost to them.
-func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfall {
+func (z census) overfills(members []*outlook.Task, set *filter.NodeSet, r int) *Shortfall {
 	name := z.Resources[r]
 	format := func(amount int64) string { return inventory.Format(name, amount) + " " + string(name) }
 	var demand, free int64
 	for _, t := range members {
-		demand = inventory.Add(demand, inventory.Times(t.target.Request[r], z.present(t)))
+		demand = inventory.Add(demand, inventory.Times(t.Target.Request[r], z.present(t)))
 	}
 	for _, n := range set.List {
 		free = inventory.Add(free, max(0, z.free[n][r]))
@@ -269,7 +271,7 @@ func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfal
 	tried := map[int64]bool{0: true}
 	for _, t := range members {
 		extra, applies := z.extra(t)
-		size := t.target.Request[r]
+		size := t.Target.Request[r]
 		if !applies || tried[size] {
 			continue
 		}
@@ -280,7 +282,7 @@ func (z census) overfills(members []*task, set *filter.NodeSet, r int) *Shortfal
 		}
 		pods, places := extra, int64(0)
 		for _, other := range members {
-			if other.target.Request[r] >= size {
+			if other.Target.Request[r] >= size {
 				pods += z.present(other)
 			}
 		}

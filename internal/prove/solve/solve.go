@@ -10,15 +10,13 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/outlook"
 )
 
-const (
-	// SearchSteps bounds the search of each scenario. A step is a node filtered,
-	// or a pod moved or compared, so no answer depends on the machine.
-	SearchSteps = 40_000_000
-	// MostPods bounds the pods that are placed one by one. Kubernetes supports no more in a cluster.
-	MostPods = 150_000
-)
+// SearchSteps bounds the search of each scenario. A step is a node filtered, or a pod moved or compared,
+// so no answer depends on the machine.
+const SearchSteps = 40_000_000
 
 // Options adjusts a solver.
 type Options struct {
@@ -65,7 +63,7 @@ func Worst(groups []*Evidence) v1alpha1.Fit {
 }
 
 // TooLarge reports whether there are more pods than can be placed one by one.
-func (e *Evidence) TooLarge() bool { return podsOf(e.Workloads) > MostPods }
+func (e *Evidence) TooLarge() bool { return podsOf(e.Workloads) > model.MostPods }
 
 func podsOf(workloads []*model.Workload) (pods int) {
 	for _, w := range workloads {
@@ -142,9 +140,9 @@ func (a *attempt) decided() bool {
 }
 
 func (a *attempt) solve() {
-	o := newOutlook(a.World, a.Scenario, a.Workloads)
+	o := outlook.New(a.World, a.Scenario, a.Workloads)
 	if a.start != nil {
-		if a.start.cannotSucceed || !slices.ContainsFunc(o.tasks, func(t *task) bool { return t.binds }) {
+		if a.start.cannotSucceed || !slices.ContainsFunc(o.Tasks, func(t *outlook.Task) bool { return t.Binds }) {
 			*a.Evidence = *a.start
 			return
 		}
@@ -155,7 +153,7 @@ func (a *attempt) solve() {
 		a.try(hopeful[0], true)
 	}
 	if a.Success == nil && !a.decided() {
-		a.Shortfall = o.shortfall()
+		a.Shortfall = shortfall(o)
 		a.cannotSucceed = a.Shortfall != nil
 	}
 	var unproven []*model.Workload
@@ -185,9 +183,9 @@ func (a *attempt) spend(account *int, work func()) {
 }
 
 // certify returns the workloads that the certificate cannot clear. It plays each packing that stands in its way.
-func (a *attempt) certify(o *outlook) []*model.Workload {
+func (a *attempt) certify(o *outlook.Outlook) []*model.Workload {
 	before := a.left.packing
-	unproven := o.unproven(&a.left.packing, func(p *packing) (failed bool) {
+	unproven := certificate.Unproven(o, &a.left.packing, func(p *certificate.Packing) (failed bool) {
 		if a.left.playing > 0 && podsOf(a.Workloads)*len(a.Free) < a.options.Steps && !a.TooLarge() {
 			a.spend(&a.left.playing, func() { a.impose(p) })
 		}
@@ -241,4 +239,9 @@ func Finish(s *sim.State, workloads []*model.Workload) bool {
 		}
 	}
 	return false
+}
+
+// Waits tells which workloads may have a pod wait, even for a moment, in a scenario's event.
+func (z *Solver) Waits(scenario sim.Scenario) certificate.Waits {
+	return certificate.NewWaits(outlook.New(z.World, scenario, slices.Concat(z.groups...)), z.options.Steps/10)
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/outlook"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -14,29 +16,29 @@ import (
 // with every other pod out of the way that can leave at all.
 func (z census) noFirstStep() *Shortfall {
 	var s *sim.State
-	for _, t := range z.tasks {
-		if z.Start != nil || t.surge() == 0 || !t.whole || t.IsDaemon() {
+	for _, t := range z.Tasks {
+		if z.Start != nil || t.Lead() == 0 || !t.Whole || t.IsDaemon() {
 			continue
 		}
 		if s == nil {
 			s = sim.NewState(z.World)
-			for _, other := range z.tasks {
+			for _, other := range z.Tasks {
 				for _, r := range other.Revisions {
-					if !slices.Contains(other.standing, r) {
+					if !slices.Contains(other.Standing, r) {
 						each([]*model.Revision{r}, s.Remove)
 					}
 				}
 			}
 		}
-		each(t.old, s.Add)
-		overQuota, v := s.Exhausted(t.target) >= 0, s.Look(t.target, 0)
+		each(t.Old, s.Add)
+		overQuota, v := s.Exhausted(t.Target) >= 0, s.Look(t.Target, 0)
 		// More pods can satisfy a spread or an affinity, but nothing else.
-		if overQuota || !slices.ContainsFunc(t.rules.Nodes.List, func(n int32) bool {
+		if overQuota || !slices.ContainsFunc(t.Rules.Nodes.List, func(n int32) bool {
 			return slices.Contains([]filter.Reason{filter.None, filter.Skewed, filter.NoAffinity, filter.NoVolume}, v.Refuses(n))
 		}) {
 			return &Shortfall{Workload: t.Workload}
 		}
-		each(t.old, s.Remove)
+		each(t.Old, s.Remove)
 	}
 	return nil
 }
@@ -51,30 +53,30 @@ func each(revisions []*model.Revision, change func(*model.Revision, model.Stage,
 
 // neverDrained finds a workload for which some node that it is on cannot be drained, wherever it starts.
 func (z census) neverDrained() *Shortfall {
-	for _, t := range z.tasks {
-		if !t.binds {
+	for _, t := range z.Tasks {
+		if !t.Binds {
 			continue
 		}
 		if t.IsBare() {
 			return &Shortfall{Workload: t.Workload}
 		}
-		if !slices.ContainsFunc(t.present(), func(r *model.Revision) bool { return !neverEvicted(r) }) {
-			return &Shortfall{Problem: sim.WhyNoEviction(t.target), Workload: t.Workload}
+		if !slices.ContainsFunc(t.Present(), func(r *model.Revision) bool { return !r.NeverEvicted() }) {
+			return &Shortfall{Problem: sim.WhyNoEviction(t.Target), Workload: t.Workload}
 		}
-		sites, anywhere := z.sites(t, t.rules.Nodes.List)
+		sites, anywhere := z.Sites(t, t.Rules.Nodes.List)
 		if !anywhere && len(sites) > 0 && t.RunningPods() == 0 && !slices.ContainsFunc(sites, func(site []int32) bool { return len(site) > 1 }) {
 			return &Shortfall{Workload: t.Workload}
 		}
 		if places := z.placesAfterDrain(t); t.RunningPods() == 0 && places < int64(t.Size) {
 			message := fmt.Sprintf("it needs %s, and without a node that it is on the others have places for %d", text.Count(t.Size, "pod"), places)
-			return &Shortfall{Problem: model.Problem{Object: t.Object, Message: message}, Workload: t.Workload}
+			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload}
 		}
 	}
 	return nil
 }
 
 // placesAfterDrain returns the most places that a task has without one of the nodes that can take its pods.
-func (z census) placesAfterDrain(t *task) (most int64) {
+func (z census) placesAfterDrain(t *outlook.Task) (most int64) {
 	byNode, bound := z.placesByNode(t, z.Free)
 	var sum, least int64
 	for _, places := range byNode {

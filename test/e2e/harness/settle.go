@@ -136,3 +136,23 @@ func (c *Cluster) wake(namespace string) {
 		}
 	}
 }
+
+// Recount has the controller count what a quota covers afresh, and returns the status. It does so by
+// changing a limit that no test comes near.
+func (c *Cluster) Recount(quota *Object) (status corev1.ResourceQuotaStatus) {
+	c.t.Helper()
+	get := func() *corev1.ResourceQuota {
+		return As[corev1.ResourceQuota](c.t, c.Get("v1", "ResourceQuota", quota.GetNamespace(), quota.GetName()))
+	}
+	const line = "count/podtemplates"
+	spec := get().Spec
+	limit := max(1_000_000, spec.Hard.Name(line, "").Value()+1)
+	c.Patch(quota, fmt.Sprintf(`{spec: {hard: {%s: "%d"}}}`, line, limit))
+	Eventually(c.t, "the quota's status", func() error {
+		if status = get().Status; status.Hard.Name(line, "").Value() != limit {
+			return errNotYet
+		}
+		return nil
+	})
+	return status
+}

@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"fmt"
@@ -60,12 +60,12 @@ func (z *certifier) blockers(t *task, open opening) (blockers []blocker, closed 
 	returns := open.site && !z.anyMoment && z.Start != nil && len(t.PodClaims) > 0 && t.RunningPods() == 0 &&
 		(t.Unavailable <= 1 || z.Event.Drains)
 	closed = map[int32]bool{}
-	for _, k := range t.rules.Conflicts {
+	for _, k := range t.Rules.Conflicts {
 		if open.constraint == k {
 			continue
 		}
 		rivals := slices.DeleteFunc(slices.Clone(k.Revisions), func(r *model.Revision) bool {
-			if w := r.Workload; k.Topology.Fine && w.IsDaemon() && r != t.target && (w != t.Workload || t.surge() > 0) {
+			if w := r.Workload; k.Topology.Fine && w.IsDaemon() && r != t.Target && (w != t.Workload || t.Lead() > 0) {
 				for _, n := range w.Targets {
 					closed[n] = true
 				}
@@ -78,7 +78,7 @@ func (z *certifier) blockers(t *task, open opening) (blockers []blocker, closed 
 			sparesOne: returns && own && z.Rules.Of(t.Current).Apart(t.Current) == k.Topology,
 		})
 	}
-	for i, sp := range t.rules.Spreads {
+	for i, sp := range t.Rules.Spreads {
 		if open.constraint != sp {
 			b := z.spreadBlocker(t, sp)
 			b.sparesOne = returns && sp.CountsOnly(t.Revisions...) && z.Rules.Of(t.Current).Spreads[i].CountsOnly(t.Revisions...) &&
@@ -96,7 +96,7 @@ func oneDomainEach(t *model.Topology, groups [][]int32) bool {
 }
 
 // canBlock reports whether the run's pods might block all that an opening leaves a task. If they can, it may say how.
-func (z *certifier) canBlock(t *task, open opening) (p *packing, blocked bool) {
+func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 	if open.least < 1 || open.least > len(open.groups) {
 		return nil, true
 	}
@@ -109,9 +109,9 @@ func (z *certifier) canBlock(t *task, open opening) (p *packing, blocked bool) {
 		if z.Event.Evicts(t.Workload) && !open.cordonAside {
 			spare++
 		}
-		if p, blocked := k.block(keep(nodes, func(n int32) bool { return !closed[n] }), spare); blocked {
+		if p, blocked := k.block(model.Keep(nodes, func(n int32) bool { return !closed[n] }), spare); blocked {
 			if p != nil {
-				p.victim, p.site = t.Workload, open.site
+				p.Victim, p.Site = t.Workload, open.site
 			}
 			return p, true
 		}
@@ -153,8 +153,8 @@ func (open opening) choices(yield func(nodes []int32, spare int) bool) {
 func (z *certifier) numberAlike() {
 	z.alike = map[*model.Revision]int{}
 	numbers := map[string]int{}
-	for _, t := range z.tasks {
-		for _, r := range t.made {
+	for _, t := range z.Tasks {
+		for _, r := range t.Made {
 			key := fmt.Sprintf("%p%v", z.Rules.Of(r).Nodes, r.Request)
 			if _, known := numbers[key]; !known {
 				numbers[key] = len(numbers)
@@ -166,19 +166,19 @@ func (z *certifier) numberAlike() {
 
 // newPacker gathers the pods that can take room while one of a task waits.
 func (z *certifier) newPacker(waiting *task, open opening) *packer {
-	k := &packer{certifier: z, request: waiting.target.Request}
+	k := &packer{certifier: z, request: waiting.Target.Request}
 	merged := map[int]int{}
-	for _, t := range z.tasks {
+	for _, t := range z.Tasks {
 		if t.IsDaemon() {
 			if t != waiting {
 				k.daemons = append(k.daemons, t)
 			}
-			if t.surge() > 0 && (t == waiting || z.anyMoment) {
+			if t.Lead() > 0 && (t == waiting || z.anyMoment) {
 				k.daemons = append(k.daemons, t)
 			}
 			continue
 		}
-		pods, perNode := z.others(t, waiting), t.perNodeByVolumes
+		pods, perNode := z.others(t, waiting), t.PerNodeByVolumes
 		if t == waiting {
 			pods, perNode = min(pods, open.ownInAll), min(perNode, open.ownPerNode)
 		}
@@ -212,16 +212,16 @@ func (z *certifier) lotsOf(t, waiting *task, most int) []lot {
 	var lots []lot
 	// A node with a pod that the waiting one conflicts with is closed already, so that pod helps to fill no other.
 	helps := func(r *model.Revision) bool {
-		return most > 0 && z.mayMeet(waiting, r) && (t != waiting || t.rules.Apart(r) == nil)
+		return most > 0 && z.mayMeet(waiting, r) && (t != waiting || t.Rules.Apart(r) == nil)
 	}
-	replaced := z.settled[t] && t.rolls && t.Keeps == 0
-	for _, r := range t.made {
+	replaced := z.settled[t] && t.Rolls && t.Keeps == 0
+	for _, r := range t.Made {
 		twin := func(l lot) bool { return z.alike[l.revision] == z.alike[r] && t.Next != nil }
-		if helps(r) && (!replaced || r == t.target) && !slices.ContainsFunc(lots, twin) {
+		if helps(r) && (!replaced || r == t.Target) && !slices.ContainsFunc(lots, twin) {
 			lots = append(lots, lot{revision: r, nodes: z.Rules.Of(r).Nodes, perNode: min(most, z.density(t, r))})
 		}
 	}
-	for _, r := range t.old {
+	for _, r := range t.Old {
 		if helps(r) && !replaced {
 			l := lot{revision: r, running: map[int32]int{}}
 			for _, pod := range r.Running {

@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"math"
@@ -29,22 +29,14 @@ func anyOf(least int, groups ...[]int32) opening {
 
 func singles(nodes []int32) [][]int32 { return slices.Collect(slices.Chunk(nodes, 1)) }
 
-func nonEmpty(groups [][]int32) [][]int32 {
-	return slices.DeleteFunc(groups, func(nodes []int32) bool { return len(nodes) == 0 })
-}
-
-func keep(nodes []int32, test func(n int32) bool) []int32 {
-	return slices.DeleteFunc(slices.Clone(nodes), func(n int32) bool { return !test(n) })
-}
-
 // openings returns several ways to look at a task. It is enough that one of them cannot be blocked.
 func (z *certifier) openings(t *task) []opening {
-	nodes := t.rules.Nodes.List
-	sites, anywhere := z.sites(t, nodes)
-	if a := t.rules.Affinity; a != nil {
-		nodes = keep(nodes, a.ByResidents)
+	nodes := t.Rules.Nodes.List
+	sites, anywhere := z.Sites(t, nodes)
+	if a := t.Rules.Affinity; a != nil {
+		nodes = model.Keep(nodes, a.ByResidents)
 		for i := range sites {
-			sites[i] = keep(sites[i], a.ByResidents)
+			sites[i] = model.Keep(sites[i], a.ByResidents)
 		}
 	}
 	narrow := func(site []int32) bool { return len(site) < len(nodes) }
@@ -56,15 +48,15 @@ func (z *certifier) openings(t *task) []opening {
 	case !anywhere:
 		open := anyOf(1, sites...)
 		// One of the volumes that reach a node is the waiting pod's own.
-		open.site, open.ownPerNode = true, max(0, t.perNodeByVolumes-1)
+		open.site, open.ownPerNode = true, max(0, t.PerNodeByVolumes-1)
 		return append(z.localOpenings(t, nodes), open)
 	}
 	openings := z.affinityOpenings(t)
-	for _, sp := range t.rules.Spreads {
+	for _, sp := range t.Rules.Spreads {
 		openings = append(openings, z.spreadOpenings(t, sp, nodes)...)
 	}
-	for _, k := range t.rules.Conflicts {
-		if groups := nonEmpty(k.Topology.Group(nodes)); !k.Topology.Fine {
+	for _, k := range t.Rules.Conflicts {
+		if groups := model.NonEmpty(k.Topology.Group(nodes)); !k.Topology.Fine {
 			// Each pod in conflict closes one domain.
 			open := anyOf(len(groups)-int(min(z.among(t, k.Revisions), int64(len(groups)))), groups...)
 			open.constraint = k
@@ -76,12 +68,12 @@ func (z *certifier) openings(t *task) []opening {
 
 func daemonOpenings(t *task, nodes []int32, volumesReach bool) []opening {
 	served := map[int32]bool{}
-	for _, r := range t.standing {
+	for _, r := range t.Standing {
 		for _, pod := range r.Running {
 			served[pod.Node] = true
 		}
 	}
-	owed := keep(t.Targets, func(n int32) bool { return !served[n] })
+	owed := model.Keep(t.Targets, func(n int32) bool { return !served[n] })
 	if !volumesReach || slices.ContainsFunc(owed, func(n int32) bool { _, open := slices.BinarySearch(nodes, n); return !open }) {
 		return nil
 	}
@@ -117,8 +109,8 @@ func (z *certifier) spreadOpenings(t *task, sp *filter.Spread, nodes []int32) []
 		return []opening{open}
 	case sp.CountsOnly(t.Revisions...):
 		counted = int(z.among(t, t.Revisions))
-	case sp.CountsOnly(t.target) && t.RunningPods() == 0:
-		if t.rolls {
+	case sp.CountsOnly(t.Target) && t.RunningPods() == 0:
+		if t.Rolls {
 			uncounted = z.perNode(t.Current)
 		}
 	default:
@@ -137,7 +129,7 @@ func (z *certifier) spreadOpenings(t *task, sp *filter.Spread, nodes []int32) []
 
 // affinityOpenings rests on this: a pod that has one to follow, or may lead, is let into whichever domain that one is in.
 func (z *certifier) affinityOpenings(t *task) []opening {
-	a := t.rules.Affinity
+	a := t.Rules.Affinity
 	if a == nil || len(a.Topologies) > 1 {
 		return nil
 	}
@@ -145,7 +137,7 @@ func (z *certifier) affinityOpenings(t *task) []opening {
 	var openings []opening
 	follow := func(leaders []int32) {
 		var groups [][]int32
-		byDomain := topology.Group(t.rules.Nodes.List)
+		byDomain := topology.Group(t.Rules.Nodes.List)
 		for d, marked := range topology.DomainsOf(leaders) {
 			if marked {
 				groups = append(groups, byDomain[d])
@@ -154,8 +146,8 @@ func (z *certifier) affinityOpenings(t *task) []opening {
 		openings = append(openings, anyOf(1, groups...))
 	}
 	for _, r := range a.Revisions {
-		leader, nodes := z.taskOf[r.Workload], z.nodesOf([]*model.Revision{r})
-		sure := leader != nil && z.settled[leader] && leader.Lasting() > 0 && r == leader.target && len(leader.present()) == len(leader.made)
+		leader, nodes := z.TaskOf[r.Workload], z.nodesOf([]*model.Revision{r})
+		sure := leader != nil && z.settled[leader] && leader.Lasting() > 0 && r == leader.Target && len(leader.Present()) == len(leader.Made)
 		if sure && !slices.ContainsFunc(nodes, func(n int32) bool { return topology.Domain[n] == model.NoDomain }) {
 			follow(nodes)
 		}
@@ -164,4 +156,20 @@ func (z *certifier) affinityOpenings(t *task) []opening {
 		follow(z.nodesOf(a.Revisions))
 	}
 	return openings
+}
+
+// localOpenings is for a task whose pods each choose one local volume. Each other claim closes at most one of the nodes that have one.
+func (z *certifier) localOpenings(t *task, nodes []int32) []opening {
+	first := t.Target.ClaimsOf(0)
+	for ordinal := range max(1, len(t.PodClaims)) {
+		if claims := t.Target.ClaimsOf(int32(ordinal)); len(claims) != 1 || !z.Chooses(t, claims[0]) || claims[0].Supply != first[0].Supply {
+			return nil
+		}
+	}
+	supply := first[0].Supply
+	if slices.ContainsFunc(supply.Static, func(v *model.Volume) bool { return len(v.Nodes) > 1 }) {
+		return nil
+	}
+	nodes = model.Keep(nodes, func(n int32) bool { return len(supply.StaticOn[n]) > 0 })
+	return []opening{anyOf(len(nodes)-z.Rivals(first[0])+1, singles(nodes)...)}
 }

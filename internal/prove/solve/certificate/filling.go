@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"cmp"
@@ -89,7 +89,7 @@ func (k *packer) newBin(n int32) *bin {
 			if _, runs := slices.BinarySearch(t.Targets, n); !runs {
 				continue
 			}
-			most, least := t.target.Request[r], t.target.Request[r]
+			most, least := t.Target.Request[r], t.Target.Request[r]
 			for _, other := range t.Revisions {
 				most, least = max(most, other.Request[r]), min(least, other.Request[r])
 			}
@@ -109,17 +109,17 @@ func (k *packer) newBin(n int32) *bin {
 }
 
 // block reports whether the pods might fill all of some nodes but a few spare ones. If it finds a way, it returns that.
-func (k *packer) block(nodes []int32, spare int) (p *packing, blocked bool) {
+func (k *packer) block(nodes []int32, spare int) (p *Packing, blocked bool) {
 	k.setPrices(func(*lot) int64 { return 1 })
-	p = &packing{}
+	p = &Packing{}
 	var bins []*bin
 	for _, n := range nodes {
 		b := k.newBin(n)
 		switch b.cost = k.lowerBound(b); b.cost {
 		case 0:
-			p.full = append(p.full, n)
+			p.Full = append(p.Full, n)
 		case unfillable:
-			p.spared, spare = append(p.spared, n), spare-1
+			p.Spared, spare = append(p.Spared, n), spare-1
 		default:
 			bins = append(bins, b)
 		}

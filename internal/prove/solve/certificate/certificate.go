@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"cmp"
@@ -7,16 +7,14 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/outlook"
 )
 
-// certifier shows that no order gets stuck.
-//
-// In a stuck state no step is possible, so no pod is terminating, no Job's pod
-// is running, and no controller has an old pod that it may delete. Each workload
-// therefore has at most its size in bound pods, whatever its surge. If so few
-// pods cannot block every node to a revision, that one never waits in a stuck state.
+type task = outlook.Task
+
+// certifier holds what the argument has learnt of one scenario.
 type certifier struct {
-	*outlook
+	*outlook.Outlook
 	// settled marks the tasks that are done in every stuck state.
 	settled   map[*task]bool
 	densities map[*task]density
@@ -24,29 +22,35 @@ type certifier struct {
 	standing map[int32][]int64
 	overlaps map[[2]*filter.NodeSet]bool
 	alike    map[*model.Revision]int
-	// steps is what is left for packing. Each packing that blocks a task goes to tried, which ends the work by returning true.
+	// steps is what is left for packing.
 	steps   *int
-	tried   func(*packing) bool
+	tried   func(*Packing) bool
 	refuted bool
 	// anyMoment widens the argument from stuck states to all states, with their surge, terminating and Jobs' pods.
 	anyMoment bool
 }
 
-// unproven returns the workloads that the certificate cannot clear. It takes the scenario's start as reached.
-func (o *outlook) unproven(steps *int, tried func(*packing) bool) []*model.Workload {
+func newCertifier(o *outlook.Outlook, steps *int, tried func(*Packing) bool) *certifier {
 	z := &certifier{
-		outlook: o, settled: map[*task]bool{}, overlaps: map[[2]*filter.NodeSet]bool{}, steps: steps, tried: tried,
-		standing: o.standingLoad(func(t *task) bool { return !t.IsDaemon() }),
+		Outlook: o, settled: map[*task]bool{}, overlaps: map[[2]*filter.NodeSet]bool{}, steps: steps, tried: tried,
+		standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
 	}
+	z.numberAlike()
+	return z
+}
+
+// Unproven returns the workloads that the certificate cannot clear. It takes the scenario's start as reached, and counts the steps down.
+// Each packing that stands in its way goes to tried, which ends the work by returning true.
+func Unproven(o *outlook.Outlook, steps *int, tried func(*Packing) bool) []*model.Workload {
+	z := newCertifier(o, steps, tried)
 	var open []*task
-	for _, t := range o.tasks {
-		if z.settled[t] = !t.binds; t.binds {
+	for _, t := range o.Tasks {
+		if z.settled[t] = !t.Binds; t.Binds {
 			open = append(open, t)
 		}
 	}
 	// With the quota out of the way, a task that can always bind is settled, which may help to clear others.
-	atPeak := z.overQuota((*task).peak, false)
-	z.numberAlike()
+	atPeak := z.overQuota(peak, false)
 	z.measureDensities(len(atPeak) == 0)
 	// A settled DaemonSet is known to take its room, so those go first. Then come the largest pods, which are blocked most easily.
 	sizes := z.relativeSizes()
@@ -62,7 +66,7 @@ func (o *outlook) unproven(steps *int, tried func(*packing) bool) []*model.Workl
 	}
 	if len(open) == 0 {
 		// No pod waits for a node, so only the bound ones hold quota.
-		open = z.overQuota((*task).mostWhenStuck, true)
+		open = z.overQuota(mostWhenStuck, true)
 	}
 	var unproven []*model.Workload
 	for _, t := range open {
@@ -75,8 +79,8 @@ func (o *outlook) unproven(steps *int, tried func(*packing) bool) []*model.Workl
 func (z *certifier) relativeSizes() map[*task]float64 {
 	sizes := map[*task]float64{}
 	for r, most := range z.largestRequests() {
-		for _, t := range z.tasks {
-			sizes[t] += float64(t.target.Request[r]) / float64(max(1, most))
+		for _, t := range z.Tasks {
+			sizes[t] += float64(t.Target.Request[r]) / float64(max(1, most))
 		}
 	}
 	return sizes
@@ -84,23 +88,24 @@ func (z *certifier) relativeSizes() map[*task]float64 {
 
 func (z *certifier) largestRequests() []int64 {
 	largest := make([]int64, len(z.Resources))
-	for _, t := range z.tasks {
-		for r, amount := range t.target.Request {
+	for _, t := range z.Tasks {
+		for r, amount := range t.Target.Request {
 			largest[r] = max(largest[r], amount)
 		}
 	}
 	return largest
 }
 
-func (t *task) peak() int {
-	if t.rolls {
+// peak returns the most pods that a task has at once, but for those that are terminating.
+func peak(t *task) int {
+	if t.Rolls {
 		return t.Size + t.Surge
 	}
 	return t.Size
 }
 
 // mostWhenStuck returns the most pods that the task has in a stuck state.
-func (t *task) mostWhenStuck() int { return t.Lasting() + max(0, t.surge()-1) }
+func mostWhenStuck(t *task) int { return t.Lasting() + max(0, t.Lead()-1) }
 
 // overQuota returns the tasks that use a limit which so many pods of each would
 // pass, with oneMore for a task whose next pod is not among those.
@@ -108,15 +113,15 @@ func (z *certifier) overQuota(pods func(*task) int, oneMore bool) []*task {
 	var over []*task
 	for l, limit := range z.Limits {
 		var demand int64
-		for _, t := range z.tasks {
+		for _, t := range z.Tasks {
 			demand = inventory.Add(demand, inventory.Times(t.MostUsage(l), pods(t)))
 		}
-		for _, t := range z.tasks {
+		for _, t := range z.Tasks {
 			need := demand
-			if oneMore && (t.Finishes() || t.surge() > 0) {
-				need += t.target.Usage[l]
+			if oneMore && (t.Finishes() || t.Lead() > 0) {
+				need += t.Target.Usage[l]
 			}
-			if t.binds && t.target.Usage[l] > 0 && need > limit.Room() {
+			if t.Binds && t.Target.Usage[l] > 0 && need > limit.Room() {
 				over = append(over, t)
 			}
 		}
@@ -126,42 +131,29 @@ func (z *certifier) overQuota(pods func(*task) int, oneMore bool) []*task {
 
 // alwaysEvicts reports whether, once every workload is whole, a drain can evict a pod of the task for good.
 func (z *certifier) alwaysEvicts(t *task) bool {
-	return !z.Event.Evicts(t.Workload) || !t.IsBare() && !t.rules.Selection.ToleratesCordon && !slices.ContainsFunc(t.present(), neverEvicted)
-}
-
-func neverEvicted(r *model.Revision) bool {
-	return len(r.Budgets) > 1 || len(r.Budgets) == 1 && r.Budgets[0].Allows == 0
+	return !z.Event.Evicts(t.Workload) || !t.IsBare() && !t.Rules.Selection.ToleratesCordon &&
+		!slices.ContainsFunc(t.Present(), (*model.Revision).NeverEvicted)
 }
 
 // alwaysStarts reports whether a pod of the task never waits for a volume that is attached to another node.
 func (z *certifier) alwaysStarts(t *task) bool {
-	return !slices.ContainsFunc(t.target.Claims, func(claim *model.Claim) bool {
+	return !slices.ContainsFunc(t.Target.Claims, func(claim *model.Claim) bool {
 		if !slices.ContainsFunc(claim.Choices(), claim.AttachesOnce) {
 			return false
 		}
 		pods, nodes := len(claim.HeldOn), slices.Clone(claim.HeldOn)
-		for _, user := range z.usersOf(claim) {
-			pods, nodes = pods+user.Size+user.surge(), append(nodes, z.nodesOf(user.present())...)
+		for _, user := range z.UsersOf(claim) {
+			pods, nodes = pods+user.Size+user.Lead(), append(nodes, z.nodesOf(user.Present())...)
 		}
 		return pods > 1 && len(nodes) > 0 && slices.Min(nodes) != slices.Max(nodes)
 	})
 }
 
-func (o *outlook) usersOf(claim *model.Claim) []*task {
-	var users []*task
-	for _, r := range claim.Users {
-		if t := o.taskOf[r.Workload]; t != nil && !slices.Contains(users, t) {
-			users = append(users, t)
-		}
-	}
-	return users
-}
-
 // nodesOf returns the nodes on which there can be pods of some revisions, some more than once.
-func (o *outlook) nodesOf(revisions []*model.Revision) []int32 {
+func (z *certifier) nodesOf(revisions []*model.Revision) []int32 {
 	var nodes []int32
 	for _, r := range revisions {
-		nodes = append(nodes, o.Rules.Of(r).Nodes.List...)
+		nodes = append(nodes, z.Rules.Of(r).Nodes.List...)
 		for _, pod := range r.Running {
 			nodes = append(nodes, pod.Node)
 		}
@@ -171,7 +163,7 @@ func (o *outlook) nodesOf(revisions []*model.Revision) []int32 {
 
 // alwaysBinds reports whether a pod of the task has a node in every state that could be stuck.
 func (z *certifier) alwaysBinds(t *task) bool {
-	var found []*packing
+	var found []*Packing
 	for _, open := range z.openings(t) {
 		p, blocked := z.canBlock(t, open)
 		if !blocked {
@@ -188,10 +180,10 @@ func (z *certifier) alwaysBinds(t *task) bool {
 // others returns the most pods that a task has, beside the standing ones, while a pod of another, or of itself, waits in a stuck state.
 func (z *certifier) others(t, waiting *task) int {
 	if z.anyMoment {
-		return t.atAnyMoment(waiting)
+		return atAnyMoment(t, waiting)
 	}
-	pods := t.loose + max(0, t.surge()-1)
-	if t == waiting && t.surge() == 0 {
+	pods := t.Loose + max(0, t.Lead()-1)
+	if t == waiting && t.Lead() == 0 {
 		return max(0, pods-1)
 	}
 	return pods
@@ -201,18 +193,18 @@ func (z *certifier) others(t, waiting *task) int {
 func (z *certifier) among(waiting *task, revisions []*model.Revision) (sum int64) {
 	byTask := map[*task]int{}
 	for _, r := range revisions {
-		switch t := z.taskOf[r.Workload]; {
-		case r == waiting.target:
+		switch t := z.TaskOf[r.Workload]; {
+		case r == waiting.Target:
 			byTask[t] += t.Size - 1
-		case t != nil && slices.Contains(t.present(), r):
+		case t != nil && slices.Contains(t.Present(), r):
 			byTask[t] += t.Size
 		}
 	}
 	for t, pods := range byTask {
-		most := t.mostWhenStuck()
+		most := mostWhenStuck(t)
 		if z.anyMoment {
-			most = t.atAnyMoment(waiting)
-		} else if t == waiting && t.surge() == 0 && most > 0 {
+			most = atAnyMoment(t, waiting)
+		} else if t == waiting && t.Lead() == 0 && most > 0 {
 			most--
 		}
 		sum += int64(min(pods, most))
@@ -222,7 +214,7 @@ func (z *certifier) among(waiting *task, revisions []*model.Revision) (sum int64
 
 // mayMeet reports whether a revision's pods can be on any of the task's nodes.
 func (z *certifier) mayMeet(t *task, r *model.Revision) bool {
-	key := [2]*filter.NodeSet{t.rules.Nodes, z.Rules.Of(r).Nodes}
+	key := [2]*filter.NodeSet{t.Rules.Nodes, z.Rules.Of(r).Nodes}
 	if _, known := z.overlaps[key]; !known {
 		z.overlaps[key] = slices.ContainsFunc(key[0].List, key[1].Has)
 	}

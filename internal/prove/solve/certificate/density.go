@@ -1,4 +1,4 @@
-package solve
+package certificate
 
 import (
 	"slices"
@@ -32,8 +32,8 @@ func (z *certifier) density(t *task, r *model.Revision) int {
 func (z *certifier) measureDensities(quotaSuffices bool) {
 	z.densities = map[*task]density{}
 	var lockstep []*task
-	for _, t := range z.tasks {
-		if t.target == t.Next {
+	for _, t := range z.Tasks {
+		if t.Target == t.Next {
 			z.densities[t] = z.densityOf(t)
 			if quotaSuffices && z.rollsInLockstep(t) {
 				lockstep = append(lockstep, t)
@@ -43,12 +43,12 @@ func (z *certifier) measureDensities(quotaSuffices bool) {
 	// All of these are judged by the first densities, so that no argument rests on itself.
 	oneShort := map[*filter.NodeSet]bool{}
 	for _, t := range lockstep {
-		if _, known := oneShort[t.rules.Nodes]; !known {
-			oneShort[t.rules.Nodes] = z.atMostOneShort(t.rules.Nodes)
+		if _, known := oneShort[t.Rules.Nodes]; !known {
+			oneShort[t.Rules.Nodes] = z.atMostOneShort(t.Rules.Nodes)
 		}
 	}
 	for _, t := range lockstep {
-		if d := z.densities[t]; oneShort[t.rules.Nodes] {
+		if d := z.densities[t]; oneShort[t.Rules.Nodes] {
 			z.densities[t] = density{min(d.unsettled, max(d.settled, z.whileHeldUp(t))), d.settled}
 		}
 	}
@@ -57,10 +57,10 @@ func (z *certifier) measureDensities(quotaSuffices bool) {
 func (z *certifier) densityOf(t *task) density {
 	old, fresh := z.perNode(t.Current), z.perNode(t.Next)
 	both := old + fresh
-	if t.rules.Apart(t.Current) != nil {
+	if t.Rules.Apart(t.Current) != nil {
 		both = max(old, fresh)
 	}
-	for i, sp := range t.rules.Spreads {
+	for i, sp := range t.Rules.Spreads {
 		// Old and new pods are counted together, and a surge adds to their number.
 		if sp.CountsOnly(t.Current, t.Next) && z.Rules.Of(t.Current).Spreads[i].CountsOnly(t.Current, t.Next) {
 			both = min(both, fullest(sp, t.Size+t.Surge))
@@ -96,26 +96,26 @@ func fullest(sp *filter.Spread, pods int) int {
 // rollsInLockstep reports whether nothing binds a Deployment's new pods but room,
 // and a spread that has them visit its nodes in rounds. Render makes such Deployments.
 func (z *certifier) rollsInLockstep(t *task) bool {
-	rules := t.rules
-	if t.Kind != workload.Deployment || len(rules.Spreads) != 1 || len(rules.Conflicts)+len(t.target.Claims) > 0 || rules.Affinity != nil {
+	rules := t.Rules
+	if t.Kind != workload.Deployment || len(rules.Spreads) != 1 || len(rules.Conflicts)+len(t.Target.Claims) > 0 || rules.Affinity != nil {
 		return false
 	}
 	sp := rules.Spreads[0]
-	return sp.Topology.Fine && sp.MaxSkew == 1 && sp.CountsOnly(t.target) && len(sp.Domains) >= sp.MinDomains &&
+	return sp.Topology.Fine && sp.MaxSkew == 1 && sp.CountsOnly(t.Target) && len(sp.Domains) >= sp.MinDomains &&
 		len(sp.Domains) == len(rules.Nodes.List) && rules.Nodes == z.Rules.Of(t.Current).Nodes
 }
 
 // atMostOneShort reports whether two of the nodes cannot both be too full for the largest requests.
 func (z *certifier) atMostOneShort(nodes *filter.NodeSet) bool {
 	largest := &model.Revision{Request: z.largestRequests()}
-	_, blocked := z.newPacker(&task{target: largest, rules: &filter.Rules{Nodes: nodes}}, anyOf(0)).block(nodes.List, len(nodes.List)-2)
+	_, blocked := z.newPacker(&task{Target: largest, Rules: &filter.Rules{Nodes: nodes}}, anyOf(0)).block(nodes.List, len(nodes.List)-2)
 	return !blocked
 }
 
 // whileHeldUp returns the most pods that a task in lockstep has on the one full node
 // that holds it up. Every other node is a new pod ahead, or the task could go on there.
 func (z *certifier) whileHeldUp(t *task) int {
-	nodes, oldPerNode := len(t.rules.Nodes.List), z.perNode(t.Current)
+	nodes, oldPerNode := len(t.Rules.Nodes.List), z.perNode(t.Current)
 	held := []int{0}
 	for here := 0; here*nodes+nodes-1 < t.Size; here++ {
 		held = append(held, here+min(max(0, t.Size-t.Unavailable-(here*nodes+nodes-1)), oldPerNode))

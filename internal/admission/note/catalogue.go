@@ -1,0 +1,182 @@
+package note
+
+const (
+	confirm       = "confirm on a cluster"
+	wait          = "wait for that, and export the cluster again"
+	exportStorage = "export the cluster with `krm-harness export --for prove`, or add the output of " +
+		"`kubectl get storageclasses,csidrivers,csinodes,pv,pvc --all-namespaces -o json` to the inventory"
+)
+
+// Doubts about what the API server does with an object.
+var (
+	Invalid           = define(MayFail, "invalid", "Kubernetes does not take {what} as it stands: {problem}", "correct that field")
+	NewerFeature      = define(MayFail, "newer-feature", "in Kubernetes {version} {feature}, which is not modelled", confirm)
+	LimitRangesDiffer = define(MayDiffer, "limit-ranges-differ",
+		"several LimitRanges give it different defaults, and which one wins is not defined", "keep the defaults in one LimitRange")
+	NamespaceDeleting = define(MayDiffer, "namespace-deleting",
+		"namespace {name} is being deleted, and admits nothing until it is gone", wait)
+	ClassUnknown = define(MayFail, "class-unknown", "{kind} {name} is in neither the manifests nor the inventory",
+		"add the output of `kubectl get {resource} -o json` to the inventory")
+	PriorityDiffers = define(MayFail, "priority-differs",
+		"its priority or preemptionPolicy is not that of its PriorityClass, unless the cluster has a default class that agrees",
+		"remove both from the pod, and set them in a PriorityClass")
+	AccountsFailed = define(MayFail, "accounts-failed",
+		"the export of ServiceAccount failed, and without {name} the pods are refused", "add the ServiceAccount to the manifests")
+	AccountNotMade = define(MayFail, "account-not-made",
+		"the manifests make namespace {namespace} but not its ServiceAccount {name}, without which the pods are refused",
+		"add the ServiceAccount to the manifests")
+	ExportFailed = define(MayFail, "export-failed", "the export of {kind} failed, and what it lacks could change the verdict",
+		"export the cluster again, with leave to list {kind}")
+	QuotaShort = define(MayFail, "quota-short",
+		"the run needs {amount} of {resource}, and ResourceQuota {name} allows {limit} with {used} in use", "raise {resource} to {total}")
+	QuotaOfObjects = define(MayFail, "quota-of-objects",
+		"the manifests have {amount} of {resource}, and ResourceQuota {name} allows {limit}, so not all are created",
+		"raise {resource} to at least {total}")
+	QuotaOfFinished = define(MayFail, "quota-of-finished",
+		"its finished pods count against count/pods of ResourceQuota {name}, which is not modelled", "raise count/pods, or bound pods instead")
+	PodNotRetried = define(MayFail, "pod-not-retried",
+		"a quota may refuse it while other pods hold that for a while, and nothing retries a bare Pod",
+		"run it as a Job or a Deployment, or raise the quota")
+)
+
+// Doubts about controllers and operators.
+var (
+	Controller = define(MayFail, "controller", "{behaviour}, which is not modelled",
+		"leave room for that, and confirm on a cluster")
+	JobManager   = define(MayDiffer, "job-manager", "it is managed by {manager}, which is not modelled", "")
+	OperatorPods = define(MayFail, "operator-pods", "its operator may make pods, which cannot be counted here",
+		"leave room for them, and confirm on a cluster")
+	OperatorAdds = define(MayFail, "operator-adds",
+		"its operator may make more pods than it declares, or add to them, which cannot be counted here",
+		"leave room for them, and confirm on a cluster")
+	OperatorLabels = define(MayDiffer, "operator-labels",
+		"its pod affinity may select an operator's pods, whose labels are not known", "")
+	OperatorClaims = define(MayDiffer, "operator-claims",
+		"its operator may have made its claims already, and they cannot be told from new ones", "")
+	StrayAutoscaler = define(MayFail, "stray-autoscaler",
+		"it scales {kind}/{name}, which is in the cluster and not among the manifests", "prove the two together")
+	Retired = define(MayEase, "retired", "a Rollout scales it down, which is not modelled", "give it replicas: 0")
+)
+
+// Doubts about the scheduler and the kubelet.
+var (
+	Preemption = define(MayDiffer, "preemption",
+		"one of its pods may have to wait, and would then preempt a pod of lower priority, which is not modelled",
+		"make room, or use a PriorityClass with preemptionPolicy: Never")
+	PassingPods = define(MayDiffer, "passing-pods",
+		"the verdict is {verdict} with, and {other} without, the inventory's pods that belong to Jobs, look like a bare Pod of "+
+			"the manifests, or may be adopted", "export the pods again once those have gone")
+	NodesLeftOut = define(MayDiffer, "nodes-left-out",
+		"the inventory leaves out the nodes that do not match {selector}, and {consequence}",
+		"write the inventory without --selector, or keep the pods to its nodes")
+	ResourceClaims = define(MayFail, "resource-claims", "it has resource claims, which are not modelled",
+		"confirm that the devices are free")
+	SchedulingGates = define(MayFail, "scheduling-gates", "it has scheduling gates, and what lifts them is not modelled", "")
+	SchedulingGroup = define(MayFail, "scheduling-group", "it is in a scheduling group, which is not modelled", "")
+	OtherScheduler  = define(MayFail, "other-scheduler", "it names the scheduler {name}, which is not modelled", "")
+	TaintsLifted    = define(MayDiffer, "taints-lifted",
+		"its scheduler, or what lifts its gates, may let it past the taints of {node}", "")
+	DaemonSpread = define(MayFail, "daemon-spread", "a DaemonSet's hard topology spread is not modelled",
+		"remove it: a DaemonSet has one pod on each node anyway")
+	AffinityLeaves = define(MayDiffer, "affinity-leaves", "its pod affinity matches a pod that is terminating",
+		"export the pods again once it has gone")
+	NamespaceLabels = define(MayDiffer, "namespace-labels",
+		"an affinity term selects namespaces by label, and the labels of namespace {name} are not known",
+		"add the output of `kubectl get namespaces -o json` to the inventory")
+	OrdinalLabel  = define(MayDiffer, "ordinal-label", "a constraint selects pods by {label}, which is not modelled", "")
+	NodeNameFails = define(MayFail, "node-name-fails",
+		"with a nodeName its pod does not wait for a Job's pod to leave, but fails", "select the node with node affinity instead")
+	WrongOS = define(MayFail, "wrong-os", "its os is {os}, and it may be scheduled on {node}, whose {other} kubelet rejects it",
+		"add the nodeSelector kubernetes.io/os: {os}")
+	NodePressure = define(MayFail, "node-pressure",
+		"it may be scheduled on {node}, whose kubelet rejects pods while it has {taint}", "relieve the node, or keep the pod off it")
+	NodeNotReady = define(MayFail, "node-not-ready",
+		"it may be scheduled on {node}, which is not Ready, so its pod there may never be",
+		"repair or remove the node, or do not tolerate {taint}")
+	TolerationEnds = define(MayFail, "toleration-ends",
+		"it may be scheduled on {node}, and is evicted there when its toleration of {taint} runs out",
+		"remove tolerationSeconds, or keep the pod off the node")
+)
+
+// Doubts about volumes.
+var (
+	DirectDisk = define(MayFail, "direct-disk", "it mounts a disk directly, and where a disk can attach is not modelled",
+		"confirm that the disk is available on the feasible nodes")
+	ClaimUnknown = define(MayFail, "claim-unknown",
+		"its persistent volume claim {name} is in neither the manifests nor the inventory", exportStorage)
+	ClaimInvalid = define(MayFail, "claim-invalid", "the server refuses its claim {name}: {problem}",
+		"correct the claim's template")
+	ClaimSize = define(MayFail, "claim-size", "LimitRange {range} refuses claim {name}, which {problem}",
+		"request a size that the LimitRange allows")
+	ClaimMode = define(MayFail, "claim-mode", "claim {name} is ReadWriteMany, and {provisioner} usually makes no such volume",
+		"give the claim the StorageClass of a shared file system")
+	ClaimDeleting = define(MayDiffer, "claim-deleting", "its claim {name} is being deleted", wait)
+	ClaimShared   = define(MayFail, "claim-shared", "another pod uses its claim {name} too, which is not modelled", confirm)
+	ClaimHeld     = define(MayFail, "claim-held", "a pod on a node that the inventory leaves out may hold claim {name}",
+		"write the inventory without --selector")
+	ClaimContended = define(MayDiffer, "claim-contended",
+		"pods on several nodes use the ReadWriteOnce claim {name} already, so not all of them run",
+		"delete the pods that wait for it, and export the cluster again")
+	ClaimUnscheduled = define(MayFail, "claim-unscheduled",
+		"with a nodeName its pod never meets the scheduler, for which claim {name} waits", "select the node with node affinity instead")
+	ClaimsUnnumbered = define(MayFail, "claims-unnumbered",
+		"its pods are too many, or have no ordinals, so their claims cannot be followed", confirm)
+	NoStorageClass = define(MayFail, "no-storage-class",
+		"it uses the persistent volume claim {name}, and the inventory has no StorageClass", exportStorage)
+	NoVolume = define(MayFail, "no-volume",
+		"its claim {name} needs a PersistentVolume that exists, and the inventory shows none for it", exportStorage)
+	VolumeUnknown = define(MayFail, "volume-unknown", "the volume {volume} of its claim {name} is not in the inventory",
+		exportStorage)
+	VolumeInUse = define(MayDiffer, "volume-in-use",
+		"the inventory does not show the volume of claim {name}, which a running pod uses", exportStorage)
+	EphemeralVolume = define(MayFail, "ephemeral-volume",
+		"its ephemeral volume {name} is bound to a volume that exists, or wherever the provisioner likes, which is not modelled",
+		"use a StorageClass that provisions with volumeBindingMode: WaitForFirstConsumer")
+	NoCapacity = define(MayFail, "no-capacity",
+		"the scheduler heeds the capacity that {provisioner} reports, and the inventory shows none",
+		"add the output of `kubectl get csistoragecapacities --all-namespaces -o json` to the inventory")
+	NoDriver = define(MayFail, "no-driver",
+		"it may be scheduled on {node}, which does not run {driver}, the driver of its claim {name}",
+		"run the driver there, or keep the pod off the node")
+)
+
+// Doubts about an upgrade or a drain of what is running.
+var (
+	ChangeRefused = define(MayFail, "change-refused", "{problem}",
+		"keep it as it is, or delete the {kind} first, or give it another name")
+	ChangeUnseen = define(MayFail, "change-unseen",
+		"the export of {kind} failed, so a change to an immutable field cannot be seen", "export the cluster again, with leave to list {kind}")
+	JobTemplateUnseen = define(MayFail, "job-template-unseen",
+		"its spec.template cannot be changed, and the inventory does not show the one in the cluster", "delete the Job first")
+	RefusedIfChanged = define(MayFail, "refused-if-changed", "{refusal}", "{remedy}")
+	UpdateUnfinished = define(MayDiffer, "update-unfinished",
+		"its update is unfinished, so an evicted pod may be replaced from another template", "finish the update, and export the cluster again")
+	UpdateWaiting = define(MayFail, "update-waiting",
+		"its update to this template has begun, and may be waiting for pods that never become Ready",
+		"finish the update, and export the cluster again")
+	OldPodUnready = define(MayFail, "old-pod-unready",
+		"an old pod is pending or not Ready, and its controller waits for that pod rather than replace it", "{remedy}")
+	SurplusOrdinals = define(MayFail, "surplus-ordinals",
+		"it removes the pods outside its ordinals only once all the others run, which is not modelled",
+		"remove those pods in a step of their own")
+	PartitionGap = define(MayDiffer, "partition-gap",
+		"pods below its partition are missing, and are made from a template that the inventory does not show", "")
+	PodUnreachable = define(MayFail, "pod-unreachable",
+		"its pod on {node} cannot finish terminating while that node is unreachable", "repair or remove the node, and export the cluster again")
+	PendingRival = define(MayFail, "pending-rival",
+		"a pending pod in namespace {name} may take the room that an old pod leaves on {node}", "make room for the pending pod, or remove it")
+	PendingQuota = define(MayFail, "pending-quota",
+		"its old pods that are pending hold {amount} of ResourceQuota {name}, which its new ones may need",
+		"scale it down to the pods that run before the upgrade, or raise the quota")
+	BudgetsFailed = define(MayFail, "budgets-failed",
+		"the export of PodDisruptionBudgets failed, and one may forbid an eviction", "export the cluster again")
+	BudgetUnscaled = define(MayFail, "budget-unscaled",
+		"PodDisruptionBudget {name} selects {pods}, and cannot count them without a scale, so it may allow nothing",
+		"give the budget a whole number as minAvailable, or narrow its selector")
+	BudgetUnready = define(MayFail, "budget-unready",
+		"some of its pods are not Ready, and PodDisruptionBudget {name} may allow no eviction until they are",
+		"make the pods Ready, and export the cluster again")
+	BudgetAtMinimum = define(MayFail, "budget-at-minimum",
+		"its autoscaler may leave it {pods}, and PodDisruptionBudget {name} then allows no eviction",
+		"raise the autoscaler's minimum, or give the budget maxUnavailable: 1")
+)
