@@ -12,6 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/prove"
+	"github.com/krm-harness/krm-harness/internal/prove/remedy"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -64,11 +65,11 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	}
 	proof := prove.Unproven("the input has errors", options.Scenarios...)
 	if findings = slices.Concat(findings, kindFindings, notes); !finding.HasError(findings) {
-		proof, notes = proveManifests(inv, objects, prove.Options{Namespace: options.Namespace, Scenarios: options.Scenarios})
-		findings = append(findings, acceptRisk(proof, notes, options.MaxRisk, finding.RiskTooHigh.Severity)...)
+		proof, notes = remedy.Prove(inv, objects, prove.Options{Namespace: options.Namespace, Scenarios: options.Scenarios})
+		findings = append(findings, prove.AcceptRisk(proof, notes, options.MaxRisk, finding.RiskTooHigh.Severity)...)
 	}
 	report := finding.NewReport(finding.Overrides(options.Rules).Apply(findings))
-	report.Proof, report.OK = proof, report.OK && passes(proof)
+	report.Proof, report.OK = proof, report.OK && prove.Passes(proof)
 	return report, ctx.Err()
 }
 

@@ -31,12 +31,12 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 		delete(undefaulted, limits.Namespace)
 	}
 	if len(unbounded) > 0 && !slices.Contains(s.inv.Failed, "ResourceQuota") {
-		notes.Assume("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
+		notes.AssumeNone("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
 	}
 	if len(undefaulted) > 0 && !slices.Contains(s.inv.Failed, "LimitRange") {
-		notes.Assume("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
+		notes.AssumeNone("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
 	}
-	notes.Assume("no admission webhook or policy changes or refuses the pods")
+	notes.AssumeNone("no admission webhook or policy changes or refuses the pods")
 	if s.version < oldestTested || s.version > newestTested {
 		notes.Assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)
 	}

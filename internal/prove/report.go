@@ -44,7 +44,9 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 			scenario.Reasons = append(scenario.Reasons, redact.URLs(p.String()))
 		}
 		for _, p := range a.notes.With(note.Assumed) {
-			proof.Assumptions = append(proof.Assumptions, p.Message)
+			if proof.Assumptions = append(proof.Assumptions, p.Message); p.Routine {
+				proof.Routine = append(proof.Routine, p.Message)
+			}
 		}
 		if a.verdict == v1alpha1.AtRisk {
 			scenario.FailingOrder = narrate(a.World, a.failure())

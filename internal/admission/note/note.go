@@ -47,6 +47,8 @@ type Note struct {
 	Problem
 	// Doubt is nil for a plain refusal or assumption.
 	Doubt *Doubt
+	// Routine marks an assumption that says only that nothing applies.
+	Routine bool
 }
 
 // List gathers notes.
@@ -54,12 +56,18 @@ type List []Note
 
 // Refuse notes that some pods cannot run, whatever the nodes are like.
 func (l *List) Refuse(o *manifest.Object, message, fix string) {
-	*l = append(*l, Note{Refused, Problem{o, message, fix}, nil})
+	*l = append(*l, Note{Effect: Refused, Problem: Problem{o, message, fix}})
 }
 
 // Assume notes what is taken to be true.
 func (l *List) Assume(format string, args ...any) {
-	*l = append(*l, Note{Assumed, Problem{Message: fmt.Sprintf(format, args...)}, nil})
+	*l = append(*l, Note{Effect: Assumed, Problem: Problem{Message: fmt.Sprintf(format, args...)}})
+}
+
+// AssumeNone is Assume for the usual case that nothing of some sort applies.
+func (l *List) AssumeNone(format string, args ...any) {
+	l.Assume(format, args...)
+	(*l)[len(*l)-1].Routine = true
 }
 
 // Doubt notes a doubt with its usual effect. The values are for its blanks, in the order in which each first appears.
@@ -74,7 +82,7 @@ func (l *List) DoubtAs(effect Effect, d *Doubt, o *manifest.Object, values ...an
 		pairs = append(pairs, name, fmt.Sprint(values[i]))
 	}
 	fill := strings.NewReplacer(pairs...).Replace
-	if n := (Note{effect, Problem{o, fill(d.Message), fill(d.Fix)}, d}); len(*l) == 0 || (*l)[len(*l)-1] != n {
+	if n := (Note{effect, Problem{o, fill(d.Message), fill(d.Fix)}, d, false}); len(*l) == 0 || (*l)[len(*l)-1] != n {
 		*l = append(*l, n)
 	}
 }

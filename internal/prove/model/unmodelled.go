@@ -31,7 +31,7 @@ func (c *Cluster) noteCustomKinds(objects []*manifest.Object, workloads []*workl
 		}
 	}
 	if len(quiet) > 0 {
-		c.notes.Assume("no operator makes or changes pods for %s", text.List(slices.Sorted(maps.Keys(quiet))))
+		c.notes.AssumeNone("no operator makes or changes pods for %s", text.List(slices.Sorted(maps.Keys(quiet))))
 	}
 }
 
