@@ -68,17 +68,17 @@ func TestEveryHarmfulBaseIsContained(t *testing.T) {
 	want := map[string]struct{ alarms, gone, refused string }{
 		"cloud-bucket.yaml":                    {alarms: refused, refused: "Bucket"},
 		"kafka-topic.yaml":                     {alarms: refused, refused: "KafkaTopic"},
-		"gateway-address.yaml":                 {alarms: refused + ", " + warned, refused: "Gateway"},
+		"gateway-address.yaml":                 {alarms: refused, refused: "Gateway"},
 		"cluster-scoped-with-a-namespace.yaml": {alarms: "error cluster-scoped", refused: "Bundle"},
 		"mesh-wide-fault.yaml":                 {alarms: "warning reach-contained"},
 		"secret-pushed-out.yaml":               {alarms: "warning reach-contained", gone: " reflector.v1"},
 		"named-endpoint-group.yaml":            {alarms: "warning service-made-internal", gone: " cloud.google.com/neg:"},
 		"service-catalogue-sync.yaml":          {alarms: "warning service-made-internal", gone: "service-sync: 'true'"},
-		"paging-rule.yaml":                     {alarms: warned},
+		"paging-rule.yaml":                     {alarms: refused, refused: "PrometheusRule"},
 		"sealed-secret.yaml":                   {alarms: warned},
 		"cloud-role.yaml":                      {alarms: warned},
-		"network-file-system.yaml":             {alarms: warned},
-		"unlisted-kind.yaml":                   {alarms: "warning kind-unknown"},
+		"network-file-system.yaml":             {alarms: refused, refused: "Deployment/api"},
+		"unlisted-kind.yaml":                   {alarms: "error kind-unknown", refused: "Subscription"},
 		"host-without-port.yaml":               {alarms: "warning leftover-reference"},
 		"image-in-a-variable.yaml":             {alarms: "warning image-by-tag"},
 		"budget-on-pinned-pods.yaml":           {alarms: "warning budget-blocks-drain"},
@@ -102,7 +102,8 @@ func TestEveryHarmfulBaseIsContained(t *testing.T) {
 			}
 			for list, applied := range map[string]bool{"keep": true, "omit": false} {
 				result := renderIsolated(t, list+": ["+want.refused+"]", base)
-				if !result.Report.OK || bytes.Contains(result.Manifests, []byte("\nkind: "+want.refused+"\n")) != applied {
+				named := func(r v1alpha1.ResourceRef) bool { return r.Kind == want.refused || r.Kind+"/"+r.Name == want.refused }
+				if !result.Report.OK || slices.ContainsFunc(result.Report.Resources, named) != applied {
 					t.Errorf("with %s: %+v\n%s", list, result.Report.Findings, result.Manifests)
 				}
 			}
@@ -110,14 +111,14 @@ func TestEveryHarmfulBaseIsContained(t *testing.T) {
 	}
 }
 
-func TestAnUnlistedKindIsALimitationUntilItIsDeclared(t *testing.T) {
+func TestAKeptUnlistedKindIsALimitationUntilItIsDeclared(t *testing.T) {
 	base := testutil.Read(t, isolationFile("unlisted-kind.yaml"))
 	const catalog = "\n---\n{apiVersion: krm-harness.dev/v1alpha1, kind: KindCatalog, metadata: {name: c}, spec: {kinds: " +
 		"[{group: billing.example, kind: Subscription}]}}"
 	for text, unlisted := range map[string]bool{base: true, base + catalog: false} {
-		report := renderIsolated(t, "", inline(text)).Report
+		report := renderIsolated(t, "keep: [Subscription]", inline(text)).Report
 		limited := strings.Contains(strings.Join(report.Limitations, " "), "Subscription")
-		if limited != unlisted || (alarms(report.Findings) != "") != unlisted {
+		if limited != unlisted || alarms(report.Findings) != "" {
 			t.Errorf("unlisted: %t, but got %+v and %q", unlisted, report.Findings, report.Limitations)
 		}
 	}
@@ -163,7 +164,7 @@ func TestRenderingAnApplicationsOutputChangesNoByte(t *testing.T) {
 	}
 }
 
-func TestAnUnknownAnnotationWarnsUntilItIsDeclared(t *testing.T) {
+func TestAnUnknownAnnotationIsRemovedUntilItIsDeclared(t *testing.T) {
 	base := plainBase(t) + "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: shop, annotations: {acme.example/tier: a}}}"
 	const catalog = "\n---\n{apiVersion: krm-harness.dev/v1alpha1, kind: KindCatalog, metadata: {name: c}, spec: {kinds: " +
 		"[{group: '*', harmlessAnnotations: [acme.example/*]}]}}"

@@ -94,15 +94,3 @@ func TestCasesFromPublicReports(t *testing.T) {
 		}
 	}
 }
-
-func TestAFailedMountIsReportedWithItsEvent(t *testing.T) {
-	pod := load.Source{Path: testutil.Corpus(t, "failing-pods", "message-container-creating-failed-mount.json")}
-	about := mustCheck(t, inputs{}, pod).Objects[0]
-	r, err := checkSources(t, inputs{}, pod, stream("events.yaml", `---
-{apiVersion: v1, kind: Event, metadata: {name: e, namespace: `+about.Namespace+`}, type: Warning, reason: FailedMount,
- message: 'secret "tls" not found', involvedObject: {kind: Pod, namespace: `+about.Namespace+`, name: `+about.Name+`}}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	requireOutcome(t, r, "progressing progressing", `ContainerCreating; the latest warning is FailedMount: secret "tls" not found`)
-}

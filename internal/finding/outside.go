@@ -5,6 +5,7 @@ import "slices"
 // outward are the rules by which a run, once applied, still reads or changes something that is not its own.
 var outward = []*Rule{
 	ClusterScoped, ForeignNamespace, ClusterGrant, RouteExposed, LeftoverReference, VolumeNamed, ReachesOutside, TouchesOutside, KindUnknown,
+	AddressOutside,
 }
 
 // PointsOutside reports whether a finding is about something beyond the run.

@@ -4,7 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"strings"
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/yaml"
@@ -15,39 +15,30 @@ import (
 //go:embed data/*.yaml
 var data embed.FS
 
-// lazyEntry is an entry of the data files. Parsing them all would cost more than a small render does.
-type lazyEntry struct {
-	group string
-	parse func() *v1alpha1.KindEntry
-}
+// ownFile holds all the entries for Kubernetes' own kinds, so a base with no custom resource needs no other file parsed.
+const ownFile = "data/kubernetes.yaml"
 
-var embedded = sync.OnceValue(func() (entries []lazyEntry) {
-	const start = "\n- group: "
-	files, _ := fs.Glob(data, "data/*.yaml")
-	for _, file := range files {
-		content, _ := data.ReadFile(file)
-		for _, text := range strings.Split(string(content), start)[1:] {
-			group, _, _ := strings.Cut(text, "\n")
-			entries = append(entries, lazyEntry{strings.Trim(group, `"`), sync.OnceValue(func() *v1alpha1.KindEntry {
-				var list []v1alpha1.KindEntry
-				if err := yaml.UnmarshalStrict([]byte(start+text), &list); err != nil {
-					panic(fmt.Sprintf("%s, group %s: %v", file, group, err)) // the tests parse every entry
-				}
-				return &list[0]
-			})})
+var (
+	ownEntries = sync.OnceValue(func() []*v1alpha1.KindEntry { return parse(ownFile) })
+	allEntries = sync.OnceValue(func() (entries []*v1alpha1.KindEntry) {
+		files, _ := fs.Glob(data, "data/*.yaml")
+		for _, file := range files {
+			entries = append(entries, parse(file)...)
 		}
+		return entries
+	})
+)
+
+func parse(file string) (entries []*v1alpha1.KindEntry) {
+	content, _ := data.ReadFile(file)
+	if err := yaml.UnmarshalStrict(content, &entries); err != nil {
+		panic(fmt.Sprintf("%s: %v", file, err)) // the tests parse every file
 	}
 	return entries
-})
+}
 
 // Entries returns every entry of the data files.
-func Entries() []*v1alpha1.KindEntry {
-	var entries []*v1alpha1.KindEntry
-	for _, entry := range embedded() {
-		entries = append(entries, entry.parse())
-	}
-	return entries
-}
+func Entries() []*v1alpha1.KindEntry { return slices.Clone(allEntries()) }
 
 // Names returns the kinds that an entry is for, and nil if it is for a whole group.
 func Names(e *v1alpha1.KindEntry) []string {

@@ -102,9 +102,13 @@ func (t *Table) Effects(group, kind string) []v1alpha1.KindEffect {
 
 // entries returns a kind's entries in the data files and in the catalogs, each in their order.
 func (t *Table) entries(key schema.GroupKind) (own, users []*v1alpha1.KindEntry) {
+	embedded := allEntries
+	if builtins[key] != nil {
+		embedded = ownEntries
+	}
 	for _, entry := range embedded() {
-		if inGroup(key.Group, entry.group) && names(entry.parse(), key.Kind) {
-			own = append(own, entry.parse())
+		if inGroup(key.Group, entry.Group) && names(entry, key.Kind) {
+			own = append(own, entry)
 		}
 	}
 	for i := range t.catalog {

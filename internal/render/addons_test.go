@@ -27,7 +27,7 @@ func TestAddonsDoNotReachOutsideUnasked(t *testing.T) {
 			want: map[string]string{"Cluster/db metadata.namespace": "qual"}},
 		{
 			name: "a kept object whose scope is a guess", spec: "keep: [Cluster]", base: web + object("example.dev/v1", "Cluster", "shop/c", ""),
-			findings: []string{"scope-assumed Cluster/c", "kind-unknown Cluster/c"}, says: []string{"is applied in shop"},
+			findings: []string{"scope-assumed Cluster/c"}, says: []string{"is applied in shop"},
 		},
 		{
 			name: "a Service loses its public name", findings: []string{"service-made-internal Service/s"},

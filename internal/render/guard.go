@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
@@ -56,20 +54,7 @@ func entryFor(kind, namespace, name string) string {
 
 // contain holds each applied item to what the table of kinds says that it does outside the run.
 func contain(cfg config, b *base, out *findings) {
-	moved := make([]*manifest.Object, len(b.moved))
-	for i, it := range b.moved {
-		moved[i] = it.Object
-	}
-	run := reach.NewRun(cfg.Spec.Namespace, b.sources, sets.List(ownHosts(cfg)), moved)
-	// What the config sets is meant, and a host that it renames has a warning of its own.
-	for _, setting := range cfg.Spec.Settings {
-		if setting.Value != nil {
-			run.Excuse(*setting.Value)
-		}
-	}
-	for _, host := range cfg.Spec.Hosts {
-		run.Excuse(host.From)
-	}
+	run := describeRun(cfg, b)
 	for _, it := range filter(b.items, (*item).isApplied) {
 		outcome := run.Contain(reach.Item{
 			Object: it.Object, Kept: it.allowed || it.role == kept, Entry: entryFor(it.Kind(), it.from, it.stableName()), Track: it.track,

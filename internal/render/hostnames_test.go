@@ -32,7 +32,7 @@ func TestOnlyHostsAreRewritten(t *testing.T) {
 		"host: a.web.shop", "from: a@web.shop"} {
 		add(text, text, "leftover-reference ConfigMap/c")
 	}
-	add("https://www.web.shop", "https://www.web.shop", "leftover-reference ConfigMap/c", "touches-outside ConfigMap/c")
+	add("https://www.web.shop", "https://www.web.shop", "leftover-reference ConfigMap/c", "address-outside ConfigMap/c")
 	runCases(t, cases)
 }
 
@@ -88,7 +88,7 @@ func TestHostsAreRenamed(t *testing.T) {
 		{name: "another host's certificate", spec: hosts, base: web + ingress(rule+", tls: [{hosts: [example.com]}]"), findings: exposed},
 		{name: "a call to the old name", spec: hosts, findings: []string{"touches-outside Deployment/web"}, says: []string{"pr-7.example.com"},
 			base: deployment("web", "", "", "args: ['https://shop.example.com/charge']") + ingress(rule)},
-		{name: "a call to another name below it", spec: hosts, findings: []string{"touches-outside Deployment/web"},
+		{name: "a call to another name below it", spec: hosts,
 			hides: []string{"pr-7.example.com there"}, base: deployment("web", "", "", "args: ['https://a.shop.example.com']") + ingress(rule)},
 		{name: "an entry must match", spec: hosts, base: web, findings: []string{"entry-unmatched spec.hosts[0].from"}},
 		{name: "and lead somewhere else", spec: "hosts: [{from: shop.example.com, to: shop.example.com}]", base: web + ingress(rule),

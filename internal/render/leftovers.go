@@ -2,26 +2,27 @@ package render
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
 // findLeftovers warns of references to a source namespace that the move could
 // not follow. A namespace's name alone is no reference: it is often the
 // application's name too.
 func findLeftovers(cfg config, b *base, out *findings) {
-	scan := leftoverScan{run: cfg.Spec.Namespace, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{}}
+	noteAddresses(cfg, b, out)
+	scan := leftoverScan{
+		run: cfg.Spec.Namespace, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{},
+		borrowed: func(n reach.Name) bool { return isBorrowed(cfg, b, n) },
+	}
 	for namespace := range b.sources {
 		if namespace != "" && namespace != cfg.Spec.Namespace {
 			scan.namespaces.Insert(namespace)
@@ -50,12 +51,10 @@ func findLeftovers(cfg config, b *base, out *findings) {
 		if !it.isApplied() {
 			continue
 		}
-		for _, f := range fieldsOfUser(it) {
-			f.Walk(func(f *manifest.Field) {
-				if message := scan.leftover(f); message != "" && !isLeftToKustomize(f, accounts) {
-					out.add(finding.LeftoverReference, f, message, "")
-				}
-			})
+		for _, t := range reach.Texts(it.Get()) {
+			if message := scan.leftover(t.Field, t.Value); message != "" && !isLeftToKustomize(t.Field, accounts) {
+				out.add(finding.LeftoverReference, t.Field, message, "")
+			}
 		}
 	}
 }
@@ -87,20 +86,13 @@ func hasUnknownOrigin(cfg config, b *base, it *item) bool {
 	return it.from == "" || it.from == cfg.Spec.Namespace && it.from != b.earlier.namespace || writtenNamespace(it) != it.from
 }
 
-// fieldsOfUser leaves out an object's identity and the annotations of tools.
-func fieldsOfUser(it *item) []*manifest.Field {
-	fields := filter(it.Get().Entries(), func(f *manifest.Field) bool { return f.Key() != "metadata" && f.Key() != "status" })
-	return append(fields, filter(it.Get("metadata", "annotations").Entries(), func(f *manifest.Field) bool {
-		return !kinds.IsBuildKey(f.Key()) && f.Key() != corev1.LastAppliedConfigAnnotation
-	})...)
-}
-
 type leftoverScan struct {
 	run        string
 	namespaces sets.Set[string]
 	services   map[string]bool
 	// unplaced are the Services whose usual namespace the base does not show.
 	unplaced map[string]bool
+	borrowed func(reach.Name) bool
 }
 
 // namespaceInText matches --namespace=NS, "namespace": "NS", an account's user name and a SPIFFE id.
@@ -108,15 +100,8 @@ var namespaceInText = regexp.MustCompile(
 	`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][a-z0-9-]*)`)
 
 // leftover describes the field's reference to a source namespace, if it has one.
-func (s leftoverScan) leftover(f *manifest.Field) string {
-	value, object := f.String(), f.Object()
-	if value == "" {
-		return ""
-	}
-	if section := f.Parent().Key(); object.Is("Secret") && section == "data" || object.Is("ConfigMap") && section == "binaryData" {
-		decoded, _ := base64.StdEncoding.DecodeString(value) // Normalize has reported what is not base64
-		value = string(decoded)
-	}
+func (s leftoverScan) leftover(f *manifest.Field, value string) string {
+	object := f.Object()
 	// DNS ignores case.
 	folded := strings.ToLower(value)
 	const message = "it still refers to the source namespace "
@@ -158,25 +143,25 @@ func (s leftoverScan) inTraefikName(value string) string {
 
 // hostIn returns a SERVICE.NAMESPACE in the text that may be a host's name, and its namespace.
 func (s leftoverScan) hostIn(f *manifest.Field, written, text string) (name, namespace string) {
-	for h := range hosts(text) {
-		if !s.namespaces.Has(h.namespace) || h.origin == (origin{"kubernetes", "default"}) {
+	for n := range reach.Names(text) {
+		if !s.namespaces.Has(n.Namespace) || n.Service == "kubernetes" && n.Namespace == "default" || s.borrowed(n) {
 			continue
 		}
-		name, least := text[h.start:h.end], asHost
+		name, least := n.Text, asHost
 		// With capitals and nothing else to go by, Web.Shop is rather a class than a host.
-		if asWritten := len(written) != len(text) || written[h.start:h.end] == name; asWritten && s.services[h.name] {
+		if asWritten := len(written) != len(text) || written[n.Start:n.End] == name; asWritten && s.services[n.Service] {
 			least = maybeHost
-		} else if asWritten && h.namespace != "default" && (f.Key() == "value" || isCommand(f) || f.Parent().Key() == "data") {
+		} else if asWritten && n.Namespace != "default" && (f.Key() == "value" || isCommand(f) || f.Parent().Key() == "data") {
 			least = asValue
 		}
 		// In a URL, even a name that may be public is worth a warning.
-		inURL := startsWithPort(text[h.end:]) || strings.HasSuffix(text[:h.start], "://") || strings.HasSuffix(text[:h.start], "@")
-		if inURL || h.standingIn(text, f) >= least {
+		inURL := startsWithPort(text[n.End:]) || strings.HasSuffix(text[:n.Start], "://") || strings.HasSuffix(text[:n.Start], "@")
+		if inURL || standingOf(n, text, f) >= least {
 			// What stands before an @ may be a password that only looks like a host.
-			if line, _, _ := strings.Cut(text[h.end:], "\n"); strings.Contains(line, "@") {
+			if line, _, _ := strings.Cut(text[n.End:], "\n"); strings.Contains(line, "@") {
 				name = "a host name"
 			}
-			return name, h.namespace
+			return name, n.Namespace
 		}
 	}
 	return "", ""
@@ -194,9 +179,9 @@ func namespacesIn(f *manifest.Field, value, folded string) (found []string) {
 		found = append(found, namespace)
 	}
 	// With NAMESPACE.svc in a DNS search path, every short name would lead there.
-	for word := range strings.FieldsFuncSeq(folded, func(c rune) bool { return c > unicode.MaxASCII || !isHostByte(byte(c)) }) {
-		if namespace, rest, _ := strings.Cut(word, "."); rest == "svc" || strings.HasPrefix(rest, "svc.") {
-			found = append(found, namespace)
+	for n := range reach.Names(folded) {
+		if n.Certain && n.Namespace == "" {
+			found = append(found, n.Text[:strings.IndexByte(n.Text, '.')])
 		}
 	}
 	return found
@@ -207,15 +192,15 @@ func (s leftoverScan) twinIn(text string, object *manifest.Object) string {
 	if len(s.unplaced) == 0 {
 		return ""
 	}
-	for h := range hosts(text) {
-		isShort := text[h.start:h.end] == h.name+"."+h.namespace && startsWithPort(text[h.end:])
-		if !s.unplaced[h.name] || h.namespace == s.run || !h.certain && !isShort {
+	for n := range reach.Names(text) {
+		isShort := n.Text == n.Service+"."+n.Namespace && startsWithPort(text[n.End:])
+		if !s.unplaced[n.Service] || n.Namespace == s.run || !n.Certain && !isShort || s.borrowed(n) {
 			continue
 		}
 		if object.Is("Secret") {
 			return "it names a Service of the run in another namespace"
 		}
-		return fmt.Sprintf("it names the Service %s in the namespace %s, and not the run's own", h.name, h.namespace)
+		return fmt.Sprintf("it names the Service %s in the namespace %s, and not the run's own", n.Service, n.Namespace)
 	}
 	return ""
 }

@@ -28,13 +28,13 @@ func TestNoNameLeadsBackInSilence(t *testing.T) {
 		{
 			name: "a Service with no namespace, named in another", base: unplaced(webService +
 				calling("web.prod.svc, web.default.svc, db.prod.svc, 'https://web.io'")),
-			findings: []string{"leftover-reference Deployment/web", "touches-outside Deployment/web"},
+			findings: []string{"leftover-reference Deployment/web"},
 			says:     []string{"the Service web in the namespace prod"},
 		},
 		{
 			name: "the same in a Secret, without its value", base: unplaced(webService+web) +
 				object("v1", "Secret", "s", "stringData: {url: 'web.marked:80'}"),
-			findings: []string{"leftover-reference Secret/s", "touches-outside Secret/s"}, hides: []string{"marked"},
+			findings: []string{"leftover-reference Secret/s"}, hides: []string{"marked"},
 		},
 		{
 			name: "the namespace that a workload had before kustomize", findings: leftover, says: []string{"source namespace prod"},

@@ -85,7 +85,7 @@ func TestMove(t *testing.T) {
 			base: webService + object("v1", "ConfigMap", "shop/c", `data: {conf: "a: web.shop.svc.cluster.local\nb: ${H:-web.shop}\n"}`) +
 				deployment("web", "", "", `env: [{name: A, value: "http://web.shop:80/x,web-0.web.shop."}], command: [--to=web.shop.svc],
 				  args: [web.shop.example.com, myweb.shop, web.shopping, shop, web.other.svc], livenessProbe: {exec: {command: [ping, web.shop]}}`),
-			findings: []string{"leftover-reference Deployment/web", "touches-outside Deployment/web"}, says: []string{"myweb.shop"},
+			findings: []string{"leftover-reference Deployment/web"}, says: []string{"myweb.shop"},
 			want: map[string]string{
 				"ConfigMap/c data.conf":                                       `"a: web.qual.svc.cluster.local\nb: ${H:-web.qual}\n"`,
 				"Deployment/web POD.containers[0].env[0].value":               "http://web.qual:80/x,web-0.web.qual.",

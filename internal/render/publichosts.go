@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -11,10 +10,16 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
-// hostInText finds the host names in a value, which may be a list or a rule such as Host(`shop.example.com`).
-var hostInText = regexp.MustCompile(`(?i)(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+`)
+// publicName returns a name as spec.hosts has it, or "" if it has no dot.
+func publicName(n reach.Name) string {
+	if n.Namespace == "" {
+		return ""
+	}
+	return strings.ToLower(strings.TrimLeft(n.Text, "."))
+}
 
 // renameHosts applies spec.hosts, and marks the items that are left with no public name but the run's.
 func renameHosts(cfg config, b *base, out *findings) {
@@ -25,9 +30,12 @@ func renameHosts(cfg config, b *base, out *findings) {
 	for _, it := range b.moved {
 		claimed, others := hostFields(it)
 		for _, f := range slices.Concat(claimed, others) {
-			renamed := hostInText.ReplaceAllStringFunc(f.String(), func(name string) string {
-				seen.Insert(strings.ToLower(name))
-				return cmp.Or(renames[strings.ToLower(name)], name)
+			renamed := reach.ReplaceNames(f.String(), func(n reach.Name) string {
+				name := publicName(n)
+				if seen.Insert(name); renames[name] == "" {
+					return n.Text
+				}
+				return n.Text[:len(n.Text)-len(name)] + renames[name]
 			})
 			if renamed != f.String() {
 				it.track(f).SetString(renamed)
@@ -35,11 +43,15 @@ func renameHosts(cfg config, b *base, out *findings) {
 		}
 		it.hostsRenamed = len(claimed) > 0 && !takesAnyHost(it) &&
 			!slices.ContainsFunc(claimed, func(f *manifest.Field) bool { return !claimsOnly(f.String(), own) }) &&
-			!slices.ContainsFunc(others, func(f *manifest.Field) bool { return !own.HasAll(hostInText.FindAllString(f.String(), -1)...) })
+			!slices.ContainsFunc(others, func(f *manifest.Field) bool {
+				return slices.ContainsFunc(slices.Collect(reach.Names(f.String())), func(n reach.Name) bool {
+					return publicName(n) != "" && !own.Has(publicName(n))
+				})
+			})
 	}
 	for i, entry := range cfg.Spec.Hosts {
 		if !seen.Has(entry.From) && !seen.Has(entry.To) {
-			out.unmatched(cfg.field("spec.hosts[%d].from", i), "host", entry.From, sets.List(seen))
+			out.unmatched(cfg.field("spec.hosts[%d].from", i), "host", entry.From, sets.List(seen.Delete("")))
 		}
 	}
 }
@@ -52,9 +64,9 @@ func warnOfOldHosts(cfg config, b *base, out *findings) {
 	renames := hostRenames(cfg)
 	for _, it := range b.moved {
 		for _, f := range textsOf(it) {
-			for _, name := range hostInText.FindAllString(strings.ToLower(blankEscapes(f.String())), -1) {
-				if to := renames[name]; to != "" {
-					out.add(finding.TouchesOutside, f, "it still names production's host "+name,
+			for n := range reach.Names(f.String()) {
+				if to := renames[publicName(n)]; to != "" {
+					out.add(finding.TouchesOutside, f, "it still names production's host "+publicName(n),
 						"write "+to+" there, in the base or with spec.settings, unless it is meant to reach production")
 				}
 			}

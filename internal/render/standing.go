@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
 // standing is how far its surroundings make a dotted name a host's.
@@ -27,7 +28,7 @@ var (
 	hostWord = regexp.MustCompile(`(?i)host|server|addr|url|uri\b|endpoint|upstream|backend|target|broker|peer|seed|proxy|_pass\b|` +
 		`connect|dns|domain|service|svc|master|primary|replica|\b(nc|ping|curl|wget|dig|nslookup|telnet|ssh)\b|(^|\s)-h\b`)
 	// podLabel is what may stand before the name of a headless Service: a pod's name, a variable, or an SRV record's port.
-	podLabel = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+)?\.)?$`)
+	podLabel = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+|\*)?\.)?$`)
 	// authorityStart tells what stands before a URL's host from the start of a mail address.
 	authorityStart = regexp.MustCompile(`//(\S*@)?$`)
 	keyEnd         = regexp.MustCompile(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
@@ -36,18 +37,20 @@ var (
 	statementEnd   = regexp.MustCompile(`^\s*[;)]`)
 )
 
-// standingIn judges a name by the line that it is on, and by the field that holds the text.
-func (h host) standingIn(s string, f *manifest.Field) standing {
-	const reach = 80
-	before, after := s[max(0, h.start-reach):h.start], s[h.end:min(len(s), h.end+reach)]
-	before = blankEscapes(strings.NewReplacer(`\/`, "/", "%2F", "/", "%2f", "/", "%3A", ":", "%3a", ":", "%40", "@", `\n`,
+func startsWithPort(s string) bool { return len(s) > 1 && s[0] == ':' && '0' <= s[1] && s[1] <= '9' }
+
+// standingOf judges a name by the line that it is on, and by the field that holds the text.
+func standingOf(n reach.Name, s string, f *manifest.Field) standing {
+	const span = 80
+	before, after := s[max(0, n.Start-span):n.Start], s[n.End:min(len(s), n.End+span)]
+	before = reach.BlankEscapes(strings.NewReplacer(`\/`, "/", "%2F", "/", "%2f", "/", "%3A", ":", "%3a", ":", "%40", "@", `\n`,
 		"\n").Replace(before))
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(strings.NewReplacer("%3A", ":", "%3a", ":", `\n`, "\n", `\"`, `"`).Replace(after), "\n")
-	ownLabels := s[h.start : h.at-len(h.name)-1]
+	ownLabels := s[n.Start : n.NamespaceAt-len(n.Service)-1]
 	inURL := authorityStart.MatchString(before) || startsWithPort(after) || strings.HasSuffix(before, "@") && strings.HasPrefix(after, "/")
 	switch {
-	case h.certain || inURL && podLabel.MatchString(ownLabels):
+	case n.Certain || inURL && podLabel.MatchString(ownLabels):
 		return asHost
 	case inURL || strings.HasSuffix(before, "@"):
 		return maybeHost

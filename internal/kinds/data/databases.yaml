@@ -25,7 +25,7 @@
   - {if: [{at: spec.template.spec, missing: true}], replicas: spec.instances}
 - group: postgresql.cnpg.io
   kinds: [Backup, ScheduledBackup]
-  warns: it stores backups of the run, which outlive it
+  reaches: it stores backups of the run, which outlive it
 - group: postgresql.cnpg.io
   kinds: [Database, Publication]
   status: true
@@ -56,9 +56,9 @@
     storage: [{size: spec.volume.size, class: spec.volume.storageClass}]
   effects:
   - {at: spec.enable*LoadBalancer, matches: ^true$, reaches: it makes a load balancer with a DNS name}
-  - {at: spec.enableLogicalBackup, matches: ^true$, warns: it stores backups of the run in the operator's bucket}
-  - {at: spec.clone, warns: it copies production's data}
-  - {at: spec.standby, warns: it copies production's data}
+  - {at: spec.enableLogicalBackup, matches: ^true$, reaches: it stores backups of the run in the operator's bucket}
+  - {at: spec.clone, reaches: it copies production's data}
+  - {at: spec.standby, reaches: it copies production's data}
 - group: postgres-operator.crunchydata.com
   kind: PostgresCluster
   status: true
@@ -140,7 +140,7 @@
   status: true
   pods: {replicas: spec.instances, podSpec: spec.podSpec, labels: spec.podLabels, storage: [{claim: spec.datadirVolumeClaimTemplate}]}
   effects:
-  - {at: spec.backupSchedules, warns: "it stores backups of the run, which outlive it"}
+  - {at: spec.backupSchedules, reaches: "it stores backups of the run, which outlive it"}
 - group: k8s.mariadb.com
   kind: MariaDB
   status: true
@@ -408,7 +408,7 @@
 - group: objectbucket.io
   kind: ObjectBucketClaim
   status: true
-  warns: it makes a bucket in the shared object store
+  reaches: it makes a bucket in the shared object store
   effects:
   - {at: spec.bucketName, reaches: "it claims production's bucket by name, which a clean-up may delete"}
 - group: ceph.rook.io
@@ -444,6 +444,6 @@
   reaches: it migrates the schema of the database that it names
 - group: objectstorage.k8s.io
   kinds: [BucketClaim, BucketAccess]
-  warns: it makes a bucket, or access to one, in the shared object store
+  reaches: it makes a bucket, or access to one, in the shared object store
   effects:
   - {at: spec.existingBucketName, reaches: "it claims production's bucket by name, which a clean-up may delete"}

@@ -26,27 +26,27 @@
   noHealth: true
   follows: ["spec.namespaceSelector.matchNames[]"]
   effects:
-  - {at: spec.namespaceSelector.any, matches: ^true$, warns: &twice "it scrapes other namespaces a second time, which doubles their series"}
-  - {at: "spec.namespaceSelector.matchNames[]", outside: namespace, warns: *twice}
+  - {at: spec.namespaceSelector.any, matches: ^true$, removes: &twice "it would scrape other namespaces a second time, and double their series"}
+  - {at: "spec.namespaceSelector.matchNames[]", outside: namespace, removes: *twice}
 - group: monitoring.coreos.com
   kinds: [Probe, ScrapeConfig]
   noHealth: true
-  warns: it scrapes production's targets a second time, which doubles their series and alerts
+  reaches: it scrapes production's targets a second time, which doubles their series and alerts
 - group: monitoring.coreos.com
   kind: PrometheusRule
   noHealth: true
   effects:
-  - {at: "spec.groups[].rules[].alert", warns: its alerts can page whoever is on call}
-  - {at: "spec.groups[].rules[].record", warns: it records production's series a second time}
+  - {at: "spec.groups[].rules[].alert", reaches: its alerts can page whoever is on call}
+  - {at: "spec.groups[].rules[].record", reaches: it records production's series a second time}
 - group: monitoring.coreos.com
   kind: AlertmanagerConfig
   noHealth: true
-  warns: it sends the run's alerts to production's receivers
+  reaches: it sends the run's alerts to production's receivers
 - group: monitoring.googleapis.com
   kind: PodMonitoring
 - group: monitoring.googleapis.com
   kind: Rules
-  warns: its alerts can page whoever is on call
+  reaches: its alerts can page whoever is on call
 - group: monitoring.googleapis.com
   kinds: [ClusterPodMonitoring, ClusterNodeMonitoring, ClusterRules, GlobalRules]
   scope: cluster
@@ -55,15 +55,15 @@
   noHealth: true
   follows: ["spec.namespaceSelector.matchNames[]"]
   effects:
-  - {at: spec.namespaceSelector.any, matches: ^true$, warns: &twice "it scrapes other namespaces a second time, which doubles their series"}
-  - {at: "spec.namespaceSelector.matchNames[]", outside: namespace, warns: *twice}
+  - {at: spec.namespaceSelector.any, matches: ^true$, removes: &twice "it would scrape other namespaces a second time, and double their series"}
+  - {at: "spec.namespaceSelector.matchNames[]", outside: namespace, removes: *twice}
 - group: operator.victoriametrics.com
   kinds: [VMProbe, VMStaticScrape, VMNodeScrape, VMScrapeConfig]
   noHealth: true
-  warns: it scrapes production's targets a second time, which doubles their series and alerts
+  reaches: it scrapes production's targets a second time, which doubles their series and alerts
 - group: operator.victoriametrics.com
   kinds: [VMRule, VMAlertmanagerConfig, VMAlert, VMAlertmanager]
-  warns: its alerts can page whoever is on call
+  reaches: its alerts can page whoever is on call
 - group: operator.victoriametrics.com
   kind: VMUser
   reaches: it adds a user to the shared proxy, under production's name
@@ -93,10 +93,10 @@
   kind: PodLogs
   noHealth: true
   effects:
-  - {at: spec.namespaceSelector, warns: it collects the logs of other namespaces a second time}
+  - {at: spec.namespaceSelector, reaches: it collects the logs of other namespaces a second time}
 - group: loki.grafana.com
   kinds: [AlertingRule, RecordingRule]
-  warns: its rules can page whoever is on call
+  reaches: its rules can page whoever is on call
 - group: loki.grafana.com
   kind: LokiStack
   makesPods: true
@@ -134,13 +134,13 @@
   reaches: it manages an alert or a rule of your Coralogix account, which a clean-up deletes
 - group: sloth.slok.dev
   kind: PrometheusServiceLevel
-  warns: its alerts can page whoever is on call
+  reaches: its alerts can page whoever is on call
 - group: pyrra.dev
   kind: ServiceLevelObjective
-  warns: its alerts can page whoever is on call
+  reaches: its alerts can page whoever is on call
 - group: logging.banzaicloud.io
   kinds: [Flow, Output, SyslogNGFlow, SyslogNGOutput]
-  warns: it sends the run's logs to where production's go
+  reaches: it sends the run's logs to where production's go
 - group: logging.banzaicloud.io
   kinds: [ClusterFlow, ClusterOutput, SyslogNGClusterFlow, SyslogNGClusterOutput]
   reaches: it can route the logs of every namespace
@@ -148,4 +148,4 @@
   kinds: [Logging, FluentbitAgent, LoggingRoute]
   scope: cluster
 - group: "*.fluent.io"
-  warns: it sends logs to where production's go
+  reaches: it sends logs to where production's go

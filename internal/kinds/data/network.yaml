@@ -6,13 +6,13 @@
   hosts: ["spec.hostnames[]"]
   follows: ["spec.rules[].**.backendRefs[].namespace", "spec.rules[].**.backendRef.namespace"]
   effects:
-  - {at: "spec.rules[].**.backendRef.namespace", outside: namespace, warns: it sends the run's requests to another namespace}
-  - {at: "spec.rules[].backendRefs[].namespace", outside: namespace, warns: it sends the run's requests to another namespace}
+  - {at: "spec.rules[].**.backendRef.namespace", outside: namespace, reaches: it sends the run's requests to another namespace}
+  - {at: "spec.rules[].backendRefs[].namespace", outside: namespace, reaches: it sends the run's requests to another namespace}
 - group: gateway.networking.k8s.io
   kind: Gateway
   status: true
   tlsHosts: ["spec.listeners[].hostname"]
-  warns: its controller makes a load balancer, and may start proxies that the quota does not count
+  reaches: its controller makes a load balancer, and may start proxies that the quota does not count
   effects:
   - {at: spec.addresses, reaches: it claims an address that production's Gateway holds}
   - {at: "spec.listeners[].hostname", outside: host, reaches: "it claims production's host name, for which DNS records and certificates may be made"}
@@ -37,7 +37,7 @@
 - group: gateway.envoyproxy.io
   kind: Backend
   effects:
-  - {at: "spec.endpoints[].*.*", outside: host, warns: it sends the run's requests to a host outside the run}
+  - {at: "spec.endpoints[].*.*", outside: host, reaches: it sends the run's requests to a host outside the run}
 - group: gateway.envoyproxy.io
   kinds: [EnvoyProxy, HTTPRouteFilter]
   noHealth: true
@@ -79,8 +79,8 @@
 - group: traefik.io
   kinds: [IngressRoute, IngressRouteTCP, IngressRouteUDP, TraefikService]
   effects:
-  - {at: "spec.**.services[].namespace", outside: namespace, warns: &sends it sends the run's requests to another namespace}
-  - {at: spec.mirroring.**.namespace, outside: namespace, warns: *sends}
+  - {at: "spec.**.services[].namespace", outside: namespace, reaches: &sends it sends the run's requests to another namespace}
+  - {at: spec.mirroring.**.namespace, outside: namespace, reaches: *sends}
 - group: projectcontour.io
   kind: HTTPProxy
   status: true
@@ -116,7 +116,7 @@
 - group: apisix.apache.org
   kinds: [ApisixUpstream, ApisixPluginConfig]
   effects:
-  - {at: "spec.externalNodes[].name", outside: host, warns: it sends the run's requests to a host outside the run}
+  - {at: "spec.externalNodes[].name", outside: host, reaches: it sends the run's requests to a host outside the run}
 - group: configuration.konghq.com
   kinds: [TCPIngress, UDPIngress]
   route: true
@@ -148,7 +148,7 @@
 - group: vpcresources.k8s.aws
   kind: SecurityGroupPolicy
   noHealth: true
-  warns: the run's pods get production's security groups
+  reaches: the run's pods get production's security groups
 - group: cloud.google.com
   kind: BackendConfig
   noHealth: true
@@ -158,6 +158,9 @@
 - group: networking.gke.io
   kinds: [FrontendConfig, HealthCheckPolicy, GCPBackendPolicy, GCPGatewayPolicy, FQDNNetworkPolicy]
   noHealth: true
+- group: networking.gke.io
+  kind: FQDNNetworkPolicy
+  reaches: &opens it can allow traffic that the run's fence denies
 - group: networking.gke.io
   kind: ManagedCertificate
   tlsHosts: ["spec.domains[]"]
@@ -275,7 +278,7 @@
 - group: k8s.cni.cncf.io
   kind: NetworkAttachmentDefinition
   noHealth: true
-  warns: the run's pods join a network outside the cluster's, and take addresses from it
+  reaches: the run's pods join a network outside the cluster's, where the fence does not hold
 - group: cilium.io
   scope: cluster
   makesPods: false
@@ -283,6 +286,9 @@
   kinds: [CiliumNetworkPolicy, CiliumGatewayClassConfig]
   noHealth: true
   follows: ["spec*.**[*io.kubernetes.pod.namespace]"]
+- group: cilium.io
+  kind: CiliumNetworkPolicy
+  reaches: *opens
 - group: cilium.io
   kinds: [CiliumEnvoyConfig, CiliumLocalRedirectPolicy, CiliumNodeConfig]
   reaches: it can redirect traffic, or configure nodes, beyond its namespace
@@ -293,11 +299,12 @@
   scope: cluster
   makesPods: false
 - group: "*projectcalico.org"
-  kinds: [NetworkPolicy, StagedNetworkPolicy, StagedKubernetesNetworkPolicy]
+  kinds: [StagedNetworkPolicy, StagedKubernetesNetworkPolicy]
   noHealth: true
 - group: "*projectcalico.org"
-  kind: NetworkSet
+  kinds: [NetworkPolicy, NetworkSet]
   noHealth: true
+  reaches: *opens
 - group: policy.networking.k8s.io
   scope: cluster
   makesPods: false

@@ -109,7 +109,7 @@
 - group: notification.toolkit.fluxcd.io
   kind: Alert
   noHealth: true
-  warns: it notifies production's channels, or sets the status of its commits
+  reaches: it notifies production's channels, or sets the status of its commits
 - group: notification.toolkit.fluxcd.io
   kind: Provider
   noHealth: true
@@ -117,7 +117,7 @@
   kind: Receiver
   status: true
   effects:
-  - {at: "spec.resources[].namespace", outside: namespace, warns: it triggers reconciliations in another namespace}
+  - {at: "spec.resources[].namespace", outside: namespace, reaches: it triggers reconciliations in another namespace}
 - group: helm.cattle.io
   kinds: [HelmChart, HelmChartConfig]
   installs: true
@@ -156,7 +156,7 @@
 - group: triggers.tekton.dev
   kind: Trigger
   noHealth: true
-  warns: a listener that watches every namespace would start its pipeline a second time
+  reaches: a listener that watches every namespace would start its pipeline a second time
 - group: triggers.tekton.dev
   kind: EventListener
   status: true
@@ -185,7 +185,7 @@
   scope: cluster
 - group: chaos-mesh.org
   makesPods: false
-  warns: it injects faults, and those of the kernel, disk or network can touch a node's other pods
+  reaches: it injects faults, and those of the kernel, disk or network can touch a node's other pods
   follows: ["spec.**.selector.namespaces[]"]
   effects:
   - {at: "spec.**.selector.namespaces[]", outside: namespace, reaches: &faults it injects faults into pods outside the run}

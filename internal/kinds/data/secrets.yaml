@@ -19,13 +19,13 @@
   kind: Issuer
   status: true
   effects:
-  - {at: spec.acme, warns: "it orders real certificates, which count against the rate limits of their names"}
-  - {at: spec.vault, warns: &signs "it signs with production's authority, if the run may log in at all"}
-  - {at: spec.venafi, warns: *signs}
+  - {at: spec.acme, reaches: "it orders real certificates, which count against the rate limits of their names"}
+  - {at: spec.vault, reaches: &signs "it signs with production's authority, if the run may log in at all"}
+  - {at: spec.venafi, reaches: *signs}
 - group: cert-manager.io
   kind: CertificateRequest
   status: true
-  warns: it has a certificate signed for the names in its request
+  reaches: it has a certificate signed for the names in its request
 - group: cert-manager.io
   kind: ClusterIssuer
   scope: cluster
@@ -39,7 +39,7 @@
   scope: cluster
 - group: awspca.cert-manager.io
   makesPods: false
-  warns: it signs with production's authority, at a cost for each certificate
+  reaches: it signs with production's authority, at a cost for each certificate
 - group: bitnami.com
   kind: SealedSecret
   effects:
@@ -66,7 +66,7 @@
 - group: generators.external-secrets.io
   noHealth: true
   makesPods: false
-  warns: it makes credentials with production's identity
+  reaches: it makes credentials with production's identity
 - group: generators.external-secrets.io
   kinds: [Password, UUID, Fake, SSHKey]
   noHealth: true
@@ -75,8 +75,11 @@
   noHealth: true
   warns: it reads production's secrets into the run, if its provider lets it
 - group: secrets.hashicorp.com
-  kinds: [VaultStaticSecret, VaultDynamicSecret, VaultPKISecret, HCPVaultSecretsApp, VaultAuth, HCPAuth]
+  kinds: [VaultStaticSecret, HCPVaultSecretsApp, VaultAuth, HCPAuth]
   warns: it uses production's role in Vault, which may not trust the run's namespace
+- group: secrets.hashicorp.com
+  kinds: [VaultDynamicSecret, VaultPKISecret]
+  reaches: it has Vault make a user or a certificate with production's role
 - group: secrets.hashicorp.com
   kinds: [VaultConnection, VaultAuthGlobal, SecretTransformation]
 - group: redhatcop.redhat.io

@@ -55,7 +55,7 @@
   kind: AnalysisTemplate
   noHealth: true
   effects:
-  - {at: "spec.metrics[].provider.job", warns: an analysis starts Jobs that the quota and the proof do not count}
+  - {at: "spec.metrics[].provider.job", reaches: an analysis starts Jobs that the quota and the proof do not count}
 - group: argoproj.io
   kinds: [ClusterAnalysisTemplate, ClusterWorkflowTemplate]
   scope: cluster
@@ -85,7 +85,7 @@
   makesPods: true
   effects:
   - {at: "spec.service.hosts[]", outside: host, reaches: its controller makes a route for this host}
-  - {at: spec.analysis.alerts, warns: it notifies production's channels of the run's analysis}
+  - {at: spec.analysis.alerts, reaches: it notifies production's channels of the run's analysis}
 - group: flagger.app
   kinds: [MetricTemplate, AlertProvider]
   noHealth: true
@@ -122,7 +122,7 @@
   follows: [spec.**.ref.namespace, spec.**.uri]
   effects:
   - {at: spec.**.ref.namespace, outside: namespace, reaches: it delivers the run's events to another namespace}
-  - {at: spec.brokerRef.namespace, outside: namespace, warns: it takes the events of a broker in another namespace}
+  - {at: spec.brokerRef.namespace, outside: namespace, reaches: it takes the events of a broker in another namespace}
   - {at: "metadata.annotations[kafka.eventing.knative.dev/external.topic]", reaches: it writes to a Kafka topic that is not the run's}
 - group: messaging.knative.dev
   kinds: [Channel, InMemoryChannel, Subscription]
@@ -222,7 +222,7 @@
   pods: {each: "spec.tasks[]", template: template, replicas: replicas}
 - group: kueue.x-k8s.io
   kind: LocalQueue
-  warns: the run's jobs draw on a ClusterQueue's quota, which production shares
+  reaches: the run's jobs draw on a ClusterQueue's quota, which production shares
 - group: kueue.x-k8s.io
   kinds: [ClusterQueue, ResourceFlavor, WorkloadPriorityClass, AdmissionCheck, Cohort, Topology]
   scope: cluster

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -14,18 +15,28 @@ var watched = []string{
 	"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob",
 }
 
-// reportUnknownAnnotations warns once for each prefix. A key that is a plain word is a note, and no add-on's.
-func (c *containment) reportUnknownAnnotations(top *manifest.Field, group, kind string) {
-	for _, f := range top.Get("metadata", "annotations").Entries() {
-		key := f.Key()
-		if !strings.ContainsAny(key, "./") || c.Kinds.KnowsAnnotation(group, kind, key) {
+// removeUnknownAnnotations warns once for each prefix. It leaves a key that is a plain word, which is a note and no add-on's,
+// a value that turns an add-on off, and what the pod reads itself.
+func (c *containment) removeUnknownAnnotations(top *manifest.Field, group, kind string) {
+	annotations := top.Get("metadata", "annotations")
+	for _, key := range slices.Sorted(slices.Values(annotations.Keys())) {
+		f := annotations.Get(key)
+		if !strings.ContainsAny(key, "./") || c.Kinds.KnowsAnnotation(group, kind, key) || f.String() == "false" || readsAnnotation(top, key) {
 			continue
 		}
 		if prefix, _, ok := strings.Cut(key, "/"); ok {
 			key = prefix + "/*"
 		}
-		c.report(finding.AnnotationUnknown, f, fmt.Sprintf("nothing is known of what the annotation %s does outside the run", key), "")
+		c.report(finding.AnnotationUnknown, f, fmt.Sprintf("%s is removed, since nothing is known of what it does outside the run", key),
+			fmt.Sprintf(`add {group: "*", harmlessAnnotations: [%q]} to a KindCatalog, or %s to spec.keep`, key, c.Entry))
+		c.Track(f).Delete()
 	}
+}
+
+func readsAnnotation(pod *manifest.Field, key string) bool {
+	return slices.ContainsFunc(pod.Select("spec.**.fieldRef.fieldPath"), func(f *manifest.Field) bool {
+		return f.String() == "metadata.annotations['"+key+"']"
+	})
 }
 
 // applyToPassedMetadata holds the labels and annotations in a custom resource's spec to what they do on the objects that
@@ -43,7 +54,7 @@ func (c *containment) applyToPassedMetadata() {
 				// A condition or an edit speaks of other fields of that object.
 				if at, ok := strings.CutPrefix(effect.At, "metadata."); ok && len(effect.If) == 0 && effect.Set == nil {
 					effect.At = at
-					c.act(holder, c.pick(holder, nil, effect), effect)
+					c.act(holder, c.pick(holder, effect), effect)
 				}
 			}
 		}

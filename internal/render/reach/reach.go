@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -37,14 +36,15 @@ type Outcome struct {
 
 // Contain edits an item so that it stays inside the run, and reports what that took or cannot do.
 func (r *Run) Contain(it Item) Outcome {
-	c := containment{run: r, Item: it, named: sets.New[string](), warned: sets.New[*manifest.Field]()}
+	c := containment{run: r, Item: it}
 	info := it.Info()
 	if it.Namespace() == r.namespace {
 		r.follow(it)
 	}
-	if !info.Listed {
-		c.report(finding.KindUnknown, it.Get("kind"), fmt.Sprintf("nothing is known of what %s does outside its namespace", kindName(it.Object)),
-			"")
+	if !info.Listed && !it.Kept {
+		c.Refusal = fmt.Sprintf("nothing is known of what %s does outside its namespace", kindName(it.Object))
+		c.report(finding.KindUnknown, it.Get("kind"), c.Refusal,
+			fmt.Sprintf("add %s to spec.omit to leave it out or to spec.keep to allow it, or declare the kind in a KindCatalog", it.Entry))
 	}
 	if info.Reaches != "" && !r.holdsParent(it.Object, info.Unless) {
 		c.refuse(it.Get("kind"), info.Reaches)
@@ -61,10 +61,6 @@ func (r *Run) Contain(it Item) Outcome {
 	}
 	if !info.Builtin {
 		c.applyToPassedMetadata()
-	}
-	// The table says what a kind's controller does, and not which addresses one object gives it.
-	if !info.Builtin && !c.judged && len(c.Findings) == 0 {
-		c.searchFields()
 	}
 	return c.Outcome
 }
@@ -100,23 +96,16 @@ type containment struct {
 	Item
 	Outcome
 	run *Run
-	// named holds what the settings have been found to name outside the run.
-	named sets.Set[string]
-	// warned holds the settings of one line that have a warning.
-	warned sets.Set[*manifest.Field]
-	// judged is set once the object is known to act outside the run, also if that is allowed or confined already.
-	judged bool
 }
 
 // apply acts on each field below top that an effect of a kind picks.
 func (c *containment) apply(top *manifest.Field, group, kind string) {
-	if kinds.IsBuiltin(group, kind) && slices.Contains(watched, kind) {
-		c.reportUnknownAnnotations(top, group, kind)
+	if !c.Kept && kinds.IsBuiltin(group, kind) && slices.Contains(watched, kind) {
+		c.removeUnknownAnnotations(top, group, kind)
 	}
-	settings := settingsOf(top)
 	for _, effect := range c.Kinds.Effects(group, kind) {
-		if holds(top, settings, effect.If) {
-			c.act(top, c.pick(top, settings, effect), effect)
+		if c.run.holds(top, effect.If) {
+			c.act(top, c.pick(top, effect), effect)
 		}
 	}
 }
@@ -135,17 +124,22 @@ func (c *containment) act(top *manifest.Field, fields []*manifest.Field, effect 
 	}
 }
 
-func (c *containment) pick(top *manifest.Field, settings []setting, effect v1alpha1.KindEffect) []*manifest.Field {
+func (c *containment) pick(top *manifest.Field, effect v1alpha1.KindEffect) []*manifest.Field {
 	if effect.At == v1alpha1.SettingsPath {
-		return c.pickSettings(settings, effect)
+		return c.run.pickSettings(top, effect)
 	}
 	return slices.DeleteFunc(top.Matching(effect.FieldMatch), func(f *manifest.Field) bool {
-		return effect.Outside != "" && len(c.run.outsideNames(f.Compact(), effect)) == 0
+		return effect.Outside != "" && !c.run.namesOutside(f.Compact(), effect) || f.Key() == "nfs" && isOnlyRead(top, f.Parent())
 	})
 }
 
+// isOnlyRead reports whether a pod mounts a volume, and each time read-only.
+func isOnlyRead(pod, volume *manifest.Field) bool {
+	mounts := pod.Select("spec.*ontainers[].volumeMounts[name=" + volume.Get("name").String() + "]")
+	return len(mounts) > 0 && !slices.ContainsFunc(mounts, func(mount *manifest.Field) bool { return !mount.Get("readOnly").Bool() })
+}
+
 func (c *containment) refuse(at *manifest.Field, why string) {
-	c.judged = true
 	if !c.Kept {
 		c.Refusal = cmp.Or(c.Refusal, why)
 		c.report(finding.ReachesOutside, at, why, fmt.Sprintf("add %s to spec.omit to leave it out, or to spec.keep to allow it", c.Entry))
@@ -170,7 +164,6 @@ func (c *containment) remove(fields []*manifest.Field, why string) {
 }
 
 func (c *containment) confine(top *manifest.Field, fields []*manifest.Field, effect v1alpha1.KindEffect) {
-	c.judged = true
 	text := strings.ReplaceAll(effect.Set.To, "$NAMESPACE", c.run.namespace)
 	node, err := yaml.Parse(text)
 	if err != nil {

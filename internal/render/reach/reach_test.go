@@ -1,13 +1,13 @@
 package reach_test
 
 import (
-	"encoding/base64"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
 	"github.com/krm-harness/krm-harness/internal/undo"
@@ -48,8 +48,8 @@ var cases = []struct {
 }{
 	{name: "a monitor of its own namespace follows the move", at: "spec.namespaceSelector.matchNames", want: `["qual"]`,
 		o: custom(monitoring, "ServiceMonitor", "namespaceSelector: {matchNames: [shop]}")},
-	{name: "a monitor of another namespace", rules: warned, o: custom(monitoring, "PodMonitor", "namespaceSelector: {matchNames: [bank]}")},
-	{name: "a monitor of every namespace", rules: warned, o: custom(monitoring, "ServiceMonitor", "namespaceSelector: {any: true}")},
+	{name: "a monitor of another namespace", rules: contained, o: custom(monitoring, "PodMonitor", "namespaceSelector: {matchNames: [bank]}")},
+	{name: "a monitor of every namespace", rules: contained, o: custom(monitoring, "ServiceMonitor", "namespaceSelector: {any: true}")},
 	{name: "a mesh route of the run's Service follows it", at: "spec.hosts", want: `["web.qual.svc.cluster.local","shop"]`,
 		o: custom(istio, "VirtualService", "hosts: [web.shop.svc.cluster.local, shop]")},
 	{name: "a mesh route of a Service that stays behind", rules: contained, at: "spec.exportTo", want: `["."]`,
@@ -86,24 +86,14 @@ var cases = []struct {
 		want: `"false"`, o: annotated("Service", "consul.hashicorp.com/service-sync: 'true', consul.hashicorp.com/service-name: web")},
 	{name: "the run's own DNS name", o: annotated("Service", "external-dns.alpha.kubernetes.io/hostname: pr.example.com.")},
 	{name: "a scrape annotation", o: annotated("Service", "prometheus.io/scrape: 'true'")},
-	{name: "a cloud disk in a template", rules: warned, o: withPod("", "volumes: [{name: a, gcePersistentDisk: {pdName: live}}]")},
+	{name: "a cloud disk in a template", rules: refused, o: withPod("", "volumes: [{name: a, gcePersistentDisk: {pdName: live}}]")},
 	{name: "a pod's fixed address", rules: contained, o: withPod(`annotations: {cni.projectcalico.org/ipAddrs: '["10.0.0.1"]', a: b}`, "")},
 	{name: "a tunnel", rules: refused, o: withPod("", "containers: [{name: a, image: 'cloudflare/cloudflared:2026.1'}]")},
 	{name: "a file server in an operator's template", kept: true, rules: warned,
 		o: custom("ray.io/v1", "RayCluster", "headGroupSpec: {template: {spec: {volumes: [{nfs: {server: a}}]}}}")},
-	{name: "a claim template by selector", rules: warned,
+	{name: "a claim template by selector", rules: refused,
 		o: custom("apps/v1", "StatefulSet", "volumeClaimTemplates: [{spec: {selector: {matchLabels: {a: b}}}}]")},
-	{name: "a database outside the run", rules: warned,
-		o: withPod("", "containers: [{env: [{name: DB, value: 'postgres://u:p@db.example.com/a'}]}]")},
-	{name: "the run's own databases", o: object("v1", "ConfigMap", "x", "",
-		"data: {a.conf: 'db.url=postgres://a.b:c@db/a redis://web.qual.svc'}")},
-	{name: "another team's broker", rules: warned,
-		o: withPod("", "containers: [{env: [{name: KAFKA_BOOTSTRAP_SERVERS, value: 'kafka.events.svc:9092'}]}]")},
-	{name: "a database's host in a setting", rules: warned, o: object("v1", "ConfigMap", "x", "", "data: {DB_HOST: pg.example.com}")},
-	{name: "settings that name no store", o: object("v1", "ConfigMap", "x", "", "data: {DB_HOST: db, PUBLIC_HOST: shop.example.com}")},
-	{name: "a chat's webhook", rules: warned, o: object("v1", "ConfigMap", "x", "", "data: {a: 'https://hooks.slack.com/services/a'}")},
-	{name: "a managed queue", rules: warned, o: object("v1", "Secret", "x", "", "stringData: {a: 'https://sqs.eu-west-1.amazonaws.com/1/a'}")},
-	{name: "anti-affinity across namespaces", rules: warned,
+	{name: "anti-affinity across namespaces", rules: contained,
 		o: withPod("", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{namespaceSelector: {}}]}}")},
 	{name: "a load balancer by annotation alone", rules: "service-made-internal",
 		o: annotated("Service", "service.beta.kubernetes.io/aws-load-balancer-type: external")},
@@ -111,8 +101,6 @@ var cases = []struct {
 	{name: "an unknown add-on of a pod", rules: unknown, o: withPod("annotations: {registry.example/register: a}", "")},
 	{name: "notes", o: annotated("Secret", "note: a, example.com/owner: b, checksum/config: c, helm.sh/hook: d")},
 	{name: "an annotation that is known for another kind", rules: unknown, o: annotated("Secret", "tailscale.com/hostname: a")},
-	{name: "a database in a Secret's data", rules: warned, o: object("v1", "Secret", "x", "",
-		"data: {url: "+base64.StdEncoding.EncodeToString([]byte("postgres://u:p@db.example.com/a"))+"}")},
 	{name: "a kept load balancer's address", kept: true, rules: warned, o: custom("v1", "Service", "type: LoadBalancer, loadBalancerIP: a")},
 	{name: "a kept load balancer's name", kept: true, rules: warned, o: object("v1", "Service", "x",
 		"annotations: {service.beta.kubernetes.io/aws-load-balancer-name: live}", "spec: {type: LoadBalancer}")},
@@ -120,24 +108,14 @@ var cases = []struct {
 		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {nginx.org/server-snippets: 'server_name a.example.com;'}", "")},
 	{name: "a common name", rules: refused,
 		o: custom("cert-manager.io/v1", "Certificate", "commonName: shop.example.com, issuerRef: {kind: ClusterIssuer, name: acme}")},
-	{name: "a database's client", rules: warned, o: withPod("", "containers: [{command: [psql], args: [-h, db.example.com]}]")},
-	{name: "a bucket of the run's own store",
-		o: withPod("", "containers: [{env: [{name: S3_BUCKET, value: uploads}, {name: S3_ENDPOINT, value: 'http://web:9000'}]}]")},
 	{name: "a host alias", rules: warned, o: withPod("", "hostAliases: [{ip: 10.0.0.9, hostnames: [db]}]")},
-	{name: "telemetry as production", rules: warned, o: withPod("", "containers: [{env: [{name: DD_ENV, value: production}]}]")},
 	{name: "a search domain of another namespace", rules: warned, o: withPod("", "dnsConfig: {searches: [bank.svc.cluster.local]}")},
-	{name: "a hook that calls out", rules: warned, o: withPod("", "containers: [{lifecycle: {preStop: {httpGet: {host: lb.example.com}}}}]")},
-	{name: "a hook's command", rules: warned,
-		o: withPod("", "containers: [{lifecycle: {postStart: {exec: {command: [curl, -d, up, 'https://lb.example.com']}}}}]")},
-	{name: "an address in binary data", rules: warned, o: object("v1", "ConfigMap", "x", "",
-		"binaryData: {a: "+base64.StdEncoding.EncodeToString([]byte("redis://cache.example.com"))+"}")},
+	{name: "a hook that calls out", rules: refused, o: withPod("", "containers: [{lifecycle: {preStop: {httpGet: {host: lb.example.com}}}}]")},
 	{name: "a workload's unknown add-on", rules: unknown, o: object("apps/v1", "Deployment", "x", "annotations: {sync.example/to: a}", "")},
 	{name: "a port of the ingress controller", rules: refused,
 		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {nginx.ingress.kubernetes.io/stream-snippet: 'listen 80;'}", "")},
-	{name: "a route to another namespace", kept: true, rules: warned,
+	{name: "a route to another namespace", rules: refused,
 		o: custom("traefik.io/v1alpha1", "TraefikService", "weighted: {services: [{name: a, namespace: bank}]}")},
-	{name: "an address in a harmless kind", rules: warned,
-		o: custom("traefik.io/v1alpha1", "Middleware", "forwardAuth: {address: 'https://auth.example.com/check'}")},
 	{name: "a label that a controller passes to its Secret", rules: warned + " " + contained, at: "spec.target.template.metadata.labels",
 		want: `{"a":"b"}`,
 		o:    custom("external-secrets.io/v1", "ExternalSecret", "target: {template: {metadata: {labels: {grafana_datasource: '1', a: b}}}}")},
@@ -147,25 +125,44 @@ var cases = []struct {
 		"instances: 1, inheritedMetadata: {annotations: {replicator.v1.mittwald.de/replicate-to: a}}")},
 	{name: "a kept database's cloud role", kept: true, rules: warned, o: custom("postgresql.cnpg.io/v1", "Cluster",
 		"instances: 1, serviceAccountTemplate: {metadata: {annotations: {eks.amazonaws.com/role-arn: a}}}")},
-	{name: "an alert's labels are no object's", rules: warned, at: "spec.groups[0].rules[0].labels", want: `{"grafana_folder":"a"}`,
+	{name: "an alert's labels are no object's", rules: refused, at: "spec.groups[0].rules[0].labels", want: `{"grafana_folder":"a"}`,
 		o: custom("monitoring.coreos.com/v1", "PrometheusRule", "groups: [{rules: [{alert: a, labels: {grafana_folder: a}}]}]")},
-	{name: "traces as production", rules: warned,
+	{name: "traces as production", rules: contained,
 		o: withPod("annotations: {resource.opentelemetry.io/deployment.environment.name: production}", "")},
-	{name: "an agent's tags as production", rules: warned, o: withPod(`annotations: {ad.datadoghq.com/tags: '{"env": "prod"}'}`, "")},
+	{name: "an agent's tags as production", rules: contained, o: withPod(`annotations: {ad.datadoghq.com/tags: '{"env": "prod"}'}`, "")},
 	{name: "traces of a product", o: withPod("annotations: {resource.opentelemetry.io/service.name: products, environment: production}", "")},
-	{name: "series as production", rules: warned,
+	{name: "series as production", rules: contained,
 		o: custom("monitoring.coreos.com/v1", "ServiceMonitor", "endpoints: [{relabelings: [{targetLabel: env, replacement: prod}]}]")},
-	{name: "an uptime monitor by hint", rules: warned, o: withPod("annotations: {co.elastic.monitor/type: http}", "")},
+	{name: "an uptime monitor by hint", rules: contained, o: withPod("annotations: {co.elastic.monitor/type: http}", "")},
 	{name: "a second exporter of the cluster", rules: warned, o: withPod("", "containers: [{image: 'example.com/kube-state-metrics:v2'}]")},
-	{name: "logs as production", rules: warned, o: withPod("annotations: {splunk.com/index: shop_prod}", "")},
-	{name: "subscriptions as a list", rules: warned,
+	{name: "logs as production", rules: contained, o: withPod("annotations: {splunk.com/index: shop_prod}", "")},
+	{name: "subscriptions as a list", rules: contained,
 		o: object("apps/v1", "Deployment", "x", "annotations: {notifications.argoproj.io/subscriptions: a}", "")},
 	{name: "a TCP port of the ingress controller", rules: refused,
 		o: object("networking.k8s.io/v1", "Ingress", "x", "annotations: {haproxy-ingress.github.io/tcp-service-port: '1883'}", "")},
 	{name: "a TCP port of the gateway", rules: refused, o: custom("networking.istio.io/v1", "Gateway", "servers: [{port: {protocol: TCP}}]")},
 	{name: "a port that hosts share", o: custom("networking.istio.io/v1", "Gateway", "servers: [{port: {protocol: HTTPS}}]")},
 	{name: "an ordinary claim", o: custom("v1", "PersistentVolumeClaim", "storageClassName: fast")},
-	{name: "keep does not say what a kind does", kept: true, rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
+	{name: "a kind in no table", rules: "kind-unknown", o: custom("billing.example/v1", "Subscription", "")},
+	{name: "a kept one", kept: true, o: custom("billing.example/v1", "Subscription", "")},
+	{name: "a writable file server", rules: refused,
+		o: withPod("", "volumes: [{name: a, nfs: {server: a}}], containers: [{volumeMounts: [{name: a}]}]")},
+	{name: "one that is mounted to read",
+		o: withPod("", "volumes: [{name: a, nfs: {server: a}}], containers: [{volumeMounts: [{name: a, readOnly: true}]}]")},
+	{name: "a read-only one", o: withPod("", "volumes: [{name: a, nfs: {readOnly: true}}], containers: [{volumeMounts: [{name: a}]}]")},
+	{name: "a probe of another host", rules: refused, o: withPod("", "containers: [{livenessProbe: {tcpSocket: {host: 10.0.0.9}}}]")},
+	{name: "a second network", rules: refused, o: withPod("annotations: {k8s.v1.cni.cncf.io/networks: storage}", "")},
+	{name: "Cilium's policy", rules: refused, o: custom("cilium.io/v2", "CiliumNetworkPolicy", "egress: [{toEntities: [all]}]")},
+	{name: "Calico's policy", rules: refused, o: custom("projectcalico.org/v3", "NetworkPolicy", "egress: [{action: Allow}]")},
+	{name: "a pod that holds its node", rules: contained, o: withPod("annotations: {karpenter.sh/do-not-disrupt: 'true'}", "")},
+	{name: "an environment's label", rules: contained, o: withPod("labels: {tags.datadoghq.com/env: live}", ""),
+		at: "spec.jobTemplate.spec.template.metadata.labels", want: `{"tags.datadoghq.com/env":"qual"}`},
+	{name: "the same in a selector", rules: refused, o: custom("apps/v1", "Deployment",
+		"selector: {matchLabels: {tags.datadoghq.com/env: live}}, template: {metadata: {labels: {tags.datadoghq.com/env: live}}}")},
+	{name: "an unknown annotation goes, unless it opts out", rules: unknown, at: "metadata.annotations.vpn.example/on", want: "null",
+		o: annotated("Service", "vpn.example/on: a, dns.example/on: 'false'")},
+	{name: "one that the pod reads stays", o: withPod("annotations: {a.example/b: c}",
+		`containers: [{env: [{valueFrom: {fieldRef: {fieldPath: "metadata.annotations['a.example/b']"}}}]}]`)},
 }
 
 // contain returns the rules of the findings, and leaves the record of its edits in the object.
@@ -182,7 +179,7 @@ func contain(t *testing.T, o *manifest.Object, kept bool) string {
 	for _, f := range outcome.Findings {
 		rules = append(rules, f.Rule)
 	}
-	if got := strings.Join(rules, " "); strings.Contains(got, refused) != (outcome.Refusal != "") {
+	if got := strings.Join(rules, " "); finding.HasError(outcome.Findings) != (outcome.Refusal != "") {
 		t.Errorf("the refusal %q does not go with %s", outcome.Refusal, got)
 	}
 	return strings.Join(rules, " ")
