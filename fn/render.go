@@ -51,6 +51,9 @@ type RenderOptions struct {
 	Prune bool
 	// ShowProof adds a ConfigMap that names a verdict other than fits, for a host that hides warnings.
 	ShowProof bool
+	// ArgoCD renders as Argo CD's plugin. The run id ends in a hash of the namespace unless it is the namespace's name,
+	// the Manifests have the tests as PostSync hooks, and ConfigMaps show the verdict and the warnings.
+	ArgoCD bool
 }
 
 // RenderResult is what Render makes.
@@ -87,6 +90,7 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	if err := errors.Join(q.overrideRules(options.Rules), q.confineTo(options.Repository)); err != nil {
 		return nil, err
 	}
+	options.tieIDToNamespace(q)
 	items, notes, err := loadManifests(ctx, loadSources(options.Base), append(q.inventoryFiles(), loadSources(options.Inventory)...))
 	if err != nil {
 		return nil, err
@@ -99,9 +103,7 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	if !report.OK {
 		return result, nil
 	}
-	if options.ShowProof {
-		run.ShowProof(&q.Qualification, report)
-	}
+	options.addForHost(q, run, report)
 	var errs [4]error
 	result.Manifests, errs[0] = manifest.Marshal(run.Objects)
 	result.Cleanup, errs[1] = manifest.Marshal(run.Cleanup())

@@ -51,7 +51,7 @@ func addArgoParameters(options *fn.RenderOptions) error {
 	}
 	options.Set = append(overrides.Set, options.Set...)
 	options.Images = append(overrides.Images, options.Images...)
-	options.Repository, options.ShowProof = argoRepository(), true
+	options.Repository, options.ArgoCD = argoRepository(), true
 	return nil
 }
 

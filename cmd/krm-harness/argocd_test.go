@@ -94,3 +94,33 @@ func TestArgoCDIsShownAProofThatIsNotFits(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestArgoCDNeverGivesTwoNamespacesOneRunID(t *testing.T) {
+	t.Chdir(testutil.Root("examples", "overlays", "argocd", "app"))
+	for _, more := range []string{"", `,{"name":"run-id","string":"qual-1"}`,
+		`,{"name":"run-id","string":"` + strings.Repeat("a", 63) + `"}`} {
+		ids := map[string]bool{}
+		for _, namespace := range []string{"qual-1", "qual-2", "qual-3"} {
+			t.Setenv(argoParametersVariable, `[{"name":"namespace","string":"`+namespace+`"}`+more+`]`)
+			got := execute(t, "", strings.Fields("render --argocd --config qualification.yaml base")...)
+			_, rest, _ := strings.Cut(got.stdout, "qualification-run: ")
+			id, _, _ := strings.Cut(rest, "\n")
+			if got.code != 0 || ids[id] || len(id) > 63 {
+				t.Errorf("%s%s: the id is %q, and others were %v: %s", namespace, more, id, ids, got.stderr)
+			}
+			ids[id] = true
+		}
+	}
+}
+
+func TestArgoCDRunsTestsAndShowsWarnings(t *testing.T) {
+	test := strings.Replace(argoPod(""), "name: p", "name: smoke, annotations: {helm.sh/hook: test}", 1)
+	_, render := argoApplication(t, argoPod("")+"\n---\n"+test+
+		"\n---\n{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {type: NodePort, ports: [{port: 80}]}}")
+	got := render("../../cluster.yaml")
+	for _, want := range []string{"name: smoke", "argocd.argoproj.io/hook: PostSync", "name: qualification-has-", "[service-made-internal]"} {
+		if !strings.Contains(got.stdout, want) {
+			t.Errorf("the manifests lack %q: %+v", want, got)
+		}
+	}
+}

@@ -4,28 +4,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // mayBeGone says why an expected object need not exist, or returns "".
 func mayBeGone(o *manifest.Object) string {
-	list := func(suffix string) []string {
-		both := o.Annotation("helm.sh/hook"+suffix) + "," + o.Annotation("argocd.argoproj.io/hook"+suffix)
-		return strings.FieldsFunc(both, func(r rune) bool { return r == ',' || r == ' ' })
-	}
-	anyOf := func(values []string, wanted ...string) bool {
-		return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(wanted, value) })
-	}
-	switch hooks := list(""); {
+	switch {
 	case o.Is("Job") && o.Get("spec", "ttlSecondsAfterFinished").Exists():
 		return "it is gone, as its ttlSecondsAfterFinished allows"
-	case len(hooks) == 0:
-	case anyOf(list("-delete-policy"), "hook-succeeded", "HookSucceeded"):
+	case order.DeletedOnSuccess(o):
 		return "it is gone, as its hook's delete policy allows"
-	case !anyOf(hooks, "pre-install", "post-install", "PreSync", "Sync", "PostSync"):
+	case order.First(o, order.Install) > order.Post:
 		return "it does not exist, and is a hook that an install does not run"
+	case hasGeneratedName(o):
+		return "it does not exist under this name, and is a hook that Argo CD names anew at each sync"
 	}
 	return ""
+}
+
+func hasGeneratedName(o *manifest.Object) bool {
+	return order.IsHook(o) && o.Get("metadata", "generateName").String() != ""
+}
+
+// addedByHost recognises what a host applies beside a run's pool: hooks under names of its own, the hooks and tests
+// that follow the install, and the ConfigMaps of render --argocd.
+func addedByHost(o *manifest.Object) bool {
+	first := order.First(o, order.AnyEvent)
+	return hasGeneratedName(o) || first == order.Test || first == order.Post && !order.IsHelmHook(o) ||
+		o.Is("ConfigMap") && o.Annotation(kinds.NoticeAnnotation) != ""
 }
 
 // isEncrypted recognises a value that SOPS has encrypted.

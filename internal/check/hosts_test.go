@@ -23,6 +23,9 @@ func TestWhatHostsAndServersChangeIsNoDrift(t *testing.T) {
 	hook := func(annotations string) change {
 		return all(complete, expectOwn("batch/v1 Job", "name: migrate, annotations: {"+annotations+"}", ""))
 	}
+	applied := func(metadata string) change {
+		return add("configmaps", "v1 ConfigMap", "name: m-x, "+ofRun+", "+metadata, "")
+	}
 	labelled := func(got string) change {
 		return all(expectOwn("v1 ConfigMap", "name: c, labels: {app.kubernetes.io/instance: web}", ""),
 			add("configmaps", "v1 ConfigMap", "name: c, labels: {"+got+"}", ""))
@@ -40,6 +43,13 @@ func TestWhatHostsAndServersChangeIsNoDrift(t *testing.T) {
 		{"a hook that is deleted only when it fails", hook("helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed"),
 			"fail object-missing", ""},
 		{"a test that nobody ran", hook("helm.sh/hook: test"), "pass", "an install does not run"},
+		{"a hook that Argo CD named", applied("generateName: m-, annotations: {argocd.argoproj.io/hook: Sync}"), "pass", ""},
+		{"and that the pool has under another name", all(complete, expectOwn("v1 ConfigMap",
+			"name: m-1, generateName: m-, annotations: {argocd.argoproj.io/hook: Sync}", "")), "pass", "names anew"},
+		{"a PostSync hook", applied("annotations: {argocd.argoproj.io/hook: PostSync}"), "pass", ""},
+		{"the ConfigMap of a verdict", applied("annotations: {krm-harness.dev/proof: at-risk}"), "pass", ""},
+		{"an early hook that the run no longer has", applied("annotations: {argocd.argoproj.io/hook: Sync}"), "fail stray-object", ""},
+		{"a generated name alone", applied("generateName: m-"), "fail stray-object", ""},
 		{"Argo CD's tracking label", labelled("app.kubernetes.io/instance: shop-prod"), "pass", ""},
 		{"that label, removed", labelled(""), "fail drift", ""},
 		{"a decrypted Secret", sops("key: dmFsdWU="), "pass", ""},

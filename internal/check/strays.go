@@ -53,7 +53,7 @@ func (s strays) marked(o *manifest.Object) bool {
 func (s strays) derived(o *manifest.Object, depth int) bool {
 	// Owner references can form a cycle.
 	const deepest = 8
-	if s.wanted[identityOf(o)] || s.madeByName(o) {
+	if s.wanted[identityOf(o)] || s.madeByName(o) || addedByHost(o) && s.OfRun(o.Get("metadata", "labels").StringMap()) {
 		return true
 	}
 	if pod := s.graph.Pod(o); pod != nil && pod.Owner != nil {

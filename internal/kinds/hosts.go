@@ -3,7 +3,12 @@ package kinds
 import (
 	"path"
 	"strings"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
+
+// NoticeAnnotation marks a ConfigMap by which a render shows a verdict or its warnings on an Argo CD Application.
+const NoticeAnnotation = v1alpha1.Group + "/proof"
 
 // IsHostFile reports whether an item is one that kpt or kustomize keeps beside a package's objects.
 func IsHostFile(group, kind, file string) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // reservation is what the run holds ready for an acceptance object, which its output may lack.
@@ -80,11 +81,10 @@ func reserve(b *base, pods []pod, need admission.Demand) {
 // inRunningOrder sorts acceptance objects by wave or weight, and within one puts pods after what they may read.
 func inRunningOrder(objects []*manifest.Object) []*manifest.Object {
 	rank := func(o *manifest.Object) []int {
-		order, _, _ := Early(o)
 		if o.Template() != nil {
-			return []int{order[1], 1}
+			return []int{order.Wave(o), 1}
 		}
-		return []int{order[1], 0}
+		return []int{order.Wave(o), 0}
 	}
 	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return slices.Compare(rank(a), rank(b)) })
 	return objects

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // classify gives each item its role, and finds the source namespaces.
@@ -42,7 +43,7 @@ func classify(cfg config, b *base, out *findings) {
 		case it.stage == never:
 			it.role, it.omitted = withheld, true
 			out.add(finding.HookLeftOut, it.Get("metadata", "annotations"),
-				fmt.Sprintf("it is a %s hook, and is left out", cmp.Or(it.Annotation(argoHook), it.Annotation(helmHook))), "")
+				fmt.Sprintf("it is a %s hook, and is left out", cmp.Or(it.Annotation(order.ArgoHook), it.Annotation(order.HelmHook))), "")
 		case it.Is("Namespace") && !it.allowed:
 			it.role = withheld
 		default:

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 const dependsOn = "config.kubernetes.io/depends-on"
@@ -44,7 +45,7 @@ func moveDependencies(cfg config, b *base) {
 
 // editDependencies maps the entries of a depends-on annotation, and drops those that become empty.
 func editDependencies(annotation *manifest.Field, edit func(string) string) {
-	before := commaList(annotation.String())
+	before := order.List(annotation.String())
 	var after []string
 	for _, entry := range before {
 		if entry = edit(entry); entry != "" && !slices.Contains(after, entry) {

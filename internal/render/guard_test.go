@@ -18,8 +18,8 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 	runCases(t, []renderCase{
 		{name: "a ClusterIssuer with no CRD needs keep or omit", base: web + issuer, findings: []string{"cluster-scoped ClusterIssuer/ca"},
 			says: []string{"add ClusterIssuer/ca to spec.omit"}},
-		{name: "a kept object is untouched", spec: "keep: [ClusterIssuer]", base: web + issuer,
-			want: map[string]string{"ClusterIssuer/ca metadata": "{name: ca}"}},
+		{name: "a kept object gets no label", spec: "keep: [ClusterIssuer]", base: web + issuer,
+			want: map[string]string{"ClusterIssuer/ca metadata.labels": "null"}},
 		{name: "an omitted object is gone", spec: "omit: [ClusterIssuer/ca]", base: web + issuer,
 			want: map[string]string{"ClusterIssuer/ca kind": "null"}},
 		{
@@ -33,7 +33,7 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 			findings: []string{"cluster-scoped FlowSchema/f", "cluster-scoped DeviceClass/d"},
 		},
 		{name: "an omitted CRD still gives its kind's scope", spec: "omit: [CustomResourceDefinition]\nkeep: [Tenant]", base: web + crd + tenant,
-			want: map[string]string{"Tenant/acme metadata": "{name: acme}"}},
+			want: map[string]string{"Tenant/acme metadata.namespace": "null"}},
 		{name: "clusterScoped gives a kind's scope", spec: "clusterScoped: [Tenant]", base: web + tenant,
 			findings: []string{"cluster-scoped Tenant/acme"}},
 		{name: "a kept unknown kind with no namespace is moved with a warning", spec: "keep: [Tenant]", base: web + tenant,
@@ -44,7 +44,7 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 		{
 			name: "kept in another namespace, it stays there", spec: "keep: [ConfigMap/kube-system/dns]", base: web +
 				object("v1", "ConfigMap", "kube-system/dns", ""),
-			want: map[string]string{"ConfigMap/dns metadata": "{name: dns, namespace: kube-system}"},
+			want: map[string]string{"ConfigMap/dns metadata.namespace": "kube-system", "ConfigMap/dns metadata.labels": "null"},
 		},
 		{name: "a binding that grants writes", base: web + role(`apiGroups: [apps], resources: [deployments], verbs: [get, patch]`),
 			findings: grant, says: []string{"writes to deployments"}},
@@ -103,7 +103,7 @@ func TestNothingReachesOutsideUnasked(t *testing.T) {
 				"entry-unmatched spec.clusterScoped[0]"}, says: []string{`did you mean "Deployment/web"`},
 		},
 		{name: "a rule can be lowered", spec: "rules: {cluster-scoped: ignore}", base: web + issuer,
-			want: map[string]string{"ClusterIssuer/ca metadata": "{name: ca}"}},
+			want: map[string]string{"ClusterIssuer/ca metadata.labels": "null"}},
 		{
 			name: "a rule can be raised", spec: "rules: {scope-assumed: error, config-invalid: ignore, no-such: error}", base: web + tenant,
 			findings: []string{"scope-assumed Tenant/acme", "kind-unknown Tenant/acme", "config-invalid spec.rules.config-invalid",

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -114,26 +113,4 @@ func references(o *manifest.Object) []manifest.Input {
 		inputs = append(inputs, manifest.Input{Kind: "Secret", Name: name})
 	}
 	return inputs
-}
-
-// ShowProof adds a ConfigMap that is named for the worst verdict, unless each scenario fits. Argo CD drops a plugin's
-// warnings, and shows every object's name on the Application.
-func (r *Result) ShowProof(q *v1alpha1.Qualification, report *v1alpha1.Report) {
-	verdicts, worst := map[string]string{}, len(grades)-1
-	for name, scenario := range report.Scenarios.All() {
-		verdicts[name], worst = string(scenario.Verdict), min(worst, max(slices.Index(grades, scenario.Verdict), 0))
-	}
-	if grades[worst] == v1alpha1.Fits {
-		return
-	}
-	for _, f := range report.Findings {
-		if f.Rule == finding.AtRisk.ID || f.Rule == finding.ProofUnknown.ID || f.Rule == finding.DoesNotFit.ID {
-			verdicts["findings"] += f.Message + "\n"
-		}
-	}
-	o := manifest.New("v1", "ConfigMap", q.Spec.Namespace, "qualification-proof-"+string(grades[worst]))
-	o.Get("metadata", "labels", q.RunLabel()).SetString(q.Metadata.Name)
-	o.Get("metadata", "annotations", v1alpha1.Group+"/proof").SetString(string(grades[worst]))
-	setSorted(o.Get("data"), verdicts)
-	r.Objects, r.Pool, r.Owned = append(r.Objects, o), append(r.Pool, o), append(r.Owned, o)
 }

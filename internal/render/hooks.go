@@ -1,23 +1,15 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-)
-
-// The annotations by which Helm and Argo CD run an object at a moment of its own.
-const (
-	helmHook   = "helm.sh/hook"
-	helmWeight = "helm.sh/hook-weight"
-	argoHook   = "argocd.argoproj.io/hook"
-	argoWave   = "argocd.argoproj.io/sync-wave"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // stage is when in the life of a run an object is applied.
@@ -33,72 +25,80 @@ const (
 	never
 )
 
-// commaList returns the parts of an annotation's value.
-func commaList(value string) []string {
-	return strings.FieldsFunc(value, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
-}
-
-// hookEvents returns the events of a hook. Argo CD prefers its own annotation to Helm's.
-func hookEvents(o *manifest.Object) []string {
-	return commaList(strings.ToLower(cmp.Or(o.Annotation(argoHook), o.Annotation(helmHook))))
-}
-
-var eventStages = map[string]stage{
-	"postsync": afterSync, "test": asTest, "test-success": asTest,
-	"pre-delete": never, "post-delete": never, "pre-rollback": never, "post-rollback": never, "test-failure": never,
-	"predelete": never, "postdelete": never, "syncfail": never, "skip": never,
-}
-
-// stageOf returns the first stage of an object's events.
+// stageOf returns the first stage in which a host applies an object.
 func stageOf(o *manifest.Object) stage {
-	events := hookEvents(o)
-	if len(events) == 0 {
-		return atInstall
+	switch first := order.First(o, order.AnyEvent); {
+	case first == order.Never:
+		return never
+	case first == order.Test:
+		return asTest
+	case first == order.Post && !order.IsHelmHook(o):
+		return afterSync
 	}
-	first := never
-	for _, event := range events {
-		first = min(first, eventStages[event])
-	}
-	return first
+	return atInstall
 }
 
 // Early reports whether a host applies an object before the ordinary ones, and whether it is a hook. The order is
 // a phase, -1 before the sync and else 0, and then a wave or a weight.
-func Early(o *manifest.Object) (order [2]int, early, hook bool) {
-	events := hookEvents(o)
-	if slices.ContainsFunc(events, func(e string) bool { return e == "presync" || e == "pre-install" || e == "pre-upgrade" }) {
-		order[0] = -1
+func Early(o *manifest.Object) (at [2]int, early, hook bool) {
+	first := order.First(o, order.AnyEvent)
+	if at[1] = order.Wave(o); first == order.Pre {
+		at[0] = -1
 	}
-	// Hosts take what is no number for 0.
-	order[1], _ = strconv.Atoi(strings.TrimSpace(cmp.Or(o.Annotation(argoWave), o.Annotation(helmWeight))))
-	afterwards := len(events) > 0 && !slices.Contains(events, "sync")
-	return order, order[0] < 0 || order[1] < 0 && !afterwards, len(events) > 0
+	return at, first == order.Pre || first == order.Main && at[1] < 0, order.IsHook(o)
 }
 
-// precedeEarly orders the generated objects before early hooks and waves, whose pods need the PriorityClass.
+// precedeEarly puts the generated objects, and the base's own limits and policies, in Argo CD's first wave. They are no hooks,
+// since Argo CD does not reconcile a hook. It runs PreSync hooks before any wave, so those become Sync hooks in the waves between.
 func precedeEarly(generated []*manifest.Object, items []*item) {
-	var first [2]int
-	for _, it := range items {
-		if order, early, _ := Early(it.Object); early && it.isApplied() {
-			first = [2]int{min(first[0], order[0]), min(first[1], order[1])}
+	var setup, early []*item
+	var waves []int
+	main := 0
+	for _, stage := range order.Stages(filter(items, (*item).isApplied), order.AnyEvent, nil) {
+		switch stage.Phase {
+		case order.Setup:
+			setup = stage.Objects
+		case order.Pre:
+			early, waves = append(early, stage.Objects...), append(waves, stage.Wave)
+		case order.Main:
+			main = min(main, stage.Wave)
 		}
 	}
-	if first == [2]int{} {
-		return
+	waves = slices.Compact(waves)
+	first := main - len(waves) - 1
+	for _, it := range early {
+		hook, wave := "Sync", first+1+slices.Index(waves, order.Wave(it))
+		if slices.Contains(order.Phases(it, order.AnyEvent), order.Post) {
+			hook += ",PostSync"
+		}
+		setHook(it.Object, it.track, hook, wave)
+	}
+	for _, it := range setup {
+		it.track(it.Get("metadata", "annotations", order.ArgoWave)).SetString(strconv.Itoa(first))
 	}
 	for _, o := range generated {
-		annotations := o.Get("metadata", "annotations")
-		// Argo CD deletes a hook before each sync. It moves a Namespace forward by itself.
-		if first[0] < 0 && !o.Is("Namespace") {
-			annotations.Get(argoHook).SetString("PreSync")
-		}
-		annotations.Get(argoWave).SetString(strconv.Itoa(first[1] - 1))
+		o.Get("metadata", "annotations", order.ArgoWave).SetString(strconv.Itoa(first))
 	}
+	for _, it := range filter(items, func(it *item) bool { return it.role == kept && !it.nameless && order.IsHook(it) }) {
+		// Argo CD deletes a hook before each sync, and this object is not the run's to delete.
+		for _, key := range []string{order.ArgoHook, order.HelmHook, order.Translated} {
+			it.track(it.Get("metadata", "annotations", key)).Delete()
+		}
+	}
+}
+
+// setHook tells Argo CD when to run an object. For Helm's order, a hook of Helm's stays as it is.
+func setHook(o *manifest.Object, track func(*manifest.Field) *manifest.Field, hook string, wave int) {
+	if order.IsHelmHook(o) {
+		track(o.Get("metadata", "annotations", order.Translated)).SetString("true")
+	}
+	track(o.Get("metadata", "annotations", order.ArgoHook)).SetString(hook)
+	track(o.Get("metadata", "annotations", order.ArgoWave)).SetString(strconv.Itoa(wave))
 }
 
 // nameHook gives a hook with a generateName a name for the time of the render.
 func nameHook(it *item) {
-	if prefix := it.Get("metadata", "generateName").String(); it.Name() == "" && prefix != "" && len(hookEvents(it.Object)) > 0 {
+	if prefix := it.Get("metadata", "generateName").String(); it.Name() == "" && prefix != "" && order.IsHook(it) {
 		it.Get("metadata", "name").SetString(fmt.Sprintf("%.57s%d", prefix, it.index))
 		it.nameless, it.FormerNames = true, []string{prefix, strings.TrimSuffix(prefix, "-")}
 	}
@@ -121,12 +121,26 @@ func withNames(objects []*manifest.Object) []*manifest.Object {
 // replaceChangedJobs lets a host apply a second commit. A Job's template is immutable.
 func replaceChangedJobs(jobs []*item) {
 	for _, it := range jobs {
-		annotations := it.Get("metadata", "annotations")
-		field := it.track(annotations.Get("argocd.argoproj.io/sync-options"))
-		options := filter(commaList(field.String()), func(option string) bool {
-			return !strings.HasPrefix(option, "Force=") && !strings.HasPrefix(option, "Replace=")
-		})
-		field.SetString(strings.Join(append(options, "Force=true", "Replace=true"), ","))
-		it.track(annotations.Get("kustomize.toolkit.fluxcd.io/force")).SetString("enabled")
+		setSyncOptions(it, "Force=true", "Replace=true")
+		it.track(it.Get("metadata", "annotations", order.FluxForce)).SetString("enabled")
 	}
+}
+
+// applyCredentialsOnServer keeps a delivered token out of last-applied-configuration, where Argo CD's client-side apply copies it.
+func applyCredentialsOnServer(secrets []*item) {
+	for _, it := range secrets {
+		if it.Label(v1alpha1.CredentialTargetLabel) != "" {
+			setSyncOptions(it, "ServerSideApply=true")
+		}
+	}
+}
+
+// setSyncOptions gives an item some of Argo CD's options, each as NAME=VALUE, and leaves its others.
+func setSyncOptions(it *item, set ...string) {
+	field := it.track(it.Get("metadata", "annotations", order.ArgoOptions))
+	others := filter(order.List(field.String()), func(option string) bool {
+		name, _, _ := strings.Cut(option, "=")
+		return !slices.ContainsFunc(set, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+	})
+	field.SetString(strings.Join(append(others, set...), ","))
 }

@@ -27,7 +27,8 @@ func namesIn(t *testing.T, manifests []byte) (names []string) {
 }
 
 func TestHooks(t *testing.T) {
-	const quota = "ResourceQuota/qualification-ceiling "
+	const quota, argo = "ResourceQuota/qualification-ceiling ", "metadata.annotations.argocd.argoproj.io/"
+	const wave, hook, options = argo + "sync-wave", argo + "hook", argo + "sync-options"
 	runCases(t, []renderCase{
 		{
 			name: "hooks of a deletion or a rollback are left out", withNotes: true,
@@ -49,17 +50,31 @@ func TestHooks(t *testing.T) {
 		{name: "an acceptance entry must match", spec: "acceptance: [smoek]", base: web + jobNamed("smoke", ""),
 			findings: []string{"entry-unmatched spec.acceptance[0]"}, says: []string{`"smoke"`}},
 		{
-			name: "generated objects come before an early hook, and the Namespace is no hook",
-			base: web + jobNamed("migrate", "helm.sh/hook: pre-install, helm.sh/hook-weight: '-5'"),
+			name: "generated objects are no hooks, and early hooks follow them in their order",
+			base: annotated(web, "argocd.argoproj.io/sync-wave: '-1'") + jobNamed("a", "helm.sh/hook: pre-install, helm.sh/hook-weight: '-5'") +
+				jobNamed("b", "argocd.argoproj.io/hook: 'PreSync,PostSync', argocd.argoproj.io/sync-wave: '7'") +
+				object("v1", "LimitRange", "shop/l", ""),
 			want: map[string]string{
-				"PriorityClass/run metadata.annotations":                      "{argocd.argoproj.io/hook: PreSync, argocd.argoproj.io/sync-wave: '-6'}",
-				"Namespace/qual metadata.annotations.argocd.argoproj.io/hook": "null",
+				"PriorityClass/run " + wave: "'-4'", "PriorityClass/run " + hook: "null", quota + wave: "'-4'", quota + hook: "null",
+				"LimitRange/l " + wave: "'-4'", "Job/a " + wave: "'-3'", "Job/a " + hook: "Sync",
+				"Job/b " + wave: "'-2'", "Job/b " + hook: "Sync,PostSync", "Deployment/web " + wave: "'-1'",
 			},
 		},
-		{name: "and before an early wave", base: annotated(web, "argocd.argoproj.io/sync-wave: '-1'"),
-			want: map[string]string{"PriorityClass/run metadata.annotations": "{argocd.argoproj.io/sync-wave: '-2'}"}},
-		{name: "a late wave needs no order", base: annotated(web, "argocd.argoproj.io/sync-wave: '1'"),
-			want: map[string]string{"PriorityClass/run metadata.annotations": "null"}},
+		{name: "they precede the workloads of any base", base: web, want: map[string]string{"PriorityClass/run " + wave: "'-1'"}},
+		{
+			name: "no host deletes a kept object, even a hook", spec: "keep: [IngressClass]",
+			base: web + annotated(object(networking, "IngressClass", "c", ""), "helm.sh/hook: pre-install"),
+			want: map[string]string{
+				"IngressClass/c " + options: "Prune=false,Delete=false", "IngressClass/c " + hook: "null", "IngressClass/c " + wave: "'-1'",
+				"IngressClass/c metadata.annotations.helm.sh/hook":                      "null",
+				"IngressClass/c metadata.annotations.kustomize.toolkit.fluxcd.io/prune": "disabled",
+				"IngressClass/c metadata.annotations.cli-utils.sigs.k8s.io/on-remove":   "keep",
+			},
+		},
+		{
+			name: "a credential's target is applied server-side", want: map[string]string{"Secret/s " + options: "ServerSideApply=true"},
+			base: web + "---\n{apiVersion: v1, kind: Secret, metadata: {name: s, labels: {krm-harness.dev/credential-target: prepared}}}",
+		},
 		{
 			name: "a changed Job is replaced", base: jobNamed("a", "argocd.argoproj.io/sync-options: 'Prune=false,Replace=false'"),
 			want: map[string]string{

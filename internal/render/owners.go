@@ -37,11 +37,22 @@ func leaveOwners(cfg config, b *base, out *findings) {
 				mark.Prune(1)
 			}
 		}
+		if it.role == kept {
+			spare(it)
+		}
 		if holder := foreignInventory(cfg, it); holder != nil {
 			out.add(finding.OwnershipRemoved, holder, "kpt's inventory is now the run's own, so that applying it prunes nothing of the original", "")
 			replaceInventory(cfg, it, holder)
 		}
 	}
+	applyCredentialsOnServer(b.ownedOf("Secret"))
+}
+
+// spare tells Argo CD, Flux and kpt neither to prune nor to delete an object that is not the run's.
+func spare(it *item) {
+	setSyncOptions(it, "Prune=false", "Delete=false")
+	it.track(it.Get("metadata", "annotations", "kustomize.toolkit.fluxcd.io/prune")).SetString("disabled")
+	it.track(it.Get("metadata", "annotations", "cli-utils.sigs.k8s.io/on-remove")).SetString("keep")
 }
 
 func ownerMarks(it *item) []*manifest.Field {

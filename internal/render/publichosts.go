@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
@@ -135,7 +136,7 @@ func claimsOnly(value string, own sets.Set[string]) bool {
 	for innerGroup.MatchString(value) {
 		value = innerGroup.ReplaceAllStringFunc(value, func(group string) string {
 			if m := hostMatcher.FindStringSubmatch(group); m != nil &&
-				own.HasAll(commaList(strings.NewReplacer("`", "", `"`, "").Replace(m[2]))...) ||
+				own.HasAll(order.List(strings.NewReplacer("`", "", `"`, "").Replace(m[2]))...) ||
 				group[0] == '(' && everyAlternative(group) {
 				return confined
 			}

@@ -12,7 +12,7 @@ var Applications = []Application{
 	{"chart", "app-podinfo-chart", ""},
 	{"production", "app-podinfo-production", ""},
 	{"webapp", "app-podinfo/webapp", ""},
-	{"prometheus", "app-prometheus", "keep: [Prometheus]\nomit: [Role, RoleBinding]"},
+	{"prometheus", "app-prometheus", "keep: [Prometheus]\nomit: [Role, RoleBinding, PrometheusRule]"},
 	{"vllm", "app-vllm", "rules: {does-not-fit: warning}"}, // the nodes have no GPU,
 	{"nginx", "app-ingress-nginx", "keep: [ClusterRoleBinding]\nomit: [IngressClass, ValidatingWebhookConfiguration]"},
 }

@@ -7,5 +7,6 @@ metadata:
   labels:
     krm-harness.dev/credential-target: prepared
   annotations:
+    argocd.argoproj.io/sync-options: ServerSideApply=true
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
 type: Opaque
