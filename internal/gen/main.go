@@ -41,7 +41,7 @@ func generate(root string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the types, from the top of the repository: %w", err)
 	}
-	files := map[string][]byte{"docs/rules.md": rulesPage(), "docs/known-kinds.md": kindsPage()}
+	files := map[string][]byte{"docs/rules.md": rulesPage(), "docs/known-kinds.md": kindsPage(), "docs/doubts.md": doubtsPage()}
 	for _, kind := range configKinds {
 		schema, err := comments.schemaOf(kind)
 		if err != nil {
