@@ -45,6 +45,8 @@ type Proof struct {
 	NodeUsage []NodeUsage `json:"nodeUsage"`
 	// NodeLoss has an entry for each node of the install's placement.
 	NodeLoss []NodeLoss `json:"nodeLoss"`
+	// Cluster shows the zones, their nodes, and what holds each.
+	Cluster *ClusterMap `json:"cluster,omitempty"`
 }
 
 // The names of the scenarios.
@@ -53,6 +55,7 @@ const (
 	ScenarioRollout = "rollout"
 	ScenarioUpgrade = "upgrade"
 	ScenarioDrain   = "drain"
+	ScenarioZone    = "zone"
 )
 
 // Scenarios are the questions that a proof answers. One that was not asked is empty or nil.
@@ -65,13 +68,15 @@ type Scenarios struct {
 	Upgrade *Scenario `json:"upgrade,omitempty"`
 	// Drain asks whether any one node can be drained, and every workload is whole again.
 	Drain *Scenario `json:"drain,omitempty"`
+	// Zone asks whether each workload keeps a replica, or gets one, when all the nodes of any one zone vanish.
+	Zone *Scenario `json:"zone,omitempty"`
 }
 
 // All yields the name and the answer of each scenario that was asked, in the order of the fields.
 func (s *Scenarios) All() iter.Seq2[string, *Scenario] {
 	return func(yield func(string, *Scenario) bool) {
-		names := []string{ScenarioInstall, ScenarioRollout, ScenarioUpgrade, ScenarioDrain}
-		for i, scenario := range []*Scenario{&s.Install, &s.Rollout, s.Upgrade, s.Drain} {
+		names := []string{ScenarioInstall, ScenarioRollout, ScenarioUpgrade, ScenarioDrain, ScenarioZone}
+		for i, scenario := range []*Scenario{&s.Install, &s.Rollout, s.Upgrade, s.Drain, s.Zone} {
 			if scenario != nil && scenario.Verdict != "" && !yield(names[i], scenario) {
 				return
 			}
@@ -85,6 +90,12 @@ type Scenario struct {
 	Verdict Fit `json:"verdict"`
 	// Workloads has the verdict of each workload, as Kind/namespace/name, and of any other object that keeps the scenario from fits.
 	Workloads map[string]Fit `json:"workloads,omitempty"`
+	// Nodes says, for a drain, whether each node can be emptied.
+	Nodes map[string]Fit `json:"nodes,omitempty"`
+	// Zones has the verdict of each zone's loss.
+	Zones map[string]Fit `json:"zones,omitempty"`
+	// Growth has the nodes that an autoscaler is taken to add.
+	Growth []AddedNodes `json:"growth,omitempty"`
 	// Doubts has the id of each thing that is not modelled and that leaves a workload unknown.
 	Doubts []string `json:"doubts,omitempty"`
 	// Placement is where the pods end in one order that succeeds. It is empty if none is known.

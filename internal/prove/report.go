@@ -30,6 +30,8 @@ func scenarioIn(proof *v1alpha1.Proof, name string) *v1alpha1.Scenario {
 		proof.Scenarios.Upgrade = scenario
 	case v1alpha1.ScenarioDrain:
 		proof.Scenarios.Drain = scenario
+	case v1alpha1.ScenarioZone:
+		proof.Scenarios.Zone = scenario
 	}
 	return scenario
 }
