@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
 )
 
@@ -23,10 +25,12 @@ const (
 
 var errConflict = errors.New("it appears twice with different content: give one export of the cluster")
 
-// builder gathers an inventory's parts, in any order.
-type builder struct {
-	reducer reducer
+// Builder gathers an inventory's parts, in any order.
+type Builder struct {
+	mu      sync.Mutex
 	carried []load.Source
+	notes   []finding.Finding
+	storageBuilder
 
 	nodes           named[*Node]
 	namespaces      named[v1alpha1.InventoryLabels]
@@ -35,7 +39,6 @@ type builder struct {
 	limitRanges     named[v1alpha1.InventoryLimitRange]
 	quotas          named[v1alpha1.InventoryQuota]
 	budgets         named[v1alpha1.InventoryBudget]
-	storage         storageBuilder
 	workloads       named[v1alpha1.InventoryWorkload]
 	kinds           named[v1alpha1.ServedKind]
 	versions        versions
@@ -50,9 +53,12 @@ type builder struct {
 	podCount int
 	// livePods counts the unfinished pods that came from exports.
 	livePods int
-	// partial counts the pods that no API server would have returned.
-	partial      int
-	firstPartial origin
+	// partial has the pods that no API server would have returned.
+	partial []origin
+	// shapes are by the signatures that they were made from. signature and scratch are those of the pod being added.
+	shapes    named[*shape]
+	signature []byte
+	scratch   corev1.Pod
 	// nodeIDs numbers the node names that pods mention. Until build, Pod.Nodes holds these numbers.
 	nodeIDs map[string]int32
 	// seen maps a hash of each pod's name to a hash of its content. The names would take five times the memory.
@@ -62,8 +68,9 @@ type builder struct {
 	stored  []*v1alpha1.InventorySpec
 }
 
-func newBuilder() *builder {
-	return &builder{
+// NewBuilder starts with nothing.
+func NewBuilder() *Builder {
+	return &Builder{
 		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, finished: map[string]int{},
 		groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
 		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
@@ -98,48 +105,36 @@ func (n named[T]) sorted() []T {
 
 func keyOf(name v1alpha1.InventoryName) string { return name.Namespace + "/" + name.Name }
 
-func (b *builder) addNamespace(n v1alpha1.InventoryLabels) error {
+func (b *Builder) addNamespace(n v1alpha1.InventoryLabels) error {
 	return errors.Join(Labels(n.Labels).check(), b.namespaces.add(n.Name, n))
 }
 
-func (b *builder) addExportedNamespace(n *corev1.Namespace) error {
-	if n.DeletionTimestamp != nil || n.Status.Phase == corev1.NamespaceTerminating {
-		b.deleting[n.Name] = true
-	}
-	labels, err := joinLabels(n.Labels)
-	return errors.Join(err, b.addNamespace(v1alpha1.InventoryLabels{Name: n.Name, Labels: labels}))
-}
-
-func (b *builder) addKind(k v1alpha1.ServedKind) error {
+func (b *Builder) addKind(k v1alpha1.ServedKind) error {
 	b.kinds.set(k.Group+"/"+k.Kind, k)
 	return nil
 }
 
-func (b *builder) addDiscovery(d *v1alpha1.Discovery) error {
-	return errors.Join(b.versions.server.raise(d.ServerVersion), addEach("kinds", d.Kinds, b.addKind))
-}
-
-func (b *builder) addPriorityClass(c v1alpha1.InventoryPriorityClass) error {
+func (b *Builder) addPriorityClass(c v1alpha1.InventoryPriorityClass) error {
 	return errors.Join(Labels(c.Labels).check(), b.priorityClasses.add(c.Name, c))
 }
 
-func (b *builder) addRuntimeClass(c v1alpha1.InventoryRuntimeClass) error {
+func (b *Builder) addRuntimeClass(c v1alpha1.InventoryRuntimeClass) error {
 	return b.runtimeClasses.add(c.Name, c)
 }
 
-func (b *builder) addLimitRange(r v1alpha1.InventoryLimitRange) error {
+func (b *Builder) addLimitRange(r v1alpha1.InventoryLimitRange) error {
 	return b.limitRanges.add(keyOf(r.InventoryName), r)
 }
 
-func (b *builder) addQuota(q v1alpha1.InventoryQuota) error {
+func (b *Builder) addQuota(q v1alpha1.InventoryQuota) error {
 	return errors.Join(CheckQuota(q.Spec), b.quotas.add(keyOf(q.InventoryName), q))
 }
 
-func (b *builder) addBudget(p v1alpha1.InventoryBudget) error {
+func (b *Builder) addBudget(p v1alpha1.InventoryBudget) error {
 	return errors.Join(CheckBudget(p.Spec), b.budgets.add(keyOf(p.InventoryName), p))
 }
 
-func (b *builder) addNode(stored v1alpha1.InventoryNode) error {
+func (b *Builder) addNode(stored v1alpha1.InventoryNode) error {
 	if earlier := b.nodes[stored.Name]; earlier != nil && !equality.Semantic.DeepEqual(earlier.stored, stored) {
 		return errConflict
 	}
@@ -153,7 +148,7 @@ func (b *builder) addNode(stored v1alpha1.InventoryNode) error {
 	return nil
 }
 
-func (b *builder) parseAmounts(written string) (Amounts, error) {
+func (b *Builder) parseAmounts(written string) (Amounts, error) {
 	if amounts, ok := b.amounts[written]; ok {
 		return amounts, nil
 	}
@@ -165,42 +160,7 @@ func (b *builder) parseAmounts(written string) (Amounts, error) {
 	return b.amounts[written], nil
 }
 
-func (b *builder) addPod(name v1alpha1.InventoryName, key podKey, s *shape, node string) error {
-	type content struct {
-		key  podKey
-		node string
-	}
-	b.exported["Pod"] = true
-	identity, digest := maphash.Comparable(b.seed, name), maphash.Comparable(b.seed, content{key, node})
-	if earlier, ok := b.seen[identity]; ok {
-		if earlier != digest {
-			return errConflict
-		}
-		return nil
-	}
-	b.seen[identity] = digest
-	b.livePods++
-	group, err := b.group(b.groups, key, s)
-	if err != nil {
-		return err
-	}
-	return b.place(group, node, 1)
-}
-
-// addFinishedPod only counts. A pod that finished between two exports keeps its room.
-func (b *builder) addFinishedPod(name v1alpha1.InventoryName) {
-	b.exported["Pod"] = true
-	identity := maphash.Comparable(b.seed, struct {
-		v1alpha1.InventoryName
-		finished bool
-	}{name, true})
-	if _, ok := b.seen[identity]; !ok {
-		b.seen[identity] = 0
-		b.finished[name.Namespace]++
-	}
-}
-
-func (b *builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, error) {
+func (b *Builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, error) {
 	if group := groups[key]; group != nil {
 		return group, nil
 	}
@@ -214,7 +174,7 @@ func (b *builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, err
 }
 
 // place adds pods of a group to a node, or to none.
-func (b *builder) place(group *Pod, node string, count int) error {
+func (b *Builder) place(group *Pod, node string, count int) error {
 	if count > MaxPods-b.podCount {
 		return fmt.Errorf("the inventory passes the limit of %d pods: export only those on the nodes that the run may use", MaxPods)
 	}
@@ -230,7 +190,8 @@ func (b *builder) place(group *Pod, node string, count int) error {
 	return nil
 }
 
-func (b *builder) build() (*Inventory, error) {
+// Build returns the whole. The builder is of no use afterwards.
+func (b *Builder) Build() (*Inventory, error) {
 	selector, err := b.storedSelector()
 	if err != nil {
 		return nil, err
@@ -240,11 +201,9 @@ func (b *builder) build() (*Inventory, error) {
 		PriorityClasses: b.priorityClasses.sorted(), RuntimeClasses: b.runtimeClasses.sorted(),
 		ServiceAccounts: slices.Sorted(maps.Keys(b.accounts)), LimitRanges: b.limitRanges.sorted(),
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
-		Storage: b.storage.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
+		Storage: b.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
 	}
-	for _, kind := range b.failed {
-		inv.NoteFailed(kind)
-	}
+	inv.Failed, inv.notes = slices.Compact(slices.Sorted(slices.Values(b.failed))), b.notes
 	indexes := slices.Repeat([]int32{-1}, len(b.nodeIDs))
 	for i, node := range inv.Nodes {
 		if id, ok := b.nodeIDs[node.Name]; ok {

@@ -51,21 +51,3 @@ func (inv *Inventory) addTwin(like *Node, drivers *v1alpha1.InventoryCSINode, na
 		inv.Storage.CSINodes = append(inv.Storage.CSINodes, v1alpha1.InventoryCSINode{Name: name, Drivers: drivers.Drivers})
 	}
 }
-
-// renumber replaces the nodes and pods by copies, in which each pod knows its nodes by their present positions.
-func (inv *Inventory) renumber() {
-	copies := make(map[*Pod]*Pod, len(inv.Pods))
-	inv.Pods = slices.Clone(inv.Pods)
-	for i, pod := range inv.Pods {
-		inv.Pods[i] = new(*pod)
-		inv.Pods[i].Nodes, copies[pod] = nil, inv.Pods[i]
-	}
-	for i, node := range inv.Nodes {
-		inv.Nodes[i] = new(*node)
-		inv.Nodes[i].Pods = make([]*Pod, len(node.Pods))
-		for j, pod := range node.Pods {
-			inv.Nodes[i].Pods[j] = copies[pod]
-			copies[pod].Nodes = append(copies[pod].Nodes, int32(i))
-		}
-	}
-}

@@ -9,10 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
 )
 
 // Inventory is what is known of a cluster. It is the same whether it was read
 // from exports or from the Inventory object made of them. Every list is sorted.
+// Nothing changes it once it is built, so any number of proofs can share it.
 type Inventory struct {
 	Nodes []*Node
 	// Pods has one entry for each group of unfinished pods that are alike.
@@ -38,6 +40,7 @@ type Inventory struct {
 	exported []string
 	finished map[string]int
 	versions versions
+	notes    []finding.Finding
 }
 
 // NoteFailed records that the export of a kind failed.

@@ -206,7 +206,7 @@ func TestWhatCannotBeTrustedIsAnError(t *testing.T) {
 		"operator: Like}]}}]}}"
 	for _, c := range []struct{ input, want string }{
 		{pod("p", "containers: [{name: app, resources: {requests: {cpu: lots}}}]", ""),
-			`in0.yaml:2: Pod/a/p: resources of container app: requests.cpu: "lots" is not a quantity`},
+			`in0.yaml:2: Pod/a/p: spec.containers[0].resources.requests.cpu: "lots" is not a quantity`},
 		{pod("p", "containers: [{name: app, resources: {requests: {cpu: -1}}}]", ""), "is negative"},
 		{pod("p", repels, ""), `"Like"`},
 		{node("", "taints: [{key: k, effect: NoShedule}]", ready), `"NoShedule" is not an effect`},

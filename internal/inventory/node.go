@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // Node is one node and the pods on it.
@@ -104,64 +103,29 @@ func (n *Node) Ineligible(reserved map[string]string, tolerate ...string) []stri
 	return reasons
 }
 
-// exportedNode is the part of a Node that is read.
-type exportedNode struct {
-	Metadata exportedMeta `json:"metadata"`
-	Spec     struct {
-		Unschedulable bool `json:"unschedulable"`
-		Taints        []struct {
-			Key    string             `json:"key"`
-			Value  string             `json:"value"`
-			Effect corev1.TaintEffect `json:"effect"`
-		} `json:"taints"`
-	} `json:"spec"`
-	Status struct {
-		Allocatable rawJSON             `json:"allocatable"`
-		Capacity    rawJSON             `json:"capacity"`
-		Conditions  []exportedCondition `json:"conditions"`
-		Images      manifest.Unread     `json:"images"`
-		Addresses   manifest.Unread     `json:"addresses"`
-		NodeInfo    struct {
-			KubeletVersion string `json:"kubeletVersion"`
-		} `json:"nodeInfo"`
-	} `json:"status"`
-}
-
-type exportedCondition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
-	Reason string `json:"reason"`
-}
-
-func (b *builder) convertNode(in input) (edit, error) {
-	var kubelet string
-	add := func(n v1alpha1.InventoryNode) error {
-		// A virtual kubelet may report anything.
-		_ = b.versions.kubelet.raise(kubelet)
-		return b.addNode(n)
-	}
-	return reduceWith(in, add, func(e *exportedNode) (v1alpha1.InventoryNode, error) {
-		kubelet = e.Status.NodeInfo.KubeletVersion
-		return b.reducer.node(in.Name, e)
-	})
-}
-
-func (r *reducer) node(name string, e *exportedNode) (stored v1alpha1.InventoryNode, err error) {
-	stored.Name = name
-	if stored.Labels, err = joinLabels(e.Metadata.Labels); err != nil {
-		return stored, err
+func (b *Builder) addClusterNode(node *corev1.Node) (err error) {
+	// A virtual kubelet may report anything.
+	_ = b.versions.kubelet.raise(node.Status.NodeInfo.KubeletVersion)
+	stored := v1alpha1.InventoryNode{InventoryLabels: v1alpha1.InventoryLabels{Name: node.Name}}
+	if stored.Labels, err = joinLabels(node.Labels); err != nil {
+		return err
 	}
 	// The API server fills a missing allocatable from the capacity.
-	if stored.Allocatable, err = r.allocatable(cmp.Or(e.Status.Allocatable, e.Status.Capacity)); err != nil {
-		return stored, fmt.Errorf("status.allocatable: %w", err)
+	allocatable := node.Status.Allocatable
+	if allocatable == nil {
+		allocatable = node.Status.Capacity
 	}
-	for _, t := range e.Spec.Taints {
+	if err := checkResources(allocatable); err != nil {
+		return fmt.Errorf("status.allocatable: %w", err)
+	}
+	stored.Allocatable = AmountsOf(allocatable).String()
+	for _, t := range node.Spec.Taints {
 		stored.Taints = append(stored.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}
 	slices.SortFunc(stored.Taints, func(a, b corev1.Taint) int { return cmp.Compare(a.ToString(), b.ToString()) })
-	holds := map[string]bool{deleting: e.Metadata.DeletionTimestamp != "", cordoned: e.Spec.Unschedulable}
-	for _, c := range e.Status.Conditions {
-		holds[c.Type] = holds[c.Type] || c.Status == string(corev1.ConditionTrue)
+	holds := map[string]bool{deleting: node.DeletionTimestamp != nil, cordoned: node.Spec.Unschedulable}
+	for _, c := range node.Status.Conditions {
+		holds[string(c.Type)] = holds[string(c.Type)] || c.Status == corev1.ConditionTrue
 	}
 	holds[notReady] = !holds[string(corev1.NodeReady)]
 	for _, c := range conditions {
@@ -169,7 +133,7 @@ func (r *reducer) node(name string, e *exportedNode) (stored v1alpha1.InventoryN
 			stored.Conditions = append(stored.Conditions, c.name)
 		}
 	}
-	return stored, nil
+	return b.addNode(stored)
 }
 
 // checkNode refuses what would be read as a node with fewer obstacles than it has.

@@ -124,7 +124,7 @@ func checkPod(p *v1alpha1.InventoryPod) error {
 			}
 		}
 	}
-	return Labels(p.Labels).check()
+	return nil
 }
 
 // podKey identifies a group, and orders the groups by namespace and owner.

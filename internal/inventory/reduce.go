@@ -3,79 +3,126 @@ package inventory
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// rawJSON is a value that is parsed only if nothing like it has been seen before.
-type rawJSON string
-
-// UnmarshalJSON keeps the value's text.
-func (r *rawJSON) UnmarshalJSON(data []byte) error {
-	if string(data) != "null" {
-		*r = rawJSON(data)
+func (b *Builder) addClusterPod(pod *corev1.Pod) (err error) {
+	shaping := shapingPart(pod)
+	size := shaping.Size()
+	b.signature = slices.Grow(b.signature[:0], size)[:size]
+	if _, err := shaping.MarshalToSizedBuffer(b.signature); err != nil {
+		return err
 	}
-	return nil
+	return b.addPod(pod, func() (*corev1.Pod, error) { return shaping, nil })
 }
 
-func (r rawJSON) decode(into any) error {
-	if r == "" {
+// shapingPart returns what a pod's shape is made of. It shares memory with the pod.
+func shapingPart(pod *corev1.Pod) *corev1.Pod {
+	part := &corev1.Pod{Spec: corev1.PodSpec{
+		HostNetwork: pod.Spec.HostNetwork, PriorityClassName: pod.Spec.PriorityClassName, Priority: pod.Spec.Priority,
+		ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, Resources: pod.Spec.Resources, Overhead: pod.Spec.Overhead,
+		Containers: bareContainers(pod.Spec.Containers), InitContainers: bareContainers(pod.Spec.InitContainers),
+	}, Status: bareStatus(&pod.Status)}
+	if a := pod.Spec.Affinity; a != nil {
+		part.Spec.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
+	}
+	if pod.Spec.NodeName != "" {
+		part.Spec.NodeName = "any"
+	}
+	if pod.DeletionTimestamp != nil {
+		part.DeletionTimestamp = &metav1.Time{}
+	}
+	return part
+}
+
+// bareContainers keeps what bears on placement, and so no variable, argument, probe or hook.
+func bareContainers(containers []corev1.Container) []corev1.Container {
+	bare := make([]corev1.Container, len(containers))
+	for i := range containers {
+		c := &containers[i]
+		bare[i] = corev1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
+	}
+	return bare
+}
+
+// bareStatus keeps no message, time or address.
+func bareStatus(status *corev1.PodStatus) corev1.PodStatus {
+	bare := corev1.PodStatus{Phase: status.Phase, NominatedNodeName: status.NominatedNodeName}
+	for _, c := range status.Conditions {
+		if c.Type == corev1.PodReady || c.Type == corev1.PodResizePending {
+			bare.Conditions = append(bare.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		}
+	}
+	resized := func(statuses []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+		for i := range statuses {
+			if s := &statuses[i]; s.Resources != nil || s.AllocatedResources != nil {
+				kept = append(kept, corev1.ContainerStatus{Name: s.Name, Resources: s.Resources, AllocatedResources: s.AllocatedResources})
+			}
+		}
+		return kept
+	}
+	bare.ContainerStatuses, bare.InitContainerStatuses = resized(status.ContainerStatuses), resized(status.InitContainerStatuses)
+	return bare
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// nodeOf returns the node on which a pod takes room. The scheduler keeps a nominated pod's for it.
+func nodeOf(pod *corev1.Pod) string { return cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName) }
+
+// addPod adds a pod to its group. A large cluster has few shapes, so shaping is called only if b.signature is new.
+func (b *Builder) addPod(pod *corev1.Pod, shaping func() (*corev1.Pod, error)) error {
+	b.exported["Pod"] = true
+	name := nameOf(pod)
+	// A pod that finished between two exports keeps its room.
+	identity := maphash.Comparable(b.seed, struct {
+		v1alpha1.InventoryName
+		finished bool
+	}{name, finished(pod)})
+	earlier, seen := b.seen[identity]
+	if finished(pod) {
+		if b.seen[identity] = 0; !seen {
+			b.finished[name.Namespace]++
+		}
 		return nil
 	}
-	node, err := manifest.ParseJSON([]byte(r), 1)
+	labels, err := joinLabels(pod.Labels)
 	if err != nil {
 		return err
 	}
-	if problems := (&manifest.Object{Node: yaml.NewRNode(node)}).Get().Decode(into); len(problems) > 0 {
-		return errors.New(strings.TrimPrefix(problems[0].Field+": "+problems[0].Message, ": "))
+	s := b.shapes[string(b.signature)]
+	if s == nil {
+		if s, err = shapeOf(shaping); err != nil {
+			return err
+		}
+		b.shapes.set(string(b.signature), s)
 	}
-	return nil
-}
-
-func (r rawJSON) resources() (corev1.ResourceList, error) {
-	var list corev1.ResourceList
-	if err := r.decode(&list); err != nil {
-		return nil, err
+	key := podKey{name.Namespace, ownerOf(pod), labels, claimsOf(pod), s.key}
+	if b.seen[identity] = maphash.Comparable(b.seed, key) ^ maphash.String(b.seed, nodeOf(pod)); seen && earlier != b.seen[identity] {
+		return errConflict
+	} else if seen {
+		return nil
 	}
-	return list, checkResources(list)
+	b.livePods++
+	group, err := b.group(b.groups, key, s)
+	return cmp.Or(err, b.place(group, nodeOf(pod), 1))
 }
 
-func (r rawJSON) requirements() (corev1.ResourceRequirements, error) {
-	var requirements corev1.ResourceRequirements
-	if err := r.decode(&requirements); err != nil {
-		return requirements, err
-	}
-	return requirements, cmp.Or(checkResources(requirements.Requests), checkResources(requirements.Limits))
-}
-
-type exportedMeta struct {
-	load.Identity
-	unreadMeta
-	Labels            map[string]string `json:"labels"`
-	DeletionTimestamp string            `json:"deletionTimestamp"`
-	OwnerReferences   []struct {
-		unreadOwner
-		Kind       string `json:"kind"`
-		Name       string `json:"name"`
-		Controller bool   `json:"controller"`
-	} `json:"ownerReferences"`
-}
-
-func (m *exportedMeta) owner() string {
+func ownerOf(o Object) string {
 	owner := ""
-	for _, ref := range m.OwnerReferences {
-		if owner == "" || ref.Controller {
+	for _, ref := range o.GetOwnerReferences() {
+		if owner == "" || valueOf(ref.Controller) {
 			owner = ref.Kind + "/" + ref.Name
 		}
 	}
@@ -86,84 +133,17 @@ func (m *exportedMeta) owner() string {
 	return owner
 }
 
-type exportedContainer struct {
-	unreadContainer
-	Name          string                 `json:"name"`
-	Resources     rawJSON                `json:"resources"`
-	RestartPolicy string                 `json:"restartPolicy"`
-	Ports         []corev1.ContainerPort `json:"ports"`
-}
-
-// exportedStatus differs from the container's spec during an in-place resize.
-type exportedStatus struct {
-	unreadContainerStatus
-	Name      string  `json:"name"`
-	Resources rawJSON `json:"resources"`
-	Allocated rawJSON `json:"allocatedResources"`
-}
-
-type exportedVolume struct {
-	Name  string `json:"name"`
-	Claim struct {
-		Name string `json:"claimName"`
-	} `json:"persistentVolumeClaim"`
-	Ephemeral *struct{} `json:"ephemeral"`
-}
-
-// exportedPod is the part of a Pod that is read. It has no place for an env value or an argument.
-type exportedPod struct {
-	Metadata exportedMeta `json:"metadata"`
-	Spec     struct {
-		unreadSpec
-		NodeName              string              `json:"nodeName"`
-		HostNetwork           bool                `json:"hostNetwork"`
-		PriorityClassName     string              `json:"priorityClassName"`
-		Priority              int32               `json:"priority"`
-		ActiveDeadlineSeconds *int64              `json:"activeDeadlineSeconds"`
-		Volumes               podVolumes          `json:"volumes"`
-		Containers            []exportedContainer `json:"containers"`
-		InitContainers        []exportedContainer `json:"initContainers"`
-		Resources             rawJSON             `json:"resources"`
-		Overhead              rawJSON             `json:"overhead"`
-		Affinity              struct {
-			Attract rawJSON `json:"podAffinity"`
-			Repel   rawJSON `json:"podAntiAffinity"`
-		} `json:"affinity"`
-	} `json:"spec"`
-	Status struct {
-		unreadStatus
-		Phase             corev1.PodPhase  `json:"phase"`
-		NominatedNodeName string           `json:"nominatedNodeName"`
-		Conditions        podConditions    `json:"conditions"`
-		Containers        []exportedStatus `json:"containerStatuses"`
-		InitContainers    []exportedStatus `json:"initContainerStatuses"`
-	} `json:"status"`
-}
-
-// claims returns the names of the claims that the pod of that name mounts.
-func (e *exportedPod) claims(pod string) string {
+func claimsOf(pod *corev1.Pod) string {
 	var names []string
-	for _, v := range e.Spec.Volumes {
-		if v.Ephemeral != nil {
-			names = append(names, pod+"-"+v.Name)
-		} else if v.Claim.Name != "" {
-			names = append(names, v.Claim.Name)
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; v.Ephemeral != nil {
+			names = append(names, pod.Name+"-"+v.Name)
+		} else if claim := valueOf(v.PersistentVolumeClaim).ClaimName; claim != "" {
+			names = append(names, claim)
 		}
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " ")
-}
-
-func (e *exportedPod) condition(name corev1.PodConditionType) exportedCondition {
-	if i := slices.IndexFunc(e.Status.Conditions, func(c exportedCondition) bool { return c.Type == string(name) }); i >= 0 {
-		return e.Status.Conditions[i]
-	}
-	return exportedCondition{}
-}
-
-func (e *exportedPod) notReady() bool {
-	ready := e.condition(corev1.PodReady).Status
-	return e.Spec.NodeName != "" && (e.Status.Phase == corev1.PodPending || ready != "" && ready != string(corev1.ConditionTrue))
 }
 
 // shape is a pod less its namespace, owner, labels and claims, with its JSON.
@@ -175,156 +155,52 @@ type shape struct {
 func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
 	pod.Namespace, pod.Owner, pod.Labels, pod.Claims = "", "", "", ""
 	key, err := json.Marshal(pod)
-	return &shape{pod, string(key)}, err
+	return &shape{pod, string(key)}, cmp.Or(err, checkPod(&pod))
 }
 
-// reducer turns exported pods into shapes. A large cluster has few shapes, so it
-// remembers them by the text that they were made from.
-type reducer struct {
-	shapes named[*shape]
-	// allocatables has each node's amounts by their text, for the same reason.
-	allocatables named[string]
-	// signature and pod are kept only to be reused.
-	signature []byte
-	pod       exportedPod
-}
-
-func (r *reducer) shape(e *exportedPod) (*shape, error) {
-	r.signature = e.appendSignature(r.signature[:0])
-	if known, ok := r.shapes[string(r.signature)]; ok {
-		return known, nil
-	}
-	pod, err := e.pod()
+func shapeOf(shaping func() (*corev1.Pod, error)) (*shape, error) {
+	pod, err := shaping()
 	if err != nil {
 		return nil, err
 	}
+	for _, list := range resourceLists(&pod.Spec) {
+		if err := checkResources(list); err != nil {
+			return nil, fmt.Errorf("resources: %w", err)
+		}
+	}
+	DefaultRequests(pod)
+	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != "" && c.Status != corev1.ConditionTrue
+	})
+	larger := eachLarger(pod)
 	stored := v1alpha1.InventoryPod{
-		Requests:          AmountsOf(resourcehelper.PodRequests(eachLarger(pod), resourcehelper.PodResourcesOptions{})).String(),
-		Limits:            AmountsOf(resourcehelper.PodLimits(eachLarger(pod), resourcehelper.PodResourcesOptions{})).String(),
-		PriorityClassName: e.Spec.PriorityClassName,
-		Priority:          e.Spec.Priority,
-		NotReady:          e.notReady(),
+		Requests:          AmountsOf(resourcehelper.PodRequests(larger, resourcehelper.PodResourcesOptions{})).String(),
+		Limits:            AmountsOf(resourcehelper.PodLimits(larger, resourcehelper.PodResourcesOptions{})).String(),
+		PriorityClassName: pod.Spec.PriorityClassName,
+		Priority:          valueOf(pod.Spec.Priority),
+		NotReady:          pod.Spec.NodeName != "" && (pod.Status.Phase == corev1.PodPending || unready),
 		Scopes:            Scopes(pod),
 		HostPorts:         HostPorts(&pod.Spec),
-		AntiAffinity:      pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
-		Deleting:          e.Metadata.DeletionTimestamp != "",
+		AntiAffinity:      valueOf(valueOf(pod.Spec.Affinity).PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution,
+		Deleting:          pod.DeletionTimestamp != nil,
 	}
 	summed := AmountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true})).String()
 	if summed != stored.Requests {
 		stored.SummedRequests = summed
 	}
-	if err := checkPod(&stored); err != nil {
-		return nil, err
-	}
-	s, err := newShape(stored)
-	if err == nil {
-		r.shapes.set(string(r.signature), s)
-	}
-	return s, err
-}
-
-func (r *reducer) allocatable(text rawJSON) (string, error) {
-	if known, ok := r.allocatables[string(text)]; ok {
-		return known, nil
-	}
-	list, err := text.resources()
-	if err != nil {
-		return "", err
-	}
-	amounts := AmountsOf(list).String()
-	r.allocatables.set(string(text), amounts)
-	return amounts, nil
-}
-
-// appendSignature appends what is equal for two pods only if their shapes are.
-func (e *exportedPod) appendSignature(out []byte) []byte {
-	add := func(parts ...string) {
-		for _, part := range parts {
-			out = append(strconv.AppendInt(out, int64(len(part)), 10), ':')
-			out = append(out, part...)
-		}
-	}
-	spec := &e.Spec
-	add(spec.PriorityClassName, string(spec.Resources), string(spec.Overhead), string(spec.Affinity.Attract), string(spec.Affinity.Repel),
-		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(e.Metadata.DeletionTimestamp != ""),
-		strconv.Itoa(int(spec.Priority)), strconv.FormatBool(e.notReady()), e.condition(corev1.PodResizePending).Reason)
-	for _, containers := range [][]exportedContainer{spec.Containers, spec.InitContainers} {
-		for _, c := range containers {
-			status := e.statusOf(c.Name)
-			add(string(c.Resources), c.RestartPolicy, string(status.Resources), string(status.Allocated))
-			for _, port := range c.Ports {
-				if spec.HostNetwork || port.HostPort != 0 {
-					add(strconv.Itoa(int(cmp.Or(port.HostPort, port.ContainerPort))), string(port.Protocol), port.HostIP)
-				}
-			}
-			out = append(out, ',')
-		}
-		out = append(out, ';')
-	}
-	return out
-}
-
-func (e *exportedPod) statusOf(container string) exportedStatus {
-	for _, statuses := range [][]exportedStatus{e.Status.Containers, e.Status.InitContainers} {
-		if i := slices.IndexFunc(statuses, func(s exportedStatus) bool { return s.Name == container }); i >= 0 {
-			return statuses[i]
-		}
-	}
-	return exportedStatus{}
-}
-
-// pod parses the raw values, for the functions that Kubernetes publishes.
-func (e *exportedPod) pod() (*corev1.Pod, error) {
-	pod := &corev1.Pod{Spec: corev1.PodSpec{
-		HostNetwork: e.Spec.HostNetwork, ActiveDeadlineSeconds: e.Spec.ActiveDeadlineSeconds,
-		Affinity: &corev1.Affinity{PodAffinity: &corev1.PodAffinity{}, PodAntiAffinity: &corev1.PodAntiAffinity{}},
-	}}
-	for i, exported := range slices.Concat(e.Spec.Containers, e.Spec.InitContainers) {
-		c, status, err := e.container(exported)
-		if err != nil {
-			return nil, fmt.Errorf("resources of container %s: %w", exported.Name, err)
-		}
-		if pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status); i < len(e.Spec.Containers) {
-			pod.Spec.Containers = append(pod.Spec.Containers, c)
-		} else {
-			pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
-		}
-	}
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: e.condition(corev1.PodResizePending).Reason}}
-	whole, err := e.Spec.Resources.requirements()
-	if err != nil {
-		return nil, fmt.Errorf("spec.resources: %w", err)
-	}
-	pod.Spec.Resources = &whole
-	DefaultRequests(pod)
-	if pod.Spec.Overhead, err = e.Spec.Overhead.resources(); err != nil {
-		return nil, fmt.Errorf("spec.overhead: %w", err)
-	}
-	if err := cmp.Or(e.Spec.Affinity.Attract.decode(pod.Spec.Affinity.PodAffinity),
-		e.Spec.Affinity.Repel.decode(pod.Spec.Affinity.PodAntiAffinity)); err != nil {
-		return nil, fmt.Errorf("spec.affinity: %w", err)
-	}
-	return pod, nil
-}
-
-func (e *exportedPod) container(exported exportedContainer) (corev1.Container, corev1.ContainerStatus, error) {
-	status := e.statusOf(exported.Name)
-	resources, specErr := exported.Resources.requirements()
-	actual, actualErr := status.Resources.requirements()
-	allocated, allocatedErr := status.Allocated.resources()
-	policy := corev1.ContainerRestartPolicy(exported.RestartPolicy)
-	return corev1.Container{Name: exported.Name, Resources: resources, Ports: exported.Ports, RestartPolicy: &policy},
-		corev1.ContainerStatus{Name: exported.Name, Resources: &actual, AllocatedResources: allocated},
-		cmp.Or(specErr, actualErr, allocatedErr)
+	return newShape(stored)
 }
 
 // eachLarger returns the pod with the larger of what each container asks for and
 // what it has. Where a resize is infeasible, only what it has counts.
 func eachLarger(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
+	statuses := map[string]corev1.ContainerStatus{}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		statuses[status.Name] = status
+	}
 	for _, c := range Containers(&pod.Spec) {
-		i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name })
-		has, allocated := pod.Status.ContainerStatuses[i].Resources, pod.Status.ContainerStatuses[i].AllocatedResources
+		has, allocated := valueOf(statuses[c.Name].Resources), statuses[c.Name].AllocatedResources
 		if resourcehelper.IsPodResizeInfeasible(pod) && len(has.Requests)+len(has.Limits) > 0 {
 			c.Resources = corev1.ResourceRequirements{}
 		}

@@ -2,92 +2,215 @@ package inventory
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
+	"regexp"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// sparePods spares the collector much of the garbage that each pod would leave.
-var sparePods = sync.Pool{New: func() any { return new(exportedPod) }}
+// Pods and nodes are most of an export, so the loader decodes them into slim structs as it reads.
+// A slim struct only picks fields. It is turned into the API's own type before anything is made of them.
 
-// recycle takes back what slimOf gave, once the object is converted.
-func recycle(slim load.Slim) {
-	if pod, ok := slim.(*exportedPod); ok {
-		pod.empty()
-		sparePods.Put(pod)
-	}
-}
-
-// empty keeps only the room of the map and slices that every pod has, which the decoder fills in place.
-func (e *exportedPod) empty() {
-	old := *e
-	*e = exportedPod{}
-	clear(old.Metadata.Labels)
-	e.Metadata.Labels, e.Metadata.OwnerReferences = old.Metadata.Labels, old.Metadata.OwnerReferences[:0]
-	e.Spec.Containers, e.Status.Containers = old.Spec.Containers[:0], old.Status.Containers[:0]
-}
-
-// slimOf has the loader decode the kinds that make up most of an export as it reads them.
 func slimOf(kind string) load.Slim {
 	switch kind {
 	case "Pod":
-		return sparePods.Get().(*exportedPod)
+		return new(slimPod)
 	case "Node":
-		return new(exportedNode)
-	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":
-		return new(exportedWorkload)
+		return new(slimNode)
 	}
 	return nil
 }
 
-func (e *exportedPod) Parts() load.Parts {
-	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
+// widen decodes a slim struct into the API's type, as leniently as a manifest is read.
+func widen(slim, into any) error {
+	text, err := json.Marshal(slim, json.OmitZeroStructFields(true))
+	if err != nil {
+		return err
+	}
+	node, err := manifest.ParseJSON(text, 1)
+	if err != nil {
+		return err
+	}
+	if problems := (&manifest.Object{Node: yaml.NewRNode(node)}).Get().Decode(into); len(problems) > 0 {
+		return errors.New(strings.TrimPrefix(problems[0].Field+": "+problems[0].Message, ": "))
+	}
+	return nil
 }
 
-func (e *exportedNode) Parts() load.Parts {
-	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
+type raw = jsontext.Value
+
+type slimMeta struct {
+	load.Identity
+	Labels            map[string]string       `json:"labels"`
+	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
+	OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
 }
 
-func (e *exportedWorkload) Parts() load.Parts {
-	return load.Parts{Identity: &e.Metadata.Identity, Metadata: &e.Metadata, Spec: &e.Spec, Status: &e.Status}
+type slimCondition struct {
+	Type   string `json:"type"`
+	Status raw    `json:"status"`
+	Reason string `json:"reason"`
 }
 
-// podConditions is left empty for a pod whose conditions are all true and say nothing of a resize.
-// That is most pods, and decoding five conditions for each is a sixth of the reading of an export.
-type podConditions []exportedCondition
+type slimNode struct {
+	Metadata slimMeta `json:"metadata"`
+	Spec     struct {
+		Unschedulable bool `json:"unschedulable"`
+		Taints        []struct {
+			Key    string `json:"key"`
+			Value  string `json:"value"`
+			Effect string `json:"effect"`
+		} `json:"taints"`
+	} `json:"spec"`
+	Status struct {
+		Allocatable raw             `json:"allocatable"`
+		Capacity    raw             `json:"capacity"`
+		Conditions  []slimCondition `json:"conditions"`
+		NodeInfo    struct {
+			KubeletVersion string `json:"kubeletVersion"`
+		} `json:"nodeInfo"`
+	} `json:"status"`
+}
 
-func (c *podConditions) UnmarshalJSON(text []byte) error {
+func (n *slimNode) Parts() load.Parts {
+	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec, Status: &n.Status}
+}
+
+// slimContainer is a container or its status, which differ during an in-place resize.
+type slimContainer struct {
+	Name          string                 `json:"name"`
+	Resources     raw                    `json:"resources"`
+	Allocated     raw                    `json:"allocatedResources"`
+	RestartPolicy string                 `json:"restartPolicy"`
+	Ports         []corev1.ContainerPort `json:"ports"`
+}
+
+type slimPod struct {
+	Metadata slimMeta `json:"metadata"`
+	Spec     struct {
+		NodeName              string          `json:"nodeName"`
+		HostNetwork           bool            `json:"hostNetwork"`
+		PriorityClassName     string          `json:"priorityClassName"`
+		Priority              int32           `json:"priority"`
+		ActiveDeadlineSeconds *int64          `json:"activeDeadlineSeconds"`
+		Volumes               slimVolumes     `json:"volumes"`
+		Containers            []slimContainer `json:"containers"`
+		InitContainers        []slimContainer `json:"initContainers"`
+		Resources             raw             `json:"resources"`
+		Overhead              raw             `json:"overhead"`
+		Affinity              struct {
+			Attract raw `json:"podAffinity"`
+			Repel   raw `json:"podAntiAffinity"`
+		} `json:"affinity"`
+	} `json:"spec"`
+	Status struct {
+		Phase             corev1.PodPhase `json:"phase"`
+		NominatedNodeName string          `json:"nominatedNodeName"`
+		Conditions        slimConditions  `json:"conditions"`
+		Containers        []slimContainer `json:"containerStatuses"`
+		InitContainers    []slimContainer `json:"initContainerStatuses"`
+	} `json:"status"`
+}
+
+func (p *slimPod) Parts() load.Parts {
+	return load.Parts{Identity: &p.Metadata.Identity, Metadata: &p.Metadata, Spec: &p.Spec, Status: &p.Status}
+}
+
+func (b *Builder) addSlimPod(p *slimPod, at origin) error {
+	// This much differs from pod to pod. The rest is widened once for each shape.
+	pod := &b.scratch
+	pod.ObjectMeta = metav1.ObjectMeta{Name: at.Name, Namespace: at.Namespace, Labels: p.Metadata.Labels,
+		OwnerReferences: p.Metadata.OwnerReferences}
+	pod.Spec.NodeName, pod.Spec.Volumes = p.Spec.NodeName, p.Spec.Volumes
+	pod.Status.Phase, pod.Status.NominatedNodeName = p.Status.Phase, p.Status.NominatedNodeName
+	if !finished(pod) && (len(p.Spec.Containers) == 0 || nodeOf(pod) == "" && pod.Status.Phase == corev1.PodRunning) {
+		b.partial = append(b.partial, at)
+	}
+	b.signature = p.appendSignature(b.signature[:0])
+	return b.addPod(pod, func() (*corev1.Pod, error) {
+		whole := &corev1.Pod{}
+		return whole, widen(p, whole)
+	})
+}
+
+// appendSignature appends what is equal for two pods only if their shapes are.
+func (p *slimPod) appendSignature(out []byte) []byte {
+	add := func(parts ...string) {
+		for _, part := range parts {
+			out = append(append(strconv.AppendInt(out, int64(len(part)), 10), ':'), part...)
+		}
+	}
+	addRaw := func(values ...raw) {
+		for _, value := range values {
+			out = append(append(out, value...), ' ')
+		}
+	}
+	spec := &p.Spec
+	add(spec.PriorityClassName, strconv.Itoa(int(spec.Priority)), string(p.Status.Phase), strconv.FormatBool(spec.NodeName == ""),
+		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(p.Metadata.DeletionTimestamp != nil))
+	addRaw(spec.Resources, spec.Overhead, spec.Affinity.Attract, spec.Affinity.Repel)
+	for _, c := range p.Status.Conditions {
+		add(c.Type, string(c.Status), c.Reason)
+	}
+	for _, containers := range [][]slimContainer{spec.Containers, spec.InitContainers, p.Status.Containers, p.Status.InitContainers} {
+		out = append(out, ';')
+		for _, c := range containers {
+			add(c.Name, c.RestartPolicy)
+			addRaw(c.Resources, c.Allocated)
+			for _, port := range c.Ports {
+				if spec.HostNetwork || port.HostPort != 0 {
+					add(strconv.Itoa(int(port.HostPort)), strconv.Itoa(int(port.ContainerPort)), string(port.Protocol), port.HostIP)
+				}
+			}
+		}
+	}
+	return out
+}
+
+// slimConditions is left empty for a pod whose conditions are all true and say nothing of a resize, as most do.
+type slimConditions []slimCondition
+
+func (c *slimConditions) UnmarshalJSON(text []byte) error {
 	if !mentions(text, "False", "false", "Unknown", "Resize") {
 		return nil
 	}
-	var written []struct {
-		exportedCondition
-		// Status is a boolean in YAML that leaves out the quotes.
-		Status any `json:"status"`
-	}
-	err := json.Unmarshal(text, &written)
-	for _, w := range written {
-		if w.exportedCondition.Status = fmt.Sprint(w.Status); w.Status == true {
-			w.exportedCondition.Status = string(corev1.ConditionTrue)
-		}
-		*c = append(*c, w.exportedCondition)
-	}
-	return err
+	return json.Unmarshal(unquotedTrue.ReplaceAll(text, []byte(`"status":"True"`)), (*[]slimCondition)(c))
 }
 
-// podVolumes is left empty for a pod that mounts no claim, for the same reason.
-type podVolumes []exportedVolume
+// unquotedTrue is what becomes of a status in YAML that leaves out the quotes.
+var unquotedTrue = regexp.MustCompile(`"status":\s*true`)
 
-func (v *podVolumes) UnmarshalJSON(text []byte) error {
+// slimVolumes is left empty for a pod that mounts no claim.
+type slimVolumes []corev1.Volume
+
+func (v *slimVolumes) UnmarshalJSON(text []byte) error {
 	if !mentions(text, "VolumeClaim", "ephemeral") {
 		return nil
 	}
-	return json.Unmarshal(text, (*[]exportedVolume)(v))
+	var written []struct {
+		Name      string                                    `json:"name"`
+		Claim     *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+		Ephemeral *struct{}                                 `json:"ephemeral"`
+	}
+	err := json.Unmarshal(text, &written)
+	for _, w := range written {
+		source := corev1.VolumeSource{PersistentVolumeClaim: w.Claim}
+		if w.Ephemeral != nil {
+			source.Ephemeral = &corev1.EphemeralVolumeSource{}
+		}
+		*v = append(*v, corev1.Volume{Name: w.Name, VolumeSource: source})
+	}
+	return err
 }
 
 func mentions(text []byte, words ...string) bool {

@@ -14,6 +14,13 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
 
+// The annotations that say which class is the default, and for which node a claim's volume is being made.
+const (
+	defaultClass     = "storageclass.kubernetes.io/is-default-class"
+	betaDefaultClass = "storageclass.beta.kubernetes.io/is-default-class"
+	selectedNode     = "volume.kubernetes.io/selected-node"
+)
+
 // migrated has the CSI driver that took the place of each in-tree plugin.
 var migrated = map[string]string{
 	"kubernetes.io/aws-ebs":         "ebs.csi.aws.com",
@@ -52,8 +59,8 @@ func valueOf[T any](pointer *T) (value T) {
 func ReduceStorageClass(c *storagev1.StorageClass) (v1alpha1.InventoryStorageClass, error) {
 	stored := v1alpha1.InventoryStorageClass{
 		Name: c.Name, Provisioner: cmp.Or(migrated[c.Provisioner], c.Provisioner), AllowedTopologies: c.AllowedTopologies,
-		Default: c.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
-			c.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true",
+		Default: c.Annotations[defaultClass] == "true" ||
+			c.Annotations[betaDefaultClass] == "true",
 		WaitForFirstConsumer: valueOf(c.VolumeBindingMode) == storagev1.VolumeBindingWaitForFirstConsumer,
 		Expandable:           valueOf(c.AllowVolumeExpansion),
 	}
@@ -91,7 +98,7 @@ func ReduceVolume(v *corev1.PersistentVolume) (v1alpha1.InventoryVolume, error) 
 // ReduceClaim returns what placement needs of a PersistentVolumeClaim.
 func ReduceClaim(c *corev1.PersistentVolumeClaim) (v1alpha1.InventoryClaim, error) {
 	stored := v1alpha1.InventoryClaim{
-		InventoryName: v1alpha1.InventoryName{Namespace: cmp.Or(c.Namespace, corev1.NamespaceDefault), Name: c.Name},
+		InventoryName: nameOf(c),
 		Class:         c.Spec.StorageClassName, Storage: *c.Spec.Resources.Requests.Storage(), AccessModes: c.Spec.AccessModes,
 		Block: valueOf(c.Spec.VolumeMode) == corev1.PersistentVolumeBlock, AttributesClass: valueOf(c.Spec.VolumeAttributesClassName),
 		Selector: c.Spec.Selector, Populated: c.Spec.DataSource != nil || c.Spec.DataSourceRef != nil, VolumeName: c.Spec.VolumeName,
@@ -101,7 +108,7 @@ func ReduceClaim(c *corev1.PersistentVolumeClaim) (v1alpha1.InventoryClaim, erro
 		stored.Class = &class
 	}
 	if stored.VolumeName == "" {
-		stored.SelectedNode = c.Annotations["volume.kubernetes.io/selected-node"]
+		stored.SelectedNode = c.Annotations[selectedNode]
 	}
 	return stored, checkClaim(stored)
 }
@@ -149,68 +156,47 @@ func checkClaim(c v1alpha1.InventoryClaim) error {
 type storageBuilder struct {
 	classes     named[v1alpha1.InventoryStorageClass]
 	drivers     named[v1alpha1.InventoryDriver]
-	nodes       named[v1alpha1.InventoryCSINode]
+	csiNodes    named[v1alpha1.InventoryCSINode]
 	volumes     named[v1alpha1.InventoryVolume]
 	claims      named[v1alpha1.InventoryClaim]
 	attachments named[v1alpha1.InventoryAttachment]
 	capacities  named[v1alpha1.InventoryCapacity]
 }
 
-// convert returns nil for a kind that is not one of StorageKinds.
-func (b *storageBuilder) convert(in input) (edit, error) {
-	switch in.Kind {
-	case "StorageClass":
-		return reduceWith(in, b.addClass, ReduceStorageClass)
-	case "CSIDriver":
-		return reduceWith(in, b.addDriver, ReduceDriver)
-	case "CSINode":
-		return reduceWith(in, b.addNode, reduceCSINode)
-	case "PersistentVolume":
-		return reduceWith(in, b.addVolume, ReduceVolume)
-	case "PersistentVolumeClaim":
-		return reduceWith(in, b.addClaim, ReduceClaim)
-	case "VolumeAttachment":
-		return reduceWith(in, b.addAttachment, reduceAttachment)
-	case "CSIStorageCapacity":
-		return reduceWith(in, b.addCapacity, reduceCapacity)
-	}
-	return nil, nil
-}
-
-func (b *storageBuilder) addClass(c v1alpha1.InventoryStorageClass) error {
+func (b *Builder) addClass(c v1alpha1.InventoryStorageClass) error {
 	return b.classes.add(c.Name, c)
 }
 
-func (b *storageBuilder) addDriver(d v1alpha1.InventoryDriver) error { return b.drivers.add(d.Name, d) }
+func (b *Builder) addDriver(d v1alpha1.InventoryDriver) error { return b.drivers.add(d.Name, d) }
 
-func (b *storageBuilder) addNode(n v1alpha1.InventoryCSINode) error { return b.nodes.add(n.Name, n) }
+func (b *Builder) addCSINode(n v1alpha1.InventoryCSINode) error { return b.csiNodes.add(n.Name, n) }
 
-func (b *storageBuilder) addVolume(v v1alpha1.InventoryVolume) error {
+func (b *Builder) addVolume(v v1alpha1.InventoryVolume) error {
 	return errors.Join(Labels(v.Labels).check(), checkAccessModes(v.AccessModes), b.volumes.add(v.Name, v))
 }
 
-func (b *storageBuilder) addClaim(c v1alpha1.InventoryClaim) error {
+func (b *Builder) addClaim(c v1alpha1.InventoryClaim) error {
 	return errors.Join(checkClaim(c), b.claims.add(keyOf(c.InventoryName), c))
 }
 
 // addAttachment leaves out that of an inline volume, as the scheduler does.
-func (b *storageBuilder) addAttachment(a v1alpha1.InventoryAttachment) error {
+func (b *Builder) addAttachment(a v1alpha1.InventoryAttachment) error {
 	if a.Volume == "" {
 		return nil
 	}
 	return b.attachments.add(a.Volume+" "+a.Node, a)
 }
 
-func (b *storageBuilder) addCapacity(c v1alpha1.InventoryCapacity) error {
+func (b *Builder) addCapacity(c v1alpha1.InventoryCapacity) error {
 	_, err := metav1.LabelSelectorAsSelector(c.Topology)
 	return errors.Join(err, b.capacities.add(keyOf(c.InventoryName), c))
 }
 
-func (b *storageBuilder) addStored(s v1alpha1.InventoryStorage) error {
+func (b *Builder) addStorage(s v1alpha1.InventoryStorage) error {
 	return errors.Join(
 		addEach("storage.classes", s.Classes, b.addClass),
 		addEach("storage.drivers", s.Drivers, b.addDriver),
-		addEach("storage.csiNodes", s.CSINodes, b.addNode),
+		addEach("storage.csiNodes", s.CSINodes, b.addCSINode),
 		addEach("storage.volumes", s.Volumes, b.addVolume),
 		addEach("storage.claims", s.Claims, b.addClaim),
 		addEach("storage.attachments", s.Attachments, b.addAttachment),
@@ -220,7 +206,7 @@ func (b *storageBuilder) addStored(s v1alpha1.InventoryStorage) error {
 
 func (b *storageBuilder) build() Storage {
 	return Storage{
-		Classes: b.classes.sorted(), Drivers: b.drivers.sorted(), CSINodes: b.nodes.sorted(), Volumes: b.volumes.sorted(),
+		Classes: b.classes.sorted(), Drivers: b.drivers.sorted(), CSINodes: b.csiNodes.sorted(), Volumes: b.volumes.sorted(),
 		Claims: b.claims.sorted(), Attachments: b.attachments.sorted(), Capacities: b.capacities.sorted(),
 	}
 }

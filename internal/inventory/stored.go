@@ -104,29 +104,29 @@ func traceOf(pod *Pod) v1alpha1.InventoryPod {
 	return trace
 }
 
-// convertStored decodes strictly: a field from a later release may be an obstacle that this one would miss.
-func (b *builder) convertStored(in input) (edit, error) {
+// readStored decodes strictly: a field from a later release may be an obstacle that this one would miss.
+func (b *Builder) readStored(in input) error {
 	at := in.origin
 	if in.APIVersion != v1alpha1.APIVersion {
-		return nil, at.wrap(fmt.Errorf("this release reads %s, not %s: write the Inventory again with `krm-harness inventory`",
+		return at.wrap(fmt.Errorf("this release reads %s, not %s: write the Inventory again with `krm-harness inventory`",
 			v1alpha1.APIVersion, in.APIVersion))
 	}
 	o, err := in.object()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	spec := &v1alpha1.InventorySpec{}
 	if err := at.problem(o.Get("spec").DecodeStrict(spec)); err != nil {
-		return nil, err
+		return err
 	}
 	if !spec.Whole {
-		return nil, at.wrap(errors.New("spec.whole: its last line, whole: true, is missing, so it may be truncated: " +
+		return at.wrap(errors.New("spec.whole: its last line, whole: true, is missing, so it may be truncated: " +
 			"write the Inventory again with `krm-harness inventory`"))
 	}
-	return func() error { return at.wrap(b.addStored(spec)) }, nil
+	return at.wrap(b.addStored(spec))
 }
 
-func (b *builder) addStored(spec *v1alpha1.InventorySpec) error {
+func (b *Builder) addStored(spec *v1alpha1.InventorySpec) error {
 	if slices.ContainsFunc(b.stored, func(s *v1alpha1.InventorySpec) bool { return equality.Semantic.DeepEqual(s, spec) }) {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (b *builder) addStored(spec *v1alpha1.InventorySpec) error {
 	return errors.Join(
 		b.versions.server.raise(spec.ServerVersion),
 		b.versions.kubelet.raise(spec.KubeletVersion),
-		b.storage.addStored(valueOf(spec.Storage)),
+		b.addStorage(valueOf(spec.Storage)),
 		addEach("kinds", spec.Kinds, b.addKind),
 		addEach("running", spec.Running, b.addWorkload),
 		addEach("nodes", spec.Nodes, b.addNode),
@@ -173,9 +173,9 @@ func addEach[T any](field string, entries []T, add func(T) error) error {
 	return nil
 }
 
-func (b *builder) addStoredPods(stored v1alpha1.InventoryPods) error {
+func (b *Builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 	s, err := newShape(stored.InventoryPod)
-	if err = errors.Join(err, checkPod(&stored.InventoryPod)); err != nil {
+	if err = errors.Join(err, Labels(stored.Labels).check()); err != nil {
 		return err
 	}
 	key := podKey{stored.Namespace, stored.Owner, stored.Labels, stored.Claims, s.key}
@@ -206,7 +206,7 @@ func (b *builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 }
 
 // storedSelector returns the selector of the Inventory objects, unless they cannot be combined.
-func (b *builder) storedSelector() (string, error) {
+func (b *Builder) storedSelector() (string, error) {
 	selector, withPods := "", min(b.livePods, 1)
 	for _, spec := range b.stored {
 		if spec.Selector != "" {

@@ -46,6 +46,15 @@ func (inv *Inventory) Version() Version {
 	return cmp.Or(inv.versions.given, inv.versions.server, inv.versions.kubelet, DefaultVersion)
 }
 
+// WithVersion returns the inventory with another version than the exports show, unless it is given "".
+func (inv *Inventory) WithVersion(written string) (*Inventory, error) {
+	if written == "" {
+		return inv, nil
+	}
+	other := inv.clone()
+	return other, other.SetVersion(written)
+}
+
 // SetVersion overrides the version that the exports show, unless it is given "".
 func (inv *Inventory) SetVersion(written string) (err error) {
 	inv.versions.given, err = parseVersion(written)

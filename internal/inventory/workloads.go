@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"strconv"
 
@@ -23,17 +24,17 @@ func workloadKey(w *v1alpha1.InventoryWorkload) string { return keyOf(w.Inventor
 
 // WorkloadSpec has the fields of any workload's spec that an upgrade compares.
 type WorkloadSpec struct {
-	Replicas *int32                 `json:"replicas"`
-	Selector *metav1.LabelSelector  `json:"selector"`
+	Replicas *int32                 `json:"replicas,omitempty"`
+	Selector *metav1.LabelSelector  `json:"selector,omitempty"`
 	Template corev1.PodTemplateSpec `json:"template"`
 
-	ServiceName          string                         `json:"serviceName"`
-	PodManagementPolicy  appsv1.PodManagementPolicyType `json:"podManagementPolicy"`
-	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
+	ServiceName          string                         `json:"serviceName,omitempty"`
+	PodManagementPolicy  appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
+	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 
-	Suspend        bool                   `json:"suspend"`
-	Completions    *int32                 `json:"completions"`
-	CompletionMode batchv1.CompletionMode `json:"completionMode"`
+	Suspend        bool                   `json:"suspend,omitempty"`
+	Completions    *int32                 `json:"completions,omitempty"`
+	CompletionMode batchv1.CompletionMode `json:"completionMode,omitempty"`
 }
 
 // Immutable returns the value, or a digest, of each field that the API server does not let a workload of the kind change.
@@ -62,70 +63,66 @@ func (s *WorkloadSpec) Immutable(kind string) map[string]string {
 	return fields
 }
 
-// exportedWorkload is the part of a workload that is read. Its spec holds env values, of which only a digest is kept.
-type exportedWorkload struct {
-	Metadata struct {
-		exportedMeta `json:",inline"`
-		Generation   int64 `json:"generation"`
-		Annotations  struct {
-			TemplateGeneration string `json:"deprecated.daemonset.template.generation"`
-		} `json:"annotations"`
-	} `json:"metadata"`
-	Spec   rawJSON `json:"spec"`
-	Status struct {
-		ObservedGeneration int64  `json:"observedGeneration"`
-		Replicas           int32  `json:"replicas"`
-		Updated            int32  `json:"updatedReplicas"`
-		Scheduled          int32  `json:"currentNumberScheduled"`
-		UpdatedScheduled   int32  `json:"updatedNumberScheduled"`
-		UpdateRevision     string `json:"updateRevision"`
+// workload is the part of a workload of any kind that is read.
+type workload struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              WorkloadSpec `json:"spec"`
+	Status            struct {
+		ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+		Replicas           int32  `json:"replicas,omitempty"`
+		Updated            int32  `json:"updatedReplicas,omitempty"`
+		Scheduled          int32  `json:"currentNumberScheduled,omitempty"`
+		UpdatedScheduled   int32  `json:"updatedNumberScheduled,omitempty"`
+		UpdateRevision     string `json:"updateRevision,omitempty"`
 	} `json:"status"`
 }
 
-// convertWorkload passes over a workload that it cannot read: an upgrade then takes it to roll, and says so.
-func (b *builder) convertWorkload(in input, name v1alpha1.InventoryName) edit {
-	var e exportedWorkload
-	var spec WorkloadSpec
-	if in.decode(&e) != nil {
-		return nil
-	}
-	// Most ReplicaSets and Jobs are history, which no manifest names.
-	history := in.Kind == "Job" || in.Kind == "ReplicaSet" && e.Status.Replicas == 0
-	if history && e.Metadata.owner() != "" || e.Metadata.DeletionTimestamp != "" || e.Spec.decode(&spec) != nil {
-		return nil
-	}
-	w := e.reduce(in.Kind, name, &spec)
-	return func() error { return b.addWorkload(w) }
+func workloadKind(group, kind string, need Need) Kind {
+	return kindOf(group, kind, need, whole[workload], func(b *Builder, w *workload) error {
+		// Most ReplicaSets and Jobs are history, which no manifest names.
+		if history := kind == "Job" || kind == "ReplicaSet" && w.Status.Replicas == 0; history && ownerOf(w) != "" || w.DeletionTimestamp != nil {
+			return nil
+		}
+		return b.addWorkload(w.reduce(kind))
+	})
 }
 
-func (e *exportedWorkload) reduce(kind string, name v1alpha1.InventoryName, spec *WorkloadSpec) v1alpha1.InventoryWorkload {
-	w := v1alpha1.InventoryWorkload{Kind: kind, InventoryName: name, Immutable: spec.Immutable(kind)}
-	if kind != "DaemonSet" && kind != "Job" {
-		w.Replicas = *cmp.Or(spec.Replicas, new(int32(1)))
+func (w *workload) reduce(kind string) v1alpha1.InventoryWorkload {
+	stored, status := w.summarize(kind), &w.Status
+	if stored.Kind, stored.InventoryName = kind, nameOf(w); kind != "DaemonSet" && kind != "Job" {
+		stored.Replicas = *cmp.Or(w.Spec.Replicas, new(int32(1)))
+	}
+	observed := status.ObservedGeneration >= w.Generation
+	if kind != "Job" && kind != "ReplicaSet" {
+		stored.Updating = !observed || status.Updated < status.Replicas || status.UpdatedScheduled < status.Scheduled
+	}
+	if generation := w.Annotations[appsv1.DeprecatedTemplateGeneration]; stored.Updating && generation != "" {
+		stored.Revision = "pod-template-generation=" + generation
+	} else if stored.Updating && observed && status.UpdateRevision != "" {
+		stored.Revision = appsv1.ControllerRevisionHashLabelKey + "=" + status.UpdateRevision
+	}
+	return stored
+}
+
+// summarize returns what is kept of the parts of a workload that may hold a password.
+func (w *workload) summarize(kind string) (summary v1alpha1.InventoryWorkload) {
+	if json.Unmarshal([]byte(w.Annotations[summaryAnnotation]), &summary) == nil {
+		return summary
 	}
 	if kind != "ReplicaSet" {
 		// kubectl rollout restart leaves this behind, and applying a manifest does not take it away.
-		delete(spec.Template.Annotations, "kubectl.kubernetes.io/restartedAt")
+		delete(w.Spec.Template.Annotations, "kubectl.kubernetes.io/restartedAt")
 	}
-	// A Job's template may be changed in part while it is suspended.
-	if !spec.Suspend && !redact.Shows(string(e.Spec)) {
-		w.Template = TemplateDigest(&spec.Template)
+	// A Job's template may be changed in part while it is suspended. An export for a check hides the passwords of URLs.
+	if written, _ := json.Marshal(w.Spec.Template); !w.Spec.Suspend && !redact.Shows(string(written)) {
+		summary.Template = TemplateDigest(&w.Spec.Template)
 	}
-	status := &e.Status
-	observed := status.ObservedGeneration >= e.Metadata.Generation
-	if kind != "Job" && kind != "ReplicaSet" {
-		w.Updating = !observed || status.Updated < status.Replicas || status.UpdatedScheduled < status.Scheduled
-	}
-	if generation := e.Metadata.Annotations.TemplateGeneration; w.Updating && generation != "" {
-		w.Revision = "pod-template-generation=" + generation
-	} else if w.Updating && observed && status.UpdateRevision != "" {
-		w.Revision = appsv1.ControllerRevisionHashLabelKey + "=" + status.UpdateRevision
-	}
-	return w
+	summary.Immutable = w.Spec.Immutable(kind)
+	return summary
 }
 
 // addWorkload keeps of two that differ, as in exports made at two times, only what they share.
-func (b *builder) addWorkload(w v1alpha1.InventoryWorkload) error {
+func (b *Builder) addWorkload(w v1alpha1.InventoryWorkload) error {
 	if earlier, ok := b.workloads[workloadKey(&w)]; ok {
 		if earlier.Template != w.Template || earlier.Updating != w.Updating || earlier.Revision != w.Revision {
 			w.Template, w.Updating, w.Revision = "", false, ""

@@ -68,8 +68,8 @@ func (c *Connection) Look(ctx context.Context, plan *check.Plan) (report *v1alph
 
 func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string, logs keptLogs) (look, error) {
 	store := &memoryStore{}
-	e := &exporter{Connection: c, options: ExportOptions{Needs: plan.Needs(), Table: plan.Kinds(), Env: env}, store: store}
-	if err := e.run(ctx); err != nil {
+	e := &exporter{options: ExportOptions{Needs: plan.Needs(), Table: plan.Kinds(), Env: env}, store: store}
+	if err := e.run(ctx, c); err != nil {
 		return look{}, err
 	}
 	state, notes, err := snapshot.Read(ctx, store.sources, plan)

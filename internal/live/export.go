@@ -13,15 +13,16 @@ import (
 	"path"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -51,32 +52,26 @@ type ExportResult struct {
 // Export reads the cluster into a new directory, which appears whole or not at
 // all. It goes on past what it may not read. No Secret value reaches the disk.
 func (c *Connection) Export(ctx context.Context, dir string, options ExportOptions) (*ExportResult, error) {
-	e := &exporter{Connection: c, options: options, redacted: true}
+	e := &exporter{options: options, redacted: true}
 	err := atomicfs.NewDir(ctx, dir, func(scratch string) error {
 		e.store = diskStore(scratch)
-		return e.run(ctx)
+		return e.run(ctx, c)
 	})
 	return &e.result, err
 }
 
 type exporter struct {
-	*Connection
-	options   ExportOptions
-	store     store
-	redacted  bool
-	client    rest.Interface
-	discovery *discovery
-	result    ExportResult
+	*reader
+	options  ExportOptions
+	store    store
+	redacted bool
+	result   ExportResult
 	// interrupted is set if a list failed in a way that may pass.
 	interrupted bool
 }
 
-func (e *exporter) run(ctx context.Context) error {
-	var err error
-	if e.client, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(e.Config)); err != nil {
-		return fmt.Errorf("using the kubeconfig: %w", err)
-	}
-	if e.discovery, err = discover(ctx, e.client); err != nil {
+func (e *exporter) run(ctx context.Context, c *Connection) (err error) {
+	if e.reader, err = c.newReader(ctx); err != nil {
 		return err
 	}
 	for _, f := range e.options.folders() {
@@ -84,7 +79,9 @@ func (e *exporter) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return cmp.Or(e.writeDiscovery(ctx), ctx.Err())
+	// A live check asks only about the kinds that it has listed.
+	server := e.describeServer(ctx, e.redacted, e.note)
+	return cmp.Or(e.store.write(discoveryFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(server) }), ctx.Err())
 }
 
 func (e *exporter) note(what string, failure error) {
@@ -109,8 +106,8 @@ func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 		}
 		done[stem] = true
 		if err == nil {
-			// The pages of a list are of one instant, so after any failure it starts again.
-			err = retrying(ctx, func() error {
+			// The pages of a list are of one instant, so one that expired starts again.
+			err = retry.OnError(retry.DefaultBackoff, expired, func() error {
 				return e.store.write(stem+".json", func(w io.Writer) error { return e.writeList(ctx, w, found, f.namespace, prober) })
 			})
 		}
@@ -146,63 +143,41 @@ func (e *exporter) record(ctx context.Context, stem string, failure error, dispe
 
 // writeList writes every page of a kind as one list, an object to a line. A
 // kind that the server does not have has no objects, and its file's name says which.
-func (e *exporter) writeList(
-	ctx context.Context, w io.Writer, kind *served, namespace string, prober *prober,
-) error {
+func (e *exporter) writeList(ctx context.Context, w io.Writer, kind *served, namespace string, prober *prober) (err error) {
 	if kind == nil {
 		_, err := io.WriteString(w, `{"apiVersion":"v1","kind":"List","items":[]}`+"\n")
 		return err
 	}
-	if e.options.ForProof && driverSettings[kind.kind] == nil {
-		count, err := e.streamList(ctx, w, kind)
-		e.result.Objects += count
+	// The writer keeps its first error, and Flush returns it.
+	out, apiVersion := bufio.NewWriterSize(w, 64<<10), kind.resource.GroupVersion().String()
+	fmt.Fprintf(out, `{"apiVersion":%q,"kind":%q,"items":[`, apiVersion, kind.kind+"List")
+	count, separator := 0, "\n"
+	write := func(item any) error {
+		encoded, err := json.Marshal(item)
+		fmt.Fprintf(out, "%s%s", separator, encoded)
+		count, separator = count+1, ",\n"
 		return err
 	}
-	if !kind.namespaced {
-		namespace = ""
+	if read := inventory.KindNamed(kind.kind); e.options.ForProof {
+		err = e.eachObject(ctx, kind, read, func(o inventory.Object) error { return write(read.Strip(o)) })
+	} else {
+		err = e.eachPart(ctx, kind, namespace, runtime.ContentTypeJSON, func(text []byte) error {
+			item := &unstructured.Unstructured{}
+			if utiljson.Unmarshal(text, &item.Object) != nil {
+				return errNoList
+			}
+			item.SetGroupVersionKind(kind.resource.GroupVersion().WithKind(kind.kind))
+			if prober.observe(item); e.redacted {
+				prober.secrets.HideInStatus(item.Object, !kinds.IsBuiltin(kind.resource.Group, kind.kind), prober.listed["Secret"])
+				redact.Object(item.Object)
+			}
+			return write(item.Object)
+		})
 	}
-	// The writer keeps its first error, and Flush returns it.
-	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, `{"apiVersion":%q,"kind":%q,"items":[`, kind.resource.GroupVersion().String(), kind.kind+"List")
-	count, separator := 0, "\n"
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := e.listPage(ctx, kind, namespace, options)
-		if err != nil {
-			return err
-		}
-		for _, item := range page.Items {
-			prober.observe(&item)
-			if e.redacted || e.options.ForProof {
-				e.conceal(&item, prober)
-			}
-			encoded, err := json.Marshal(item.Object)
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(out, "%s%s", separator, encoded)
-			count, separator = count+1, ",\n"
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			break
-		}
+	if err != nil {
+		return err
 	}
 	e.result.Objects += count
 	fmt.Fprint(out, "\n]}\n")
 	return out.Flush()
-}
-
-// listPage takes nothing for a page that is not a list of the kind.
-func (e *exporter) listPage(
-	ctx context.Context, kind *served, namespace string, options metav1.ListOptions,
-) (*unstructured.UnstructuredList, error) {
-	page, err := e.Dynamic.Resource(kind.resource).Namespace(namespace).List(ctx, options)
-	var status apierrors.APIStatus
-	_, unsent := errors.AsType[*url.Error](err)
-	switch {
-	case errors.As(err, &status), unsent, Transient(err), ctx.Err() != nil:
-		return nil, cmp.Or(err, ctx.Err())
-	case err != nil, page.GetKind() != kind.kind+"List" && page.GetResourceVersion() == "": // a CRD may name its list otherwise
-		return nil, errNoList
-	}
-	return page, nil
 }

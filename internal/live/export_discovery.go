@@ -3,8 +3,6 @@ package live
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -19,26 +17,24 @@ import (
 
 const discoveryFile = "discovery.json"
 
-// writeDiscovery writes the server's version and its custom kinds. Both only refine a result, so a failure is a note.
-func (e *exporter) writeDiscovery(ctx context.Context) error {
-	found := v1alpha1.Discovery{
-		TypeMeta: v1alpha1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindDiscovery},
-		Metadata: v1alpha1.ObjectMeta{Name: "server"},
-	}
+// describeServer returns the server's version and its custom kinds: all, or those of the groups that were asked about.
+// Both only refine a result, so a failure is a note.
+func (r *reader) describeServer(ctx context.Context, all bool, note func(what string, failure error)) *v1alpha1.Discovery {
 	var info version.Info
-	if err := e.discovery.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" }); err != nil {
-		e.note("the server's version", err)
+	if err := r.discovery.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" }); err != nil {
+		note("the server's version", err)
 	}
-	// A check asks only about the kinds that it has listed.
-	if e.redacted || e.options.ForProof {
-		for _, apiVersion := range e.discovery.customVersions() {
-			if _, err := e.discovery.resourcesOf(ctx, apiVersion); err != nil {
-				e.note("the kinds of "+apiVersion, err)
-			}
+	for _, apiVersion := range r.discovery.customVersions() {
+		if !all {
+			break
+		} else if _, err := r.discovery.resourcesOf(ctx, apiVersion); err != nil {
+			note("the kinds of "+apiVersion, err)
 		}
 	}
-	found.ServerVersion, found.Kinds = info.GitVersion, e.discovery.customKinds()
-	return e.store.write(discoveryFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(found) })
+	return &v1alpha1.Discovery{
+		TypeMeta: v1alpha1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindDiscovery},
+		Metadata: v1alpha1.ObjectMeta{Name: "server"}, ServerVersion: info.GitVersion, Kinds: r.discovery.customKinds(),
+	}
 }
 
 // customVersions returns the group versions that Kubernetes itself does not define.

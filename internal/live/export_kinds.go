@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -22,7 +23,7 @@ func checkKinds() []snapshot.Kind {
 // says where it misses storage or running workloads, which an account need not be allowed to see.
 func (o ExportOptions) dispensable(kind snapshot.Kind, extra bool, failure error) bool {
 	if o.ForProof {
-		return apierrors.IsForbidden(failure) && slices.Contains(snapshot.OptionalInventoryKinds(), kind)
+		return apierrors.IsForbidden(failure) && inventory.KindNamed(kind.Name).Need >= inventory.Optional
 	}
 	return extra && !slices.Contains(snapshot.Routes, kind)
 }
@@ -39,7 +40,13 @@ type folder struct {
 // folders puts the first namespace at the top, and any other in a folder of its name.
 func (o ExportOptions) folders() []folder {
 	if o.ForProof {
-		return []folder{{kinds: snapshot.InventoryKinds()}}
+		var f folder
+		for _, kind := range inventory.Kinds {
+			if kind.Need != inventory.Unasked {
+				f.kinds = append(f.kinds, snapshot.Kind{Group: kind.Group, Name: kind.Name})
+			}
+		}
+		return []folder{f}
 	}
 	whole := folder{kinds: distinct(append(checkKinds(), o.Kinds...)), extras: append(snapshot.Companions(o.Table), snapshot.Event)}
 	folders := []folder{whole}

@@ -41,7 +41,7 @@ func nodeServer(t *testing.T, fault func(http.ResponseWriter, *http.Request) boo
 		case r.URL.Path == "/apis":
 			fmt.Fprint(w, `{"kind":"APIGroupList"}`)
 		case r.URL.Path == "/version":
-			fmt.Fprint(w, `{"gitVersion":"v1.34.0"}`)
+			fmt.Fprint(w, `{"gitVersion":"v1.33.0"}`)
 		default:
 			var resources []string
 			for name, kind := range kinds {
@@ -77,7 +77,7 @@ func TestAnInventoryOutlastsAFaultAtEachRequest(t *testing.T) {
 				fault(w)
 				return true
 			}).Inventory(t.Context())
-			if err != nil || len(inv.files) != 1 || !strings.Contains(string(inv.files[0].content), "1.34") {
+			if err != nil || len(inv.Nodes) != 2 || len(inv.Failed) > 0 || inv.Version() != 33 {
 				t.Errorf("%s at request %d: the inventory is not whole: %v", name, at, err)
 			}
 			reached = requests.Load() >= at
@@ -99,8 +99,8 @@ func TestAnInventoryStartsAgainWhenAListExpires(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := string(inv.files[0].content); strings.Count(got, `"name":"worker`) != 2 {
-		t.Errorf("want each node once, got %s", got)
+	if len(inv.Nodes) != 2 || starts.Load() != 2 {
+		t.Errorf("got %d nodes after %d starts, want 2 and 2", len(inv.Nodes), starts.Load())
 	}
 }
 
@@ -122,6 +122,23 @@ func TestAnExportForAProofMayGoWithoutStorageThatIsForbidden(t *testing.T) {
 		}).Export(t.Context(), filepath.Join(t.TempDir(), "cluster"), ExportOptions{ForProof: true})
 		if err != nil || len(result.Notes) != test.notes || len(result.Failures) != 1-test.notes {
 			t.Errorf("%+v: got %+v, %v", test, result, err)
+		}
+	}
+}
+
+func TestAProtobufPageIsTakenOnlyWhenWhole(t *testing.T) {
+	list := &corev1.PodList{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, ListMeta: metav1.ListMeta{Continue: "next"},
+		Items: []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, {ObjectMeta: metav1.ObjectMeta{Name: "b"}}},
+	}
+	body, err := runtime.Encode(protobuf.NewSerializer(nil, nil), list)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for end := range len(body) + 1 {
+		page, err := split(body[:end], &served{kind: "Pod"}, runtime.ContentTypeProtobuf)
+		if err == nil && (page.Continue != "next" || len(page.Items[0].Raw) != list.Size()) || err != nil && end == len(body) {
+			t.Errorf("the first %d of %d bytes give %v and %v", end, len(body), page, err)
 		}
 	}
 }

@@ -1,53 +1,39 @@
 package live
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
-	"strconv"
+	"path"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
-	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
-// page is one part of a list, with its items not yet decoded.
-type page struct {
-	kind  string
-	meta  metav1.ListMeta
-	items [][]byte
+var errNoList = errors.New("the reply is not a Kubernetes API server's list")
+
+// reader lists one cluster.
+type reader struct {
+	*Connection
+	client    rest.Interface
+	discovery *discovery
 }
 
-// encoding is a form in which the server sends a list.
-type encoding struct {
-	mediaType string
-	split     func(body []byte) (page, error)
-}
-
-var (
-	asJSON     = encoding{runtime.ContentTypeJSON, splitJSON}
-	asProtobuf = encoding{runtime.ContentTypeProtobuf, splitProtobuf}
-
-	errNoList = errors.New("the reply is not a Kubernetes API server's list")
-)
-
-// eachItem visits every object of a kind, in all namespaces. The server
-// works on the next page while the items of one are visited.
-func (c *Connection) eachItem(ctx context.Context, kind *served, as encoding, visit func(item []byte) error) error {
+func (c *Connection) newReader(ctx context.Context) (r *reader, err error) {
 	config := dynamic.ConfigFor(c.Config)
 	// Compressing a list takes the server half as long again, which only a network repays.
 	if server, err := url.Parse(config.Host); err == nil && net.ParseIP(server.Hostname()).IsLoopback() {
@@ -57,134 +43,102 @@ func (c *Connection) eachItem(ctx context.Context, kind *served, as encoding, vi
 	statuses := runtime.NewScheme()
 	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
 	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
-	client, err := rest.UnversionedRESTClientFor(config)
-	if err != nil {
-		return err
+	r = &reader{Connection: c}
+	if r.client, err = rest.UnversionedRESTClientFor(config); err != nil {
+		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	pages := make(chan page, 1)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer close(pages)
-		for token := ""; ; {
-			var p page
-			err := retrying(ctx, func() (err error) {
-				p, err = fetchPage(ctx, client, kind, as, token)
-				return err
-			})
+	r.discovery, err = discover(ctx, r.client)
+	return r, err
+}
+
+// path returns where the objects of the kind are, in one namespace or in all.
+func (kind *served) path(namespace string) string {
+	root := "/apis"
+	if kind.resource.Group == "" {
+		root = "/api"
+	}
+	if !kind.namespaced || namespace == "" {
+		return path.Join(root, kind.resource.GroupVersion().String(), kind.resource.Resource)
+	}
+	return path.Join(root, kind.resource.GroupVersion().String(), "namespaces", namespace, kind.resource.Resource)
+}
+
+// eachPart visits each item of a list as JSON, or each page as protobuf. The server works on the next page meanwhile.
+func (r *reader) eachPart(ctx context.Context, kind *served, namespace, mediaType string, visit func([]byte) error) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
+		err = retrying(ctx, func() error {
+			result := r.client.Get().AbsPath(kind.path(namespace)).SetHeader("Accept", mediaType).
+				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
+			body, err := result.Raw()
 			if err != nil {
+				return result.Error() // it has the server's Status
+			}
+			list, err := split(body, kind, mediaType)
+			if page = list; err != nil {
 				return err
 			}
-			select {
-			case pages <- p:
-			case <-ctx.Done():
-				return ctx.Err()
+			// The pager visits only what is an Object.
+			for i, item := range list.Items {
+				list.Items[i].Object = &runtime.Unknown{Raw: item.Raw}
 			}
-			if token = p.meta.Continue; token == "" {
-				return nil
-			}
-		}
+			return nil
+		})
+		return page, err
 	})
-	group.Go(func() error {
-		for p := range pages {
-			for _, item := range p.items {
-				if err := visit(item); err != nil {
-					return err
-				}
-			}
+	pages.PageSize, pages.PageBufferSize = pageSize, 1
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(part runtime.Object) error { return visit(part.(*runtime.Unknown).Raw) })
+}
+
+// split takes nothing for a page that is not a list of the kind.
+func split(body []byte, kind *served, mediaType string) (*metav1.List, error) {
+	page := &metav1.List{}
+	if mediaType == runtime.ContentTypeProtobuf {
+		// The lists of all built-in kinds have their metadata in the same field.
+		var envelope runtime.Unknown
+		message, ok := bytes.CutPrefix(body, []byte("k8s\x00"))
+		if !ok || envelope.Unmarshal(message) != nil || envelope.Kind != kind.kind+"List" || len(envelope.Raw) == 0 ||
+			page.Unmarshal(envelope.Raw) != nil {
+			return nil, errNoList
 		}
-		return nil
-	})
-	return group.Wait()
+		page.Items = []runtime.RawExtension{{Raw: envelope.Raw}}
+		return page, nil
+	}
+	// A CRD may name its list otherwise.
+	if json.Unmarshal(body, page, unchecked) != nil || page.Kind != kind.kind+"List" && page.ResourceVersion == "" {
+		return nil, errNoList
+	}
+	return page, nil
 }
 
-func fetchPage(ctx context.Context, client rest.Interface, kind *served, as encoding, token string) (page, error) {
-	request := client.Get().AbsPath(listPath(kind.resource)).SetHeader("Accept", as.mediaType).Param("limit", strconv.Itoa(pageSize))
-	if token != "" {
-		request.Param("continue", token)
-	}
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
-		return page{}, err
-	}
-	body, _ := result.Raw() // its error is the one above
-	p, err := as.split(body)
-	if err != nil || p.kind != kind.kind+"List" {
-		return page{}, errNoList
-	}
-	return p, nil
-}
-
-func listPath(resource schema.GroupVersionResource) string {
-	if resource.Group == "" {
-		return "/api/" + resource.Version + "/" + resource.Resource
-	}
-	return "/apis/" + resource.GroupVersion().String() + "/" + resource.Resource
-}
-
-func splitJSON(body []byte) (page, error) {
-	var list struct {
-		Kind     string           `json:"kind"`
-		Metadata metav1.ListMeta  `json:"metadata"`
-		Items    []jsontext.Value `json:"items"`
-	}
-	err := json.Unmarshal(body, &list, unchecked)
-	p := page{kind: list.Kind, meta: list.Metadata}
-	for _, item := range list.Items {
-		p.items = append(p.items, item)
-	}
-	return p, err
-}
-
-// unchecked leaves the search for duplicate keys to whoever reads the export.
+// unchecked spares a search for duplicate keys, which a server does not write.
 var unchecked = jsontext.AllowDuplicateNames(true)
 
-// splitProtobuf relies on what the lists of all built-in kinds have in common: their two fields.
-func splitProtobuf(body []byte) (p page, err error) {
-	const metadataField, itemsField = 1, 2
-	var envelope runtime.Unknown
-	if message, ok := bytes.CutPrefix(body, []byte("k8s\x00")); !ok || envelope.Unmarshal(message) != nil || len(envelope.Raw) == 0 {
-		return p, errNoList
-	}
-	p.kind = envelope.Kind
-	for rest := envelope.Raw; len(rest) > 0 && err == nil; {
-		field, wireType, tagSize := protowire.ConsumeTag(rest)
-		value, size := protowire.ConsumeBytes(rest[max(tagSize, 0):])
-		if tagSize < 0 || size < 0 || wireType != protowire.BytesType {
-			return p, errNoList
-		}
-		switch rest = rest[tagSize+size:]; field {
-		case metadataField:
-			err = p.meta.Unmarshal(value)
-		case itemsField:
-			p.items = append(p.items, value)
-		}
-	}
-	return p, err
+type protobufList interface {
+	runtime.Object
+	Unmarshal([]byte) error
 }
 
-// streamList writes every object of a kind as one redacted list, an object to a line. It is not for Secrets or ConfigMaps.
-func (c *Connection) streamList(ctx context.Context, w io.Writer, kind *served) (count int, _ error) {
-	// The writer keeps its first error, and Flush returns it.
-	out := bufio.NewWriterSize(w, 256<<10)
-	fmt.Fprintf(out, `{"apiVersion":%q,"kind":%q,"items":[`, kind.resource.GroupVersion().String(), kind.kind+"List")
-	var line bytes.Buffer
-	var decoder jsontext.Decoder
-	var encoder jsontext.Encoder
-	separator := "\n"
-	err := c.eachItem(ctx, kind, asJSON, func(item []byte) error {
-		line.Reset()
-		decoder.Reset(bytes.NewBuffer(item), unchecked)
-		encoder.Reset(&line, unchecked)
-		if err := redact.CopyJSON(&encoder, &decoder); err != nil {
-			return err
-		}
-		_, err := fmt.Fprintf(out, "%s%s", separator, bytes.TrimSpace(line.Bytes()))
-		count, separator = count+1, ",\n"
-		return err
-	})
-	if err != nil {
-		return 0, err
+// largeLists are read as protobuf, which costs the server a third as much as JSON.
+var largeLists = map[string]func() protobufList{
+	"Node": func() protobufList { return &corev1.NodeList{} }, "Pod": func() protobufList { return &corev1.PodList{} },
+}
+
+// eachObject visits every object of a kind that an inventory is made of, in all namespaces.
+func (r *reader) eachObject(ctx context.Context, found *served, kind *inventory.Kind, visit func(inventory.Object) error) error {
+	if newList := largeLists[kind.Name]; newList != nil {
+		return r.eachPart(ctx, found, "", runtime.ContentTypeProtobuf, func(page []byte) error {
+			list := newList()
+			if list.Unmarshal(page) != nil {
+				return errNoList
+			}
+			return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(inventory.Object)) })
+		})
 	}
-	fmt.Fprint(out, "\n]}\n")
-	return count, out.Flush()
+	return r.eachPart(ctx, found, "", runtime.ContentTypeJSON, func(item []byte) error {
+		o := kind.New()
+		if json.Unmarshal(item, o, unchecked) != nil {
+			return errNoList
+		}
+		return visit(o)
+	})
 }

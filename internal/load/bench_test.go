@@ -74,10 +74,7 @@ func (s *slim) Parts() Parts { return Parts{&s.Metadata.Identity, &s.Metadata, &
 var slimOptions = Options{Slim: func(string) Slim { return new(slim) }}
 
 func scanSlim(b *testing.B, text string) error {
-	_, err := Scan(b.Context(), streamOf("in", text), slimOptions, func(r *Raw) (s slim, err error) {
-		err = r.Decode(&s)
-		return s, err
-	}, func(slim) error { return nil })
+	_, err := Scan(b.Context(), streamOf("in", text), slimOptions, func(r *Raw) error { return r.Decode(new(slim)) })
 	return err
 }
 

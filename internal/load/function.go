@@ -46,9 +46,10 @@ func ReadResourceList(ctx context.Context, in io.Reader) (*ResourceList, error) 
 	const name = "<stdin>"
 	list := new(ResourceList)
 	r := &reader{purpose: forFunction}
-	err := run(ctx, r, func() { r.readSources([]Source{{Path: name, Reader: in}}) }, itemOf, func(item Item) error {
+	err := run(ctx, r, func() { r.readSources([]Source{{Path: name, Reader: in}}) }, func(raw *Raw) error {
+		item, err := itemOf(raw)
 		list.Items = append(list.Items, item)
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -34,9 +34,12 @@ func dirOf(t testing.TB, namesAndContents ...string) []Source {
 // scanAll returns one line for each object, made by describe.
 func scanAll(ctx context.Context, sources []Source, describe func(*Raw) (string, error)) ([]string, *Summary, error) {
 	var all []string
-	summary, err := Scan(ctx, sources, Options{}, describe, func(line string) error {
-		all = append(all, line)
-		return nil
+	summary, err := Scan(ctx, sources, Options{}, func(r *Raw) error {
+		line, err := describe(r)
+		if err == nil {
+			all = append(all, line)
+		}
+		return err
 	})
 	return all, summary, err
 }

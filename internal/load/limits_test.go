@@ -94,11 +94,7 @@ func TestAnEndlessExportEndsAtItsLimit(t *testing.T) {
 		export := endless(`{"apiVersion":"v1","kind":"`+kind+`List","items":[`,
 			func(i int) string { return fmt.Sprintf(`{"metadata":{"name":"n%d"}},`, i) })
 		count := 0
-		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, Options{}, func(*Raw) (int, error) { return 1, nil },
-			func(n int) error {
-				count += n
-				return nil
-			})
+		_, err := Scan(t.Context(), []Source{{Path: "in", Reader: export}}, Options{}, func(*Raw) error { count++; return nil })
 		refused(t, err, c.want)
 		equal(t, c.limit, count)
 	}

@@ -56,12 +56,11 @@ type List struct {
 	Count             int
 }
 
-// Scan streams exports of any size. It calls convert and then collect, in input order and once
-// for identical duplicates. An error of collect ends the scan. The error lists every problem
-// found, one to a line; what was collected by then is incomplete and must not be used.
-func Scan[T any](ctx context.Context, from []Source, o Options, convert func(*Raw) (T, error), collect func(T) error) (*Summary, error) {
+// Scan streams exports of any size. It calls take in input order, and once for identical duplicates. The error
+// lists every problem found, one to a line; what was taken by then is incomplete and must not be used.
+func Scan(ctx context.Context, from []Source, o Options, take func(*Raw) error) (*Summary, error) {
 	r := &reader{purpose: forExports, options: o}
-	err := run(ctx, r, func() { r.readSources(from) }, convert, collect)
+	err := run(ctx, r, func() { r.readSources(from) }, take)
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +99,10 @@ func Config(ctx context.Context, source Source) (*manifest.Object, error) {
 
 func (r *reader) objects(ctx context.Context, read func()) ([]*manifest.Object, []finding.Finding, error) {
 	var all []*manifest.Object
-	err := run(ctx, r, read, (*Raw).Object, func(o *manifest.Object) error {
+	err := run(ctx, r, read, func(raw *Raw) error {
+		o, err := raw.Object()
 		all = append(all, o)
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, nil, err

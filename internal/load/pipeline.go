@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -41,8 +40,6 @@ type batch struct {
 	weight  int
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
-
 func (b *batch) add(e entry, weight int) {
 	if start := len(b.text); e.raw.text != nil {
 		if b.text == nil {
@@ -54,16 +51,8 @@ func (b *batch) add(e entry, weight int) {
 	b.entries, b.weight = append(b.entries, e), b.weight+weight
 }
 
-func (b *batch) release() {
-	if b.weight <= 4*batchBytes {
-		clear(b.entries)
-		*b = batch{entries: b.entries[:0], text: b.text[:0]}
-		batches.Put(b)
-	}
-}
-
-// run feeds collect with what read has the reader find.
-func run[T any](ctx context.Context, r *reader, read func(), convert func(*Raw) (T, error), collect func(T) error) error {
+// run feeds use with what read has the reader find.
+func run(ctx context.Context, r *reader, read func(), use func(*Raw) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	found := make(chan *batch, 4)
@@ -74,7 +63,7 @@ func run[T any](ctx context.Context, r *reader, read func(), convert func(*Raw) 
 		read()
 		r.flush()
 	}()
-	c := collector[T]{admission: admission{purpose: r.purpose, seen: map[uint64]sighting{}}, convert: convert, collect: collect}
+	c := collector{admission: admission{purpose: r.purpose, seen: map[uint64]sighting{}}, use: use}
 	for {
 		select {
 		case <-ctx.Done():
@@ -83,20 +72,18 @@ func run[T any](ctx context.Context, r *reader, read func(), convert func(*Raw) 
 			if !more || !c.takeAll(b) {
 				return errors.Join(append(c.problems, ctx.Err())...)
 			}
-			b.release()
 		}
 	}
 }
 
-type collector[T any] struct {
+type collector struct {
 	admission
-	convert  func(*Raw) (T, error)
-	collect  func(T) error
+	use      func(*Raw) error
 	problems []error
 }
 
 // takeAll reports whether to read on.
-func (c *collector[T]) takeAll(b *batch) bool {
+func (c *collector) takeAll(b *batch) bool {
 	for i := range b.entries {
 		readOn, err := c.take(&b.entries[i])
 		if err != nil {
@@ -112,7 +99,7 @@ func (c *collector[T]) takeAll(b *batch) bool {
 	return true
 }
 
-func (c *collector[T]) take(e *entry) (readOn bool, _ error) {
+func (c *collector) take(e *entry) (readOn bool, _ error) {
 	p, isNew := e.problem, false
 	if p == nil {
 		isNew, p = c.admit(&e.raw)
@@ -122,12 +109,7 @@ func (c *collector[T]) take(e *entry) (readOn bool, _ error) {
 	} else if !isNew {
 		return true, nil
 	}
-	value, err := c.convert(&e.raw)
-	if err != nil {
-		return true, err
-	}
-	err = c.collect(value)
-	return err == nil, err
+	return true, c.use(&e.raw)
 }
 
 // admission holds the objects of a read to the limits, and to one for each identity.

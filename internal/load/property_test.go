@@ -88,13 +88,17 @@ func checkDecode(ctx context.Context, spec string) error {
 	}
 	text := listJSON(`{"apiVersion":"v1","kind":"Sample","metadata":{"name":"a"},"spec":`+spec+`}`, nodeJSON("next"))
 	read := func(options Options) (all []any) {
-		_, err := Scan(ctx, streamOf("in.json", text), options, func(r *Raw) (any, error) {
+		_, err := Scan(ctx, streamOf("in.json", text), options, func(r *Raw) error {
 			var s slimSample
 			if options.Slim == nil {
 				_, _ = r.Object()
 			}
-			return []any{r.digest(), &s}, r.Decode(&s)
-		}, func(v any) error { all = append(all, v); return nil })
+			digest, err := r.digest(), r.Decode(&s)
+			if err == nil {
+				all = append(all, digest, &s)
+			}
+			return err
+		})
 		return append(all, fmt.Sprint(err))
 	}
 	if diff := cmp.Diff(read(Options{}), read(Options{Slim: func(string) Slim { return new(slimSample) }})); diff != "" {
@@ -115,13 +119,12 @@ func TestOnePassDecodesWhatTheNodesHold(t *testing.T) {
 }
 
 func TestAPodAsKubectlPrintsItIsDecodedInOnePass(t *testing.T) {
-	_, err := Scan(t.Context(), streamOf("in", exportOf(t, "json", 0, 1)), slimOptions, func(r *Raw) (s slim, err error) {
-		err = r.Decode(&s)
+	_, err := Scan(t.Context(), streamOf("in", exportOf(t, "json", 0, 1)), slimOptions, func(r *Raw) error {
+		var s slim
+		err := r.Decode(&s)
 		equal(t, nil, r.node)
-		return s, err
-	}, func(s slim) error {
 		equal(t, "250m", s.Spec.Containers[0].Resources.Requests.Cpu().String())
-		return nil
+		return err
 	})
 	equal(t, nil, err)
 }

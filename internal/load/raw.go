@@ -27,7 +27,7 @@ type Identity struct {
 }
 
 // Raw is one object of an export, checked but not yet decoded. It is valid only
-// during convert; its strings, and what its methods give, may be kept.
+// while it is taken; its strings, and what its methods give, may be kept.
 type Raw struct {
 	// APIVersion and Kind come from the list when that is typed.
 	APIVersion, Kind string
@@ -47,9 +47,6 @@ type Raw struct {
 	inFile bool
 	offset int64
 }
-
-// Slim returns the object's slim form, if it was decoded into one.
-func (r *Raw) Slim() Slim { return r.slim }
 
 // Object returns the whole object, with its kind and apiVersion.
 func (r *Raw) Object() (*manifest.Object, error) {

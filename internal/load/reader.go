@@ -53,7 +53,7 @@ type fileState struct {
 
 func (r *reader) add(e entry, weight int) {
 	if r.batch == nil {
-		r.batch = batches.Get().(*batch)
+		r.batch = new(batch)
 	}
 	if r.batch.add(e, weight); r.batch.weight >= batchBytes {
 		r.flush()

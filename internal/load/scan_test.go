@@ -75,7 +75,7 @@ func TestADamagedFileInADirectoryIsNeverSkipped(t *testing.T) {
 func TestSkippedFilesAreNotOpened(t *testing.T) {
 	options := Options{Skip: []Skip{func(path string) bool { return path == "failed.json" }}}
 	sources := append(dirOf(t, "failed.json", "{", "nodes.json", listJSON()), Source{Path: "failed.json"})
-	summary, err := Scan(t.Context(), sources, options, byName, func(string) error { return nil })
+	summary, err := Scan(t.Context(), sources, options, func(*Raw) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,15 +147,6 @@ func TestDecodeNamesFileObjectAndField(t *testing.T) {
 		_, _, err := scanAll(t.Context(), streamOf("in", text), func(r *Raw) (string, error) { return "", r.Decode(new(corev1.Pod)) })
 		refused(t, err, "in:2: Pod/q/p: spec.priority: expected a whole number, found quoted text",
 			"in:2: Pod/q/p: spec.overhead.cpu: the value is not a quantity")
-	}
-}
-
-func TestAnErrorOfCollectEndsTheScan(t *testing.T) {
-	enough := errors.New("enough")
-	export := endless("", func(int) string { return nodeJSON("a") })
-	_, err := Scan(t.Context(), []Source{{Reader: export}}, Options{}, byName, func(string) error { return enough })
-	if !errors.Is(err, enough) {
-		t.Errorf("got %v, want %v", err, enough)
 	}
 }
 

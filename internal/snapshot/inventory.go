@@ -26,39 +26,33 @@ func Inventory(
 	if err != nil {
 		return nil, nil, err
 	}
-	failedKinds, findings, err := side.inventoryFailures()
-	if err != nil {
+	b := inventory.NewBuilder()
+	if err := side.noteFailures(b); err != nil {
 		return nil, nil, err
 	}
 	failed, sources := side.withoutFailed(sources)
-	inv, notes, err := inventory.Load(ctx, sources, items, failed)
-	if err != nil {
-		return nil, nil, err
+	inv, notes, err := b.Load(ctx, sources, items, failed)
+	if err == nil && inv.Exported("Pod") {
+		notes = append(notes, side.narrowScopes()...)
 	}
-	for _, kind := range failedKinds {
-		inv.NoteFailed(kind)
-	}
-	if inv.Exported("Pod") {
-		findings = append(findings, side.narrowScopes()...)
-	}
-	return inv, append(findings, notes...), nil
+	return inv, notes, err
 }
 
-func (s sideFiles) inventoryFailures() (kinds []string, findings []finding.Finding, _ error) {
+func (s sideFiles) noteFailures(b *inventory.Builder) error {
 	var errs []error
 	for _, exportStem := range s.exports() {
-		switch failure, kind := s.outcomeOf(exportStem).failure, s.failedKind(exportStem); {
+		failure, kind := s.outcomeOf(exportStem).failure, s.failedKind(exportStem)
+		i := slices.IndexFunc(inventory.Kinds, func(k inventory.Kind) bool { return kind.Matches(Kind{k.Group, k.Name}) })
+		switch {
 		case failure == "":
 		case kind == Node, kind == Pod, !kind.Recognized():
 			errs = append(errs, errors.New(text.Printable(fmt.Sprintf(
 				"%s: this export failed (%s), so nodes or pods may be missing: export it again, or remove its files", exportStem, failure))))
-		case slices.Contains(InventoryKinds(), kind):
-			kinds = append(kinds, kind.Name)
-			findings = append(findings, finding.InventoryIncomplete.At(finding.Place{File: exportStem + CodeSuffix},
-				fmt.Sprintf("the export of %s failed (%s), so the proof goes without it", kind.Name, failure), ""))
+		case i >= 0 && inventory.Kinds[i].Need != inventory.Unasked:
+			b.Fail(&inventory.Kinds[i], exportStem+CodeSuffix, failure)
 		}
 	}
-	return kinds, findings, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // narrowScopes finds an export that was made for a check of some namespaces.

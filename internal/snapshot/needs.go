@@ -11,15 +11,3 @@ type Needs struct {
 	// Versions has the apiVersion in which a kind will be compared.
 	Versions map[Kind]string
 }
-
-// InventoryKinds are those that a proof reads.
-func InventoryKinds() []Kind {
-	return append(ParseKinds("Node Pod Namespace PriorityClass RuntimeClass LimitRange ResourceQuota PodDisruptionBudget ServiceAccount"),
-		OptionalInventoryKinds()...)
-}
-
-// OptionalInventoryKinds are those that only a proof of claims, or of an upgrade, needs.
-func OptionalInventoryKinds() []Kind {
-	return ParseKinds("StorageClass PersistentVolumeClaim PersistentVolume CSINode CSIDriver VolumeAttachment CSIStorageCapacity " +
-		"Deployment StatefulSet DaemonSet Job")
-}

@@ -16,7 +16,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// Filter says which objects to keep. Its methods are called concurrently.
+// Filter says which objects to keep. SeeksStrays is called concurrently.
 type Filter interface {
 	Unread() Unread
 	Wants(kind Kind, namespace, name string) bool
@@ -45,7 +45,13 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 		}
 		return nil
 	}}
-	summary, err := load.Scan(ctx, sources, options, func(raw *load.Raw) (sighting, error) { return sight(raw, filter) }, r.add)
+	summary, err := load.Scan(ctx, sources, options, func(raw *load.Raw) error {
+		seen, err := sight(raw, filter)
+		if err == nil {
+			r.add(seen)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -157,7 +163,7 @@ type reading struct {
 	last origin
 }
 
-func (r *reading) add(seen sighting) error {
+func (r *reading) add(seen sighting) {
 	if seen.object == nil {
 		r.state.Skipped++
 	} else {
@@ -170,7 +176,6 @@ func (r *reading) add(seen sighting) error {
 			r.kinds[seen.file] = append(r.kinds[seen.file], seen.kind)
 		}
 	}
-	return nil
 }
 
 func (r *reading) note(file, namespace string) {

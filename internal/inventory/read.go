@@ -1,0 +1,162 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+)
+
+// Object is one object of a cluster, as the Go type that its Kind reads it into.
+type Object = metav1.Object
+
+// Need says how much a proof depends on a kind.
+type Need int
+
+// The needs, from the greatest.
+const (
+	// Essential kinds hold the room and its load, so nothing is proved without them.
+	Essential Need = iota
+	// Expected kinds are those that an export is incomplete without.
+	Expected
+	// Optional kinds are for claims or an upgrade. An account need not be allowed to list them.
+	Optional
+	// Unasked kinds are read only if an export has them.
+	Unasked
+)
+
+// Kind is a kind that an inventory is made of.
+type Kind struct {
+	Group, Name string
+	Need        Need
+	// New returns an empty object of the kind.
+	New func() Object
+	add func(*Builder, Object) error
+}
+
+// kindOf has objects decoded into T, reduced to S, and then added.
+func kindOf[T any, P interface {
+	*T
+	Object
+}, S any](group, name string, need Need, reduce func(P) (S, error), add func(*Builder, S) error) Kind {
+	return Kind{group, name, need, func() Object { return P(new(T)) }, func(b *Builder, o Object) error {
+		reduced, err := reduce(o.(P))
+		if err != nil {
+			return err
+		}
+		return add(b, reduced)
+	}}
+}
+
+func whole[T any](o *T) (*T, error) { return o, nil }
+
+// Kinds are all that an inventory is made of.
+var Kinds = []Kind{
+	kindOf("", "Node", Essential, whole[corev1.Node], (*Builder).addClusterNode),
+	kindOf("", "Pod", Essential, whole[corev1.Pod], (*Builder).addClusterPod),
+	kindOf("", "Namespace", Expected, whole[corev1.Namespace], (*Builder).addClusterNamespace),
+	kindOf(schedulingv1.GroupName, "PriorityClass", Expected, ReducePriorityClass, (*Builder).addPriorityClass),
+	kindOf(nodev1.GroupName, "RuntimeClass", Expected, reduceRuntimeClass, (*Builder).addRuntimeClass),
+	kindOf("", "LimitRange", Expected, reduceLimitRange, (*Builder).addLimitRange),
+	kindOf("", "ResourceQuota", Expected, reduceQuota, (*Builder).addQuota),
+	kindOf(policyv1.GroupName, "PodDisruptionBudget", Expected, reduceBudget, (*Builder).addBudget),
+	kindOf("", "ServiceAccount", Expected, whole[metav1.PartialObjectMetadata], (*Builder).addAccount),
+	kindOf(storagev1.GroupName, "StorageClass", Optional, ReduceStorageClass, (*Builder).addClass),
+	kindOf("", "PersistentVolumeClaim", Optional, ReduceClaim, (*Builder).addClaim),
+	kindOf("", "PersistentVolume", Optional, ReduceVolume, (*Builder).addVolume),
+	kindOf(storagev1.GroupName, "CSINode", Optional, reduceCSINode, (*Builder).addCSINode),
+	kindOf(storagev1.GroupName, "CSIDriver", Optional, ReduceDriver, (*Builder).addDriver),
+	kindOf(storagev1.GroupName, "VolumeAttachment", Optional, reduceAttachment, (*Builder).addAttachment),
+	kindOf(storagev1.GroupName, "CSIStorageCapacity", Optional, reduceCapacity, (*Builder).addCapacity),
+	workloadKind("apps", "Deployment", Optional), workloadKind("apps", "StatefulSet", Optional), workloadKind("apps", "DaemonSet", Optional),
+	workloadKind("batch", "Job", Optional), workloadKind("apps", "ReplicaSet", Unasked),
+}
+
+// KindNamed returns the kind that an inventory reads under a name, or nil.
+func KindNamed(name string) *Kind {
+	if i := slices.IndexFunc(Kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return &Kinds[i]
+	}
+	return nil
+}
+
+// Add takes an object of a kind. It is safe for concurrent use, as are Listed and Fail.
+func (b *Builder) Add(kind *Kind, o Object) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return origin{ResourceRef: v1alpha1.ResourceRef{Kind: kind.Name, Namespace: o.GetNamespace(), Name: o.GetName()}}.wrap(kind.add(b, o))
+}
+
+// Listed records that every object of a kind has been added.
+func (b *Builder) Listed(kind *Kind) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if kind.Name == "Pod" || kind.Name == "PriorityClass" || kind.Name == "RuntimeClass" || slices.Contains(StorageKinds, kind.Name) {
+		b.exported[kind.Name] = true
+	}
+}
+
+// Fail records why a kind could not be listed. The file is the one that says so, if there is one.
+func (b *Builder) Fail(kind *Kind, file, reason string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.failed = append(b.failed, kind.Name)
+	b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
+		"the export of "+kind.Name+" failed ("+reason+"), so the proof goes without it", ""))
+}
+
+// AddDiscovery takes what the server says of itself.
+func (b *Builder) AddDiscovery(d *v1alpha1.Discovery) error {
+	return errors.Join(b.versions.server.raise(d.ServerVersion), addEach("kinds", d.Kinds, b.addKind))
+}
+
+func nameOf(o Object) v1alpha1.InventoryName {
+	return v1alpha1.InventoryName{Namespace: cmp.Or(o.GetNamespace(), corev1.NamespaceDefault), Name: o.GetName()}
+}
+
+func (b *Builder) addAccount(account *metav1.PartialObjectMetadata) error {
+	b.accounts[keyOf(nameOf(account))] = true
+	return nil
+}
+
+func (b *Builder) addClusterNamespace(n *corev1.Namespace) error {
+	if n.DeletionTimestamp != nil || n.Status.Phase == corev1.NamespaceTerminating {
+		b.deleting[n.Name] = true
+	}
+	labels, err := joinLabels(n.Labels)
+	return errors.Join(err, b.addNamespace(v1alpha1.InventoryLabels{Name: n.Name, Labels: labels}))
+}
+
+// ReducePriorityClass returns what admission needs of a PriorityClass.
+func ReducePriorityClass(c *schedulingv1.PriorityClass) (v1alpha1.InventoryPriorityClass, error) {
+	labels, err := joinLabels(c.Labels)
+	return v1alpha1.InventoryPriorityClass{
+		InventoryLabels: v1alpha1.InventoryLabels{Name: c.Name, Labels: labels}, Value: c.Value, GlobalDefault: c.GlobalDefault,
+		PreemptionPolicy: *cmp.Or(c.PreemptionPolicy, new(corev1.PreemptLowerPriority)),
+	}, err
+}
+
+func reduceRuntimeClass(c *nodev1.RuntimeClass) (v1alpha1.InventoryRuntimeClass, error) {
+	return v1alpha1.InventoryRuntimeClass{Name: c.Name, Overhead: c.Overhead, Scheduling: c.Scheduling}, nil
+}
+
+func reduceLimitRange(r *corev1.LimitRange) (v1alpha1.InventoryLimitRange, error) {
+	return v1alpha1.InventoryLimitRange{InventoryName: nameOf(r), Limits: r.Spec.Limits}, nil
+}
+
+func reduceQuota(q *corev1.ResourceQuota) (v1alpha1.InventoryQuota, error) {
+	return v1alpha1.InventoryQuota{InventoryName: nameOf(q), Spec: q.Spec, Used: q.Status.Used}, nil
+}
+
+func reduceBudget(p *policyv1.PodDisruptionBudget) (v1alpha1.InventoryBudget, error) {
+	return v1alpha1.InventoryBudget{InventoryName: nameOf(p), Spec: p.Spec}, nil
+}
