@@ -28,6 +28,7 @@ type InventorySpec struct {
 	// KubeletVersion is that of the newest kubelet.
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
 	// Exported names the kinds of which an object that is not here does not exist.
+	// PodConstraints among them says that the pods have their constraints.
 	Exported []string `json:"exported,omitempty"`
 	// Failed names the kinds whose export failed.
 	Failed []string `json:"failed,omitempty"`
@@ -59,6 +60,14 @@ type InventorySpec struct {
 	Storage *InventoryStorage `json:"storage,omitempty"`
 	// Running are the workloads in the cluster, for an upgrade.
 	Running []InventoryWorkload `json:"running,omitempty"`
+	// Autoscalers are the HorizontalPodAutoscalers.
+	Autoscalers []InventoryAutoscaler `json:"autoscalers,omitempty"`
+	// Services are the Services.
+	Services []InventoryService `json:"services,omitempty"`
+	// Admitters are the webhooks and admission policies that are asked about a new pod.
+	Admitters []InventoryAdmitter `json:"admitters,omitempty"`
+	// Pools are the groups of nodes that an autoscaler can add to.
+	Pools []InventoryPool `json:"pools,omitempty"`
 	// Whole must be true. It is the last line, also with sorted keys, so a file that was cut short lacks it.
 	Whole bool `json:"whole,omitempty"`
 }
@@ -101,6 +110,8 @@ type InventoryPod struct {
 	Namespace string `json:"namespace"`
 	// Owner is the pod's controller, as KIND/NAME. For a static pod it is Node.
 	Owner string `json:"owner,omitempty"`
+	// Name is set only for a pod that has no controller.
+	Name string `json:"name,omitempty"`
 	// Labels are the pod's labels, as KEY=VALUE,KEY=VALUE.
 	Labels string `json:"labels,omitempty"`
 	// Requests are the effective requests of the whole pod, as NAME=QUANTITY,NAME=QUANTITY.
@@ -115,6 +126,16 @@ type InventoryPod struct {
 	Priority int32 `json:"priority,omitempty"`
 	// Claims names the PersistentVolumeClaims that it mounts, ephemeral ones too, with spaces between.
 	Claims string `json:"claims,omitempty"`
+	// Ephemeral names those of the claims that are deleted with it.
+	Ephemeral string `json:"ephemeral,omitempty"`
+	// EmptyDir is set if it has an emptyDir volume.
+	EmptyDir bool `json:"emptyDir,omitempty"`
+	// Disk is set if it mounts a disk with no claim.
+	Disk bool `json:"disk,omitempty"`
+	// Containers are its init and ordinary containers, if it has more than one.
+	Containers []InventoryContainer `json:"containers,omitempty"`
+	// Constraints bound where a pod like it can go. A DaemonSet's pod and a static one have none.
+	Constraints *InventoryConstraints `json:"constraints,omitempty"`
 	// Scopes names the quota scopes that it is in, of BestEffort, Terminating and CrossNamespacePodAffinity.
 	Scopes []corev1.ResourceQuotaScope `json:"scopes,omitempty"`
 	// HostPorts are the ports that it holds on its node.
@@ -123,8 +144,30 @@ type InventoryPod struct {
 	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
 	// NotReady is set for a pod that is on a node, and not Ready.
 	NotReady bool `json:"notReady,omitempty"`
+	// Starting is set beside NotReady while its phase is Pending.
+	Starting bool `json:"starting,omitempty"`
 	// Deleting is set for a pod that is terminating.
 	Deleting bool `json:"deleting,omitempty"`
+}
+
+// InventoryConstraints are the demands of a running pod that the scheduler must meet.
+type InventoryConstraints struct {
+	// NodeSelector is its node selector.
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	// NodeAffinity is its required node affinity.
+	NodeAffinity *corev1.NodeSelector `json:"nodeAffinity,omitempty"`
+	// Affinity holds its required pod affinity terms.
+	Affinity []corev1.PodAffinityTerm `json:"affinity,omitempty"`
+	// Tolerations are its tolerations, without the two that the server gives every pod.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// Spreads are its hard topology spread constraints.
+	Spreads []corev1.TopologySpreadConstraint `json:"spreads,omitempty"`
+	// Scheduler is its scheduler, if that is not the default one.
+	Scheduler string `json:"scheduler,omitempty"`
+	// NeverPreempts is set if its preemption policy is Never.
+	NeverPreempts bool `json:"neverPreempts,omitempty"`
+	// Unmodelled is "resource claims" or "scheduling gates" if it has those.
+	Unmodelled string `json:"unmodelled,omitempty"`
 }
 
 // InventoryPort is a host port.
@@ -187,4 +230,8 @@ type InventoryBudget struct {
 	InventoryName `json:",inline"`
 	// Spec is its spec.
 	Spec policyv1.PodDisruptionBudgetSpec `json:"spec"`
+	// Expected is its status.expectedPods.
+	Expected int32 `json:"expected,omitempty"`
+	// SyncFailed is set if its controller cannot count its pods, and so allows no disruption.
+	SyncFailed bool `json:"syncFailed,omitempty"`
 }

@@ -90,8 +90,8 @@ func (a Amounts) String() string {
 	return strings.Join(pairs, ",")
 }
 
-// parseResources reads what Amounts.String wrote.
-func parseResources(written string) (corev1.ResourceList, error) {
+// ParseResources reads what Amounts.String wrote.
+func ParseResources(written string) (corev1.ResourceList, error) {
 	list := corev1.ResourceList{}
 	for name, value := range Labels(written).all {
 		parsed, err := quantity.Parse(value)

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -41,6 +42,11 @@ type Builder struct {
 	budgets         named[v1alpha1.InventoryBudget]
 	workloads       named[v1alpha1.InventoryWorkload]
 	kinds           named[v1alpha1.ServedKind]
+	autoscalers     named[v1alpha1.InventoryAutoscaler]
+	services        named[v1alpha1.InventoryService]
+	admissions      named[*admission]
+	admitters       named[v1alpha1.InventoryAdmitter]
+	pools           named[v1alpha1.InventoryPool]
 	versions        versions
 	failed          []string
 	finished        map[string]int
@@ -152,7 +158,7 @@ func (b *Builder) parseAmounts(written string) (Amounts, error) {
 	if amounts, ok := b.amounts[written]; ok {
 		return amounts, nil
 	}
-	list, err := parseResources(written)
+	list, err := ParseResources(written)
 	if err != nil {
 		return nil, err
 	}
@@ -169,6 +175,7 @@ func (b *Builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, err
 	summed, summedErr := b.parseAmounts(s.pod.SummedRequests)
 	group := &Pod{InventoryPod: s.pod, Limited: limited, eachLarger: requested, summed: summed}
 	group.Namespace, group.Owner, group.Labels, group.Claims = key.namespace, key.owner, key.labels, key.claims
+	group.Name, group.Ephemeral, group.EmptyDir, group.Disk = key.name, key.ephemeral, key.emptyDir, key.disk
 	groups[key] = group
 	return group, errors.Join(requestsErr, limitsErr, summedErr)
 }
@@ -193,8 +200,11 @@ func (b *Builder) place(group *Pod, node string, count int) error {
 // Build returns the whole. The builder is of no use afterwards.
 func (b *Builder) Build() (*Inventory, error) {
 	selector, err := b.storedSelector()
-	if err != nil {
+	if err = cmp.Or(err, b.joinAdmissions()); err != nil {
 		return nil, err
+	}
+	if b.exported["Pod"] && !slices.ContainsFunc(b.stored, func(s *v1alpha1.InventorySpec) bool { return len(s.Pods) > 0 }) {
+		b.exported[PodConstraints] = true
 	}
 	inv := &Inventory{
 		Nodes: b.nodes.sorted(), Selector: selector, Namespaces: b.namespaces.sorted(), DeletingNamespaces: slices.Sorted(maps.Keys(b.deleting)),
@@ -202,6 +212,7 @@ func (b *Builder) Build() (*Inventory, error) {
 		ServiceAccounts: slices.Sorted(maps.Keys(b.accounts)), LimitRanges: b.limitRanges.sorted(),
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
 		Storage: b.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
+		Autoscalers: b.autoscalers.sorted(), Services: b.services.sorted(), Admitters: b.admitters.sorted(), Pools: b.pools.sorted(),
 	}
 	inv.Failed, inv.notes = slices.Compact(slices.Sorted(slices.Values(b.failed))), b.notes
 	indexes := slices.Repeat([]int32{-1}, len(b.nodeIDs))

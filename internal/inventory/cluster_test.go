@@ -3,29 +3,57 @@ package inventory
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
-// Like inventory.yaml, the stored file must not change: a digest in it would then call a running workload changed.
-func TestStorageAndWorkloadsAreStoredWithNoSecret(t *testing.T) {
-	exports, stored := testutil.Read(t, "testdata/exports-storage.yaml"), testutil.Read(t, "testdata/inventory-storage.yaml")
-	documents := strings.Split(exports, "---\n")
-	slices.Reverse(documents)
-	for name, input := range map[string][]string{
-		"the exports": {exports}, "the exports twice": {exports, exports}, "the Inventory itself": {stored},
-		"another order": {strings.Join(documents, "---\n")},
-	} {
-		if diff := cmp.Diff(stored, written(t, read(t, input...), nil)); diff != "" {
-			t.Errorf("from %s (-want +got):\n%s", name, diff)
-		}
+func TestTheAutoscalersStatusIsReadInItsOlderForm(t *testing.T) {
+	const status = `Cluster-autoscaler status at 2024-01-01:
+Cluster-wide:
+  Health:      Healthy (ready=3 registered=3)
+  ScaleUp:     NoActivity (ready=3 registered=3)
+NodeGroups:
+  Name:        a
+  Health:      Healthy (ready=3 registered=3 cloudProviderTarget=3 (minSize=1, maxSize=5))
+               LastProbeTime:      2024-01-01
+  ScaleUp:     NoActivity (ready=3 cloudProviderTarget=3)
+
+  Name:        b
+  Health:      Healthy (ready=0 cloudProviderTarget=0 (minSize=0, maxSize=2))
+  ScaleUp:     Backoff (ready=0 cloudProviderTarget=0)
+`
+	inv := read(t, fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status, namespace: kube-system}, "+
+		"data: {status: %q}}", status))
+	want := []v1alpha1.InventoryPool{
+		{Name: "a", Autoscaler: "cluster-autoscaler", Size: 3, Max: 5}, {Name: "b", Autoscaler: "cluster-autoscaler", Max: 2, Stalled: true},
 	}
-	if strings.Contains(stored, "private") {
-		t.Error("the Inventory has a value that is marked private")
+	if diff := cmp.Diff(want, inv.Pools); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAnInventoryIsHandedOnAsItIsAndNeverChanged(t *testing.T) {
+	inv := read(t, testutil.Read(t, "testdata/exports.yaml"))
+	before := written(t, inv, nil)
+	other, err := inv.WithVersion("1.37")
+	if rest := other.WithoutQuotaUse("shop").WithoutPods(func(p *Pod) bool { return p.Namespace == "shop" }); err != nil ||
+		rest.Version() != 37 || len(rest.Pods) != 1 || len(rest.Nodes[0].Pods) > 0 || len(rest.Quotas[0].Used) > 0 {
+		t.Errorf("got %v and\n%s", err, written(t, rest, nil))
+	}
+	// Beside another input it is read as its text.
+	for _, input := range [][]load.Source{inv.Sources(), append(inv.Sources(), sources("{apiVersion: v1, kind: List, items: []}")...)} {
+		again, _, err := Load(t.Context(), input, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(before, written(t, again, nil)); diff != "" || inv.Version() != DefaultVersion {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
 	}
 }
 

@@ -32,6 +32,12 @@ type Inventory struct {
 	DisruptionBudgets  []v1alpha1.InventoryBudget
 	Storage            Storage
 	Workloads          []v1alpha1.InventoryWorkload
+	Autoscalers        []v1alpha1.InventoryAutoscaler
+	Services           []v1alpha1.InventoryService
+	Admitters          []v1alpha1.InventoryAdmitter
+	Pools              []v1alpha1.InventoryPool
+	// DryRuns are the server's answers about some manifests. A proof sets them on its own copy, and they are never stored.
+	DryRuns []v1alpha1.DryRun
 	// Kinds are the custom kinds that the server serves.
 	Kinds []v1alpha1.ServedKind
 	// Failed names the kinds whose export failed.
@@ -53,8 +59,7 @@ func (inv *Inventory) NoteFailed(kind string) {
 // FinishedPods counts the pods of a namespace that have succeeded or failed.
 func (inv *Inventory) FinishedPods(namespace string) int { return inv.finished[namespace] }
 
-// Exported reports whether the exports covered Pods, PriorityClasses, RuntimeClasses
-// or one of StorageKinds, so that one which is not here does not exist.
+// Exported reports whether the exports covered one of Kinds other than Node, so that one which is not here does not exist.
 func (inv *Inventory) Exported(kind string) bool { return slices.Contains(inv.exported, kind) }
 
 func find[T any](sorted []T, name string, nameOf func(T) string) (found T, ok bool) {

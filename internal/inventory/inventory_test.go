@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -62,29 +63,48 @@ func pod(name, spec, status string) string {
 
 const oneCPU = "containers: [{name: app, resources: {requests: {cpu: 1}}}]"
 
-// The stored file is the format that every later release must read: add to it, and change nothing.
-func TestTheStoredFormat(t *testing.T) {
-	exports, stored := testutil.Read(t, "testdata/exports.yaml"), testutil.Read(t, "testdata/inventory.yaml")
-	moved := strings.NewReplacer("2026-01-01", "2026-02-02", "name: pod-", "name: other-").Replace(exports)
-	documents := strings.Split(exports, "---\n")
-	slices.Reverse(documents)
-	for name, input := range map[string][]string{
-		"the exports":                   {exports},
-		"new heartbeats and pod names":  {moved},
-		"another order":                 {strings.Join(documents, "---\n")},
-		"the exports twice":             {exports, exports},
-		"the Inventory itself":          {stored},
-		"a ConfigMap that carries them": {carrier(exports)},
-		"one that carries it gzipped":   {gzippedCarrier(t, stored)},
-	} {
-		// The first release did not count finished pods.
-		got := strings.Replace(written(t, read(t, input...), nil), "  finishedPods:\n    shop: 1\n", "", 1)
-		if diff := cmp.Diff(stored, got); diff != "" {
-			t.Errorf("from %s (-want +got):\n%s", name, diff)
+// These files are what earlier releases wrote, and must not change. With another digest, a running workload would look changed.
+func TestTheInventoriesOfEarlierReleasesOpenWhole(t *testing.T) {
+	for _, name := range []string{"", "-storage"} {
+		stored := testutil.Read(t, "testdata/inventory"+name+".yaml")
+		old, now := read(t, stored), read(t, testutil.Read(t, "testdata/exports"+name+".yaml"))
+		if diff := cmp.Diff(stored, written(t, old, nil)); diff != "" || old.Exported(PodConstraints) {
+			t.Errorf("inventory%s.yaml (-want +got):\n%s", name, diff)
+		}
+		for i, w := range old.Workloads {
+			if w.Template != now.Workloads[i].Template || !maps.Equal(w.Immutable, now.Workloads[i].Immutable) {
+				t.Errorf("%+v has become %+v", w, now.Workloads[i])
+			}
 		}
 	}
-	if !strings.Contains(exports, "private") || strings.Contains(stored, "private") {
-		t.Error("the exports must have env values, arguments, annotations and addresses marked private, and the Inventory none")
+}
+
+var exportFiles = []string{"exports", "exports-storage", "exports-upgrade"}
+
+func TestTheStoredFormat(t *testing.T) {
+	for _, file := range exportFiles {
+		exports, stored := testutil.Read(t, "testdata/"+file+".yaml"), testutil.Read(t, "testdata/"+file+".stored.yaml")
+		documents := strings.Split(exports, "---\n")
+		slices.Reverse(documents)
+		inputs := map[string][]string{
+			"the exports":                   {exports},
+			"another order":                 {strings.Join(documents, "---\n")},
+			"the exports twice":             {exports, exports},
+			"the Inventory itself":          {stored},
+			"a ConfigMap that carries them": {carrier(exports)},
+			"one that carries it gzipped":   {gzippedCarrier(t, stored)},
+		}
+		if file == "exports" {
+			inputs["new heartbeats"] = []string{strings.ReplaceAll(exports, "2026-01-01", "2026-02-02")}
+		}
+		for name, input := range inputs {
+			if diff := cmp.Diff(stored, written(t, read(t, input...), nil)); diff != "" {
+				t.Errorf("%s, from %s (-want +got):\n%s", file, name, diff)
+			}
+		}
+		if !strings.Contains(exports, "private") || strings.Contains(stored, "private") {
+			t.Errorf("%s must have env values, arguments, annotations and addresses marked private, and the Inventory none", file)
+		}
 	}
 }
 

@@ -148,7 +148,7 @@ func (b *Builder) read(in input) error {
 		return b.readStored(in)
 	case in.Kind == v1alpha1.KindDiscovery && in.APIVersion == v1alpha1.APIVersion:
 		return decodeAnd(in, new(v1alpha1.Discovery), b.AddDiscovery)
-	case in.Kind == "ConfigMap" && group == "":
+	case in.Kind == "ConfigMap" && group == "" && (in.Namespace != autoscalerStatus.Namespace || in.Name != autoscalerStatus.Name):
 		return b.readCarrier(in)
 	case kind == nil || group != kind.Group && !kinds.IsBuiltin(group, in.Kind):
 		return nil
@@ -164,13 +164,15 @@ func (b *Builder) read(in input) error {
 		})
 	}
 	o := kind.New()
-	// An upgrade takes a workload that cannot be read to roll, and says so.
-	if _, isWorkload := o.(*workload); isWorkload && in.decode(o) != nil {
+	err := in.decode(o)
+	// A proof can go without these, and says so.
+	if err != nil && kind.Need >= Optional && !slices.Contains(StorageKinds, kind.Name) {
+		b.Fail(kind, in.file, err.Error())
 		return nil
-	} else if isWorkload {
-		return kind.add(b, o)
+	} else if err != nil {
+		return err
 	}
-	return decodeAnd(in, o, func(o Object) error { return kind.add(b, o) })
+	return in.wrap(kind.add(b, o))
 }
 
 func decodeAnd[T any](in input, into T, add func(T) error) error {

@@ -30,6 +30,8 @@ const (
 	Expected
 	// Optional kinds are for claims or an upgrade. An account need not be allowed to list them.
 	Optional
+	// Extra kinds only add to what a proof can say, so going without one gives no warning.
+	Extra
 	// Unasked kinds are read only if an export has them.
 	Unasked
 )
@@ -38,6 +40,8 @@ const (
 type Kind struct {
 	Group, Name string
 	Need        Need
+	// Only, if set, is the one object of the kind that is read.
+	Only v1alpha1.InventoryName
 	// New returns an empty object of the kind.
 	New func() Object
 	add func(*Builder, Object) error
@@ -48,7 +52,7 @@ func kindOf[T any, P interface {
 	*T
 	Object
 }, S any](group, name string, need Need, reduce func(P) (S, error), add func(*Builder, S) error) Kind {
-	return Kind{group, name, need, func() Object { return P(new(T)) }, func(b *Builder, o Object) error {
+	return Kind{Group: group, Name: name, Need: need, New: func() Object { return P(new(T)) }, add: func(b *Builder, o Object) error {
 		reduced, err := reduce(o.(P))
 		if err != nil {
 			return err
@@ -79,6 +83,18 @@ var Kinds = []Kind{
 	kindOf(storagev1.GroupName, "CSIStorageCapacity", Optional, reduceCapacity, (*Builder).addCapacity),
 	workloadKind("apps", "Deployment", Optional), workloadKind("apps", "StatefulSet", Optional), workloadKind("apps", "DaemonSet", Optional),
 	workloadKind("batch", "Job", Optional), workloadKind("apps", "ReplicaSet", Unasked),
+	kindOf("autoscaling", "HorizontalPodAutoscaler", Optional, reduceAutoscaler, (*Builder).addAutoscaler),
+	kindOf("", "Service", Optional, reduceService, (*Builder).addService),
+	admissionKind("MutatingWebhookConfiguration"), admissionKind("ValidatingWebhookConfiguration"),
+	admissionKind("MutatingAdmissionPolicy"), admissionKind("MutatingAdmissionPolicyBinding"),
+	admissionKind("ValidatingAdmissionPolicy"), admissionKind("ValidatingAdmissionPolicyBinding"),
+	kindOf("karpenter.sh", "NodePool", Extra, reduceNodePool, (*Builder).addPool),
+	kindOf("", "ConfigMap", Extra, whole[corev1.ConfigMap], (*Builder).addGroups).only(autoscalerStatus),
+}
+
+func (k Kind) only(name v1alpha1.InventoryName) Kind {
+	k.Only = name
+	return k
 }
 
 // KindNamed returns the kind that an inventory reads under a name, or nil.
@@ -100,7 +116,7 @@ func (b *Builder) Add(kind *Kind, o Object) error {
 func (b *Builder) Listed(kind *Kind) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if kind.Name == "Pod" || kind.Name == "PriorityClass" || kind.Name == "RuntimeClass" || slices.Contains(StorageKinds, kind.Name) {
+	if kind.Name != "Node" && kind.Only.Name == "" {
 		b.exported[kind.Name] = true
 	}
 }
@@ -109,9 +125,10 @@ func (b *Builder) Listed(kind *Kind) {
 func (b *Builder) Fail(kind *Kind, file, reason string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.failed = append(b.failed, kind.Name)
-	b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
-		"the export of "+kind.Name+" failed ("+reason+"), so the proof goes without it", ""))
+	if b.failed = append(b.failed, kind.Name); kind.Need < Extra {
+		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
+			"the export of "+kind.Name+" failed ("+reason+"), so the proof goes without it", ""))
+	}
 }
 
 // AddDiscovery takes what the server says of itself.
@@ -158,5 +175,6 @@ func reduceQuota(q *corev1.ResourceQuota) (v1alpha1.InventoryQuota, error) {
 }
 
 func reduceBudget(p *policyv1.PodDisruptionBudget) (v1alpha1.InventoryBudget, error) {
-	return v1alpha1.InventoryBudget{InventoryName: nameOf(p), Spec: p.Spec}, nil
+	failed := slices.ContainsFunc(p.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == policyv1.SyncFailedReason })
+	return v1alpha1.InventoryBudget{InventoryName: nameOf(p), Spec: p.Spec, Expected: p.Status.ExpectedPods, SyncFailed: failed}, nil
 }

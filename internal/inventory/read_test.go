@@ -36,8 +36,8 @@ func TestConditionsAndVolumesAreReadWhereTheyMatter(t *testing.T) {
 
 // A server's objects come typed, an export's as text, and those of an export for a proof are stripped first.
 func TestEveryWayOfReadingGivesOneInventory(t *testing.T) {
-	for _, file := range []string{"testdata/exports.yaml", "testdata/exports-storage.yaml"} {
-		exports := testutil.Read(t, file)
+	for _, file := range exportFiles {
+		exports := testutil.Read(t, "testdata/"+file+".yaml")
 		objects, _, err := load.Manifests(t.Context(), sources(exports))
 		if err != nil {
 			t.Fatal(err)

@@ -22,7 +22,7 @@ func (b *Builder) addClusterPod(pod *corev1.Pod) (err error) {
 	if _, err := shaping.MarshalToSizedBuffer(b.signature); err != nil {
 		return err
 	}
-	return b.addPod(pod, func() (*corev1.Pod, error) { return shaping, nil })
+	return b.addPod(pod, mountsOf(pod.Spec.Volumes), func() (*corev1.Pod, error) { return shaping, nil })
 }
 
 // shapingPart returns what a pod's shape is made of. It shares memory with the pod.
@@ -34,6 +34,11 @@ func shapingPart(pod *corev1.Pod) *corev1.Pod {
 	}, Status: bareStatus(&pod.Status)}
 	if a := pod.Spec.Affinity; a != nil {
 		part.Spec.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
+	}
+	if from, to := &pod.Spec, &part.Spec; !staysOnItsNode(ownerOf(pod)) {
+		to.NodeSelector, to.Affinity, to.Tolerations, to.SchedulerName = from.NodeSelector, from.Affinity, from.Tolerations, from.SchedulerName
+		to.TopologySpreadConstraints, to.PreemptionPolicy = from.TopologySpreadConstraints, from.PreemptionPolicy
+		to.ResourceClaims, to.SchedulingGates = from.ResourceClaims, from.SchedulingGates
 	}
 	if pod.Spec.NodeName != "" {
 		part.Spec.NodeName = "any"
@@ -82,7 +87,7 @@ func finished(pod *corev1.Pod) bool {
 func nodeOf(pod *corev1.Pod) string { return cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName) }
 
 // addPod adds a pod to its group. A large cluster has few shapes, so shaping is called only if b.signature is new.
-func (b *Builder) addPod(pod *corev1.Pod, shaping func() (*corev1.Pod, error)) error {
+func (b *Builder) addPod(pod *corev1.Pod, m mounts, shaping func() (*corev1.Pod, error)) error {
 	b.exported["Pod"] = true
 	name := nameOf(pod)
 	// A pod that finished between two exports keeps its room.
@@ -108,7 +113,10 @@ func (b *Builder) addPod(pod *corev1.Pod, shaping func() (*corev1.Pod, error)) e
 		}
 		b.shapes.set(string(b.signature), s)
 	}
-	key := podKey{name.Namespace, ownerOf(pod), labels, claimsOf(pod), s.key}
+	key := podKey{namespace: name.Namespace, owner: ownerOf(pod), labels: labels, emptyDir: m.emptyDir, disk: m.disk, rest: s.key}
+	if key.claims, key.ephemeral = m.claimsOf(pod.Name); key.owner != "Node" && metav1.GetControllerOfNoCopy(pod) == nil {
+		key.name = pod.Name
+	}
 	if b.seen[identity] = maphash.Comparable(b.seed, key) ^ maphash.String(b.seed, nodeOf(pod)); seen && earlier != b.seen[identity] {
 		return errConflict
 	} else if seen {
@@ -127,26 +135,13 @@ func ownerOf(o Object) string {
 		}
 	}
 	// Without the node's name, the static pods of all nodes are one group.
-	if strings.HasPrefix(owner, "Node/") {
+	if strings.HasPrefix(owner, "Node/") || o.GetAnnotations()[corev1.MirrorPodAnnotationKey] != "" {
 		return "Node"
 	}
 	return owner
 }
 
-func claimsOf(pod *corev1.Pod) string {
-	var names []string
-	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.Ephemeral != nil {
-			names = append(names, pod.Name+"-"+v.Name)
-		} else if claim := valueOf(v.PersistentVolumeClaim).ClaimName; claim != "" {
-			names = append(names, claim)
-		}
-	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " ")
-}
-
-// shape is a pod less its namespace, owner, labels and claims, with its JSON.
+// shape is a pod less what podKey has, with its JSON.
 type shape struct {
 	pod v1alpha1.InventoryPod
 	key string
@@ -154,6 +149,7 @@ type shape struct {
 
 func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
 	pod.Namespace, pod.Owner, pod.Labels, pod.Claims = "", "", "", ""
+	pod.Name, pod.Ephemeral, pod.EmptyDir, pod.Disk = "", "", false, false
 	key, err := json.Marshal(pod)
 	return &shape{pod, string(key)}, cmp.Or(err, checkPod(&pod))
 }
@@ -183,6 +179,13 @@ func shapeOf(shaping func() (*corev1.Pod, error)) (*shape, error) {
 		HostPorts:         HostPorts(&pod.Spec),
 		AntiAffinity:      valueOf(valueOf(pod.Spec.Affinity).PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution,
 		Deleting:          pod.DeletionTimestamp != nil,
+		Starting:          pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending,
+		Constraints:       constraintsOf(&pod.Spec),
+	}
+	if all := Containers(&pod.Spec); len(all) > 1 {
+		for i, c := range all {
+			stored.Containers = append(stored.Containers, reduceContainer(c, i < len(pod.Spec.InitContainers)))
+		}
 	}
 	summed := AmountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true})).String()
 	if summed != stored.Requests {

@@ -54,6 +54,9 @@ type slimMeta struct {
 	Labels            map[string]string       `json:"labels"`
 	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
 	OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
+	Annotations       struct {
+		Mirror string `json:"kubernetes.io/config.mirror"`
+	} `json:"annotations"`
 }
 
 type slimCondition struct {
@@ -95,6 +98,16 @@ type slimContainer struct {
 	Ports         []corev1.ContainerPort `json:"ports"`
 }
 
+type slimConstraints struct {
+	NodeSelector     raw `json:"nodeSelector"`
+	Tolerations      raw `json:"tolerations"`
+	Spreads          raw `json:"topologySpreadConstraints"`
+	SchedulerName    raw `json:"schedulerName"`
+	PreemptionPolicy raw `json:"preemptionPolicy"`
+	ResourceClaims   raw `json:"resourceClaims"`
+	SchedulingGates  raw `json:"schedulingGates"`
+}
+
 type slimPod struct {
 	Metadata slimMeta `json:"metadata"`
 	Spec     struct {
@@ -111,7 +124,9 @@ type slimPod struct {
 		Affinity              struct {
 			Attract raw `json:"podAffinity"`
 			Repel   raw `json:"podAntiAffinity"`
+			Nodes   raw `json:"nodeAffinity"`
 		} `json:"affinity"`
+		slimConstraints
 	} `json:"spec"`
 	Status struct {
 		Phase             corev1.PodPhase `json:"phase"`
@@ -131,13 +146,18 @@ func (b *Builder) addSlimPod(p *slimPod, at origin) error {
 	pod := &b.scratch
 	pod.ObjectMeta = metav1.ObjectMeta{Name: at.Name, Namespace: at.Namespace, Labels: p.Metadata.Labels,
 		OwnerReferences: p.Metadata.OwnerReferences}
-	pod.Spec.NodeName, pod.Spec.Volumes = p.Spec.NodeName, p.Spec.Volumes
-	pod.Status.Phase, pod.Status.NominatedNodeName = p.Status.Phase, p.Status.NominatedNodeName
+	pod.Spec.NodeName, pod.Status.Phase, pod.Status.NominatedNodeName = p.Spec.NodeName, p.Status.Phase, p.Status.NominatedNodeName
+	if mirror := p.Metadata.Annotations.Mirror; mirror != "" {
+		pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: mirror}
+	}
+	if staysOnItsNode(ownerOf(pod)) {
+		p.Spec.Affinity.Nodes, p.Spec.slimConstraints = nil, slimConstraints{}
+	}
 	if !finished(pod) && (len(p.Spec.Containers) == 0 || nodeOf(pod) == "" && pod.Status.Phase == corev1.PodRunning) {
 		b.partial = append(b.partial, at)
 	}
 	b.signature = p.appendSignature(b.signature[:0])
-	return b.addPod(pod, func() (*corev1.Pod, error) {
+	return b.addPod(pod, p.Spec.Volumes.mounts, func() (*corev1.Pod, error) {
 		whole := &corev1.Pod{}
 		return whole, widen(p, whole)
 	})
@@ -158,7 +178,8 @@ func (p *slimPod) appendSignature(out []byte) []byte {
 	spec := &p.Spec
 	add(spec.PriorityClassName, strconv.Itoa(int(spec.Priority)), string(p.Status.Phase), strconv.FormatBool(spec.NodeName == ""),
 		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(p.Metadata.DeletionTimestamp != nil))
-	addRaw(spec.Resources, spec.Overhead, spec.Affinity.Attract, spec.Affinity.Repel)
+	addRaw(spec.Resources, spec.Overhead, spec.Affinity.Attract, spec.Affinity.Repel, spec.Affinity.Nodes, spec.NodeSelector,
+		spec.Tolerations, spec.Spreads, spec.SchedulerName, spec.PreemptionPolicy, spec.ResourceClaims, spec.SchedulingGates)
 	for _, c := range p.Status.Conditions {
 		add(c.Type, string(c.Status), c.Reason)
 	}
@@ -190,28 +211,27 @@ func (c *slimConditions) UnmarshalJSON(text []byte) error {
 // unquotedTrue is what becomes of a status in YAML that leaves out the quotes.
 var unquotedTrue = regexp.MustCompile(`"status":\s*true`)
 
-// slimVolumes is left empty for a pod that mounts no claim.
-type slimVolumes []corev1.Volume
+// slimVolumes decodes only the volumes of a pod that mounts a claim.
+type slimVolumes struct{ mounts }
 
 func (v *slimVolumes) UnmarshalJSON(text []byte) error {
-	if !mentions(text, "VolumeClaim", "ephemeral") {
+	if v.emptyDir, v.disk = mentions(text, `"emptyDir":`), mentions(text, diskKeys...); !mentions(text, "VolumeClaim", "ephemeral") {
 		return nil
 	}
 	var written []struct {
-		Name      string                                    `json:"name"`
-		Claim     *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
-		Ephemeral *struct{}                                 `json:"ephemeral"`
+		Name      string                                   `json:"name"`
+		Claim     corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+		Ephemeral *struct{}                                `json:"ephemeral"`
 	}
 	err := json.Unmarshal(text, &written)
 	for _, w := range written {
-		source := corev1.VolumeSource{PersistentVolumeClaim: w.Claim}
-		if w.Ephemeral != nil {
-			source.Ephemeral = &corev1.EphemeralVolumeSource{}
-		}
-		*v = append(*v, corev1.Volume{Name: w.Name, VolumeSource: source})
+		v.add(w.Name, w.Claim.ClaimName, w.Ephemeral != nil)
 	}
 	return err
 }
+
+// MarshalJSON keeps the volumes out of a pod's shape.
+func (slimVolumes) MarshalJSON() ([]byte, error) { return []byte("[]"), nil }
 
 func mentions(text []byte, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })

@@ -23,6 +23,7 @@ func (inv *Inventory) Stored(selector labels.Selector) (*v1alpha1.Inventory, err
 		Quotas: inv.Quotas, DisruptionBudgets: inv.DisruptionBudgets, DeletingNamespaces: inv.DeletingNamespaces, Whole: true,
 		ServerVersion: inv.versions.server.stored(), KubeletVersion: inv.versions.kubelet.stored(),
 		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads, Kinds: inv.Kinds,
+		Autoscalers: inv.Autoscalers, Services: inv.Services, Admitters: inv.Admitters, Pools: inv.Pools,
 	}
 	if storage := v1alpha1.InventoryStorage(inv.Storage); !equality.Semantic.DeepEqual(storage, v1alpha1.InventoryStorage{}) {
 		spec.Storage = &storage
@@ -153,6 +154,10 @@ func (b *Builder) addStored(spec *v1alpha1.InventorySpec) error {
 		b.addStorage(valueOf(spec.Storage)),
 		addEach("kinds", spec.Kinds, b.addKind),
 		addEach("running", spec.Running, b.addWorkload),
+		addEach("autoscalers", spec.Autoscalers, b.addAutoscaler),
+		addEach("services", spec.Services, b.addService),
+		addEach("admitters", spec.Admitters, b.addAdmitter),
+		addEach("pools", spec.Pools, b.addPool),
 		addEach("nodes", spec.Nodes, b.addNode),
 		addEach("pods", spec.Pods, b.addStoredPods),
 		addEach("namespaces", spec.Namespaces, b.addNamespace),
@@ -178,7 +183,7 @@ func (b *Builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 	if err = errors.Join(err, Labels(stored.Labels).check()); err != nil {
 		return err
 	}
-	key := podKey{stored.Namespace, stored.Owner, stored.Labels, stored.Claims, s.key}
+	key := podKey{stored.Namespace, stored.Owner, stored.Labels, stored.Claims, stored.Name, stored.Ephemeral, stored.EmptyDir, stored.Disk, s.key}
 	if stored.Omitted {
 		_, err := b.group(b.omitted, key, s)
 		return err

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -17,6 +18,7 @@ const summaryAnnotation = v1alpha1.Group + "/summary"
 
 var readAnnotations = []string{
 	defaultClass, betaDefaultClass, selectedNode, corev1.BetaStorageClassAnnotation, appsv1.DeprecatedTemplateGeneration, summaryAnnotation,
+	corev1.MirrorPodAnnotationKey,
 }
 
 // Strip takes out of an object every field in which people or programs write what they like, passwords too:
@@ -36,6 +38,12 @@ func (k *Kind) Strip(o Object) Object {
 			o.Status.Conditions[i] = corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason}
 		}
 		o.Status.Images, o.Status.Addresses = nil, nil
+	case *corev1.ConfigMap:
+		stripGroups(o)
+	case *policyv1.PodDisruptionBudget:
+		for i := range o.Status.Conditions {
+			o.Status.Conditions[i].Message = ""
+		}
 	case *corev1.Namespace:
 		o.Status.Conditions = nil
 	case *corev1.PersistentVolume:
@@ -74,6 +82,9 @@ func stripPodSpec(spec *corev1.PodSpec) {
 		source := corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir}
 		if v.Ephemeral != nil {
 			source.Ephemeral = &corev1.EphemeralVolumeSource{}
+		}
+		if IsDisk(&v) {
+			source = v.VolumeSource
 		}
 		if source != (corev1.VolumeSource{}) {
 			kept = append(kept, corev1.Volume{Name: v.Name, VolumeSource: source})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -66,8 +67,13 @@ func (s *WorkloadSpec) Immutable(kind string) map[string]string {
 // workload is the part of a workload of any kind that is read.
 type workload struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              WorkloadSpec `json:"spec"`
-	Status            struct {
+	Spec              struct {
+		WorkloadSpec
+		Paused         bool     `json:"paused,omitempty"`
+		Strategy       strategy `json:"strategy,omitzero"`
+		UpdateStrategy strategy `json:"updateStrategy,omitzero"`
+	} `json:"spec"`
+	Status struct {
 		ObservedGeneration int64  `json:"observedGeneration,omitempty"`
 		Replicas           int32  `json:"replicas,omitempty"`
 		Updated            int32  `json:"updatedReplicas,omitempty"`
@@ -91,6 +97,13 @@ func (w *workload) reduce(kind string) v1alpha1.InventoryWorkload {
 	stored, status := w.summarize(kind), &w.Status
 	if stored.Kind, stored.InventoryName = kind, nameOf(w); kind != "DaemonSet" && kind != "Job" {
 		stored.Replicas = *cmp.Or(w.Spec.Replicas, new(int32(1)))
+	}
+	stored.Paused, stored.NodeName = w.Spec.Paused, w.Spec.Template.Spec.NodeName
+	for _, c := range Containers(&w.Spec.Template.Spec) {
+		stored.Containers = append(stored.Containers, c.Name)
+	}
+	if kind == "ReplicaSet" {
+		stored.Owner = ownerOf(w)
 	}
 	observed := status.ObservedGeneration >= w.Generation
 	if kind != "Job" && kind != "ReplicaSet" {
@@ -118,6 +131,10 @@ func (w *workload) summarize(kind string) (summary v1alpha1.InventoryWorkload) {
 		summary.Template = TemplateDigest(&w.Spec.Template)
 	}
 	summary.Immutable = w.Spec.Immutable(kind)
+	if applied := lastApplied(&w.ObjectMeta)["spec"]; applied != nil && kind != "Job" && kind != "ReplicaSet" {
+		summary.Applied = slices.DeleteFunc([]string{"paused", "replicas"}, func(field string) bool { return applied[field] == nil })
+		summary.Kept = w.kept(kind, applied)
+	}
 	return summary
 }
 

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/kinds"
@@ -161,7 +162,7 @@ func (e *exporter) writeList(ctx context.Context, w io.Writer, kind *served, nam
 	if read := inventory.KindNamed(kind.kind); e.options.ForProof {
 		err = e.eachObject(ctx, kind, read, func(o inventory.Object) error { return write(read.Strip(o)) })
 	} else {
-		err = e.eachPart(ctx, kind, namespace, runtime.ContentTypeJSON, func(text []byte) error {
+		err = e.eachPart(ctx, kind, v1alpha1.InventoryName{Namespace: namespace}, runtime.ContentTypeJSON, func(text []byte) error {
 			item := &unstructured.Unstructured{}
 			if utiljson.Unmarshal(text, &item.Object) != nil {
 				return errNoList

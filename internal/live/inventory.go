@@ -44,6 +44,7 @@ func (c *Connection) readInventory(ctx context.Context) (*Inventory, error) {
 				err = r.eachObject(listing, found, &kind, func(o inventory.Object) error { taken++; return b.Add(&kind, o) })
 			}
 			switch {
+			case err == nil && found == nil:
 			case err == nil:
 				b.Listed(&kind)
 			case kind.Need == inventory.Essential || taken > 0:

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
@@ -64,10 +65,15 @@ func (kind *served) path(namespace string) string {
 }
 
 // eachPart visits each item of a list as JSON, or each page as protobuf. The server works on the next page meanwhile.
-func (r *reader) eachPart(ctx context.Context, kind *served, namespace, mediaType string, visit func([]byte) error) error {
+// With a name, it visits only that object.
+func (r *reader) eachPart(ctx context.Context, kind *served, in v1alpha1.InventoryName, mediaType string, visit func([]byte) error) error {
+	var which metav1.ListOptions
+	if in.Name != "" {
+		which.FieldSelector = "metadata.name=" + in.Name
+	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
 		err = retrying(ctx, func() error {
-			result := r.client.Get().AbsPath(kind.path(namespace)).SetHeader("Accept", mediaType).
+			result := r.client.Get().AbsPath(kind.path(in.Namespace)).SetHeader("Accept", mediaType).
 				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
 			body, err := result.Raw()
 			if err != nil {
@@ -86,7 +92,7 @@ func (r *reader) eachPart(ctx context.Context, kind *served, namespace, mediaTyp
 		return page, err
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 1
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(part runtime.Object) error { return visit(part.(*runtime.Unknown).Raw) })
+	return pages.EachListItem(ctx, which, func(part runtime.Object) error { return visit(part.(*runtime.Unknown).Raw) })
 }
 
 // split takes nothing for a page that is not a list of the kind.
@@ -126,7 +132,7 @@ var largeLists = map[string]func() protobufList{
 // eachObject visits every object of a kind that an inventory is made of, in all namespaces.
 func (r *reader) eachObject(ctx context.Context, found *served, kind *inventory.Kind, visit func(inventory.Object) error) error {
 	if newList := largeLists[kind.Name]; newList != nil {
-		return r.eachPart(ctx, found, "", runtime.ContentTypeProtobuf, func(page []byte) error {
+		return r.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, func(page []byte) error {
 			list := newList()
 			if list.Unmarshal(page) != nil {
 				return errNoList
@@ -134,7 +140,7 @@ func (r *reader) eachObject(ctx context.Context, found *served, kind *inventory.
 			return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(inventory.Object)) })
 		})
 	}
-	return r.eachPart(ctx, found, "", runtime.ContentTypeJSON, func(item []byte) error {
+	return r.eachPart(ctx, found, kind.Only, runtime.ContentTypeJSON, func(item []byte) error {
 		o := kind.New()
 		if json.Unmarshal(item, o, unchecked) != nil {
 			return errNoList

@@ -1,0 +1,60 @@
+package inventory
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+)
+
+// autoscaler is the part of a HorizontalPodAutoscaler that all its versions share.
+type autoscaler struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Target struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"scaleTargetRef"`
+		Min *int32 `json:"minReplicas,omitempty"`
+		Max int32  `json:"maxReplicas"`
+	} `json:"spec"`
+}
+
+func reduceAutoscaler(a *autoscaler) (v1alpha1.InventoryAutoscaler, error) {
+	return v1alpha1.InventoryAutoscaler{
+		InventoryName: nameOf(a), TargetKind: a.Spec.Target.Kind, Target: a.Spec.Target.Name,
+		Min: *cmp.Or(a.Spec.Min, new(int32(1))), Max: a.Spec.Max,
+	}, nil
+}
+
+func (b *Builder) addAutoscaler(a v1alpha1.InventoryAutoscaler) error {
+	return b.autoscalers.add(keyOf(a.InventoryName), a)
+}
+
+type service struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Type              corev1.ServiceType `json:"type,omitempty"`
+		ClusterIP         string             `json:"clusterIP,omitempty"`
+		IPFamilies        []corev1.IPFamily  `json:"ipFamilies,omitempty"`
+		LoadBalancerClass string             `json:"loadBalancerClass,omitempty"`
+	} `json:"spec"`
+}
+
+func reduceService(s *service) (v1alpha1.InventoryService, error) {
+	return v1alpha1.InventoryService{
+		InventoryName: nameOf(s), Type: cmp.Or(s.Spec.Type, corev1.ServiceTypeClusterIP), ClusterIP: s.Spec.ClusterIP,
+		IPFamily: cmp.Or(s.Spec.IPFamilies...), LoadBalancerClass: s.Spec.LoadBalancerClass,
+	}, nil
+}
+
+func (b *Builder) addService(s v1alpha1.InventoryService) error {
+	return b.services.add(keyOf(s.InventoryName), s)
+}
+
+// Service returns a Service that is in the cluster, or nil.
+func (inv *Inventory) Service(namespace, name string) *v1alpha1.InventoryService {
+	return lookup(inv.Services, namespace+"/"+name, func(s *v1alpha1.InventoryService) string { return keyOf(s.InventoryName) })
+}
