@@ -33,6 +33,10 @@ func ExampleRender() {
 	// Namespace/qual-2
 	// ResourceQuota/qual-2/qualification-ceiling
 	// PriorityClass/run-2
+	// NetworkPolicy/qual-2/qualification-fence-egress
+	// NetworkPolicy/qual-2/qualification-fence-ingress
+	// Service/qual-2/qualification-witness
+	// Deployment/qual-2/qualification-witness
 	// Deployment/qual-2/web
 	// Service/qual-2/web
 }
@@ -122,6 +126,10 @@ func ExampleProcessor() {
 	}
 	// Output:
 	// ResourceQuota qualification-ceiling
+	// NetworkPolicy qualification-fence-egress
+	// NetworkPolicy qualification-fence-ingress
+	// Service qualification-witness
+	// Deployment qualification-witness
 	// Deployment checkout
 	// Service checkout
 	// ConfigMap checkout

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -87,7 +88,7 @@ func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, *v1alp
 	for _, item := range list.Items {
 		if run.Untouched[item.Object] {
 			items = append(items, item.Original)
-		} else {
+		} else if !slices.Contains(run.Dropped, item.Object) {
 			items = append(items, item.Object.Node.YNode())
 		}
 	}

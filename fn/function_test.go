@@ -45,10 +45,10 @@ func TestTheFunctionDropsNoItemAndASecondRunChangesNone(t *testing.T) {
 	before, _ := readList(t, packageList(t))
 	output, ok := runFunction(t, packageList(t))
 	first, _ := readList(t, output)
-	if !ok || len(first) != len(before)+3 {
+	if !ok || len(first) != len(before)+7 {
 		t.Fatalf("%d items became %d:\n%s", len(before), len(first), output)
 	}
-	for _, generated := range first[:3] {
+	for _, generated := range first[:7] {
 		if strings.Contains(generated, "config.kubernetes.io") {
 			t.Errorf("a generated object has an annotation of the config:\n%s", generated)
 		}

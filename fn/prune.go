@@ -8,6 +8,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -33,7 +34,8 @@ func forgetDropped(inv *inventory.Inventory, items []*manifest.Object, q *qualif
 			return w.Owns(pod.Owner) || pod.Owner == "" && w.Kind == workload.Pod
 		})
 		builtin := slices.Contains([]string{"", "ReplicaSet", workload.StatefulSet, workload.DaemonSet, workload.Job}, kind)
-		if builtin && !remains && inventory.Labels(pod.Labels).Map()[q.RunLabel()] == q.Metadata.Name {
+		if builtin && !remains && !strings.HasPrefix(pod.Owner, "ReplicaSet/"+fence.WitnessName) &&
+			inventory.Labels(pod.Labels).Map()[q.RunLabel()] == q.Metadata.Name {
 			dropped = append(dropped, pod)
 		}
 	}

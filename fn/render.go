@@ -118,6 +118,7 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	}
 	r := result.Report
 	r.Rendered, r.NodeNames, r.Images, r.OperatorInputs = true, run.Nodes, run.Images, run.OperatorInputs()
+	r.Network, result.Secrets, result.Needs = run.Network, run.Secrets, run.Needs()
 	r.Resources, r.AcceptanceResources = refsOf(run.Pool), refsOf(run.Acceptance)
 	return result, nil
 }
@@ -149,7 +150,9 @@ func limitations(run *render.Result, resolved bool) []string {
 		"The inventory is a snapshot: nodes and their load may have changed since it was exported.",
 		digests,
 		"Admission webhooks and policies of the cluster were not consulted.",
-		"A NetworkPolicy isolates only where the cluster's network plugin enforces it.",
+	}
+	if run.Network != nil && run.Network.Fenced {
+		all = append(all, "Where the cluster's network plugin does not enforce NetworkPolicy, no pod of the run will start.")
 	}
 	if len(run.Pool)+len(run.Acceptance) > len(run.Objects) {
 		all = append(all, "The tests have room in the quota, and are not part of the proof.")
@@ -171,6 +174,22 @@ func (o RenderOptions) resolver(ctx context.Context) render.Resolver {
 		answer, _ := answers.LoadOrStore(strings.Join(refs, " "), ask)
 		return answer.(func() (map[string]string, error))()
 	}
+}
+
+// cluster asks each question once.
+func (o RenderOptions) cluster(ctx context.Context) (c render.Cluster) {
+	if o.APIServer != nil {
+		c.APIServer = sync.OnceValues(func() ([]string, error) { return o.APIServer(ctx) })
+	}
+	if o.Service != nil {
+		var answers sync.Map
+		c.Service = func(namespace, name string) (*corev1.Service, error) {
+			ask := sync.OnceValues(func() (*corev1.Service, error) { return o.Service(ctx, namespace, name) })
+			answer, _ := answers.LoadOrStore(namespace+"/"+name, ask)
+			return answer.(func() (*corev1.Service, error))()
+		}
+	}
+	return c
 }
 
 // renderItems is the one path of the command line and the function. It edits
@@ -196,7 +215,7 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	}
 	in := render.Input{
 		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
-		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx),
+		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx), Cluster: options.cluster(ctx),
 	}
 	base := copyItems(items)
 	run, proof, proofNotes := renderOnFittingNodes(in, base)

@@ -70,7 +70,8 @@ func TestPodSecurityVerdictsMatchTheConformanceSuite(t *testing.T) {
 	rows := strings.Split(strings.TrimSpace(testutil.Read(t, testutil.Corpus(t, "pod-security", "expected.tsv"))), "\n")[1:]
 	for _, row := range rows {
 		columns := strings.Split(row, "\t")
-		got := errorsOf(renderFromCorpus(t, "pod-security/"+columns[0], "nodes-digitalocean", roomyNodes+"podSecurity: "+columns[2]))
+		got := errorsOf(renderFromCorpus(t, "pod-security/"+columns[0], "nodes-digitalocean",
+			roomyNodes+"podSecurity: "+columns[2]+"\nrules: {pod-unfenced: ignore}"))
 		refused := slices.ContainsFunc(got, func(f v1alpha1.Finding) bool { return f.Rule == "pod-security" })
 		if refused != (columns[1] == "fail") || !refused && len(got) > 0 {
 			t.Errorf("%s: got %+v", row, got)

@@ -102,7 +102,7 @@ func join[T interface{ String() string }](all []T) string {
 	return strings.Join(parts, "; ")
 }
 
-// RoleAnnotation holds the Role of an object that a render has generated.
+// RoleAnnotation holds the Role of an object that a render has generated, unless its kind alone tells.
 const RoleAnnotation = Group + "/role"
 
 // Role says what a generated object is for. All of them are to be applied before any object of the base, hooks included.

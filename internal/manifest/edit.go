@@ -74,6 +74,13 @@ func (f *Field) SetNode(value *yaml.Node) {
 // Append returns a new last element of a list, which exists once it is written.
 func (f *Field) Append() *Field { return f.Index(-1) }
 
+// Prepend makes a copy of a node the first element of a list, and returns it.
+func (f *Field) Prepend(value *yaml.Node) *Field {
+	list := f.ensure(yaml.SequenceNode)
+	list.Content = slices.Insert(list.Content, 0, BareCopy(value))
+	return f.Index(0)
+}
+
 // Delete removes the field from its mapping or list.
 func (f *Field) Delete() {
 	if f.parent == nil || f.parent.node == nil {

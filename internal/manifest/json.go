@@ -88,5 +88,11 @@ func NodeOf(value any) (*yaml.Node, error) {
 	return ParseJSON(data, 0)
 }
 
+// FieldOf returns one of Kubernetes' structs, or another value that always has a JSON form, as a field.
+func FieldOf(value any) *Field {
+	node, _ := NodeOf(value)
+	return (&Object{Node: yaml.NewRNode(node)}).Get()
+}
+
 // JSON returns the field as kubectl would send it, with sorted keys.
 func (f *Field) JSON() ([]byte, error) { return json.Marshal(f.Value()) }

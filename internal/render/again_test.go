@@ -19,6 +19,8 @@ import (
 func TestAPackageOfTheFirstReleaseRendersAgain(t *testing.T) {
 	read := func(name string) string { return testutil.Read(t, filepath.Join("testdata", "release-6510472", name)) }
 	settings, stored := read("qualification.yaml"), read("pool.yaml")
+	mustVerify(t, settings, render(t, settings, stored, threeNodes).Manifests)
+	settings += "  " + unfenced + "\n"
 	mustVerify(t, settings, []byte(stored))
 	other := strings.NewReplacer("name: run", "name: next", "namespace: qual", "namespace: next", "n1, n2", "n3").Replace(settings)
 	want, got := render(t, other, read("base.yaml"), threeNodes), render(t, other, stored, threeNodes)
@@ -70,7 +72,7 @@ func TestRenderingACaseAgainChangesNoByte(t *testing.T) {
 		name, _, _ := strings.Cut(row, "\t")
 		t.Run(name, func(t *testing.T) {
 			settled(t, filepath.Join(dir, name), fn.Paths(filepath.Join(dir, "cluster.yaml")),
-				func(keep string) string { return config("run", "qual", keep) })
+				func(keep string) string { return config("run", "qual", keep+"\nnetwork: {}") })
 		})
 	}
 }

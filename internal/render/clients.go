@@ -27,6 +27,7 @@ func admitClients(cfg config, b *base, out *findings) {
 		}
 		if client.NetworkPolicy != "" {
 			for _, it := range policies.named("NetworkPolicy", client.NetworkPolicy, entry.Get("networkPolicy"), out) {
+				it.meant = true
 				namespaces[it], entries[it] = addSorted(namespaces[it], client.Namespace), entry.Get("networkPolicy")
 			}
 		}

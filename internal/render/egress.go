@@ -17,6 +17,7 @@ func replaceEgress(cfg config, b *base, out *findings) {
 		field := cfg.field("spec.egress[%d]", i)
 		for _, policy := range policies.named("NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy"), out) {
 			matched := false
+			policy.meant = true
 			for _, rule := range policy.Get("spec", "egress").Items() {
 				ports := rule.Get("ports")
 				if old := tcpPort(ports, entry.ReplacePort); old != nil {

@@ -28,7 +28,7 @@ const (
 func generate(items []*item, wanted []*manifest.Object, out *findings) (objects, added []*manifest.Object) {
 	for _, fresh := range wanted {
 		object := fresh
-		earlier := filter(items, func(it *item) bool { return it.role == generated && it.Kind() == fresh.Kind() })
+		earlier := filter(items, func(it *item) bool { return it.role == generated && it.stands(fresh) })
 		if len(earlier) == 0 {
 			added = append(added, fresh)
 		} else {
@@ -42,6 +42,20 @@ func generate(items []*item, wanted []*manifest.Object, out *findings) (objects,
 		objects = append(objects, object)
 	}
 	return objects, added
+}
+
+// stands reports whether a generated item stands for a fresh object. A later overlay may have added to its name.
+func (it *item) stands(fresh *manifest.Object) bool {
+	return it.Kind() == fresh.Kind() && (it.Is("Namespace", "ResourceQuota", "PriorityClass") || it.isReferredToAs(fresh.Name()))
+}
+
+// add puts generated objects into the run's namespace.
+func (b *base) add(cfg config, objects ...*manifest.Object) {
+	for _, o := range objects {
+		o.Get("metadata", "namespace").SetString(cfg.Spec.Namespace)
+		o.Get("metadata", "labels", cfg.RunLabel()).SetString(cfg.id)
+	}
+	b.fresh = append(b.fresh, objects...)
 }
 
 // replace brings an item up to date in place. It keeps the host's annotations,
@@ -70,7 +84,8 @@ func newNamespace(cfg config, remembered memory) *manifest.Object {
 	labels := namespaceLabels(cfg)
 	delete(labels, corev1.LabelMetadataName)
 	setSorted(o.Get("metadata", "labels"), labels)
-	record, _ := json.Marshal(remembered) // it holds only strings
+	remembered.Namespace = cfg.Spec.Namespace
+	record, _ := json.Marshal(remembered) // it holds only strings and numbers
 	o.Get("metadata", "annotations", memoryAnnotation).SetString(string(record))
 	return o
 }
@@ -101,7 +116,6 @@ func RoleOf(o *manifest.Object) v1alpha1.Role {
 	if !wasGenerated(o) {
 		return ""
 	}
-	// Stored renders may be older than the annotation.
 	byKind := map[string]v1alpha1.Role{
 		"Namespace": v1alpha1.RoleNamespace, "ResourceQuota": v1alpha1.RoleQuota, "PriorityClass": v1alpha1.RolePriority,
 	}

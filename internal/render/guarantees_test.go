@@ -68,6 +68,7 @@ func drawConfig(t *rapid.T, settings string) string {
 		"keep: [Tenant" + oneOf(t, "", ", Service/shop/front") + "]\nomit: [CustomResourceDefinition]", settings,
 		"nodes: {names: [" + strings.Join(nodes, ", ") + "], spread: " + oneOf(t, "required", "none") + "}",
 		"images: [{" + oneOf(t, "name", "container") + ": app, image: " + oneOf(t, "app@A", "app@B", "mirror.example/other@A") + "}]",
+		oneOf(t, unfenced, "network: {}", "network: {internet: true, allowTo: [{ports: [{protocol: TCP}]}]}"),
 		oneOf(t, "", "keyPrefix: example.dev"),
 		oneOf(t, "", "resources: [{container: app, cpu: 200m}]", "resources: [{limits: {memory: 1Gi}}]"),
 		oneOf(t, "", "replicas: [{workload: w0, count: 4}]"),
@@ -120,7 +121,7 @@ func TestSelectorsNeverChange(t *testing.T) {
 		found := map[string]any{}
 		for _, o := range parse(t, []byte(manifests)) {
 			for _, key := range []string{"selector", "podSelector"} {
-				if selector := o.Get("spec", key); selector.Exists() {
+				if selector := o.Get("spec", key); selector.Exists() && !strings.HasPrefix(o.Name(), "qualification-") {
 					found[o.Kind()+"/"+o.Name()] = selector.Value()
 				}
 			}

@@ -78,8 +78,14 @@ const (
 	networking = "networking.k8s.io/v1"
 )
 
+// unfenced keeps the witness and the gates out of the figures of a test that is about something else.
+const unfenced = "network: {open: true}"
+
 // config returns a Qualification with more lines in its spec.
 func config(id, namespace, spec string) string {
+	if !strings.Contains(spec, "network:") {
+		spec += "\n" + unfenced
+	}
 	if !strings.Contains(spec, "nodes:") {
 		spec += "\nnodes: {names: [n1, n2]}"
 	}
@@ -149,6 +155,9 @@ func runCases(t *testing.T, cases []renderCase) {
 			if c.inventory == "" {
 				c.inventory = threeNodes
 			}
+			if slices.ContainsFunc(c.findings, isOfAddresses) && !strings.Contains(c.spec, "network:") {
+				c.spec = fenced + c.spec
+			}
 			settings := config("run", "qual", c.spec)
 			result := render(t, settings, c.base, c.inventory)
 			c.checkFindings(t, result.Report.Findings)
@@ -159,12 +168,25 @@ func runCases(t *testing.T, cases []renderCase) {
 				return
 			}
 			c.checkValues(t, result.Manifests)
-			mustVerify(t, settings, result.Manifests)
-			again := render(t, settings, string(result.Manifests), c.inventory)
-			if diff := cmp.Diff(string(result.Manifests), string(again.Manifests)); diff != "" {
-				t.Errorf("a second render found %+v and changed:\n%s", again.Report.Findings, diff)
+			mustLast(t, settings, result.Manifests, c.inventory)
+			if settings = strings.Replace(settings, unfenced, "", 1); !strings.Contains(c.spec, "network:") {
+				if fenced := render(t, settings, c.base, c.inventory); fenced.Report.OK {
+					mustLast(t, settings, fenced.Manifests, c.inventory)
+				}
 			}
 		})
+	}
+}
+
+func isOfAddresses(found string) bool { return strings.HasPrefix(found, finding.AddressOutside.ID) }
+
+// mustLast requires that manifests pass verify, and that a second render leaves them as they are.
+func mustLast(t *testing.T, settings string, manifests []byte, inventory string) {
+	t.Helper()
+	mustVerify(t, settings, manifests)
+	again := render(t, settings, string(manifests), inventory)
+	if diff := cmp.Diff(string(manifests), string(again.Manifests)); diff != "" {
+		t.Errorf("a second render found %+v and changed:\n%s", again.Report.Findings, diff)
 	}
 }
 
@@ -174,6 +196,9 @@ func (c renderCase) checkFindings(t *testing.T, findings []v1alpha1.Finding) {
 	var all strings.Builder
 	for _, f := range findings {
 		if area := areaOf(f.Rule); area != finding.AreaRender && area != finding.AreaInput && f.Severity != v1alpha1.SeverityError {
+			continue
+		}
+		if f.Rule == finding.NetworkOpen.ID && !strings.Contains(c.spec, "network:") {
 			continue
 		}
 		if f.Severity == v1alpha1.SeverityInfo && areaOf(f.Rule) == finding.AreaRender && !c.withNotes {

@@ -126,8 +126,11 @@ func warnOfTags(items []*item, uses []*imageUse, out *findings) {
 }
 
 // pinnedImages lists each image of the run once.
-func pinnedImages(uses []*imageUse) []v1alpha1.PinnedImage {
+func pinnedImages(uses []*imageUse, witness *item) []v1alpha1.PinnedImage {
 	refs := sets.New[string]()
+	if witness != nil {
+		refs.Insert(witness.images()[0].Field.String())
+	}
 	for _, use := range uses {
 		refs.Insert(use.Field.String())
 	}

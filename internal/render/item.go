@@ -44,6 +44,31 @@ type base struct {
 	absent sets.Set[string]
 	// earlier is what the last render of these items remembered, and memory what this one will.
 	earlier, memory memory
+	// borrowed are production's Services that the run may call.
+	borrowed map[origin]bool
+	// replaced are the base's Services that lead to those.
+	replaced map[*item]loan
+	// secrets are the config's, each with its namespace.
+	secrets []v1alpha1.SecretEntry
+	// fresh are the objects that steps have generated in the run's namespace. The witness, if there is one, is among them.
+	fresh   []*manifest.Object
+	witness *item
+	network *v1alpha1.NetworkReport
+	// class is the name that Verify finds for the PriorityClass.
+	class string
+}
+
+// leaveOut withholds those of the run's own objects that a test picks.
+func (b *base) leaveOut(picks func(*item) bool) {
+	for _, it := range filter(b.owned, picks) {
+		it.role, it.omitted = withheld, true
+		for _, name := range mentionsOf(it) {
+			b.absent.Insert(name)
+			b.memory.Absent = addSorted(b.memory.Absent, name)
+		}
+	}
+	b.owned, b.moved = filter(b.owned, (*item).isOwned), filter(b.moved, (*item).isOwned)
+	b.workloads = filter(b.workloads, (*item).isOwned)
 }
 
 // ownedOf returns the run's own objects of some of Kubernetes' kinds.
@@ -86,7 +111,10 @@ type item struct {
 	borrows bool
 	// hashed is set on a ConfigMap whose name ends in the hash of its content.
 	hashed bool
-	edits  undo.Log
+	// meant is set on a NetworkPolicy that spec.clients or spec.egress names.
+	meant bool
+	// edits are recorded in the object. The unrecorded ones are only for Verify to compare.
+	edits, unrecorded undo.Log
 	// earlierRecord is the undo record that the item came with.
 	earlierRecord string
 }
@@ -134,6 +162,9 @@ func (b *base) valid() (objects []*manifest.Object) {
 		if it.isApplied() && !it.invalid {
 			objects = append(objects, it.Object)
 		}
+	}
+	if b.witness != nil {
+		objects = append(objects, b.witness.Object)
 	}
 	return objects
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,11 +11,13 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/fence"
 )
 
 // moveNamespace moves the base's objects, and the references to them, into the run's namespace.
 func moveNamespace(cfg config, b *base, out *findings) {
 	services, accounts := b.origins("Service"), b.origins("ServiceAccount")
+	maps.DeleteFunc(services, func(service origin, _ string) bool { return b.borrowed[service] })
 	for _, it := range b.owned {
 		switch {
 		case it.Is("RoleBinding", "ClusterRoleBinding"):
@@ -159,6 +162,9 @@ func refuseCollisions(b *base, out *findings) {
 			out.add(finding.Collision, it.Get("metadata", "name"),
 				fmt.Sprintf("%s and %s become one object in the run", entryFor(other.Kind(), other.from, other.Name()),
 					entryFor(it.Kind(), it.from, it.Name())), "")
+		case it.Is("NetworkPolicy") && strings.HasPrefix(it.Name(), fence.PolicyName),
+			it.Is("Service", "Deployment") && it.Name() == fence.WitnessName:
+			out.add(finding.Collision, it.Get("metadata", "name"), "the run's fence has this name", "")
 		case it.Is("ResourceQuota") && it.Name() == quotaName:
 			out.add(finding.Collision, it.Get("metadata", "name"), "the run's own quota has this name",
 				"rename it, or name it in spec.omit and use spec.quota")

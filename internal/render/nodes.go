@@ -131,7 +131,7 @@ func neededTaints(cfg config, inv *inventory.Inventory, pods []pod) (keys []stri
 	eligible := eligibleNodes(cfg, inv)
 	for _, p := range pods {
 		d := needOf(p)
-		if p.workload.Kind == workload.DaemonSet || slices.ContainsFunc(eligible, d.canUse) {
+		if p.workload.Kind == workload.DaemonSet || p.item.role == generated || slices.ContainsFunc(eligible, d.canUse) {
 			continue
 		}
 		var fewest []string
@@ -158,9 +158,14 @@ func refuseTakenNames(cfg config, inv *inventory.Inventory, out *findings) {
 	key := cfg.RunLabel()
 	foreign := func(labels map[string]string) bool { return labels[key] != cfg.id }
 	without := fmt.Sprintf("without the label %s=%s", key, cfg.id)
-	if labels, exists := inv.NamespaceLabels(cfg.Spec.Namespace); exists && foreign(labels) {
+	labels, exists := inv.NamespaceLabels(cfg.Spec.Namespace)
+	// Someone may be debugging the run with a bare Pod.
+	stranger := func(p *inventory.Pod) bool {
+		return foreign(inventory.Labels(p.Labels).Map()) && (p.Owner != "" || !exists)
+	}
+	if exists && foreign(labels) {
 		out.add(finding.NamespaceTaken, cfg.field("spec.namespace"), fmt.Sprintf("the namespace %s exists %s", cfg.Spec.Namespace, without), "")
-	} else if slices.ContainsFunc(inv.PodLabels(cfg.Spec.Namespace), foreign) {
+	} else if slices.ContainsFunc(inv.PodsIn(cfg.Spec.Namespace), stranger) {
 		out.add(finding.NamespaceTaken, cfg.field("spec.namespace"), fmt.Sprintf("the namespace %s holds pods %s", cfg.Spec.Namespace, without),
 			"")
 	}

@@ -60,6 +60,7 @@ type ranking struct {
 }
 
 func newRanking(cfg config, inv *inventory.Inventory, pods []pod, pinned []string) *ranking {
+	pods = filter(pods, func(p pod) bool { return p.item.role != generated }) // the witness can use any node
 	r := &ranking{needs: len(pods)}
 	needs := make([]need, len(pods))
 	for i, p := range pods {

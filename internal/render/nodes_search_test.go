@@ -59,7 +59,7 @@ func TestInitTakesTheFewestNodesThatFit(t *testing.T) {
 		{"small replicas share a node", deployment("web", "replicas: 3", "", ""), alike(9, "cpu: 8"), 1},
 		{"anti-affine replicas have one each", deployment("web", "replicas: 3, "+recreate, apart(host), ""), alike(9, "cpu: 8"), 3},
 		{"and one more for the surge", deployment("web", "replicas: 3", apart(host), ""), alike(9, "cpu: 8"), 4},
-		{"a large run on a large cluster", deployment("web", "replicas: 23, "+recreate, "", oneCPU), alike(60, "cpu: 1"), 23},
+		{"a large run on a large cluster", deployment("web", "replicas: 23, "+recreate, "", oneCPU), alike(60, "cpu: 1100m"), 23},
 		{"zones under a key of their own", deployment("web", "replicas: 2, "+recreate, apart("zone"), ""),
 			alike(9, "cpu: 8") + node("b", "zone: b", "", "cpu: 1"), 2},
 		{"a GPU for the pod and one for its surge", web + deployment("train", "", onGPUs, oneGPU),
@@ -161,7 +161,7 @@ func TestInitNeverOmitsWhatMakesPods(t *testing.T) {
 			refused[f.Resource.Name] = true
 		}
 	}
-	if diff := cmp.Diff(map[string]bool{"chart": true, "motor": true}, refused); diff != "" {
+	if diff := cmp.Diff(map[string]bool{"chart": true, "db": true, "motor": true}, refused); diff != "" {
 		t.Errorf("a render refuses (-want +got):\n%s\n%s", diff, result.Config)
 	}
 }

@@ -48,17 +48,13 @@ func placeOperators(cfg config, b *base, out *findings) {
 }
 
 func verifyOperators(cfg config, b *base, out *findings) {
-	class := cfg.id
-	for _, it := range b.generatedOf("PriorityClass") {
-		class = it.Name()
-	}
 	for _, it := range b.moved {
 		for _, p := range operatorFields(it) {
 			if p.NodeAffinity != nil {
 				verifyPins(requiredTerms(p.NodeAffinity), b.earlier.Nodes, out)
 			}
 			if p.Priority != nil {
-				out.altered(p.Priority, class)
+				out.altered(p.Priority, b.className(cfg))
 			}
 		}
 	}

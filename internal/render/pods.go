@@ -45,6 +45,9 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 	for _, it := range b.items {
 		items[it.Object] = it
 	}
+	if b.witness != nil {
+		items[b.witness.Object] = b.witness
+	}
 	workloads, invalid := admission.Read(objects, inv)
 	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -87,11 +88,16 @@ func boundable(pods []pod, out *findings) []corev1.ResourceName {
 // unsetBy returns the CPU and memory dimensions that a pod leaves unset, and the first container that does.
 func unsetBy(p pod) (dimensions []string, container string) {
 	for _, dimension := range setByAll {
-		if containers := admission.UnsetForQuota(p.Pod, dimension); containers != nil {
+		if containers := p.unset(dimension); containers != nil {
 			dimensions, container = addSorted(dimensions, string(dimension)), cmp.Or(container, containers[0])
 		}
 	}
 	return dimensions, container
+}
+
+// unset returns the base's containers that a quota on the dimension would refuse. The gate only follows one of them.
+func (p pod) unset(dimension corev1.ResourceName) []string {
+	return filter(admission.UnsetForQuota(p.Pod, dimension), func(name string) bool { return name != v1alpha1.GateName })
 }
 
 func without(dimensions []corev1.ResourceName, names []string) []corev1.ResourceName {
@@ -110,7 +116,7 @@ func checkOverride(field *manifest.Field, pods []pod, need admission.Demand, out
 // refuseUnset reports the pods that a limit on the dimension would keep out.
 func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceName, out *findings) {
 	for _, p := range pods {
-		if unset := admission.UnsetForQuota(p.Pod, dimension); unset != nil && !p.workload.LowerBound {
+		if unset := p.unset(dimension); unset != nil && !p.workload.LowerBound {
 			out.add(finding.QuotaTooSmall, limit,
 				fmt.Sprintf("a quota on %s refuses the pods of %s/%s, because container %s does not set it", limit.Key(), p.item.Kind(), p.item.Name(),
 					text.List(unset)),
@@ -128,6 +134,9 @@ func demandOf(b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.
 	}
 	for _, it := range b.moved {
 		need.AddObject(it.Object)
+	}
+	for _, o := range b.fresh {
+		need.AddObject(o)
 	}
 	need.AddObject(manifest.New("v1", "ResourceQuota", "", quotaName))
 	return need

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/undo"
 )
 
@@ -40,6 +41,14 @@ type memory struct {
 	// Kinds are the entries of the base's KindCatalogs.
 	Kinds []v1alpha1.KindEntry `json:"kinds,omitempty"`
 
+	// Borrowed and APIServer are what the fence lets through, as the cluster or the base gave it.
+	Borrowed  []loan   `json:"borrowed,omitempty"`
+	APIServer []string `json:"apiServer,omitempty"`
+	// Absent are the names by which entries can mean the objects that a render has left out of its own accord.
+	Absent []string `json:"absent,omitempty"`
+	// Namespace is the run's own, which tells a run from a copy of its Namespace.
+	Namespace string `json:"namespace,omitempty"`
+
 	// namespace and prefix are those of the render that left this memory.
 	namespace, prefix string
 }
@@ -51,12 +60,14 @@ func addSorted(list []string, value string) []string {
 	return list
 }
 
-// wasGenerated recognises the three objects that a render generates, also after
+// wasGenerated recognises the objects that a render generates, also after
 // a parent overlay has added to their names.
 func wasGenerated(o *manifest.Object) bool {
 	switch {
 	case runOf(o) == "" || o.IsLocalConfig():
 		return false
+	case o.Annotation(v1alpha1.RoleAnnotation) != "":
+		return true
 	case o.Is("Namespace"):
 		return o.Annotation(memoryAnnotation) != ""
 	case o.Is("PriorityClass"):
@@ -67,7 +78,7 @@ func wasGenerated(o *manifest.Object) bool {
 
 // takeBack turns the output of an earlier render back into a base.
 func takeBack(objects []*manifest.Object, out *findings) *base {
-	b := &base{absent: sets.New[string]()}
+	b := &base{absent: sets.New[string](), borrowed: map[origin]bool{}}
 	b.memory = memory{Scopes: map[string]string{}, Names: map[string][]string{}, Acceptance: map[string]*reservation{}}
 	for i, o := range objects {
 		it := &item{Object: o, index: i}
@@ -91,7 +102,25 @@ func takeBack(objects []*manifest.Object, out *findings) *base {
 		}
 	}
 	recallKinds(b)
+	for _, it := range b.items {
+		removeGate(it)
+	}
+	b.memory.Absent = slices.Clone(b.earlier.Absent)
+	b.absent.Insert(b.earlier.Absent...)
 	return b
+}
+
+// removeGate needs no record, since a gate has a name of its own.
+func removeGate(it *item) {
+	if it.Template() == nil || len(fence.Traces(it.Template())) == 0 || wasGenerated(it.Object) || it.IsLocalConfig() {
+		return
+	}
+	if it.rendered == nil {
+		it.rendered, it.Object = it.Object, it.Copy()
+	}
+	for _, trace := range fence.Traces(it.Template()) {
+		trace.Prune(2)
+	}
 }
 
 // release removes the local-config mark that a render has made.

@@ -4,6 +4,9 @@ package render
 
 import (
 	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -26,8 +29,18 @@ type Input struct {
 	Inventory *inventory.Inventory
 	// Resolve, if set, gives digests to the images that entries leave without one.
 	Resolve Resolver
+	// Cluster answers what the inventory cannot.
+	Cluster Cluster
 	// Judge lets spec.nodes.count search for nodes that fit. Without it, those that rank first are taken.
 	Judge Judge
+}
+
+// Cluster reads from a live cluster. Either function may be nil.
+type Cluster struct {
+	// Service returns nil if there is none.
+	Service func(namespace, name string) (*corev1.Service, error)
+	// APIServer returns addresses as IP:PORT.
+	APIServer func() ([]string, error)
 }
 
 // Result is a rendered run. With an error among its findings, it must not be applied.
@@ -38,6 +51,8 @@ type Result struct {
 	Pool, Acceptance []*manifest.Object
 	// Added are the Objects that are not among the items.
 	Added []*manifest.Object
+	// Dropped are the items that an earlier render generated, and that this one has no use for.
+	Dropped []*manifest.Object
 	// Owned are the objects that carry the run label, and that a clean-up deletes.
 	Owned []*manifest.Object
 	// Untouched holds the items that are exactly as they came.
@@ -50,6 +65,9 @@ type Result struct {
 	Omitted, Kept []v1alpha1.ResourceRef
 	// Unlisted are the applied kinds of which nothing is known, as Kind.group.
 	Unlisted []string
+	Network  *v1alpha1.NetworkReport
+	// Secrets are those to copy, each with its namespace.
+	Secrets  []v1alpha1.SecretEntry
 	Findings []finding.Finding
 
 	// base and pods are for a survey.
@@ -67,6 +85,8 @@ func Render(in Input) *Result {
 	}
 	b := takeBack(in.Items, out)
 	classify(cfg, b, out)
+	borrowServices(cfg, b, out)
+	chooseSecrets(cfg, b, out)
 	pickAcceptance(cfg, b, out)
 	renameHosts(cfg, b, out)
 	guard(b, out)
@@ -77,6 +97,7 @@ func Render(in Input) *Result {
 	moveNamespace(cfg, b, out)
 	moveDependencies(cfg, b)
 	applySettings(cfg, b, out)
+	replaceEnv(cfg, b, out)
 	rehashConfigMaps(b)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
@@ -85,6 +106,7 @@ func Render(in Input) *Result {
 	labelRun(cfg, b, out)
 	renameClusterRoles(cfg, b, out)
 	refuseCollisions(b, out)
+	replaceBorrowed(cfg, b)
 	makeServicesInternal(b, out)
 	admitClients(cfg, b, out)
 	replaceEgress(cfg, b, out)
@@ -95,6 +117,7 @@ func Render(in Input) *Result {
 	lowerPriority(cfg, b)
 	replaceChangedJobs(b.ownedOf("Job"))
 	annotateChecksums(cfg, b)
+	fenceRun(cfg, b, out)
 
 	pods := readPods(cfg, b, inv, out)
 	guardPods(cfg, b, pods, out)
@@ -103,6 +126,9 @@ func Render(in Input) *Result {
 		b.memory.Nodes = nodeNames(nodes)
 	}
 	pinNodes(b.workloads, b.memory.Nodes)
+	if b.witness != nil {
+		pinNodes([]*item{b.witness}, b.memory.Nodes)
+	}
 	placeOperators(cfg, b, out)
 	spreadReplicas(cfg, b, pods, nodes, out)
 	warnOfBudgets(b, pods, nodes, out)
@@ -111,15 +137,23 @@ func Render(in Input) *Result {
 	need := demandOf(b, inv, pods, nodes)
 	reserve(b, pods, need)
 	reserveSolvers(b, need)
-	reserveRunning(inv.PodsIn(cfg.Spec.Namespace), pods, nodes, need)
+	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, nodes, need)
 	hard := ceiling(cfg, b, need, pods, out)
-	fresh := []*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}
+	fresh := append([]*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}, b.fresh...)
 	precedeEarly(fresh, b.items)
-	generated, added := generate(b.items, fresh, out)
+	objects, added := generate(b.items, fresh, out)
 	saveRecords(b, out)
 
-	result := handOver(generated, b.items)
-	result.Added, result.Nodes, result.Images = added, b.memory.Nodes, pinnedImages(uses)
+	result := handOver(objects, b.items)
+	for _, it := range b.items {
+		if it.role == generated && !slices.Contains(objects, it.out()) {
+			result.Dropped = append(result.Dropped, it.out())
+		}
+	}
+	// Pods that are still terminating must stay fenced, so the policies go only with the Namespace.
+	result.Owned = filter(result.Owned, func(o *manifest.Object) bool { return RoleOf(o) != v1alpha1.RoleFence })
+	result.Network, result.Secrets = b.network, b.secrets
+	result.Added, result.Nodes, result.Images = added, b.memory.Nodes, pinnedImages(uses, b.witness)
 	result.Findings, result.Unjudged, result.base, result.pods = *out, unjudged, b, pods
 	return result
 }
@@ -131,10 +165,11 @@ type config struct {
 	object          *manifest.Object
 	invalid         bool
 	preferredImages []string
+	cluster         Cluster
 }
 
 func newConfig(in Input) config {
-	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages}
+	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages, in.Cluster}
 }
 
 // field returns a field of the config, by a path made like a message.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 
 // reserveRunning leaves room for what the pods of an earlier push take beyond their successors. They hold the quota
 // until they are replaced, so that a push which asks for less could otherwise never start.
-func reserveRunning(running []*inventory.Pod, pods []pod, nodes []*inventory.Node, need admission.Demand) {
+func reserveRunning(cfg config, running []*inventory.Pod, pods []pod, nodes []*inventory.Node, need admission.Demand) {
 	if len(running) == 0 {
 		return
 	}
@@ -26,8 +27,8 @@ func reserveRunning(running []*inventory.Pod, pods []pod, nodes []*inventory.Nod
 		}
 	}
 	for _, old := range running {
-		// A bare Pod is not replaced beside itself.
-		if old.Owner == "" {
+		// A bare Pod of the base is not replaced beside itself.
+		if old.Owner == "" && inventory.Labels(old.Labels).Has(cfg.RunLabel()) {
 			continue
 		}
 		usage, surplus := usageOf(old), old.Count()
@@ -40,7 +41,7 @@ func reserveRunning(running []*inventory.Pod, pods []pod, nodes []*inventory.Nod
 				need.Add(excess(usage, admission.PodUsage(pods[i].Pod)), replaced, pods[i].workload.Name+": its running pods")
 			}
 		}
-		need.Add(usage, surplus, old.Owner+": running")
+		need.Add(usage, surplus, cmp.Or(old.Owner, "a bare Pod")+": running")
 	}
 }
 

@@ -75,7 +75,7 @@ func remains(f finding.Finding) bool {
 }
 
 // decide leaves out what reaches outside, unless it makes pods: a trial without them would pass, and prove nothing.
-// Those are kept where the table of kinds knows that pods are all that they make, and otherwise left to the user.
+// Those are left to the user, unless the network is open and the table of kinds knows that pods are all that they make.
 func (s *Survey) decide(in Input, first *Result) {
 	for _, entry := range in.Config.Spec.Omit {
 		s.Omit = append(s.Omit, Reach{Entry: entry})
@@ -98,7 +98,7 @@ func (s *Survey) decide(in Input, first *Result) {
 		switch info := written.Info(); {
 		case written.Template() == nil && written.SignOfPods() == nil:
 			s.Omit = append(s.Omit, reach)
-		case it.role == moved && info.Listed && !info.Installs && !harmful[written.Ref()]:
+		case in.Config.Spec.Network.Open && it.role == moved && info.Listed && !info.Installs && !harmful[written.Ref()]:
 			s.Keep = append(s.Keep, reach)
 		default:
 			s.Undecided = append(s.Undecided, reach)

@@ -32,26 +32,37 @@ func Verify(in Input) []finding.Finding {
 		out.add(finding.NotRendered, cfg.object.Get(), message, fix)
 		return *out
 	}
+	if !cfg.Spec.Network.Open && !slices.ContainsFunc(in.Items, func(o *manifest.Object) bool { return RoleOf(o) == v1alpha1.RoleFence }) {
+		out.add(finding.RunAltered, cfg.field("spec.network"), "the manifests hold no fence, so the run could reach production",
+			"render them again, and let no later step drop the NetworkPolicies")
+		return *out
+	}
 	// The steps of a render that need no inventory are repeated on copies.
 	b := takeBack(in.Items, out)
 	copyItems(b)
 	recoverNames(cfg, b)
 	classify(cfg, b, out)
+	borrowServices(cfg, b, out)
+	chooseSecrets(cfg, b, out)
 	pickAcceptance(cfg, b, out)
 	renameHosts(cfg, b, out)
 	guard(b, out)
 	applySettings(cfg, b, out)
+	replaceEnv(cfg, b, out)
 	contain(cfg, b, out)
 	findLeftovers(cfg, b, out)
 	warnOfOldHosts(cfg, b, out)
+	replaceBorrowed(cfg, b)
 	makeServicesInternal(b, out)
 	admitClients(cfg, b, out)
 	replaceEgress(cfg, b, out)
 	pinImages(cfg, b, nil, out)
 	setResources(cfg, b, out)
 	setReplicas(cfg, b, out)
+	fenceRun(cfg, b, out)
 	compareEdits(b, out)
 
+	verifyFence(cfg, b, out)
 	verifyOwnership(cfg, b, out)
 	verifyOwners(cfg, b, out)
 	verifyOperators(cfg, b, out)
@@ -104,7 +115,7 @@ func recoverNames(cfg config, b *base) {
 // turns the items back into the manifests under test.
 func compareEdits(b *base, out *findings) {
 	for _, it := range b.owned {
-		fields := it.edits.Tracked(it.Object)
+		fields := append(it.edits.Tracked(it.Object), it.unrecorded.Tracked(it.Object)...)
 		if it.firstSetting > 0 {
 			fields = append(fields, it.Get("data").Entries()...)
 		}

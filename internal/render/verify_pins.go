@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -24,7 +25,7 @@ func (b *base) generatedOf(kind string) []*item {
 
 func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
 	configured := indexConfigured(b)
-	nodes, class := cfg.Spec.Nodes.Names, cfg.id
+	nodes := cfg.Spec.Nodes.Names
 	if count := cfg.Spec.Nodes.Count; count != nil {
 		if nodes = b.earlier.Nodes; len(nodes) != int(*count) {
 			out.add(finding.RunAltered, cfg.field("spec.nodes.count"), "the manifests were rendered for "+text.Count(len(nodes), "node"), "")
@@ -32,21 +33,13 @@ func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
 	} else if b.earlier.namespace != "" && !slices.Equal(slices.Sorted(slices.Values(nodes)), slices.Sorted(slices.Values(b.earlier.Nodes))) {
 		out.add(finding.RunAltered, cfg.field("spec.nodes.names"), "the manifests were rendered for "+text.List(b.earlier.Nodes), "")
 	}
-	for _, it := range b.generatedOf("PriorityClass") {
-		class = it.Name()
-	}
 	for _, it := range b.workloads {
 		template := it.Template()
 		out.altered(template.Get("metadata", "labels", cfg.RunLabel()), cfg.id)
 		if sha := template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+sourceShaSuffix); sha.Exists() || !it.Is("Job") {
 			out.altered(sha, cfg.Spec.SourceSha)
 		}
-		out.altered(template.Get("spec", "priorityClassName"), class)
-		out.altered(template.Get("spec", "preemptionPolicy"), string(corev1.PreemptNever))
-		if priority := template.Get("spec", "priority"); priority.Exists() {
-			out.altered(priority, strconv.Itoa(int(*cfg.Spec.Priority)))
-		}
-		verifyPins(nodeTerms(template), nodes, out)
+		verifyPlacement(cfg, b, template, out)
 		if checksum := template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix); !checksum.Exists() &&
 			configuredInputs(configured, it) != nil {
 			out.add(finding.RunAltered, checksum, "it has no settings checksum, so a changed setting would not start a rollout", "")
@@ -56,6 +49,30 @@ func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
 	for _, p := range pods {
 		verifySpread(cfg, p, claims, out)
 	}
+}
+
+func verifyPlacement(cfg config, b *base, template *manifest.Field, out *findings) {
+	out.altered(template.Get("spec", "priorityClassName"), b.className(cfg))
+	out.altered(template.Get("spec", "preemptionPolicy"), string(corev1.PreemptNever))
+	if priority := template.Get("spec", "priority"); priority.Exists() {
+		out.altered(priority, strconv.Itoa(int(*cfg.Spec.Priority)))
+	}
+	if nodes := cfg.Spec.Nodes.Names; len(nodes) > 0 {
+		verifyPins(nodeTerms(template), nodes, out)
+	} else {
+		verifyPins(nodeTerms(template), b.earlier.Nodes, out)
+	}
+}
+
+// className returns the name of the run's PriorityClass, to which a later overlay may have added.
+func (b *base) className(cfg config) string {
+	if b.class == "" {
+		b.class = cfg.id
+		for _, it := range b.generatedOf("PriorityClass") {
+			b.class = it.Name()
+		}
+	}
+	return b.class
 }
 
 func verifyPins(terms *manifest.Field, nodes []string, out *findings) {
@@ -116,5 +133,33 @@ func verifyQuota(cfg config, b *base, pods []pod, quota *item, out *findings) {
 		if message := shortfall(need, limit.Key(), limit.String()); message != "" {
 			out.add(finding.QuotaTooSmall, limit, message, finding.RunAltered.Fix)
 		}
+	}
+}
+
+// verifyFence holds the policies, the witness and the borrowed names to those that the steps have generated anew.
+func verifyFence(cfg config, b *base, out *findings) {
+	found := filter(b.items, func(it *item) bool {
+		return it.role == generated && !it.Is("Namespace", "ResourceQuota", "PriorityClass")
+	})
+	for _, want := range b.fresh {
+		i := slices.IndexFunc(found, func(it *item) bool { return it.stands(want) })
+		if i < 0 {
+			out.add(finding.RunAltered, cfg.object.Get(), fmt.Sprintf("the manifests lack the generated %s %s", want.Kind(), want.Name()), "")
+			continue
+		}
+		it, path := found[i], "spec"
+		out.altered(it.Get("metadata", "namespace"), cfg.Spec.Namespace)
+		if found = slices.Delete(found, i, i+1); it.Is("Deployment") {
+			path = "spec.template.spec.containers"
+			verifyPlacement(cfg, b, it.Template(), out)
+		} else if RoleOf(want) == v1alpha1.RoleWitness {
+			path = "spec.ports"
+		}
+		if got := it.Get().Lookup(path); !manifest.Equal(got, want.Get().Lookup(path)) {
+			out.add(finding.RunAltered, got, "it is not what the Qualification gives", "")
+		}
+	}
+	for _, it := range found {
+		out.add(finding.RunAltered, it.Get("metadata", "name"), "it is marked as generated, and the Qualification gives no such object", "")
 	}
 }

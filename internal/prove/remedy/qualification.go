@@ -31,7 +31,8 @@ type spec = *v1alpha1.QualificationSpec
 
 // ForRun sets the remedies of the scenarios, each as a patch to the Qualification.
 func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
-	workloads := largestFirst(run.Inventory, run.Objects)
+	workloads := slices.DeleteFunc(largestFirst(run.Inventory, run.Objects),
+		func(w *workload.Workload) bool { return w.Object.Annotation(v1alpha1.RoleAnnotation) != "" })
 	s := &search[spec]{
 		knobs: []knob[spec]{run.nodesKnob(), run.spreadKnob()},
 		draft: func() spec { return new(run.Config.Spec) },

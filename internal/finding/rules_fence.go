@@ -1,0 +1,29 @@
+package finding
+
+const giveAPIAddresses = "set spec.network.apiServerAddresses to the IP:PORT of each endpoint that " +
+	"`kubectl get endpointslice kubernetes -n default` shows, or spec.network.apiServer to false"
+
+// Rules about a run's network, and what it takes from production.
+var (
+	NetworkOpen = renderWarning("network-open",
+		"The fence is off, so the run's pods can reach whatever production's can.",
+		"remove spec.network.open, and allow what the run needs with spec.borrow or spec.network.allowTo")
+	PodUnfenced = renderError("pod-unfenced",
+		"A workload's pods cannot be fenced, or cannot be held back until they are.",
+		"name it in spec.omit, or in spec.keep to let it reach production")
+	PolicyConfined = renderNote("policy-confined",
+		"A NetworkPolicy of the base no longer allows anything outside the run.",
+		"name it in spec.keep to leave it as it is")
+	APIServerBlocked = renderWarning("api-server-blocked",
+		"The base's pods seem to call the API server, whose addresses the fence does not know.",
+		giveAPIAddresses)
+	APIServerUnknown = renderError("api-server-unknown",
+		"spec.network.apiServer is true, and the API server's addresses are not known.",
+		giveAPIAddresses)
+	BorrowUnresolved = defineFixed(AreaRender, "borrow-unresolved",
+		"The pods and ports of a borrowed Service are not known.",
+		"correct the entry, or add a copy of the Service to the base")
+	ObjectReplaced = renderNote("object-replaced",
+		"An object is left out, because the run borrows a Service or copies a Secret in its place.",
+		"nothing, if that is intended")
+)

@@ -1,0 +1,186 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render/fence"
+	"github.com/krm-harness/krm-harness/internal/text"
+)
+
+// loan is a Service of production that the run uses.
+type loan struct {
+	fence.Service
+	// Entry is the one of spec.borrow.
+	Entry string `json:"entry"`
+}
+
+// borrowServices makes each borrowed name lead to production's Service, and leaves out what only served it.
+func borrowServices(cfg config, b *base, out *findings) {
+	services, replaced := indexNames(b, b.ownedOf("Service")), map[*item]loan{}
+	for i, entry := range cfg.Spec.Borrow {
+		var own *item
+		if found := services.referredTo(entry[strings.LastIndexByte(entry, '/')+1:]); len(found) > 0 {
+			own = found[0]
+		}
+		l, problem, fix := findLoan(cfg, b, entry, own)
+		if problem != "" {
+			out.add(finding.BorrowUnresolved, cfg.field("spec.borrow[%d]", i), problem, fix)
+			continue
+		}
+		b.memory.Borrowed, b.borrowed[origin{l.Name, l.Namespace}] = append(b.memory.Borrowed, l), true
+		if own != nil {
+			replaced[own] = l
+			continue
+		}
+		alias := manifest.New("v1", "Service", "", l.Name)
+		alias.Get("metadata", "annotations", v1alpha1.RoleAnnotation).SetString(string(v1alpha1.RoleBorrowed))
+		leadTo(cfg, alias.Get("spec"), l)
+		b.add(cfg, alias)
+	}
+	if b.replaced = replaced; len(replaced) > 0 {
+		leaveOutLenders(b, replaced, out)
+	}
+}
+
+// replaceBorrowed comes after the steps that would take the new spec for a reference that the user has left.
+func replaceBorrowed(cfg config, b *base) {
+	for it, l := range b.replaced {
+		leadTo(cfg, it.track(it.Get("spec")), l)
+	}
+}
+
+func leadTo(cfg config, spec *manifest.Field, l loan) {
+	spec.Graft(manifest.FieldOf(corev1.ServiceSpec{
+		Type:         corev1.ServiceTypeExternalName,
+		ExternalName: fmt.Sprintf("%s.%s.svc.%s", l.Name, l.Namespace, cmp.Or(cfg.Spec.Network.ClusterDomain, "cluster.local")),
+	}))
+}
+
+// findLoan asks the cluster, since the base's own Service, which may be nil, is not yet production's.
+func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fix string) {
+	if i := slices.IndexFunc(b.earlier.Borrowed, func(l loan) bool { return l.Entry == entry }); i >= 0 && cfg.cluster.Service == nil {
+		return b.earlier.Borrowed[i], "", ""
+	}
+	namespace, name, qualified := strings.Cut(entry, "/")
+	if !qualified {
+		if name, namespace = entry, b.onlySource(); own != nil && slices.Contains(b.memory.Sources, own.from) {
+			namespace = own.from
+		}
+	}
+	if namespace == "" {
+		return l, "the base does not show in which namespace production's " + name + " is", "write it as NAMESPACE/" + name
+	}
+	var spec *corev1.ServiceSpec
+	problem = fmt.Sprintf("the base has no Service %s, and only the run command reads one from the cluster", name)
+	fix = fmt.Sprintf("add a copy of the Service %s/%s to the base, for its selector and ports", namespace, name)
+	if cfg.cluster.Service != nil {
+		switch live, err := cfg.cluster.Service(namespace, name); {
+		case err != nil:
+			problem = fmt.Sprintf("the Service %s/%s could not be read: %v", namespace, name, err)
+		case live == nil:
+			return l, fmt.Sprintf("the cluster has no Service %s in %s", name, namespace), "correct the entry, as NAME or NAMESPACE/NAME"
+		default:
+			spec = &live.Spec
+		}
+	}
+	if spec == nil && own != nil {
+		spec = &corev1.ServiceSpec{}
+		own.Get("spec").Decode(spec) // classify has reported its faults
+	}
+	switch {
+	case spec == nil:
+		return l, problem, fix
+	case len(spec.Selector) == 0:
+		return l, fmt.Sprintf("the Service %s/%s selects no pods, so nothing tells what to allow", namespace, name),
+			"remove the entry, and allow what the Service leads to in spec.network.allowTo"
+	}
+	return loan{fence.ServiceOf(namespace, name, *spec), entry}, "", ""
+}
+
+// onlySource returns the namespace that all of the base's workloads were in, or "".
+func (b *base) onlySource() string {
+	if len(b.memory.Sources) != 1 {
+		return ""
+	}
+	return b.memory.Sources[0]
+}
+
+// leaveOutLenders leaves out the workloads that only borrowed Services select, and what is there only for those.
+func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
+	workloads := slices.Clone(b.workloads)
+	index, lends, serves := indexTemplates(workloads), map[*item]string{}, map[*item]bool{}
+	for _, service := range b.ownedOf("Service") {
+		if _, selector := podSelector(service); selector != nil {
+			for i := range index.matching(selector) {
+				if l, borrowed := replaced[service]; borrowed {
+					lends[workloads[i]] = l.Namespace + "/" + l.Name
+				} else {
+					serves[workloads[i]] = true
+				}
+			}
+		}
+	}
+	// A companion goes if all the workloads that it is for do.
+	goes := func(it *item) bool { return lends[it] != "" && !serves[it] }
+	companions, claims := map[*item][]*item{}, indexNames(b, b.ownedOf("PersistentVolumeClaim"))
+	for it, autoscaler := range autoscalersOf(b, indexNames(b, workloads)) {
+		companions[autoscaler] = []*item{it}
+	}
+	for _, it := range workloads {
+		companions[it] = []*item{it}
+		for _, name := range it.Template().Select("spec.volumes[].persistentVolumeClaim.claimName") {
+			for _, claim := range claims.referredTo(name.String()) {
+				companions[claim] = append(companions[claim], it)
+			}
+		}
+	}
+	for _, budget := range b.ownedOf("PodDisruptionBudget") {
+		if _, selector := podSelector(budget); selector != nil {
+			for i := range index.matching(selector) {
+				companions[budget] = append(companions[budget], workloads[i])
+			}
+		}
+	}
+	b.leaveOut(func(it *item) bool {
+		of := companions[it]
+		if len(of) == 0 || len(filter(of, goes)) < len(of) {
+			return false
+		}
+		out.add(finding.ObjectReplaced, it.Get("kind"), "it is left out, since the run borrows the Service "+lends[of[0]], "")
+		return true
+	})
+}
+
+func borrowedOpenings(b *base) (openings []fence.Opening) {
+	for _, l := range b.memory.Borrowed {
+		openings = append(openings, fence.Borrowed(l.Service, "spec.borrow"))
+	}
+	return openings
+}
+
+// chooseSecrets gives each entry its namespace, and leaves out a Secret of the base that one replaces.
+func chooseSecrets(cfg config, b *base, out *findings) {
+	for i, entry := range cfg.Spec.Secrets {
+		if entry.Namespace = cmp.Or(entry.Namespace, b.onlySource()); entry.Namespace == "" {
+			out.add(finding.EntryAmbiguous, cfg.field("spec.secrets[%d]", i),
+				fmt.Sprintf("the base's workloads name %s, so it is not known where %s is", text.Count(len(b.memory.Sources), "namespace"), entry.Name),
+				fmt.Sprintf("write it as {name: %s, namespace: NAMESPACE}", entry.Name))
+		}
+		b.secrets = append(b.secrets, entry)
+	}
+	b.leaveOut(func(it *item) bool {
+		copied := it.Is("Secret") && slices.ContainsFunc(b.secrets, func(e v1alpha1.SecretEntry) bool { return e.Name == it.Name() })
+		if copied {
+			out.add(finding.ObjectReplaced, it.Get("kind"), "it is left out, since spec.secrets names a Secret to copy in its place", "")
+		}
+		return copied
+	})
+}
