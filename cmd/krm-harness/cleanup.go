@@ -23,7 +23,7 @@ func newCleanupCommand() *cobra.Command {
 		Use:   "cleanup (ID... | --expired)",
 		Short: "Delete runs from a cluster",
 		Long: `Cleanup deletes a run's Namespace, with all that is in it, and its PriorityClass, ClusterRoles
-and ClusterRoleBindings. It deletes only what carries the run's label, each by its UID.`,
+and ClusterRoleBindings. It deletes each by its UID, and spares what has only copied the run's marks.`,
 		Example: `  # Delete one run
   krm-harness cleanup pr-7
 

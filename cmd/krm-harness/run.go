@@ -21,7 +21,7 @@ type runCommand struct {
 	options        trial.Options
 	cluster        clusterFlags
 	config, output string
-	kinds          []string
+	kinds, rules   []string
 }
 
 func newRunCommand() *cobra.Command {
@@ -29,8 +29,9 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] BASE...",
 		Short: "Try a base on a cluster: render, prove, apply, test, report and clean up",
-		Long: `Run reads the cluster, resolves image digests, renders and proves, applies, waits for health,
-runs the acceptance Jobs, soaks, checks once more, reports, and cleans up, also after a failure.
+		Long: `Run reads the cluster, resolves image digests, renders and proves, applies in the order of
+hooks and waves, waits until all has settled, runs the acceptance Jobs, soaks, reports, and cleans up,
+also after a failure.
 
 With no config it uses what init would write. A second run of one id upgrades the first.`,
 		Example: `  # Try a pull request, and write its report
@@ -48,7 +49,10 @@ With no config it uses what init would write. A second run of one id upgrades th
 	flags.StringArrayVar(&o.Set, "set", nil, "override one field of the config, as `PATH=VALUE` (repeatable)")
 	flags.StringArrayVar(&o.Images, "image", nil, "run another tag or digest of one repository, as `NAME=REF` (repeatable)")
 	kindsFlag(cmd, &c.kinds)
+	flags.StringArrayVar(&c.rules, "rule", nil, "set a rule's severity, as `ID=SEVERITY` with error, warning or ignore (repeatable)")
+	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules)
 	flags.DurationVar(&o.Wait, "wait", 10*time.Minute, "longest `DURATION` of each wait: for a hook, for health, for an acceptance Job")
+	flags.DurationVar(&o.Settle, "settle", 30*time.Second, "`DURATION` for which all must be ready, with no restart, to be healthy")
 	flags.DurationVar(&o.Soak, "soak", 0, "after the acceptance Jobs, go on checking for `DURATION`")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the run in the cluster")
 	flags.DurationVar(&o.TTL, "ttl", 24*time.Hour, "`DURATION` after which cleanup --expired deletes a run that is left")
@@ -71,6 +75,8 @@ func (c *runCommand) validate(cmd *cobra.Command) error {
 		return errors.New("--wait: write a duration above zero, such as 5m")
 	case c.options.TTL <= 0:
 		return errors.New("--ttl: write a duration above zero, such as 24h")
+	case c.options.Settle < 0:
+		return errors.New("--settle: write a duration such as 30s, or 0s not to wait")
 	case c.options.Soak < 0:
 		return errors.New("--soak: write a duration such as 5m")
 	case c.output == "-":
@@ -87,7 +93,8 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	if c.config != "" {
 		c.options.Config = new(in.source(c.config))
 	}
-	if err := errors.Join(in.err, c.validate(cmd)); err != nil {
+	rules, err := (&reportFlags{format: "text", rules: c.rules}).parse()
+	if err := errors.Join(in.err, err, c.validate(cmd)); err != nil {
 		return err
 	}
 	conn, err := c.cluster.connect()
@@ -95,7 +102,11 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	progress := newRunProgress(cmd.ErrOrStderr())
-	c.options.Progress = progress
+	var printErr error
+	c.options.Rules, c.options.Progress = rules, progress
+	c.options.Decided = func(r *v1alpha1.RunReport) {
+		progress.aside(func() { printErr = report.WriteRun(cmd.OutOrStdout(), "text", r) })
+	}
 	ctx := cmd.Context()
 	// A closed terminal is an interrupt too, except under nohup.
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -110,7 +121,7 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	// The report of an interrupted run is still worth having.
 	saveErr := c.save(context.WithoutCancel(cmd.Context()), result)
-	if err := errors.Join(saveErr, report.WriteRun(cmd.OutOrStdout(), "text", result.Report)); err != nil {
+	if err := errors.Join(saveErr, printErr); err != nil {
 		return exitError{code: v1alpha1.ExitCannotStart, cause: err}
 	}
 	if result.Report.Verdict == v1alpha1.RunInterrupted {

@@ -79,6 +79,16 @@ func (p *runProgress) Ended(phase v1alpha1.RunPhase) {
 	p.print(phaseLine(phase.Name, outcome, phase.Seconds, phase.Detail), time.Now())
 }
 
+// aside lets write use the terminal, with the live line out of its way.
+func (p *runProgress) aside(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.width() > 0 {
+		fmt.Fprint(p.out, eraseLine)
+	}
+	write()
+}
+
 func phaseLine(phase, outcome string, seconds float64, detail string) string {
 	return strings.TrimSpace(fmt.Sprintf("%-10s %-6s %6.1fs  %s", phase, outcome, seconds, detail))
 }

@@ -22,6 +22,9 @@ rules:
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [get, list, delete]}
 # The lock.
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [krm-harness-run], verbs: [get, create, patch, delete]}
+# Before Kubernetes 1.33, a clean-up stops the pods first, while they are still fenced.
+- {apiGroups: [""], resources: [resourcequotas], resourceNames: [qualification-ceiling], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -47,13 +50,16 @@ rules:
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, create, patch, delete]}
 ---
 # No policy can confine a read, so this role can read every Secret and log of the cluster. Without it a base can
-# hold no Secret, and the report has no logs and no events, whose Secret values it could not hide.
+# hold no Secret, spec.secrets can copy none, and the report has no logs and no events,
+# whose Secret values it could not hide.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: krm-harness-run-secrets}
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+# Only to adopt a namespace that you have prepared: the run must see that it holds nothing else.
+- {apiGroups: ["*"], resources: ["*"], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

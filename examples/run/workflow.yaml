@@ -9,7 +9,8 @@ permissions:
 # The pushes of one pull request take turns.
 concurrency: trial-${{ github.event.number }}
 env:
-  ID: pr-${{ github.event.number }}
+  # Repositories that share a cluster each have a pull request 7.
+  ID: pr-${{ github.repository_id }}-${{ github.event.number }}
   SHA: ${{ github.event.pull_request.head.sha }}
 jobs:
   trial:

@@ -17,13 +17,13 @@ type RunReport struct {
 	Context string `json:"context"`
 	// Upgrade is true when an earlier push of this id was in the cluster.
 	Upgrade bool `json:"upgrade"`
-	// Replaced are the Jobs and Pods of an earlier push that were deleted and made again.
+	// Replaced are the objects of an earlier push that were deleted and made again.
 	Replaced []ResourceRef `json:"replaced,omitempty"`
 	// Pruned are the objects of an earlier push that the base no longer has.
 	Pruned []ResourceRef `json:"pruned,omitempty"`
 	// Check is the last check of the run's health. It is absent if the run ended before one.
 	Check *Report `json:"check,omitempty"`
-	// Events are the Warning events of the run's namespace, oldest first.
+	// Events are the Warning events of the run's namespace during this push, oldest first.
 	Events []RunEvent `json:"events"`
 	// Acceptance has an entry for each acceptance Job and Pod, in the order in which they run.
 	Acceptance []AcceptanceResult `json:"acceptance"`
@@ -61,7 +61,7 @@ type AcceptanceResult struct {
 	ResourceRef `json:",inline"`
 	// Result is PASSED, FAILED or NOT_RUN.
 	Result string `json:"result"`
-	// Message says why it failed.
+	// Message says why it failed, or that it passed only on a retry.
 	Message string  `json:"message,omitempty"`
 	Seconds float64 `json:"seconds"`
 	// Log is the tail of a failed one's log, with Secret values hidden.
@@ -82,7 +82,7 @@ type RunEvent struct {
 
 // RunPhase is one phase of a run.
 type RunPhase struct {
-	// Name is read, render, apply, hooks, wait, acceptance, soak, check or cleanup.
+	// Name is read, render, hooks, apply, post-hooks, wait, acceptance, soak, check or cleanup.
 	Name    string    `json:"name"`
 	Start   time.Time `json:"start"`
 	Seconds float64   `json:"seconds"`

@@ -16,11 +16,23 @@ var (
 	RunLocked = defineRun(v1alpha1.SeverityError, "run-locked",
 		"Another run of this id holds its namespace, or took it over.",
 		"let the other run end, or choose another run id")
+	InputUnsupplied = defineRun(v1alpha1.SeverityError, "input-unsupplied",
+		"A pod needs a Secret, a ConfigMap or a key that neither the base, spec.secrets nor the run's namespace has.",
+		"name the Secret in spec.secrets, or add it to the base")
+	PullSecretUnsupplied = defineRun(v1alpha1.SeverityWarning, "pull-secret-unsupplied",
+		"A pod names an image pull Secret that the run does not have, so only the node's own credentials are used.",
+		"name the Secret in spec.secrets")
+	FenceIgnored = defineRun(v1alpha1.SeverityError, "fence-ignored",
+		"The cluster does not enforce NetworkPolicy, so the gates let no container of the base start.",
+		"turn NetworkPolicy on in the network plugin, or pass --set spec.network.open=true, which lets the run reach production")
+	FenceMayRefuse = defineRun(v1alpha1.SeverityWarning, "fence-may-refuse",
+		"A container of a fenced run failed, and a call that the fence blocks looks like any other that is refused.",
+		"if the call is meant, name its Service in spec.borrow, allow it in spec.network, or point it elsewhere with spec.env")
 	ApplyRefused = defineRun(v1alpha1.SeverityError, "apply-refused",
 		"The API server refused an object.",
 		"mend what the server names")
 	HookFailed = defineRun(v1alpha1.SeverityError, "hook-failed",
-		"An early hook or wave failed, or did not finish in time, so the rest was not applied.",
+		"A hook or a wave failed, so what follows it was not applied.",
 		"mend what its log shows, or raise --wait")
 	AcceptanceFailed = defineRun(v1alpha1.SeverityError, "acceptance-failed",
 		"An acceptance Job or Pod failed, or did not finish in time.",
@@ -29,11 +41,20 @@ var (
 		"A test is no Job or Pod, so the run has no outcome of it.",
 		"write the test as a Job")
 	WorkloadIdle = defineRun(v1alpha1.SeverityUnknown, "workload-idle",
-		"A workload is paused or suspended, or all are scaled to zero, so the run did not try the build there.",
+		"A workload is paused or suspended, or no container has run at all, so the run did not try the build.",
 		"resume it in the base, give it a count in spec.replicas, or add it to spec.omit")
+	PassedOnRetry = defineRun(v1alpha1.SeverityWarning, "passed-on-retry",
+		"A test failed, and then passed on a retry.",
+		"mend what its log shows")
+	RestartedEarly = defineRun(v1alpha1.SeverityWarning, "restarted-early",
+		"A container restarted before the run settled.",
+		"mend what its log shows")
+	ContainerRestarted = defineRun(v1alpha1.SeverityError, "container-restarted",
+		"A container restarted, or a pod failed, after the run had settled.",
+		"mend what its log shows")
 	SoakRestart = defineRun(v1alpha1.SeverityError, "soak-restart",
 		"A container restarted, or a pod failed, during the soak.",
-		"run again with --keep, and read `kubectl logs --previous`")
+		"mend what its log shows")
 	SoakUnsteady = defineRun(v1alpha1.SeverityWarning, "soak-unsteady",
 		"The run stopped being healthy for a while, or lost a pod, during the soak.",
 		"read the events in the report")

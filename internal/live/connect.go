@@ -35,6 +35,8 @@ type Connection struct {
 	Namespace string
 	// Context is the name of the kubeconfig's context, or "in-cluster".
 	Context string
+
+	clock clock
 }
 
 // Connect finds the cluster as kubectl does: from the given kubeconfig, else
@@ -75,12 +77,12 @@ func Connect(options Options) (*Connection, error) {
 	// The default of five requests a second would make an export crawl.
 	config.QPS, config.Burst = 50, 300
 	config.Wrap(onlyOwnAnswers)
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
+	conn := &Connection{Config: config, Namespace: namespace, Context: cmp.Or(options.Context, raw.CurrentContext, "in-cluster")}
+	config.Wrap(conn.clock.follow)
+	if conn.Dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	return &Connection{Config: config, Dynamic: client, Namespace: namespace,
-		Context: cmp.Or(options.Context, raw.CurrentContext, "in-cluster")}, nil
+	return conn, nil
 }
 
 var unparsable = regexp.MustCompile(`error loading config file ("[^"]*"): (?:yaml: (line \d+):)?`)

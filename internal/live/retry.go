@@ -1,16 +1,20 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -38,12 +42,39 @@ func Transient(err error) bool {
 		strings.Contains(err.Error(), "when reading response body")
 }
 
-// retrying repeats a read that fails for a moment. One that ran into its time limit has had its time.
-func retrying(ctx context.Context, read func() error) error {
-	return retry.OnError(retry.DefaultBackoff, func(err error) bool {
+type patient struct{}
+
+// Patiently returns a context whose requests outlast a restart of the API server.
+func Patiently(ctx context.Context) context.Context { return context.WithValue(ctx, patient{}, true) }
+
+// retrying repeats a request that fails for a moment. One that ran into its time limit has had its time.
+func retrying(ctx context.Context, request func() error) error {
+	backoff := retry.DefaultBackoff
+	if ctx.Value(patient{}) != nil {
+		// About 15 seconds in all, in pauses that an interrupt can wait for.
+		backoff = utilwait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.2, Steps: 24}
+	}
+	refreshed := false
+	return retry.OnError(backoff, func(err error) bool {
+		// client-go gets a new token after a 401, and does not send the request again.
+		if apierrors.IsUnauthorized(err) && !refreshed {
+			refreshed = true
+			return true
+		}
 		timeout, _ := errors.AsType[net.Error](err)
 		return ctx.Err() == nil && Transient(err) && (timeout == nil || !timeout.Timeout())
-	}, read)
+	}, request)
+}
+
+// Poll asks until done says so, and returns false if the limit passes first. It goes on past a transient error.
+func Poll(ctx context.Context, limit time.Duration, done func() (bool, error)) (finished bool, err error) {
+	deadline := time.Now().Add(limit)
+	pauses := utilwait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.5, Cap: time.Second, Steps: math.MaxInt}
+	stopped := pauses.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
+		finished, err = done()
+		return finished || !time.Now().Before(deadline) || err != nil && !Transient(err), nil
+	})
+	return finished, cmp.Or(stopped, err)
 }
 
 // expired reports whether a list outlived its snapshot, so that it can only start again.

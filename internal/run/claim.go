@@ -4,99 +4,96 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 )
 
-func core(resource, namespace string) live.Collection {
-	return live.Collection{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: namespace}
-}
-
-var namespaces = core("namespaces", "")
+var namespaces = live.Core("namespaces", "")
 
 func isTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
-// sighting is the run's namespace, and a stale lease in it, as they were before the cluster was read. Either may be nil.
-type sighting struct{ namespace, lease *object }
+// sighting is the namespace of the run's name, and a stale lease in it, as they were before the cluster was read. Any may be nil.
+type sighting struct {
+	namespace, lease *object
+	// record is set if the namespace is this run's.
+	record *record
+}
 
 // awaitTurn waits, without writing, until no other run of the id is under way or being cleaned up.
 func (t *trial) awaitTurn(ctx context.Context, deadline time.Time) (seen sighting, _ error) {
-	var obstacle, version string
-	var changed time.Time
-	free, err := until(ctx, deadline, func() (_ bool, err error) {
-		if seen, err = t.look(ctx); err != nil || seen.namespace == nil || seen.namespace.GetLabels()[t.label] != t.id {
-			return err == nil, err
+	var obstacle string
+	free, err := live.Poll(ctx, time.Until(deadline), func() (_ bool, err error) {
+		if seen, err = t.sight(ctx); err != nil || seen.namespace == nil || runOf(seen.namespace) != t.id {
+			return err == nil, t.unlessLost(err)
 		}
 		switch {
 		case seen.namespace.GetDeletionTimestamp() != nil:
 			obstacle = "the namespace " + t.namespace + " of an earlier run is being deleted"
-		case seen.lease == nil || t.DryRun:
+		case t.DryRun || !isHeld(seen.lease, t.conn.Now()):
 			return true, nil
 		default:
-			if seen.lease.GetResourceVersion() != version {
-				version, changed = seen.lease.GetResourceVersion(), time.Now()
-			}
-			// Two machines' clocks may differ, so the holder's is believed only when it is far behind.
-			const longAgo = 10 * time.Minute
-			if time.Since(changed) > leaseDuration || time.Since(renewedAt(seen.lease)) > longAgo {
-				return true, nil
-			}
 			obstacle = "another run of " + t.id + " is under way"
 		}
 		t.status(obstacle)
-		return false, nil
+		return false, t.unlessLost(nil)
 	})
 	if err == nil && !free {
-		err = t.fail(finding.RunLocked, nil, fmt.Sprintf("after %s, %s", t.Wait, obstacle))
+		err = t.fail(about(finding.RunLocked, nil, fmt.Sprintf("after %s, %s", t.Wait, obstacle)))
 	}
 	return seen, err
 }
 
-func (t *trial) look(ctx context.Context) (seen sighting, _ error) {
+func (t *trial) sight(ctx context.Context) (seen sighting, _ error) {
 	all, err := t.objects.List(ctx, namespaces, metav1.ListOptions{})
 	if err != nil {
 		return seen, fmt.Errorf("listing namespaces: %w", err)
 	}
 	for _, namespace := range all {
+		own := runOf(namespace) == t.id && isRunNamespace(ctx, t.objects, namespace)
 		if namespace.GetName() == t.namespace {
-			seen.namespace = namespace
-		} else if runOf(namespace) == t.id && isRunNamespace(namespace, t.id) && namespace.GetDeletionTimestamp() == nil {
+			if seen.namespace = namespace; own {
+				seen.record = recordOf(namespace)
+			}
+		} else if own && namespace.GetDeletionTimestamp() == nil {
 			// The two would share a PriorityClass, and a clean-up.
-			return seen, t.fail(finding.RunLocked, nil, fmt.Sprintf(
-				"the run %[1]s is in the namespace %[2]s: `krm-harness cleanup %[1]s` deletes it", t.id, namespace.GetName()))
+			return seen, t.fail(about(finding.RunLocked, nil, fmt.Sprintf(
+				"the run %[1]s is in the namespace %[2]s: `krm-harness cleanup %[1]s` deletes it", t.id, namespace.GetName())))
 		}
 	}
-	if seen.namespace != nil && seen.namespace.GetLabels()[t.label] == t.id {
+	if seen.namespace != nil && runOf(seen.namespace) == t.id {
 		seen.lease, err = t.objects.Get(ctx, leases(t.namespace), leaseName)
 	}
 	return seen, err
 }
 
-// claim makes the namespace if there is none, and takes its lock. It fails with errOvertaken if another run of the id
+// claim takes the namespace's lock, and writes its record. It fails with errOvertaken if another run of the id
 // has been there since the sighting, for then the proof and the plan are out of date.
 func (t *trial) claim(ctx context.Context, seen sighting) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	t.report.Expires = time.Now().Add(t.TTL).UTC().Truncate(time.Second)
-	namespace := t.plan.generated[0]
+	t.report.Expires = t.expiry()
 	if seen.namespace == nil {
-		err := t.send(ctx, namespace)
+		err := t.writeRecord(ctx)
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 			return errOvertaken
 		}
 		if t.wrote = !isRefusal(err); err != nil {
-			return t.explain(namespace, err)
+			return t.explain(err)
 		}
 	}
 	lock, err := takeLock(ctx, t.objects, t.identity, seen.lease)
@@ -109,6 +106,9 @@ func (t *trial) claim(ctx context.Context, seen sighting) error {
 		if err == nil && (now == nil || now.GetResourceVersion() != seen.namespace.GetResourceVersion()) {
 			err = errOvertaken
 		}
+		if err == nil {
+			err = t.explain(t.writeRecord(ctx))
+		}
 		if err != nil {
 			lock.release(ctx)
 			return err
@@ -118,8 +118,36 @@ func (t *trial) claim(ctx context.Context, seen sighting) error {
 	return nil
 }
 
-// expiryOf returns the zero time for an object that never expires.
-func expiryOf(o *object) time.Time {
-	at, _ := time.Parse(time.RFC3339, o.GetAnnotations()[v1alpha1.ExpiresAnnotation])
-	return at
+// writeRecord applies the Namespace, with all that a later push or a clean-up needs to know.
+func (t *trial) writeRecord(ctx context.Context) error {
+	namespace := t.plan.namespace.Target
+	kinds := appliedKinds(t.applier.Existing(namespace))
+	for _, g := range t.plan.all {
+		if kind := g.Target.GroupVersionKind(); !g.Kept && !g.Is("Namespace") {
+			kinds = append(kinds, kind.Kind+"."+kind.Version+"."+kind.Group)
+		}
+	}
+	slices.Sort(kinds)
+	namespace = annotated(t.expiring(namespace), map[string]string{
+		kindsAnnotation:  strings.Join(slices.Compact(kinds), " "),
+		recordAnnotation: record{Namespace: t.namespace, application: t.application, Installing: t.installing}.String(),
+	})
+	if err := t.applier.Send(ctx, namespace); err != nil {
+		return &apply.Failure{Ref: namespace.Ref(), Cause: err}
+	}
+	return nil
+}
+
+// expiring gives the run's expiry to a cluster-scoped object of its own.
+func (t *trial) expiring(target apply.Target) apply.Target {
+	if target.In.Namespace != "" || target.Kept {
+		return target
+	}
+	return annotated(target, map[string]string{v1alpha1.ExpiresAnnotation: t.report.Expires.Format(time.RFC3339)})
+}
+
+func annotated(target apply.Target, annotations map[string]string) apply.Target {
+	target.Object = target.DeepCopy()
+	target.SetAnnotations(labels.Merge(target.GetAnnotations(), annotations))
+	return target
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,46 +15,32 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 )
 
-// clusterKind is a cluster-scoped kind that a run can own.
-type clusterKind struct {
-	kind string
-	in   live.Collection
-	// made tells what a render made for a run from what has only copied its label.
-	made func(o *object, id string) bool
-}
+type stored = apply.Stored
 
-// clusterKinds are in the order of deletion. The Namespace is last: it takes all else with it, the lock too.
-var clusterKinds = []clusterKind{
-	{"ClusterRoleBinding", live.Collection{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")}, isSuffixed},
-	{"ClusterRole", live.Collection{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")}, isSuffixed},
-	{"PriorityClass", live.Collection{Resource: schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")}, isNamedAs},
-	{"Namespace", namespaces, isRunNamespace},
-}
-
-func isSuffixed(o *object, id string) bool { return strings.HasSuffix(o.GetName(), "-"+id) }
-
-func isNamedAs(o *object, id string) bool { return o.GetName() == id }
-
-// isRunNamespace knows a namespace by its name, or by the record that a render leaves on it.
-func isRunNamespace(o *object, id string) bool {
-	_, rendered := o.GetAnnotations()[v1alpha1.Group+"/render"]
-	system := o.GetName() == metav1.NamespaceDefault || strings.HasPrefix(o.GetName(), "kube-")
-	return !system && (rendered || o.GetName() == v1alpha1.NamespaceOf(id))
-}
-
-// labelOf returns the key of an object's run label, under any prefix.
-func labelOf(o *object) string {
-	for _, key := range slices.Sorted(maps.Keys(o.GetLabels())) {
-		if strings.HasSuffix(key, v1alpha1.RunLabelSuffix) {
-			return key
-		}
+var (
+	priorityClasses = live.Collection{Resource: schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")}
+	// clusterKinds are the cluster-scoped kinds that a run can own, in the order of deletion. The Namespace is last: it takes
+	// all else with it, the lock too.
+	clusterKinds = []live.Collection{
+		{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")},
+		{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")},
+		priorityClasses, namespaces,
 	}
-	return ""
-}
+)
 
-func runOf(o *object) string { return o.GetLabels()[labelOf(o)] }
+// isOwn tells what was made for a run from what has only copied its label.
+func isOwn(ctx context.Context, cluster apply.Cluster, s stored) bool {
+	switch s.In {
+	case namespaces:
+		return isRunNamespace(ctx, cluster, s.Object)
+	case priorityClasses:
+		return s.GetName() == runOf(s.Object)
+	}
+	return strings.HasSuffix(s.GetName(), "-"+runOf(s.Object))
+}
 
 // footprint is what one run has at the cluster's top.
 type footprint struct {
@@ -68,18 +53,20 @@ type footprint struct {
 func findRuns(ctx context.Context, objects *live.Objects, selector string) (map[string]footprint, error) {
 	runs := map[string]footprint{}
 	var errs []error
-	for _, kind := range clusterKinds {
-		found, err := objects.List(ctx, kind.in, metav1.ListOptions{LabelSelector: selector})
+	for _, in := range clusterKinds {
+		found, err := objects.List(ctx, in, metav1.ListOptions{LabelSelector: selector})
 		if err != nil {
-			errs = append(errs, fmt.Errorf("listing %s: %w", kind.in.Resource.Resource, err))
+			if errs = append(errs, fmt.Errorf("listing %s: %w", in.Resource.Resource, err)); live.Transient(err) {
+				break
+			}
 		}
 		for _, o := range found {
-			id := runOf(o)
+			id, s := runOf(o), stored{Object: o, In: in}
 			f := runs[id]
-			if kind.made(o, id) {
-				f.own = append(f.own, stored{o, kind.in})
+			if isOwn(ctx, objects, s) {
+				f.own = append(f.own, s)
 			} else {
-				f.copies = append(f.copies, stored{o, kind.in})
+				f.copies = append(f.copies, s)
 			}
 			runs[id] = f
 		}
@@ -92,11 +79,16 @@ func findRuns(ctx context.Context, objects *live.Objects, selector string) (map[
 func deleteAll(ctx context.Context, objects *live.Objects, own []stored) (deleted []stored, _ error) {
 	var errs []error
 	for _, s := range own {
-		if s.GetDeletionTimestamp() == nil {
-			if err := objects.Delete(ctx, s.in, s, metav1.DeletePropagationBackground); err != nil {
-				errs = append(errs, fmt.Errorf("deleting %s: %w", s.ref(), err))
-				continue
-			}
+		var err error
+		if s.GetDeletionTimestamp() == nil && s.In == namespaces {
+			err = drain(ctx, objects, s.Object)
+		}
+		if s.GetDeletionTimestamp() == nil && err == nil {
+			err = objects.Delete(ctx, s.In, s, metav1.DeletePropagationBackground)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("deleting %s: %w", s.Ref(), err))
+			continue
 		}
 		deleted = append(deleted, s)
 	}
@@ -109,9 +101,9 @@ const CleanupWait = 2 * time.Minute
 // awaitAllGone returns those that it has not seen go.
 func awaitAllGone(ctx context.Context, objects *live.Objects, deleted []stored, limit time.Duration) (left []stored) {
 	left = slices.Clone(deleted)
-	_, _ = until(ctx, time.Now().Add(limit), func() (bool, error) {
+	_, _ = live.Poll(ctx, limit, func() (bool, error) {
 		left = slices.DeleteFunc(left, func(s stored) bool {
-			gone, _ := isGone(ctx, objects, s)
+			gone, _ := apply.IsGone(ctx, objects, s)
 			return gone
 		})
 		return len(left) == 0, nil
@@ -119,17 +111,20 @@ func awaitAllGone(ctx context.Context, objects *live.Objects, deleted []stored, 
 	return left
 }
 
-// leave ends a run that has written to the cluster. Its context must outlive an interrupt.
-func (t *trial) leave(ctx context.Context) {
-	if t.report.Applied {
+// leave ends a run, and calls decided once nothing can change its verdict. Its context must outlive an interrupt.
+func (t *trial) leave(ctx context.Context, decided func()) {
+	if t.report.Applied && t.silentSince.IsZero() {
 		t.readEvents(ctx)
 	}
-	if t.Keep && t.lock != nil {
-		t.lock.release(ctx)
-		t.Progress.Note(fmt.Sprintf("kept until %s: `krm-harness cleanup %s` deletes it", t.report.Expires.Format(time.RFC3339), t.id))
+	if t.wrote && (!t.Keep || t.lock == nil) {
+		_ = t.phase("cleanup", func() (string, error) { return t.cleanUp(ctx, decided) })
 		return
 	}
-	_ = t.phase("cleanup", func() (string, error) { return t.cleanUp(ctx) })
+	if t.wrote {
+		t.lock.release(ctx)
+		t.Progress.Note(fmt.Sprintf("kept until %s: `krm-harness cleanup %s` deletes it", t.report.Expires.Format(time.RFC3339), t.id))
+	}
+	decided()
 }
 
 // deleteOwn fails with errLockLost if the namespace is now another run's.
@@ -138,38 +133,53 @@ func (t *trial) deleteOwn(ctx context.Context) ([]stored, error) {
 	if live.Transient(listErr) {
 		return nil, listErr
 	}
-	own := slices.DeleteFunc(runs[t.id].own, func(s stored) bool { return s.in == namespaces && s.GetName() != t.namespace })
+	own := slices.DeleteFunc(runs[t.id].own, func(s stored) bool { return s.In == namespaces && s.GetName() != t.namespace })
 	if t.lock != nil {
 		// A lock that went with its namespace has passed to nobody.
-		standing := slices.ContainsFunc(own, func(s stored) bool { return s.in == namespaces && s.GetDeletionTimestamp() == nil })
+		standing := slices.ContainsFunc(own, func(s stored) bool { return s.In == namespaces && s.GetDeletionTimestamp() == nil })
 		if err := t.lock.confirm(ctx, 0); err != nil && (standing || listErr != nil || !errors.Is(err, errLockLost)) {
 			return nil, err
 		}
+		// Stopping the pods may take longer than a lease lasts.
+		_, stop := t.lock.whileHeld(ctx)
+		defer stop()
 	}
 	deleted, err := deleteAll(ctx, t.objects, own)
 	return deleted, errors.Join(listErr, err)
 }
 
-func (t *trial) cleanUp(ctx context.Context) (string, error) {
-	const patience = 30 * time.Second
+func (t *trial) cleanUp(ctx context.Context, decided func()) (string, error) {
+	const patience = 15 * time.Second
 	var deleted []stored
-	_, err := until(ctx, time.Now().Add(patience), func() (_ bool, err error) {
+	_, err := live.Poll(ctx, patience, func() (_ bool, err error) {
 		deleted, err = t.deleteOwn(ctx)
 		return err == nil, err
 	})
-	if errors.Is(err, errLockLost) {
-		return "", t.fail(finding.RunLocked, nil, "another run of "+t.id+" has taken it over, so nothing was deleted")
-	} else if err != nil {
-		return "", t.fail(finding.CleanupFailed, nil, strings.ReplaceAll(err.Error(), "\n", "; "))
+	if err != nil {
+		defer decided()
+		if errors.Is(err, errLockLost) {
+			return "", t.fail(about(finding.RunLocked, nil, "another run of "+t.id+" has taken it over, so nothing was deleted"))
+		}
+		failure := about(finding.CleanupFailed, nil, strings.ReplaceAll(err.Error(), "\n", "; "))
+		// That the server is gone says nothing against the build.
+		if live.Transient(err) {
+			failure.Severity = v1alpha1.SeverityUnknown
+		}
+		return "", t.fail(failure)
 	}
+	expires := t.report.Expires
+	t.report.Expires = time.Time{}
+	decided()
 	t.status("waiting for the namespace " + t.namespace + " to go")
 	left := awaitAllGone(ctx, t.objects, deleted, CleanupWait)
 	for _, s := range left {
-		t.note(finding.CleanupPending, s.ref(), fmt.Sprintf("it was deleted, and is still there after %s", CleanupWait))
+		t.findings = append(t.findings,
+			about(finding.CleanupPending, new(s.Ref()), fmt.Sprintf("it was deleted, and is still there after %s", CleanupWait)))
 	}
 	if len(left) > 0 {
-		return left[0].ref().String() + " is still terminating", nil
+		t.report.Expires = expires
+		return left[0].Ref().String() + " is still terminating", nil
 	}
-	t.report.CleanedUp, t.report.Expires = true, time.Time{}
+	t.report.CleanedUp = true
 	return "nothing of the run is left", nil
 }

@@ -9,9 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/config"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -108,7 +108,11 @@ func (t *trial) readInputs(ctx context.Context) (err error) {
 		return errors.New("--sha: write the commit in full, as `git rev-parse HEAD` prints it")
 	}
 	spec := written.Get("spec")
-	t.rules = spec.Get("rules").StringMap()
+	t.rules, t.application = finding.Overrides{}, locateBase(ctx, t.Base)
+	for id, severity := range spec.Get("rules").StringMap() {
+		t.rules[id] = v1alpha1.Severity(severity)
+	}
+	maps.Copy(t.rules, t.Rules)
 	// An id that is merely free now could be chosen by someone else too, whose run would then upgrade this one.
 	t.id = cmp.Or(t.ID, written.Name(), "run-"+strings.ToLower(rand.Text()[:6]))
 	t.namespace = cmp.Or(spec.Get("namespace").String(), v1alpha1.NamespaceOf(t.id))
@@ -148,25 +152,4 @@ func (i identity) validate() error {
 func (t *trial) overrides() []string {
 	return append(slices.Clone(t.Set),
 		"metadata.name="+t.id, "spec.namespace="+t.namespace, "spec.sourceSha="+t.sha, "spec.inventoryFiles=null")
-}
-
-// gitHead returns the commit of the repository that holds the base, or else the working directory.
-func gitHead(ctx context.Context, base []fn.Source) (sha string, uncommitted bool, _ error) {
-	git := func(dir string, args ...string) (string, error) {
-		out, err := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", dir}, args...)...).Output()
-		return strings.TrimSpace(string(out)), err
-	}
-	dirs := []string{"."}
-	if info, err := os.Stat(base[0].Path); base[0].Reader == nil && err == nil && info.IsDir() {
-		dirs = []string{base[0].Path, "."}
-	} else if base[0].Reader == nil {
-		dirs = []string{filepath.Dir(base[0].Path), "."}
-	}
-	for _, dir := range dirs {
-		if sha, err := git(dir, "rev-parse", "--verify", "HEAD"); err == nil {
-			changes, _ := git(dir, "status", "--porcelain", "--untracked-files=no")
-			return sha, changes != "", nil
-		}
-	}
-	return "", false, cmp.Or(ctx.Err(), errors.New("`git rev-parse HEAD` names no commit here or at the base: pass --sha"))
 }

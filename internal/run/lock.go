@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,11 +41,11 @@ func holderOf(lease *object) string {
 	return holder
 }
 
-// renewedAt is by the holder's clock.
-func renewedAt(lease *object) time.Time {
-	written, _, _ := unstructured.NestedString(lease.Object, "spec", "renewTime")
-	at, _ := time.Parse(time.RFC3339, written)
-	return at
+// isHeld reports whether a lease, which may be nil, was renewed lately. Both times are the server's: it dates each write.
+func isHeld(lease *object, now time.Time) bool {
+	return lease != nil && slices.ContainsFunc(lease.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Time != nil && now.Sub(entry.Time.Time) < leaseDuration
+	})
 }
 
 // lock keeps two runs of one id from interleaving.

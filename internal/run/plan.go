@@ -1,151 +1,161 @@
 package run
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 )
 
-type object = unstructured.Unstructured
+type object = apply.Object
 
-// target is one object to apply.
+// target is one object to apply: as the render has it, and as it is sent.
 type target struct {
 	*manifest.Object
-	in live.Collection
-	// existing is the object as it was last read or written, and nil if there was none.
-	existing *object
-	// kept objects lie outside the run and have no label. Hooks run again at each push.
-	kept, hook bool
-	// undefined is set while the kind's CRD is only among the targets.
-	undefined bool
-	// sent is set once this push has applied it.
-	sent bool
+	apply.Target
+	// role is empty for an object of the base.
+	role v1alpha1.Role
 }
 
-func (g *target) ref() *v1alpha1.ResourceRef { return new(g.Ref()) }
+// roleCopy is that of a Secret which spec.secrets names.
+const roleCopy v1alpha1.Role = "copy"
 
-// finishes reports whether the target runs once, and cannot be changed afterwards.
-func (g *target) finishes() bool { return g.Is("Job", "Pod") }
+func (g *target) ref() *v1alpha1.ResourceRef { return new(g.Object.Ref()) }
 
-// plan is what a run will apply, in order.
+// key names the target among those of the run's namespace.
+func (g *target) key() string { return g.Kind() + "/" + g.Name() }
+
+// finishes reports whether the target runs once. A hook or a test that is a Pod is waited for whatever its restart policy.
+func (g *target) finishes() bool {
+	return g.Is("Job") || g.Is("Pod") && (g.Anew || !slices.Contains([]string{"", "Always"}, g.Get("spec", "restartPolicy").String()))
+}
+
+func (g *target) makesPods() bool { return g.Template() != nil || g.SignOfPods() != nil }
+
+func sendable(targets []*target) (all []apply.Target) {
+	for _, g := range targets {
+		all = append(all, g.Target)
+	}
+	return all
+}
+
+func only(targets []*target, keep func(*target) bool) []*target {
+	return slices.DeleteFunc(slices.Clone(targets), func(g *target) bool { return !keep(g) })
+}
+
+// plan is what a run will apply.
 type plan struct {
-	// generated are the Namespace, the quota and the PriorityClass.
-	generated []*target
-	// early has a stage for each weight of the early hooks, and each negative wave.
-	early            [][]*target
-	rest, acceptance []*target
+	// all are the pool and the acceptance objects. The pool also has the hooks that this push does not run.
+	all, pool, acceptance []*target
+	namespace             *target
+	// byKey has those in the run's namespace.
+	byKey map[string]*target
+	// awaitsController is set if a pod needs what only a controller may make.
+	awaitsController bool
 }
 
-func (p *plan) install() []*target {
-	return slices.Concat(p.generated, slices.Concat(p.early...), p.rest)
+// stages returns the install or the upgrade, in order.
+func (p *plan) stages(installing bool) []order.Stage[*target] {
+	event := order.Upgrade
+	if installing {
+		event = order.Install
+	}
+	return order.Stages(p.pool, event, func(g *target) bool { return g.role != "" })
 }
-
-func (p *plan) all() []*target { return slices.Concat(p.install(), p.acceptance) }
 
 // newPlan finds each object's place in the cluster, and refuses the run if any of them is someone else's. It only reads.
 func (t *trial) newPlan(ctx context.Context, rendered *fn.RenderResult, seen sighting) error {
-	install, err := t.readTargets(ctx, "pool.yaml", rendered.Pool)
+	pool, acceptance, err := objectsOf(ctx, rendered)
 	if err != nil {
 		return err
 	}
-	acceptance, err := t.readTargets(ctx, "acceptance.yaml", rendered.Acceptance)
+	copies, refusals, err := t.supply(ctx, rendered, seen)
 	if err != nil {
 		return err
 	}
-	t.plan = arrange(install, acceptance)
-	t.report.Upgrade, t.report.Acceptance = len(appliedKinds(seen.namespace)) > 0, []v1alpha1.AcceptanceResult{}
-	for _, g := range acceptance {
+	p := &plan{byKey: map[string]*target{}, awaitsController: awaitsController(rendered.Needs)}
+	for _, o := range withCopies(pool, copies) {
+		p.pool = append(p.pool, t.newTarget(o, order.IsHook(o) && !o.Is("CustomResourceDefinition", "Namespace")))
+	}
+	t.report.Acceptance = []v1alpha1.AcceptanceResult{}
+	for _, o := range acceptance {
 		// One that someone else ran, with kubectl, has an outcome that is not this push's.
-		if g.hook = true; g.finishes() {
-			t.report.Acceptance = append(t.report.Acceptance, v1alpha1.AcceptanceResult{ResourceRef: g.Ref(), Result: v1alpha1.AcceptanceNotRun})
+		g := t.newTarget(o, true)
+		if p.acceptance = append(p.acceptance, g); g.finishes() {
+			t.report.Acceptance = append(t.report.Acceptance, v1alpha1.AcceptanceResult{ResourceRef: o.Ref(), Result: v1alpha1.AcceptanceNotRun})
 		}
 	}
-	before, all := len(t.findings), t.plan.all()
-	var located []*target
-	for _, g := range all {
-		if found, err := t.locate(ctx, g, all); err != nil {
+	p.all, t.application.Workloads = slices.Concat(p.pool, p.acceptance), nil
+	for _, g := range p.all {
+		refusal, err := t.locate(ctx, g, p.all)
+		if refusals = append(refusals, refusal...); err != nil {
 			return fmt.Errorf("asking the cluster about %s: %w", g.Kind(), err)
-		} else if found {
-			located = append(located, g)
+		}
+		if g.Namespace() == t.namespace {
+			p.byKey[g.key()] = g
+		} else if g.Is("Namespace") && g.Name() == t.namespace {
+			p.namespace = g
+		}
+		if g.role == "" && g.makesPods() && !g.Anew {
+			t.application.Workloads = append(t.application.Workloads, g.key())
 		}
 	}
-	if err := t.readExisting(ctx, located, seen); err != nil {
-		return err
+	t.plan, t.application.Sources = p, recordOf(p.namespace.Target.Object).Sources
+	if seen.record != nil && !t.application.continues(seen.record.application) {
+		return t.refuseNamespace(fmt.Sprintf("the run %s is of another application: %s", t.id, seen.record.application),
+			"choose another --id; or, if that run is yours to replace, delete it with `krm-harness cleanup "+t.id+"`")
 	}
-	for _, g := range located {
-		if g.in == leases(t.namespace) && g.Name() == leaseName {
-			t.findings = append(t.findings,
-				finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it has the name of the run's lock", "add it to spec.omit"))
-		} else if g.existing != nil && !t.owns(g) {
-			t.refuseTaken(g)
-		}
+	taken, err := t.findTaken(ctx, seen)
+	if refusals = append(refusals, taken...); err == nil && len(refusals) > 0 {
+		return t.fail(refusals...)
 	}
-	if len(t.findings) > before {
-		return errFailed
-	}
-	return nil
+	return err
 }
 
-func (t *trial) readTargets(ctx context.Context, file string, manifests []byte) (targets []*target, _ error) {
-	if len(manifests) == 0 {
-		return nil, nil
+func (t *trial) newTarget(o *manifest.Object, anew bool) *target {
+	// A Job that deletes itself takes its outcome with it.
+	if o.Is("Job") {
+		o.Get("spec", "ttlSecondsAfterFinished").Delete()
 	}
-	objects, _, err := load.Manifests(ctx, []load.Source{{Path: file, Reader: bytes.NewReader(manifests)}})
-	for _, o := range objects {
-		// A Job that deletes itself takes its outcome and its log with it.
-		if o.Is("Job") {
-			o.Get("spec", "ttlSecondsAfterFinished").Delete()
+	// The server keeps the two fields equal, and restores either from the other when an apply drops it.
+	if template := o.Template(); template != nil && o.Info().Builtin {
+		name, former := template.Get("spec", "serviceAccountName"), template.Get("spec", "serviceAccount")
+		if name.String() != "" {
+			former.SetString(name.String())
+		} else if former.String() != "" {
+			name.SetString(former.String())
 		}
-		if o.Is("Secret") {
-			t.secrets.add(contentOf(o))
-		}
-		targets = append(targets, &target{Object: o, kept: o.Label(t.label) != t.id})
 	}
-	return targets, err
+	content, _ := o.Get().Value().(map[string]any)
+	if o.Is("Secret") {
+		t.secrets.AddSecret(content)
+	}
+	t.secrets.Public(o.Name())
+	g := &target{Object: o, role: render.RoleOf(o)}
+	if o.Is("Secret") && o.Annotation(copiedAnnotation) != "" {
+		g.role = roleCopy
+	}
+	g.Target = apply.Target{Stored: apply.Stored{Object: &object{Object: content}}, Kept: o.Label(t.label) != t.id, Anew: anew}
+	return g
 }
 
-// arrange relies on a render to put its three generated objects first.
-func arrange(install, acceptance []*target) *plan {
-	const generated = 3
-	p := &plan{generated: install[:generated], acceptance: acceptance}
-	stages := map[[2]int][]*target{}
-	for _, g := range install[generated:] {
-		order, early, hook := render.Early(g.Object)
-		switch g.hook = hook; {
-		case early:
-			stages[order] = append(stages[order], g)
-		case g.Is("CustomResourceDefinition", "Namespace"):
-			p.generated = append(slices.Clip(p.generated), g)
-		default:
-			p.rest = append(p.rest, g)
-		}
+// locate finds where the cluster has the target's kind, or will have. If it has none, or in another scope, there is a finding.
+func (t *trial) locate(ctx context.Context, g *target, all []*target) ([]finding.Finding, error) {
+	refuse := func(rule *finding.Rule, message string) ([]finding.Finding, error) {
+		return []finding.Finding{about(rule, g.ref(), message)}, nil
 	}
-	for _, order := range slices.SortedFunc(maps.Keys(stages), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-		p.early = append(p.early, stages[order])
-	}
-	return p
-}
-
-// locate reports whether the cluster has the target's kind, or will have. If not, or in another scope, there is a finding.
-func (t *trial) locate(ctx context.Context, g *target, all []*target) (bool, error) {
-	kind := contentOf(g.Object).GroupVersionKind()
+	kind := g.GroupVersionKind()
 	in, err := t.objects.Find(ctx, kind, t.namespace)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if in == nil {
 		i := slices.IndexFunc(all, func(crd *target) bool {
@@ -153,77 +163,49 @@ func (t *trial) locate(ctx context.Context, g *target, all []*target) (bool, err
 				crd.Get("spec", "names", "kind").String() == kind.Kind
 		})
 		if i < 0 {
-			t.note(finding.KindNotServed, g.ref(), "the cluster serves no "+kind.Kind+" in "+g.APIVersion())
-			return false, nil
+			return refuse(finding.KindNotServed, "the cluster serves no "+kind.Kind+" in "+g.APIVersion())
 		}
 		spec := all[i].Get("spec")
-		in, g.undefined = &live.Collection{Resource: kind.GroupVersion().WithResource(spec.Get("names", "plural").String())}, true
+		in, g.Undefined = &live.Collection{Resource: kind.GroupVersion().WithResource(spec.Get("names", "plural").String())}, true
 		if spec.Get("scope").String() == "Namespaced" {
 			in.Namespace = t.namespace
 		}
 	}
-	switch g.in = *in; {
+	switch {
 	case in.Namespace != "" && g.Namespace() == "":
-		t.note(finding.ScopeDiffers, g.ref(), "the cluster has "+kind.Kind+" as namespaced, and the render took it as cluster-scoped")
-		return false, nil
+		return refuse(finding.ScopeDiffers, "the cluster has "+kind.Kind+" as namespaced, and the render took it as cluster-scoped")
 	case in.Namespace != "":
-		g.in.Namespace = g.Namespace()
-	case !g.kept && !slices.ContainsFunc(clusterKinds, func(k clusterKind) bool { return g.Is(k.kind) }):
-		t.note(finding.ScopeDiffers, g.ref(), "the cluster has "+kind.Kind+" as cluster-scoped, so it would not stay in the run's namespace")
+		in.Namespace = g.Namespace()
+	case !g.Kept && !slices.Contains(clusterKinds, *in):
+		return refuse(finding.ScopeDiffers, "the cluster has "+kind.Kind+" as cluster-scoped, so it would not stay in the run's namespace")
 	}
-	return true, nil
+	g.In = *in
+	return nil, nil
 }
 
-func (t *trial) readExisting(ctx context.Context, targets []*target, seen sighting) error {
-	const atOnce = 8
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, g := range targets {
-		if g == t.plan.generated[0] {
-			g.existing = seen.namespace
-		} else if !g.undefined && (seen.namespace != nil || g.in.Namespace != t.namespace) {
-			group.Go(func() (err error) {
-				if g.existing, err = t.objects.Get(ctx, g.in, g.Name()); err != nil {
-					return fmt.Errorf("cannot tell whether %s is someone else's: %w", g, err)
-				}
-				return nil
-			})
+// findTaken reads what has the targets' names, and refuses each that is not the run's.
+func (t *trial) findTaken(ctx context.Context, seen sighting) (refusals []finding.Finding, _ error) {
+	t.applier.Saw(t.plan.namespace.Target, seen.namespace)
+	if err := t.applier.Read(ctx, sendable(only(t.plan.all, func(g *target) bool {
+		return g != t.plan.namespace && g.In != live.Collection{} && !g.Undefined && (seen.namespace != nil || g.In.Namespace != t.namespace)
+	}))); err != nil {
+		return nil, err
+	}
+	for _, g := range t.plan.all {
+		if g.In == leases(t.namespace) && g.Name() == leaseName {
+			refusals = append(refusals,
+				finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it has the name of the run's lock", "add it to spec.omit"))
+		} else if t.applier.Taken(g.Target) {
+			refusals = append(refusals, t.taken(g))
 		}
 	}
-	return group.Wait()
+	return refusals, nil
 }
 
-// owns reports whether the run may write over the object that has a target's name.
-func (t *trial) owns(g *target) bool {
-	switch {
-	case g.kept:
-		return t.applied(g.existing)
-	case g.in.Namespace == t.namespace && (g.Is("ServiceAccount") && g.Name() == "default" || g.Is("ConfigMap") && g.Name() == rootCA):
-		return true // the cluster puts these into each new namespace
-	}
-	return g.existing.GetLabels()[t.label] == t.id
-}
-
-const rootCA = "kube-root-ca.crt"
-
-// manager is the run's field manager. Controllers copy labels, and never this.
-func (i identity) manager() string { return "krm-harness/" + i.id }
-
-// applied reports whether a push of this run applied the object.
-func (i identity) applied(o *object) bool {
-	return slices.ContainsFunc(o.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == i.manager() })
-}
-
-func (t *trial) refuseTaken(g *target) {
+func (t *trial) taken(g *target) finding.Finding {
 	fix := ""
-	if g.kept {
+	if g.Kept {
 		fix = "move it from spec.keep to spec.omit, so that the run uses the one that is there"
 	}
-	t.findings = append(t.findings, finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it exists without the label "+t.selector(), fix))
-}
-
-// contentOf returns an object as it is sent.
-func contentOf(o *manifest.Object) *object {
-	content, _ := o.Get().Value().(map[string]any)
-	return &object{Object: content}
+	return finding.TargetTaken.At(finding.Place{Resource: g.ref()}, "it exists without the label "+t.selector(), fix)
 }

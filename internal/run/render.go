@@ -3,7 +3,6 @@ package run
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,9 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/registry"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -20,15 +21,20 @@ import (
 const ConfigFile = "qualification.yaml"
 
 // renderAndPlan ends with a plan that may be applied, or with the reasons why not.
-func (t *trial) renderAndPlan(ctx context.Context, inventory *live.Inventory, seen sighting) (string, error) {
-	clear(t.result.Files)
-	rendered, err := t.render(ctx, inventory)
+func (t *trial) renderAndPlan(ctx context.Context, inv *inventory.Inventory, seen sighting) (string, error) {
+	clear(t.files)
+	t.warnings = nil
+	rendered, err := t.render(ctx, inv)
 	if err != nil {
 		return "", err
 	}
 	t.report.RenderReport = *rendered.Report
 	// The run applies the tests itself.
 	t.report.Findings = slices.DeleteFunc(t.report.Findings, func(f finding.Finding) bool { return f.Rule == finding.AcceptanceWithheld.ID })
+	t.report.Limitations = slices.DeleteFunc(t.report.Limitations, func(line string) bool {
+		return slices.ContainsFunc([]string{"Nothing was applied", "The inventory is a snapshot", "Admission webhooks"},
+			func(start string) bool { return strings.HasPrefix(line, start) })
+	})
 	if t.Config == nil {
 		speakOfFlags(t.report.Findings)
 	}
@@ -39,28 +45,31 @@ func (t *trial) renderAndPlan(ctx context.Context, inventory *live.Inventory, se
 	for name, scenario := range rendered.Report.Scenarios.All() {
 		// spec.rules can make that finding a warning for a render, but what cannot finish is not worth a cluster's room.
 		if scenario.Verdict == v1alpha1.DoesNotFit {
-			return "", t.fail(finding.DoesNotFit, nil, "the "+name+" does not fit, so nothing is applied")
+			return "", t.fail(about(finding.DoesNotFit, nil, "the "+name+" does not fit, so nothing is applied"))
 		}
 		verdicts = append(verdicts, name+" "+string(scenario.Verdict))
 	}
 	if err := t.newPlan(ctx, rendered, seen); err != nil {
 		return "", err
 	}
-	maps.Copy(t.result.Files, rendered.Files())
-	return fmt.Sprintf("%s on %s: %s",
-		text.Count(len(rendered.Report.Resources), "object"), text.List(rendered.Report.NodeNames), strings.Join(verdicts, ", ")), nil
+	maps.Copy(t.files, rendered.Files())
+	detail := text.Count(len(rendered.Report.Resources), "object")
+	if len(rendered.Report.NodeNames) > 0 {
+		detail += " on " + text.List(rendered.Report.NodeNames)
+	}
+	return detail + ": " + strings.Join(verdicts, ", "), nil
 }
 
-func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.RenderResult, error) {
+func (t *trial) render(ctx context.Context, inv *inventory.Inventory) (*fn.RenderResult, error) {
 	cluster := func() (sources []fn.Source) {
-		for _, source := range inventory.Sources() {
+		for _, source := range inv.Sources() {
 			sources = append(sources, fn.Source(source))
 		}
 		return sources
 	}
 	options := fn.RenderOptions{
-		Prune: true,
-		Base:  t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
+		Prune: true, Rules: t.Rules, Service: t.readService, APIServer: t.readAPIServer,
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
 	}
 	if t.Config != nil {
 		options.Config = t.config[0]()
@@ -79,7 +88,7 @@ func (t *trial) render(ctx context.Context, inventory *live.Inventory) (*fn.Rend
 		}}, nil
 	}
 	t.status("resolving digests, and proving")
-	t.result.Files[ConfigFile] = first.Config
+	t.files[ConfigFile] = first.Config
 	options.Config = fn.Source{Path: ConfigFile, Reader: bytes.NewReader(first.Config)}
 	// init has written these lists with its own entries added.
 	options.Set = slices.DeleteFunc(options.Set, func(assignment string) bool {
@@ -101,20 +110,10 @@ func speakOfFlags(findings []finding.Finding) {
 	}
 }
 
-// limitations are the render's, less what the cluster has since shown.
-func (t *trial) limitations() []string {
-	limitations := slices.DeleteFunc(append([]string{}, t.report.Limitations...), func(line string) bool {
-		return t.report.Applied && slices.ContainsFunc([]string{"Nothing was applied", "The inventory is a snapshot", "Admission webhooks"},
-			func(start string) bool { return strings.HasPrefix(line, start) })
-	})
-	if t.report.Applied && len(t.report.Acceptance) == 0 {
-		limitations = append(limitations, "The base has no acceptance Job or Pod, so only its health was checked.")
+func objectsOf(ctx context.Context, rendered *fn.RenderResult) (pool, acceptance []*manifest.Object, err error) {
+	pool, _, err = load.Manifests(ctx, []load.Source{{Path: "pool.yaml", Reader: bytes.NewReader(rendered.Pool)}})
+	if err == nil && len(rendered.Acceptance) > 0 {
+		acceptance, _, err = load.Manifests(ctx, []load.Source{{Path: "acceptance.yaml", Reader: bytes.NewReader(rendered.Acceptance)}})
 	}
-	if names := podless(t.report.Check); len(names) > 0 {
-		limitations = append(limitations, "At the last check there was no pod of "+text.List(names)+".")
-	}
-	if t.uncommitted {
-		limitations = append(limitations, "The work tree had uncommitted changes, so the commit may not be what was tried.")
-	}
-	return limitations
+	return pool, acceptance, err
 }

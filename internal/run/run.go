@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,10 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 )
 
 // Options are the flags of a run.
@@ -23,10 +26,16 @@ type Options struct {
 	Base, Kinds []fn.Source
 	ID, Sha     string
 	Set, Images []string
+	// Rules win over the config's.
+	Rules finding.Overrides
 	// Wait bounds each wait: for another run of the id, for a hook, for health, and for an acceptance Job.
-	Wait, Soak, TTL time.Duration
-	Keep, DryRun    bool
-	Progress        Progress
+	Wait time.Duration
+	// Settle is how long all must stay ready, without a restart, to be healthy.
+	Settle, Soak, TTL time.Duration
+	Keep, DryRun      bool
+	Progress          Progress
+	// Decided is shown the report once, as soon as the verdict is known. What was deleted may not have gone yet.
+	Decided func(*v1alpha1.RunReport)
 }
 
 // Progress is shown what a run is doing. Its lines may hold users' text, and hold no Secret value.
@@ -50,31 +59,46 @@ type Result struct {
 type trial struct {
 	Options
 	identity
-	conn    *live.Connection
-	objects *live.Objects
+	application application
 	// base and config can be read again, after a wait for another run.
 	base, kinds, config replay
-	// rules are the config's spec.rules.
-	rules map[string]string
+	// rules are the config's spec.rules, and the flags'.
+	rules finding.Overrides
 
-	result   Result
-	report   *v1alpha1.RunReport
-	findings []finding.Finding
-	secrets  secrets
-	plan     *plan
+	conn    *live.Connection
+	objects *live.Objects
+	applier *apply.Applier
+	secrets redact.Secrets
+
+	plan *plan
+	// earlierKinds are what earlier pushes have applied, and installing is set if none of them got through its hooks.
+	earlierKinds []string
+	installing   bool
 	// wrote is set once there may be something to clean up, and lock once no other run of the id can write.
 	wrote bool
 	lock  *lock
+
+	pods *pods
+	// settled has the crashes of each container when the run settled, and is nil until then.
+	settled map[string]int
+	// began is by the server's clock. arriving is when a controller was last at work, and silentSince when the server stopped answering.
+	began, arriving, silentSince time.Time
+
 	// current is the phase under way.
-	current string
+	current     string
+	interrupted bool
+	files       map[string][]byte
+	report      *v1alpha1.RunReport
+	// warnings are the plan's, and remarks the last whole check's, which did not stop the run.
+	findings, warnings, remarks []finding.Finding
 }
 
 // errFailed ends a run whose findings say why.
 var errFailed = errors.New("the run failed")
 
-// Run runs one trial. An error means that it could not start, and wrote nothing to the cluster.
-func Run(ctx context.Context, conn *live.Connection, options Options) (*Result, error) {
-	t := &trial{Options: options, conn: conn, result: Result{Files: map[string][]byte{}}}
+// Run runs one trial. An error means that it could not start, and applied nothing.
+func Run(ctx context.Context, conn *live.Connection, options Options) (_ *Result, err error) {
+	t := &trial{Options: options, conn: conn, files: map[string][]byte{}}
 	if err := t.readInputs(ctx); err != nil {
 		return nil, err
 	}
@@ -84,67 +108,98 @@ func Run(ctx context.Context, conn *live.Connection, options Options) (*Result, 
 		Events: []v1alpha1.RunEvent{}, Acceptance: []v1alpha1.AcceptanceResult{},
 	}
 	t.Progress.Note(fmt.Sprintf("run %s of commit %.12s, in the namespace %s of the context %s", t.id, t.sha, t.namespace, conn.Context))
-	err := t.prepare(ctx)
-	if err != nil && !errors.Is(err, errFailed) && !t.wrote {
+	if t.objects, err = conn.Objects(ctx); err != nil {
+		return nil, err
+	}
+	// A server that has answered once is worth waiting for.
+	ctx = live.Patiently(ctx)
+	if err = t.prepare(ctx); err != nil && !errors.Is(err, errFailed) && !t.wrote {
 		return nil, err
 	}
 	if err == nil && !t.DryRun {
 		err = t.try(ctx)
 	}
-	interrupted := t.account(ctx, err)
-	if t.wrote {
-		t.leave(context.WithoutCancel(ctx))
+	if err != nil && !errors.Is(err, errFailed) {
+		if t.interrupted = ctx.Err() != nil; t.interrupted {
+			err = errors.New("the run was interrupted")
+		}
+		t.findings = append(t.findings, about(finding.RunAborted, nil, err.Error()))
 	}
-	t.conclude(interrupted)
-	return &t.result, nil
+	t.leave(context.WithoutCancel(ctx), func() { t.Decided(t.conclude()) })
+	return &Result{t.conclude(), t.files}, nil
 }
 
 // prepare does all that comes before the first write, and takes the lock. It starts again if another run of the id came between.
 func (t *trial) prepare(ctx context.Context) error {
+	t.applier = &apply.Applier{Cluster: t.objects, Label: t.label, ID: t.id, Wait: t.Wait, Status: t.status}
+	t.applier.Guard = func(ctx context.Context) error { return t.lock.confirm(ctx, trustFor) }
 	for deadline := time.Now().Add(t.Wait); ; {
 		var seen sighting
-		var inventory *live.Inventory
-		err := t.phase("read", func() (detail string, err error) {
-			if t.objects, err = t.conn.Objects(ctx); err != nil {
-				return "", err
-			}
+		var cluster *inventory.Inventory
+		if err := t.phase("read", func() (_ string, err error) {
 			if seen, err = t.awaitTurn(ctx, deadline); err != nil {
 				return "", err
 			}
-			inventory, err = t.conn.Inventory(ctx)
+			if err := t.vet(ctx, seen); err != nil {
+				return "", err
+			}
+			// Before this push writes over the values that the running pods hold.
+			t.learnSecrets(ctx)
+			cluster, err = t.conn.Inventory(ctx)
 			return "the cluster's nodes and their load", err
-		})
-		if err == nil {
-			err = t.phase("render", func() (string, error) { return t.renderAndPlan(ctx, inventory, seen) })
-		}
-		if err != nil || t.DryRun {
+		}); err != nil {
 			return err
 		}
-		if err = t.claim(ctx, seen); !errors.Is(err, errOvertaken) {
+		t.earlierKinds, t.installing = appliedKinds(seen.namespace), seen.record == nil || seen.record.Installing
+		t.report.Upgrade = len(t.earlierKinds) > 0
+		if err := t.phase("render", func() (string, error) { return t.renderAndPlan(ctx, cluster, seen) }); err != nil || t.DryRun {
+			t.expireAdopted(ctx, seen)
+			return err
+		}
+		t.warn()
+		if err := t.claim(ctx, seen); !errors.Is(err, errOvertaken) {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return t.fail(finding.RunLocked, nil, "other runs of "+t.id+" kept coming first")
+			return t.fail(about(finding.RunLocked, nil, "other runs of "+t.id+" kept coming first"))
 		}
 	}
 }
 
+// warn prints the warnings while the user can still stop the run.
+func (t *trial) warn() {
+	findings := slices.Concat(t.report.Findings, t.warnings)
+	for _, g := range only(t.plan.all, func(g *target) bool { return g.Kept }) {
+		findings = append(findings, keptStays(g))
+	}
+	for _, f := range finding.Sorted(findings) {
+		if f.Severity == v1alpha1.SeverityWarning {
+			t.Progress.Note(t.secrets.Hide("warning: " + describe(f) + " [" + f.Rule + "]"))
+		}
+	}
+	if t.report.Network != nil {
+		t.Progress.Note("network: " + t.report.Network.String())
+	}
+}
+
+// step is a phase of the trial itself.
+type step struct {
+	name   string
+	wanted bool
+	do     func(context.Context) (detail string, _ error)
+}
+
 // try is the trial itself. It stops as soon as the lock is lost.
-func (t *trial) try(ctx context.Context) error {
+func (t *trial) try(ctx context.Context) (err error) {
 	ctx, stop := t.lock.whileHeld(ctx)
 	defer stop()
-	for _, step := range []struct {
-		name   string
-		wanted bool
-		do     func(context.Context) (string, error)
-	}{
-		{"hooks", len(t.plan.early) > 0, t.applyEarly},
-		{"apply", true, t.applyRest},
-		{"wait", true, t.check},
-		{"acceptance", len(t.plan.acceptance) > 0, t.accept},
-		{"soak", t.Soak > 0, t.soak},
-		{"check", true, t.check},
-	} {
+	t.began = t.conn.Now().Add(-time.Second)
+	if t.pods, err = t.watchPods(ctx); err != nil {
+		return err
+	}
+	for _, step := range append(t.steps(),
+		step{"acceptance", len(t.plan.acceptance) > 0, t.accept}, step{"soak", t.Soak > 0, t.soak}, step{"check", true, t.lastCheck},
+	) {
 		if !step.wanted {
 			continue
 		}
@@ -166,13 +221,13 @@ func (t *trial) phase(name string, do func() (detail string, err error)) error {
 	detail, err := do()
 	switch {
 	case errors.Is(err, errFailed) && detail == "":
-		detail = headline(t.findings[min(before, len(t.findings)):])
+		detail = headline(t.findings[before:])
 	case errors.Is(err, context.Canceled):
 		detail = "stopped"
-	case err != nil && detail == "":
-		detail = err.Error()
+	case err != nil:
+		detail = cmp.Or(detail, err.Error())
 	}
-	entry := v1alpha1.RunPhase{Name: name, Start: start.UTC(), Seconds: secondsSince(start), OK: err == nil, Detail: t.secrets.hide(detail)}
+	entry := v1alpha1.RunPhase{Name: name, Start: start.UTC(), Seconds: secondsSince(start), OK: err == nil, Detail: t.secrets.Hide(detail)}
 	t.report.Timeline = append(t.report.Timeline, entry)
 	t.Progress.Ended(entry)
 	return err
@@ -182,93 +237,23 @@ func secondsSince(start time.Time) float64 {
 	return time.Since(start).Round(time.Millisecond).Seconds()
 }
 
-func (t *trial) status(line string) { t.Progress.Status(t.current, t.secrets.hide(line)) }
+func (t *trial) status(line string) { t.Progress.Status(t.current, t.secrets.Hide(line)) }
 
-func (t *trial) note(rule *finding.Rule, about *v1alpha1.ResourceRef, message string) {
-	t.findings = append(t.findings, rule.At(finding.Place{Resource: about}, t.secrets.hide(message), ""))
+func about(rule *finding.Rule, resource *v1alpha1.ResourceRef, message string) finding.Finding {
+	return rule.At(finding.Place{Resource: resource}, message, "")
 }
 
-func (t *trial) fail(rule *finding.Rule, about *v1alpha1.ResourceRef, message string) error {
-	t.note(rule, about, message)
+func (t *trial) fail(causes ...finding.Finding) error {
+	t.findings = append(t.findings, causes...)
 	return errFailed
 }
 
-// account turns what ended the run into a finding, and reports whether that was an interrupt.
-func (t *trial) account(ctx context.Context, err error) (interrupted bool) {
-	switch {
-	case err == nil || errors.Is(err, errFailed):
-	case ctx.Err() != nil:
-		t.note(finding.RunAborted, nil, "the run was interrupted")
-		return true
-	default:
-		t.note(finding.RunAborted, nil, err.Error())
+// failOf takes the outcome of a wait.
+func (t *trial) failOf(causes []finding.Finding, err error) error {
+	if err == nil && len(causes) > 0 {
+		return t.fail(causes...)
 	}
-	return false
-}
-
-// conclude gives the verdict, which is pass only if a last check passed and nothing else went wrong.
-func (t *trial) conclude(interrupted bool) {
-	r := t.report
-	findings := slices.Concat(r.Findings, t.findings)
-	if r.Check != nil {
-		findings = append(findings, r.Check.Findings...)
-	}
-	proof := r.Proof
-	r.Report = *finding.NewReport(findings)
-	r.Proof = proof
-	switch {
-	case interrupted:
-		r.Verdict = v1alpha1.RunInterrupted
-	case r.ExitCode() == v1alpha1.ExitFailed:
-		r.Verdict = v1alpha1.RunFail
-	case !r.OK:
-		r.Verdict = v1alpha1.RunUnknown
-	case t.DryRun:
-		r.Verdict = v1alpha1.RunDryRun
-	default:
-		r.Verdict = v1alpha1.RunPass
-	}
-	if !r.OK {
-		// The first phase that failed has the cause, and the findings may only have its effects.
-		r.Reason = headline(r.Findings)
-		if i := slices.IndexFunc(r.Timeline, func(p v1alpha1.RunPhase) bool { return !p.OK }); i >= 0 && r.Verdict == v1alpha1.RunFail {
-			r.Reason = r.Timeline[i].Name + ": " + r.Timeline[i].Detail
-		}
-	}
-	r.Limitations = t.limitations()
-	t.result.Report = r
-}
-
-// headline is the worst finding in one line.
-func headline(findings []finding.Finding) string {
-	sorted := finding.Sorted(findings)
-	if len(sorted) == 0 {
-		return ""
-	}
-	// That a wait ran out says less than what it was for.
-	if len(sorted) > 1 && sorted[0].Rule == finding.WaitTimeout.ID {
-		return sorted[0].Message + ": " + headline(sorted[1:])
-	}
-	line := live.Awaited(&v1alpha1.Report{Findings: sorted})
-	if more := len(slices.DeleteFunc(sorted[1:], func(f finding.Finding) bool { return f.Severity != v1alpha1.SeverityError })); more > 0 {
-		line += " (and " + text.Count(more, "more error") + ")"
-	}
-	return line
-}
-
-// until polls until done says so, and returns false if the deadline comes first.
-func until(ctx context.Context, deadline time.Time, done func() (bool, error)) (bool, error) {
-	const shortest, longest = 100 * time.Millisecond, 2 * time.Second
-	for pause := shortest; ; pause = min(pause*3/2, longest) {
-		finished, err := done()
-		late := !time.Now().Before(deadline)
-		if finished || late || err != nil && !live.Transient(err) {
-			return finished, err
-		}
-		if err := sleep(ctx, min(pause, time.Until(deadline))); err != nil {
-			return false, err
-		}
-	}
+	return err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

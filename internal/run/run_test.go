@@ -1,19 +1,20 @@
 package run
 
 import (
-	"encoding/base64"
+	"context"
 	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
@@ -102,56 +103,96 @@ func TestTheCommitIsThatOfTheBase(t *testing.T) {
 	}
 }
 
-func TestEarlyHooksAndWavesComeFirstInOrder(t *testing.T) {
-	var pool string
-	for _, entry := range [][2]string{
-		{"namespace", ""}, {"quota", ""}, {"class", "helm.sh/hook: pre-install"},
-		{"app", ""}, {"database", `argocd.argoproj.io/sync-wave: "-1"`}, {"after", "helm.sh/hook: post-install"},
-		{"migrate", `helm.sh/hook: pre-install, helm.sh/hook-weight: "5"`}, {"account", "helm.sh/hook: pre-install"},
+func TestAPushContinuesOnlyItsOwnApplication(t *testing.T) {
+	app := func(repository, path, source, workload string) application {
+		return application{repository, path, strings.Fields(source), strings.Fields(workload)}
+	}
+	for name, c := range map[string]struct {
+		earlier, next application
+		want          bool
+	}{
+		"the same":                      {app("acme/shop", "deploy/", "shop", "web"), app("acme/shop", "deploy/", "shop", "web"), true},
+		"a workload is renamed":         {app("acme/shop", "deploy/", "", "web"), app("acme/shop", "deploy/", "", "www"), true},
+		"the manifests are moved":       {app("acme/shop", "deploy/", "", "web"), app("acme/shop", "k8s/", "", "web db"), true},
+		"renamed, outside Git":          {app("", "", "shop", "web"), app("", "", "shop", "www"), true},
+		"a record that names no more":   {app("", "", "shop", ""), app("acme/shop", "", "shop", "web"), true},
+		"another repository":            {app("acme/shop", "deploy/", "", "web"), app("acme/blog", "deploy/", "", "web"), false},
+		"another part of a repository":  {app("acme/all", "shop/", "prod", "shop"), app("acme/all", "blog/", "prod", "blog"), false},
+		"another source namespace":      {app("", "", "shop", ""), app("", "", "billing", "web"), false},
+		"nothing in common, and no Git": {app("", "", "", "shop"), app("", "", "", "blog"), false},
 	} {
-		pool += fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {%s}}}\n", entry[0], entry[1])
-	}
-	targets, err := (&trial{}).readTargets(t.Context(), "pool.yaml", []byte(pool))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := arrange(targets, nil)
-	var got []string
-	for _, stage := range append(p.early, p.rest) {
-		for _, g := range stage {
-			got = append(got, g.Name())
+		if got := c.next.continues(c.earlier); got != c.want {
+			t.Errorf("%s: got %v", name, got)
 		}
-		got = append(got, "|")
-	}
-	if diff := cmp.Diff("account | migrate | database | app after |", strings.Join(got, " ")); diff != "" {
-		t.Error(diff)
 	}
 }
 
-func TestOnlyWhatARenderMakesIsDeleted(t *testing.T) {
-	for document, want := range map[string]bool{
-		"{kind: Namespace, metadata: {name: qual-pr-7}}":                                            true,
-		"{kind: Namespace, metadata: {name: trial, annotations: {krm-harness.dev/render: '{}'}}}":   true,
-		"{kind: Namespace, metadata: {name: shop}}":                                                 false,
-		"{kind: Namespace, metadata: {name: default, annotations: {krm-harness.dev/render: '{}'}}}": false,
-		"{kind: PriorityClass, metadata: {name: pr-7}}":                                             true,
-		"{kind: PriorityClass, metadata: {name: production}}":                                       false,
-		"{kind: ClusterRole, metadata: {name: reader-pr-7}}":                                        true,
-		"{kind: ClusterRoleBinding, metadata: {name: reader}}":                                      false,
+func TestARepositoryHasOneNameAndNoToken(t *testing.T) {
+	for _, remote := range []string{
+		"https://x-access-token:t0ken@git.example/acme/shop", "https://git.example/acme/shop.git/", "git@git.example:acme/shop.git",
+		"ssh://git@git.example:2222/acme/shop.git", "https://git.example/acme/shop.git?token=t0ken",
 	} {
-		o := parse(t, document)
-		for _, kind := range clusterKinds {
-			if kind.kind == o.GetKind() && kind.made(o, "pr-7") != want {
-				t.Errorf("%s: want %v", document, want)
-			}
+		if got := remoteHost.ReplaceAllString(remote, ""); got != "acme/shop" {
+			t.Errorf("%s: got %s", remote, got)
 		}
+	}
+}
+
+// quotas is a cluster in which only the namespace trial has the run's quota.
+type quotas struct {
+	apply.Cluster
+	t *testing.T
+}
+
+func (q quotas) Get(_ context.Context, in live.Collection, _ string) (*object, error) {
+	if in.Namespace != "trial" {
+		return nil, nil
+	}
+	return parse(q.t, "{metadata: {labels: {krm-harness.dev/qualification-run: pr-7}}}"), nil
+}
+
+func TestOnlyWhatWasMadeForARunIsItsOwn(t *testing.T) {
+	const (
+		first                           = "krm-harness.dev/render: '{}'"
+		binding, role, class, namespace = 0, 1, 2, 3
+	)
+	for _, c := range []struct {
+		in                int
+		name, annotations string
+		want              bool
+	}{
+		{namespace, "here", `krm-harness.dev/run: '{"namespace":"here"}'`, true},
+		{namespace, "here", `krm-harness.dev/render: '{"namespace":"here"}'`, true},
+		{namespace, "staging", `krm-harness.dev/run: '{"namespace":"qual-pr-7"}', ` + first, false},
+		{namespace, "qual-pr-7", "", false},
+		{namespace, "qual-pr-7", first, true},
+		{namespace, "trial", first, true},
+		{namespace, "staging", first, false},
+		{namespace, "default", `krm-harness.dev/run: '{"namespace":"default"}'`, false},
+		{class, "pr-7", "", true},
+		{class, "production", "", false},
+		{role, "reader-pr-7", "", true},
+		{binding, "reader", "", false},
+	} {
+		o := parse(t, "{metadata: {name: "+c.name+", labels: {krm-harness.dev/qualification-run: pr-7}, annotations: {"+c.annotations+"}}}")
+		if got := isOwn(t.Context(), quotas{t: t}, stored{Object: o, In: clusterKinds[c.in]}); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestALeaseIsJudgedByWhenTheServerStoredIt(t *testing.T) {
+	lease := parse(t, "{metadata: {managedFields: [{time: '2030-01-01T00:00:00Z'}]}, spec: {renewTime: '2001-01-01T00:00:00.000000Z'}}")
+	at := func(second int) time.Time { return time.Date(2030, 1, 1, 0, 0, second, 0, time.UTC) }
+	if !isHeld(lease, at(14)) || isHeld(lease, at(15)) || isHeld(nil, at(0)) {
+		t.Error("want it held for 15 seconds")
 	}
 }
 
 func TestTheNamespaceSaysWhenARunExpires(t *testing.T) {
 	const past, future = "2030-01-01T00:00:00Z", "2030-01-03T00:00:00Z"
 	at := func(in int, expires string) stored {
-		return stored{parse(t, "{metadata: {annotations: {krm-harness.dev/expires: '"+expires+"'}}}"), clusterKinds[in].in}
+		return stored{Object: parse(t, "{metadata: {annotations: {krm-harness.dev/expires: '"+expires+"'}}}"), In: clusterKinds[in]}
 	}
 	const class, namespace = 2, 3
 	for _, c := range []struct {
@@ -172,13 +213,27 @@ func TestTheNamespaceSaysWhenARunExpires(t *testing.T) {
 	}
 }
 
-func TestALogShowsNoSecretValue(t *testing.T) {
-	const key = "-----BEGIN KEY-----\nfirst-line-of-the-key\nsecond-line-of-the-key\n"
-	var s secrets
-	s.add(parse(t, fmt.Sprintf("{data: {key: %s}, stringData: {pin: '4711', odd: 'p@s$'}}", base64.StdEncoding.EncodeToString([]byte(key)))))
-	got := s.hideInLog("second-line-of-the-key\npin=4711, order 147112, p@s$1 NDcxMQ==")
-	if diff := cmp.Diff("<redacted>\npin=<redacted>, order 147112, <redacted>1 <redacted>", got); diff != "" {
-		t.Error(diff)
+func TestANeedIsHeldToWhatSuppliesIt(t *testing.T) {
+	need := v1alpha1.Need{Kind: "Secret", Name: "api", Keys: []string{"key", "url"}}
+	for source, want := range map[*object]string{
+		nil:                             "secrets: [{name: api}]",
+		parse(t, "{data: {key: eA==}}"): "it needs url of the Secret api",
+		parse(t, "{data: {key: eA==, url: eA==}}"): "",
+	} {
+		if f, unmet := unsupplied(need, source); unmet != (want != "") || !strings.Contains(f.Message+f.Fix, want) {
+			t.Errorf("%v: got %v, %+v", source, unmet, f)
+		}
+	}
+}
+
+func TestAWorkloadWithNoPodIsNamed(t *testing.T) {
+	r := &v1alpha1.Report{CheckResult: &v1alpha1.CheckResult{}}
+	r.Summary.Pods, r.Summary.Workloads = []v1alpha1.PodSummary{{Workload: "Deployment/web"}}, make([]v1alpha1.WorkloadSummary, 2)
+	for i, name := range []string{"web", "spare"} {
+		r.Summary.Workloads[i].Kind, r.Summary.Workloads[i].Name = "Deployment", name
+	}
+	if got := fmt.Sprint(podless(r), podless(nil)); got != "[Deployment/spare] []" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -192,7 +247,7 @@ func TestOnlyAnEndedJobOrPodHasAnOutcome(t *testing.T) {
 		job("{type: Complete, status: 'False'}"): "false ",
 		job("{type: Complete, status: 'True'}"):  "true it is complete, and no pod of it has succeeded",
 		"{kind: Job, status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]}}": "true ",
-		job("{type: FailureTarget, status: 'True', reason: DeadlineExceeded}"):                "true it failed: DeadlineExceeded",
+		job("{type: FailureTarget, status: 'True', reason: DeadlineExceeded}"):                "true DeadlineExceeded",
 	} {
 		if ended, failure := outcome(parse(t, document)); fmt.Sprint(ended, " ", failure) != want {
 			t.Errorf("%s: got %v, %q", document, ended, failure)
@@ -205,9 +260,9 @@ func TestAnyTroubleAfterAPassingCheckSpoilsTheVerdict(t *testing.T) {
 		finding.CleanupPending: v1alpha1.RunPass, finding.CleanupFailed: v1alpha1.RunFail, finding.RunAborted: v1alpha1.RunUnknown,
 	} {
 		run := &trial{report: &v1alpha1.RunReport{Check: finding.NewReport(nil)}}
-		run.note(rule, nil, "something happened")
-		if run.conclude(false); run.report.Verdict != want || run.report.OK != (want == v1alpha1.RunPass) {
-			t.Errorf("%s: got %s", rule.ID, run.report.Verdict)
+		run.findings = append(run.findings, about(rule, nil, "something happened"))
+		if r := run.conclude(); r.Verdict != want || r.OK != (want == v1alpha1.RunPass) {
+			t.Errorf("%s: got %s", rule.ID, r.Verdict)
 		}
 	}
 }

@@ -32,9 +32,10 @@ func Cleanup(ctx context.Context, conn *live.Connection, options CleanupOptions)
 	if err != nil {
 		return err
 	}
+	ctx = live.Patiently(ctx)
 	// The label's prefix is the config's to choose, so no selector would find every run.
 	runs, listErr := findRuns(ctx, objects, "")
-	s := &sweep{CleanupOptions: options, objects: objects, errs: []error{listErr}}
+	s := &sweep{CleanupOptions: options, conn: conn, objects: objects, errs: []error{listErr}}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(options.IDs))) {
 		if len(runs[id].own) == 0 && listErr == nil {
 			options.Note("nothing of the run " + id + " is in the cluster")
@@ -45,7 +46,7 @@ func Cleanup(ctx context.Context, conn *live.Connection, options CleanupOptions)
 	// Without its Namespace in sight, a run's other objects could pass for orphans.
 	if options.Expired && listErr == nil {
 		for _, id := range slices.Sorted(maps.Keys(runs)) {
-			if hasExpired(runs[id], time.Now()) {
+			if hasExpired(runs[id], conn.Now()) {
 				s.deleteIfIdle(ctx, id, runs[id])
 			}
 		}
@@ -53,7 +54,7 @@ func Cleanup(ctx context.Context, conn *live.Connection, options CleanupOptions)
 	if options.Wait > 0 {
 		for _, left := range awaitAllGone(ctx, objects, s.deleted, options.Wait) {
 			s.errs = append(s.errs, fmt.Errorf("%s was deleted, and is still there after %s: if it stays, look for the finalizer that holds it",
-				left.ref(), options.Wait))
+				left.Ref(), options.Wait))
 		}
 	}
 	if err := errors.Join(s.errs...); err != nil && ctx.Err() == nil {
@@ -64,6 +65,7 @@ func Cleanup(ctx context.Context, conn *live.Connection, options CleanupOptions)
 
 type sweep struct {
 	CleanupOptions
+	conn    *live.Connection
 	objects *live.Objects
 	deleted []stored
 	errs    []error
@@ -71,7 +73,7 @@ type sweep struct {
 
 func (s *sweep) delete(ctx context.Context, id string, f footprint) {
 	for _, other := range f.copies {
-		s.Note(fmt.Sprintf("%s has the label of the run %s and is not of its making, so it stays", other.ref(), id))
+		s.Note(fmt.Sprintf("%s has the label of the run %s and is not of its making, so it stays", other.Ref(), id))
 	}
 	deleted := f.own
 	if !s.DryRun {
@@ -80,28 +82,28 @@ func (s *sweep) delete(ctx context.Context, id string, f footprint) {
 		s.deleted, s.errs = append(s.deleted, deleted...), append(s.errs, err)
 	}
 	for _, o := range deleted {
-		s.Deleted(id, o.ref().String())
+		s.Deleted(id, o.Ref().String())
 	}
 }
 
 // hasExpired goes by the Namespace, or, if someone has deleted that, by what is left. A run that records no expiry has none.
 func hasExpired(f footprint, now time.Time) bool {
-	deciding := slices.DeleteFunc(slices.Clone(f.own), func(s stored) bool { return s.in != namespaces })
+	deciding := slices.DeleteFunc(slices.Clone(f.own), func(s stored) bool { return s.In != namespaces })
 	if len(deciding) == 0 {
 		deciding = f.own
 	}
 	return len(deciding) > 0 && !slices.ContainsFunc(deciding, func(s stored) bool {
-		return expiryOf(s.object).IsZero() || now.Before(expiryOf(s.object))
+		return expiryOf(s.Object).IsZero() || now.Before(expiryOf(s.Object))
 	})
 }
 
 // deleteIfIdle takes the run's lock, so that a push cannot begin while its objects go.
 func (s *sweep) deleteIfIdle(ctx context.Context, id string, f footprint) {
 	for _, namespace := range f.own {
-		if namespace.in != namespaces || namespace.GetDeletionTimestamp() != nil {
+		if namespace.In != namespaces || namespace.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if err := s.lockExpired(ctx, id, namespace.object); errors.Is(err, errOvertaken) {
+		if err := s.lockExpired(ctx, id, namespace.Object); errors.Is(err, errOvertaken) {
 			s.Note("the run " + id + " is under way, so it stays")
 			return
 		} else if err != nil {
@@ -116,7 +118,7 @@ func (s *sweep) lockExpired(ctx context.Context, id string, namespace *object) e
 	run := identity{id: id, namespace: namespace.GetName(), label: labelOf(namespace)}
 	lease, err := s.objects.Get(ctx, leases(run.namespace), leaseName)
 	switch {
-	case lease != nil && time.Since(renewedAt(lease)) < leaseDuration:
+	case isHeld(lease, s.conn.Now()):
 		return errOvertaken
 	case err != nil || s.DryRun:
 		return err

@@ -17,7 +17,7 @@ import (
 func runPushesTwice(t *testing.T, s runSite) {
 	const namespace = "qual-twice"
 	same, smoke := runJob("seed", "", "", "seed"), runJob("smoke", "test", "", "test")
-	s.run(1, "", "twice", s.base(runDeployment("web", "crashes"), runDeployment("old", ""), runReader, same, smoke,
+	s.run(1, "", "twice", s.base(runDeployment("web", "cannot-pull"), runDeployment("old", ""), runReader, same, smoke,
 		runJob("migrate", "", "", "one")), "--keep")
 	first := s.run(0, "", "twice", s.base(runDeployment("web", ""), runDeployment("old", ""), runReader, same, smoke,
 		runJob("migrate", "", "", "one")), "--keep")
@@ -40,7 +40,7 @@ func runPushesTwice(t *testing.T, s runSite) {
 		"true [Job/qual-twice/migrate] [ClusterRole/reader-twice Deployment/qual-twice/old]" {
 		t.Errorf("upgrade, replaced and pruned are %s", got)
 	}
-	if deployments := s.List("apps/v1", "Deployment", namespace); len(deployments) != 1 || !slices.Equal(first.NodeNames, second.NodeNames) {
+	if deployments := s.List("apps/v1", "Deployment", namespace); len(deployments) != 2 || !slices.Equal(first.NodeNames, second.NodeNames) {
 		t.Errorf("there are %d Deployments, and the nodes went from %v to %v", len(deployments), first.NodeNames, second.NodeNames)
 	}
 	if s.Get("v1", "ResourceQuota", namespace, "copied").GetUID() != copied[0].GetUID() {
@@ -56,7 +56,10 @@ func runHooks(t *testing.T, s runSite) {
 			t.Errorf("the Deployment was applied while the hook was at %v", status)
 		}
 	})
-	s.run(0, "", "hooks", s.base(runDeployment("web", ""), runJob("migrate", "pre-install", "", "up")), finished, "--keep")
+	// Until the hooks of an install have passed, each push is an install.
+	s.run(1, "hook-failed", "hooks", s.base(runDeployment("web", ""), runJob("migrate", "pre-install", "fails", "up")), "--keep")
+	s.run(0, "", "hooks", s.base(runDeployment("web", ""), runJob("migrate", "pre-install", "", "up"),
+		runJob("later", "pre-upgrade", "fails", "up")), finished, "--keep")
 	o := s.run(1, "hook-failed", "hooks", s.base(runDeployment("next", ""), runJob("migrate", "pre-upgrade", "fails", "up")),
 		s.withLog("no such table\n"), "--keep")
 	if !strings.Contains(o.Stdout, "no such table") || slices.ContainsFunc(s.List("apps/v1", "Deployment", "qual-hooks"),
@@ -76,7 +79,7 @@ func runWaves(t *testing.T, s runSite) {
 		}
 	})
 	s.run(0, "", "waves", s.base(runDeployment("web", ""), database("")), ready, "--keep")
-	s.run(1, "hook-failed", "waves", s.base(runDeployment("web", ""), database("crashes")), s.withLog("cannot open the data directory"))
+	s.run(1, "hook-failed", "waves", s.base(runDeployment("web", ""), database("cannot-pull")))
 	s.mustBeGone("waves")
 }
 
@@ -85,9 +88,9 @@ func runKeeps(_ *testing.T, s runSite) {
 		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: memos.kept.example}, spec: {
   group: kept.example, scope: Namespaced, names: {kind: Memo, plural: memos},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
-	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition", "--keep")
+	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition,Memo", "--keep")
 	s.Get("kept.example/v1", "Memo", "qual-keeps", "memo")
-	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition")
+	s.run(0, "kept-stays", "keeps", base, "--set", "spec.keep=CustomResourceDefinition,Memo")
 	s.Get("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "memos.kept.example")
 	s.mustBeGone("keeps")
 }
@@ -104,7 +107,7 @@ func runWritesNothing(t *testing.T, s runSite) {
 	s.run(1, "does-not-fit", "unwritten", huge, s.readOnly())
 	s.run(1, "does-not-fit", "unwritten", huge, s.readOnly(), "--set", "spec.rules.does-not-fit=ignore")
 	s.run(1, "kind-not-served", "unwritten", s.base(web, "{apiVersion: example.com/v1, kind: Note, metadata: {name: note, namespace: shop}}"),
-		s.readOnly())
+		s.readOnly(), "--set", "spec.keep=Note")
 
 	// An image that a flag replaces is never looked up.
 	candidate, digest := s.push("shop/candidate", "v2")

@@ -81,3 +81,21 @@ func runExpires(t *testing.T, s runSite) {
 		t.Error("the run that has not expired was deleted")
 	}
 }
+
+// cleanupOnAnOldServer is told that the server is one which may delete a namespace's policies before its pods.
+func cleanupOnAnOldServer(t *testing.T, s runSite) {
+	s.run(0, "", "old-server", s.base(runDeployment("web", "")), "--keep")
+	s.program().MustRun("cleanup", "old-server", s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Path == "/version" {
+			_, _ = w.Write([]byte(`{"gitVersion": "v1.32.4-eks-1"}`))
+			return
+		}
+		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/qual-old-server") {
+			if pods := s.List("v1", "Pod", "qual-old-server"); len(pods) > 0 {
+				t.Errorf("the namespace is deleted while it has %d pods", len(pods))
+			}
+		}
+		server.ServeHTTP(w, r)
+	}))
+	s.mustBeGone("old-server")
+}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/krm-harness/krm-harness/internal/testutil"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
@@ -62,15 +64,98 @@ func runInAPreparedNamespace(t *testing.T, s runSite) {
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: token, namespace: prepared}, stringData: {token: given-by-hand}}`)
 	web := strings.Replace(runDeployment("web", ""), "command:", "envFrom: [{secretRef: {name: token}}], command:", 1)
-	// This test has passed before, and must run again.
-	smoke := runJob("smoke", "test", "", "test")
-	s.Create(strings.NewReplacer("namespace: shop", "namespace: prepared, labels: {"+runLabel+": ready}", "ttlSecondsAfterFinished: 0,", "",
-		"template: {metadata: {", "template: {metadata: {labels: {"+runLabel+": ready}, ").Replace(smoke))
 	config := testutil.Write(t, t.TempDir(), "q.yaml", `{apiVersion: krm-harness.dev/v1alpha1, kind: Qualification, metadata: {name: ready},
   spec: {namespace: prepared, sourceSha: `+runCommit+`, nodes: {count: 2}, inventoryFiles: [stale.yaml]}}`)
-	base := s.base(web, smoke, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
-	got := s.program().WithStdin(testutil.Read(t, base+"/base.yaml")).Run("run", "--config", config, "--output", config+".out", "-")
-	if s.mustBeGone("ready"); got.Code != 0 || !strings.Contains(testutil.Read(t, config+".out/result.json"), `"replaced"`) {
+	base := s.base(web, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
+	// A render that fails leaves the namespace for the next attempt, and gives it an expiry.
+	s.program().Run("run", "--config", config, s.base(strings.Replace(web, "cpu: 10m", "cpu: 900", 1)))
+	if s.Get("v1", "Namespace", "", "prepared").GetAnnotations()["krm-harness.dev/expires"] == "" {
+		t.Error("the namespace has no expiry")
+	}
+	got := s.program().WithStdin(testutil.Read(t, base+"/base.yaml")).Run("run", "--config", config, "--settle", "0s", "-")
+	if s.mustBeGone("ready"); got.Code != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func runSparesALabelledNamespace(t *testing.T, s runSite) {
+	s.Create(`
+{apiVersion: v1, kind: Namespace, metadata: {name: qual-stray, labels: {` + runLabel + `: stray}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: orders, namespace: qual-stray},
+  spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	o := s.run(1, "namespace-taken", "stray", s.base(runDeployment("web", "")), s.readOnly())
+	if s.program().MustRun("cleanup", "stray", s.readOnly()); !strings.Contains(o.Stdout, "PersistentVolumeClaim/orders") {
+		t.Errorf("the claim is not named:\n%s", o.Stdout)
+	}
+}
+
+func runSparesACopy(_ *testing.T, s runSite) {
+	base := s.base(runDeployment("web", ""))
+	s.run(0, "", "copied", base, "--keep")
+	original, staging := s.Get("v1", "Namespace", "", "qual-copied"), harness.Parse(s.t,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: staging}}")[0]
+	staging.SetLabels(original.GetLabels())
+	staging.SetAnnotations(original.GetAnnotations())
+	s.ApplyObjects(staging)
+	staging = s.Get("v1", "Namespace", "", "staging")
+	s.program().MustRun("cleanup", "copied")
+	s.run(1, "namespace-taken", "copied", base, "--set", "spec.namespace=staging", s.readOnly())
+	s.mustBeUnchanged([]*harness.Object{staging})
+}
+
+func runRefusesAnotherApplication(t *testing.T, s runSite) {
+	web := runDeployment("web", "")
+	inRepository := func(remote string) string {
+		dir := s.base(web)
+		for _, args := range [][]string{{"init"}, {"remote", "add", "origin", remote}} {
+			if out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).CombinedOutput(); err != nil {
+				t.Fatalf("git: %v: %s", err, out)
+			}
+		}
+		return dir
+	}
+	s.run(0, "", "pr-7", inRepository("git@git.example:acme/shop.git"), "--keep")
+	for _, other := range []string{
+		inRepository("https://git.example/acme/billing"), s.base(strings.Replace(runDeployment("billing", ""), "namespace: shop",
+			"namespace: billing", 1)),
+	} {
+		if o := s.run(1, "namespace-taken", "pr-7", other, s.readOnly()); !strings.Contains(o.Reason, "acme/shop") {
+			t.Errorf("the first application is not named: %s", o.Reason)
+		}
+	}
+	s.run(0, "", "pr-7", inRepository("https://git.example/acme/shop"))
+	s.mustBeGone("pr-7")
+}
+
+// runTakesOverAFirstRecord starts from what a run with no record of its namespace has left.
+func runTakesOverAFirstRecord(t *testing.T, s runSite) {
+	for _, id := range []string{"first-a", "first-b"} {
+		s.KubectlProgram().WithStdin(strings.ReplaceAll(testutil.Read(t, testutil.Root("testdata", "ownership", "kept-run.yaml")), "RUN", id)).
+			MustRun("apply", "--server-side", "--field-manager=krm-harness/"+id, "--filename=-")
+	}
+	o := s.run(0, "", "first-a", s.base(runDeployment("web", ""), runJob("seed", "pre-install", "fails", "seed")), "--set",
+		"spec.namespace=first-a")
+	if got := fmt.Sprint(o.Upgrade, o.Pruned); got != "true [ConfigMap/first-a/dropped]" {
+		t.Errorf("upgrade and pruned are %s", got)
+	}
+	s.program().MustRun("cleanup", "first-b")
+	s.mustBeGone("first-a")
+	s.mustBeGone("first-b")
+}
+
+// runGoesByTheServersClock meets a server that is a day ahead.
+func runGoesByTheServersClock(t *testing.T, s runSite) {
+	ahead := s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		w.Header().Set("Date", time.Now().Add(25*time.Hour).UTC().Format(http.TimeFormat))
+		server.ServeHTTP(w, r)
+	})
+	o := s.run(0, "", "clock", s.base(runDeployment("web", "")), "--keep", ahead)
+	if left := time.Until(o.Expires); left < 48*time.Hour {
+		t.Errorf("it expires in %s", left)
+	}
+	s.run(0, "", "clock", s.base(runDeployment("web", "")), "--keep")
+	if got := s.program().Run("cleanup", "--expired", "--dry-run", ahead); !strings.Contains(got.Stdout, "Namespace/qual-clock") {
 		t.Errorf("got %+v", got)
 	}
 }

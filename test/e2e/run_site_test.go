@@ -58,7 +58,7 @@ func newRunSite(t *testing.T) runSite {
 		t:       t, registry: server.Listener.Addr().String(), pushed: &sync.Map{}, running: &sync.WaitGroup{},
 	}
 	fates := map[string]harness.Fate{"fails": harness.Fails, "hangs": harness.Runs, "never-ready": harness.NeverReady,
-		"crashes": harness.CrashLoops}
+		"cannot-pull": harness.CannotPull}
 	s.Kubelet.Decide(func(pod *corev1.Pod) harness.Fate {
 		if fate, chosen := fates[pod.Annotations["fate"]]; chosen {
 			return fate
@@ -161,7 +161,7 @@ func (s runSite) program() harness.Program { return harness.Binary(s.t).WithKube
 func (s runSite) runAnd(started func(*os.Process), id, base string, flags ...string) runOutcome {
 	o := runOutcome{RunReport: &v1alpha1.RunReport{}, dir: filepath.Join(s.t.TempDir(), "out")}
 	o.Result = s.program().RunAnd(started, slices.Concat(
-		[]string{"run", "--id", id, "--sha", runCommit, "--wait", "3m", "--output", o.dir}, flags, []string{base})...)
+		[]string{"run", "--id", id, "--sha", runCommit, "--wait", "3m", "--settle", "0s", "--output", o.dir}, flags, []string{base})...)
 	if content, err := os.ReadFile(filepath.Join(o.dir, "result.json")); err == nil {
 		if err := json.Unmarshal(content, o.RunReport); err != nil {
 			s.t.Errorf("result.json: %v", err)
@@ -186,7 +186,7 @@ func (s runSite) expect(o runOutcome, code int, rules string) runOutcome {
 
 // runUntilLine starts a run, calls then once its progress shows a line that starts so, and returns its exit code and output.
 func runUntilLine(s runSite, start string, then func(*os.Process), args ...string) (code int, output string) {
-	cmd := s.program().Command(append([]string{"run", "--sha", runCommit, "--wait", "3m"}, args...)...)
+	cmd := s.program().Command(append([]string{"run", "--sha", runCommit, "--wait", "3m", "--settle", "0s"}, args...)...)
 	progress, err := cmd.StderrPipe()
 	var stdout strings.Builder
 	if cmd.Stdout = &stdout; err != nil || cmd.Start() != nil {
@@ -216,6 +216,18 @@ func (s runSite) left(id string) (names []string) {
 		}
 	}
 	return names
+}
+
+// podOf returns the pod of a Deployment that has one.
+func (s runSite) podOf(namespace, app string) *harness.Object {
+	s.t.Helper()
+	for _, pod := range s.List("v1", "Pod", namespace) {
+		if pod.GetLabels()["app"] == app && pod.GetDeletionTimestamp() == nil {
+			return pod
+		}
+	}
+	s.t.Fatalf("%s has no pod of %s", namespace, app)
+	return nil
 }
 
 func (s runSite) mustBeGone(id string) {

@@ -1,0 +1,98 @@
+//go:build e2e
+
+package nodes
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+)
+
+const fatalLine = "FATAL: PAYMENT.URL IS NOT SET"
+
+func TestRunJudgesEachBase(t *testing.T) {
+	eachTrial(t, map[string]func(*site, string){
+		"crashes": func(s *site, id string) {
+			s.try(1, id, base("crashes-after-two-seconds.yaml")).says(fatalLine, "exit code 3")
+		},
+		"liveness": func(s *site, id string) {
+			s.try(1, id, base("fails-its-liveness-probe.yaml")).says("Liveness probe failed")
+		},
+		"waits":    func(s *site, id string) { s.try(0, id, base("waits-for-its-database.yaml")) },
+		"retry":    func(s *site, id string) { s.try(0, id, base("job-needs-a-retry.yaml")) },
+		"hook-pod": func(s *site, id string) { s.try(1, id, base("hook-pod-fails.yaml")).says(fatalLine) },
+		"password": func(s *site, id string) {
+			s.try(1, id, base("logs-a-password.yaml")).says("bad password").hides("placeholder-41")
+		},
+		"upgrade-hook": func(s *site, id string) {
+			s.try(0, id, base("hook-of-upgrades.yaml"), "--keep")
+			s.try(1, id, base("hook-of-upgrades.yaml")).says(fatalLine)
+		},
+		"setting": func(s *site, id string) {
+			s.try(0, id, base("setting-good.yaml"), "--keep")
+			s.try(1, id, base("setting-bad.yaml")).says(fatalLine)
+		},
+		"slow-to-stop": func(s *site, id string) {
+			s.try(0, id, base("slow-to-stop-1.yaml"), "--keep")
+			o := s.try(0, id, base("slow-to-stop-2.yaml"))
+			if slices.ContainsFunc(o.Events, func(e v1alpha1.RunEvent) bool { return strings.Contains(e.Message, "exceeded quota") }) {
+				s.t.Errorf("the quota refused a pod: %v", o.Events)
+			}
+		},
+	})
+}
+
+func TestRunSaysWhyAContainerFailed(t *testing.T) {
+	const listens = "httpd -p 8080; "
+	const state = "volumeMounts: [{name: state, mountPath: /state}], command:"
+	once := func(document string) string {
+		return strings.NewReplacer("command:", state, "containers:", "volumes: [{name: state, emptyDir: {}}], containers:").Replace(document)
+	}
+	firstTime := "[ -e /state/x ] || { touch /state/x; " + shouts("first-time") + "exit 1; }; "
+	eachTrial(t, map[string]func(*site, string){
+		"at-15s": func(s *site, id string) {
+			s.try(1, id, s.write(server("web", listens+"sleep 15; "+shouts("late")+"exit 4", ""))).says("LATE", "exit code 4")
+		},
+		"in-a-test": func(s *site, id string) {
+			web := server("web", listens+"nc -l -p 9000 -e true; "+shouts("poisoned")+"exit 5", "")
+			s.try(1, id, s.write(strings.Replace(web, "[{port: 8080}]", "[{name: a, port: 8080}, {name: b, port: 9000}]", 1),
+				shellJob("smoke", asTest, "", "nc -w 1 web 9000; sleep 10")), "--settle=1s").says("POISONED", "after the run had settled")
+		},
+		"in-the-soak": func(s *site, id string) {
+			s.try(1, id, s.write(server("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")
+		},
+		"init": func(s *site, id string) {
+			s.try(1, id, s.write(server("web", serves, "initContainers: ["+shellContainer("prepare", shouts("no-schema")+"exit 2", "")+"],"))).
+				says("NO-SCHEMA", "container prepare")
+		},
+		"memory": func(s *site, id string) {
+			s.try(1, id, s.write(server("web", "sleep 1; exec dd if=/dev/zero of=/dev/null bs=300M count=9", ""))).says("OOMKilled", "64Mi")
+		},
+		"deadline": func(s *site, id string) {
+			s.try(1, id, s.write(shellJob("smoke", asTest, "activeDeadlineSeconds: 40,", shouts("hanging")+serves))).says("HANGING", "Deadline")
+		},
+		"cannot-start": func(s *site, id string) {
+			s.try(1, id, s.write(strings.Replace(shellJob("smoke", asTest, "", "true"), "command:",
+				"securityContext: {runAsNonRoot: true}, command:", 1))).
+				says("runAsNonRoot")
+		},
+		"dependant": func(s *site, id string) {
+			s.try(1, id, s.write(server("db", shouts("corrupt")+"exit 1", ""),
+				server("web", "until nc -w 1 db 8080 -e true; do sleep 1; done; "+serves, "terminationGracePeriodSeconds: 1,"))).says("CORRUPT")
+		},
+		"once": func(s *site, id string) {
+			o := s.try(0, id, s.write(once(server("web", firstTime+serves, "")),
+				once(strings.Replace(shellJob("smoke", asTest, "backoffLimit: 3,", firstTime), "Never", "OnFailure", 1))))
+			if o.says("FIRST-TIME", "only on a retry"); !o.has("restarted-early") {
+				s.t.Errorf("there is no warning of the restart:\n%s", o.Stdout)
+			}
+		},
+		"sidecar": func(s *site, id string) {
+			o := s.try(1, id, s.write(strings.Replace(shellJob("smoke", asTest, "", shouts("wrong-total")+"exit 1"), "containers:",
+				"initContainers: ["+shellContainer("proxy", `trap "exit 143" TERM; sleep 999 & wait`, "restartPolicy: Always,")+"], containers:", 1)))
+			o.says("WRONG-TOTAL").hides("container proxy")
+		},
+	})
+}
