@@ -1,4 +1,4 @@
-// Package kustomize builds a kustomization in this process, and never fetches or runs anything for it.
+// Package kustomize builds a kustomization in this process, and never fetches anything for it.
 package kustomize
 
 import (
@@ -34,7 +34,10 @@ var FileNames = konfig.RecognizedKustomizationFileNames()
 func IsFileName(name string) bool { return slices.Contains(FileNames, name) }
 
 // origin is where an object of a build was written, and under what name.
-type origin struct{ file, namespace, name string }
+type origin struct {
+	file, namespace, name string
+	line                  int
+}
 
 // Files reads a build's files within the limits on all input. Its errors are problems, perhaps joined.
 type Files interface {
@@ -43,14 +46,45 @@ type Files interface {
 	Text(ctx context.Context, path string) ([]byte, error)
 }
 
-// Inspect checks a directory's kustomization and all that it refers to.
+// Options are how a GitOps host builds, beyond what kustomize does by itself.
+type Options struct {
+	// Root is the real path of a directory that no reference may leave. Within it, a kustomization may read any file.
+	Root string
+	// Resources stand for the kustomization of a directory that has none, if they are not nil.
+	Resources []string
+	// Objects are further resources of the top kustomization.
+	Objects []*manifest.Object
+	// Edit changes the top kustomization.
+	Edit func(*types.Kustomization)
+	// Cache spares a build whose inputs equal those of an earlier one, in any directory.
+	Cache *Cache
+}
+
+// Inspect checks a directory's kustomization and all that it refers to. A directory with a chart in its place is built by helm.
 func Inspect(ctx context.Context, dir string, files Files) *Build {
+	return Options{}.Inspect(ctx, dir, files)
+}
+
+// Inspect is the function of that name, with options.
+func (o Options) Inspect(ctx context.Context, dir string, files Files) *Build {
 	b := &Build{
-		ctx: ctx, top: dir, files: files,
+		ctx: ctx, top: dir, files: files, options: o,
 		prepared: map[string][]byte{}, verbatim: map[string]bool{}, inspected: map[string]*kustomization{},
 	}
-	b.root = b.inspect(dir)
+	if b.isChart = o.Resources == nil && !Has(dir) && IsChart(dir); !b.isChart {
+		b.root = b.inspect(dir)
+	}
 	return b
+}
+
+// Has reports whether a directory has a kustomization.
+func Has(dir string) bool { return len(fileNamesIn(dir)) > 0 }
+
+func fileNamesIn(dir string) []string {
+	return slices.DeleteFunc(slices.Clone(FileNames), func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err != nil
+	})
 }
 
 // IsComponent reports whether the directory is a Component, which only a kustomization can use.
@@ -58,10 +92,16 @@ func (b *Build) IsComponent() bool { return b.root != nil && b.root.Kind == type
 
 // Run returns the built objects, each with the file and the name that it was written with.
 func (b *Build) Run() ([]*manifest.Object, []*finding.Problem) {
+	if b.isChart {
+		return b.template(b.top, Chart{Dir: b.top, Named: true}), b.problems
+	}
 	var objects []*manifest.Object
-	for _, res := range b.run(b.top) {
-		o := &manifest.Object{Node: yaml.NewRNode(asBuilt(res.YNode()))}
+	for _, node := range b.options.Cache.build(b) {
+		o := &manifest.Object{Node: yaml.NewRNode(asBuilt(node))}
 		from := b.takeOrigin(o, b.top)
+		if b.options.Root != "" {
+			o.Node.YNode().Line = from.line // a pull request's annotation needs one
+		}
 		if o.File = from.file; from.name != "" && from.name != o.Name() {
 			o.FormerNames = []string{from.name}
 		}
@@ -124,6 +164,9 @@ func (b *Build) run(dir string) []*resource.Resource {
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionNone
+	if b.options.Root != "" {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
 	built, err := krusty.MakeKustomizer(options).Run(preparedFiles{filesys.MakeFsOnDisk(), b}, root)
 	if err != nil {
 		b.fail(dir, buildFailed(err))
@@ -166,6 +209,23 @@ func (f preparedFiles) ReadFile(path string) ([]byte, error) {
 		return content, nil
 	}
 	return f.FileSystem.ReadFile(path)
+}
+
+// CleanedAbs lets kustomize find the files that exist only as prepared.
+func (f preparedFiles) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	if _, ok := f.build.prepared[filepath.Clean(path)]; ok {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
+	}
+	return f.FileSystem.CleanedAbs(path)
+}
+
+// Within reports whether a path that exists is in a directory, which is given by its real path.
+func Within(root, path string) bool {
+	resolved, err := RealPath(path)
+	if err == nil {
+		resolved, err = filepath.Rel(root, resolved)
+	}
+	return err == nil && filepath.IsLocal(resolved)
 }
 
 // RealPath returns the one name that a file has however it is reached.

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,12 @@ import (
 // Build is one run of kustomize. kustomize has no switch that keeps it off the
 // network, so every reference that it would follow is inspected before it starts.
 type Build struct {
-	ctx   context.Context
-	files Files
-	top   string
-	root  *kustomization
+	ctx     context.Context
+	files   Files
+	top     string
+	options Options
+	isChart bool
+	root    *kustomization
 	// These maps are by real path. A verbatim file is some generator's data, and so is never replaced by its prepared form.
 	prepared  map[string][]byte
 	verbatim  map[string]bool
@@ -67,12 +70,16 @@ func (b *Build) prepareKustomization(path string, k *types.Kustomization) {
 	if err != nil {
 		b.fail(path, finding.Unreadable(err))
 	}
-	resolved, _ := RealPath(path)
+	resolved, err := RealPath(path)
+	if err != nil { // it stands in for one that the directory lacks
+		resolved, _ = RealPath(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
 	b.prepared[resolved] = content
 }
 
-func (b *Build) newOrigin(file, namespace, name string) string {
-	b.origins = append(b.origins, origin{file, namespace, name})
+func (b *Build) newOrigin(from origin) string {
+	b.origins = append(b.origins, from)
 	return strconv.Itoa(len(b.origins) - 1)
 }
 
@@ -90,19 +97,29 @@ func (b *Build) inspect(dir string) *kustomization {
 		return k
 	}
 	b.inspected[resolved] = nil
-	names := slices.DeleteFunc(slices.Clone(FileNames), func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err != nil
-	})
+	names, isTop := fileNamesIn(dir), len(b.inspected) == 1
+	made := isTop && len(names) == 0 && b.options.Resources != nil
+	if made {
+		names = FileNames[:1]
+	}
 	if len(names) != 1 {
 		b.fail(dir, finding.ProblemAt(0, fmt.Sprintf("has %d kustomization files", len(names)), "give it exactly one kustomization.yaml"))
 		return nil
 	}
 	// References start from the real directory, but messages should have the name that the user knows.
 	at := referrer{Build: b, file: filepath.Join(dir, names[0]), dir: dir, realDir: resolved}
-	k := at.parseKustomization()
+	k := &types.Kustomization{Resources: b.options.Resources, MetaData: new(types.ObjectMeta)}
+	if !made {
+		k = at.parseKustomization()
+	}
 	if k != nil {
+		if isTop && b.options.Edit != nil {
+			b.options.Edit(k)
+		}
 		at.inspectKustomization(k)
+		if isTop && b.options.Objects != nil {
+			at.addResources(k, b.options.Objects)
+		}
 		b.prepareKustomization(at.file, k)
 		b.inspected[resolved] = &kustomization{k, at.file}
 	}
@@ -128,6 +145,9 @@ func (r *referrer) refuse(near, message, fix string) {
 var unknownField = text.Pattern(`unknown field "([\w-]*)"|Go struct field (\S+) of type`)
 
 func (r *referrer) parseKustomization() *types.Kustomization {
+	if _, _, ok := r.resolve(filepath.Base(r.file)); !ok {
+		return nil
+	}
 	text, ok := r.readYAML(r.file)
 	if !ok {
 		return nil
@@ -152,9 +172,6 @@ func (r *referrer) parseKustomization() *types.Kustomization {
 }
 
 func (r *referrer) inspectKustomization(k *types.Kustomization) {
-	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
-		r.refuse("helmChart", "uses a Helm chart, which is never fetched or run here", fixBuildYourself)
-	}
 	for _, reference := range slices.Concat(k.Resources, k.Components) {
 		r.inspectResource(reference)
 	}
@@ -180,6 +197,7 @@ func (r *referrer) inspectKustomization(k *types.Kustomization) {
 	for i := range k.SecretGenerator {
 		r.inspectGenerator(&k.SecretGenerator[i].GeneratorArgs)
 	}
+	r.inflateCharts(k)
 }
 
 const fixBuildYourself = "run `kustomize build` yourself, and pass its output"
@@ -209,6 +227,8 @@ func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
 	case err != nil:
 		p := finding.Unreadable(err)
 		r.refuse(reference, reference+": "+p.Message, p.Fix)
+	case r.options.Root != "" && !Within(r.options.Root, path):
+		r.refuse(reference, reference+" is outside the checkout", "move it into the repository")
 	case !info.IsDir() && !info.Mode().IsRegular():
 		r.refuse(reference, reference+" is no regular file", "name a file or a directory")
 	default:
@@ -229,17 +249,32 @@ func (r *referrer) inspectResource(reference string) {
 	all, err := r.files.Objects(r.ctx, path)
 	var content []byte
 	if err == nil {
-		for _, o := range all {
-			if annotations := o.Get("metadata", "annotations"); annotations.IsMap() || !annotations.Exists() {
-				annotations.Get(originAnnotation).SetString(r.newOrigin(path, o.Namespace(), o.Name()))
-			}
-		}
-		content, err = manifest.Marshal(all)
+		content, err = r.marshalMarked(all, path)
 	}
 	if err != nil {
 		r.failAll(path, err)
 	}
 	r.prepare(path, content)
+}
+
+// marshalMarked prints objects for kustomize, each marked with where it was written: in its own file, unless one is given.
+func (b *Build) marshalMarked(objects []*manifest.Object, file string) ([]byte, error) {
+	for _, o := range objects {
+		if annotations := o.Get("metadata", "annotations"); annotations.IsMap() || !annotations.Exists() {
+			annotations.Get(originAnnotation).SetString(b.newOrigin(origin{cmp.Or(file, o.File), o.Namespace(), o.Name(), o.Node.YNode().Line}))
+		}
+	}
+	return manifest.Marshal(objects)
+}
+
+// addResources gives a kustomization objects that are in no file.
+func (r *referrer) addResources(k *types.Kustomization, objects []*manifest.Object) {
+	content, err := r.marshalMarked(objects, "")
+	if err != nil {
+		r.failAll(r.file, err)
+	}
+	name := fmt.Sprintf(".krm-harness-%d.yaml", len(k.Resources))
+	r.prepared[filepath.Join(r.realDir, name)], k.Resources = content, append(k.Resources, name)
 }
 
 // readYAML returns a file's text as UTF-8, if it is YAML or JSON within the limits.
@@ -295,7 +330,7 @@ func (r *referrer) inspectGenerator(generator *types.GeneratorArgs) {
 	if generator.Options.Annotations == nil {
 		generator.Options.Annotations = map[string]string{}
 	}
-	generator.Options.Annotations[originAnnotation] = r.newOrigin(r.file, generator.Namespace, generator.Name)
+	generator.Options.Annotations[originAnnotation] = r.newOrigin(origin{file: r.file, namespace: generator.Namespace, name: generator.Name})
 }
 
 func (r *referrer) inspectData(sources types.KvPairSources) {

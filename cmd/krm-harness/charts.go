@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/internal/gitops"
+	"github.com/krm-harness/krm-harness/internal/kustomize"
+	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
+)
+
+// chartFlags say how a command builds the charts among its manifests.
+type chartFlags struct {
+	values []string
+	fetch  bool
+}
+
+// addChartFlags adds --values and --fetch, and --namespace unless the command has it.
+func addChartFlags(cmd *cobra.Command) *chartFlags {
+	f := &chartFlags{}
+	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a `FILE` of values for a chart (repeatable)")
+	cmd.Flags().BoolVar(&f.fetch, "fetch", false, "let helm download the remote charts that are not in the cache")
+	if cmd.Flag("namespace") == nil {
+		cmd.Flags().StringP("namespace", "n", "", "the namespace `NS` that a chart is installed in, in production (default \"default\")")
+		cmd.Annotations = map[string]string{onlyForCharts: "namespace"}
+	}
+	return f
+}
+
+const onlyForCharts = "only for charts"
+
+// use lets the manifests that are read under the command's context be charts, and returns a builder to close. The exports say what
+// the cluster serves. They are asked for only if there is a chart, and a stream among them can still be read afterwards.
+func (f *chartFlags) use(cmd *cobra.Command, paths []string, exports func() ([]fn.Source, error)) (*gitops.Builder, error) {
+	namespace, ctx := cmd.Flag("namespace").Value.String(), cmd.Context()
+	hasChart := slices.ContainsFunc(paths, func(path string) bool { return kustomize.IsChart(path) && !kustomize.Has(path) })
+	switch {
+	case !hasChart && len(f.values) > 0:
+		return nil, errors.New("--values is for a chart, and no path is a directory with a Chart.yaml")
+	case !hasChart && cmd.Annotations[onlyForCharts] != "" && namespace != "":
+		return nil, errors.New("--namespace is for a chart, and no path is a directory with a Chart.yaml: the run's own is spec.namespace")
+	case namespace != "" && validation.IsDNS1123Label(namespace) != nil:
+		return nil, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and dashes", namespace)
+	}
+	builder := gitops.New(gitops.Options{Fetch: f.fetch, Values: f.values, Namespace: namespace, Cluster: func() (gitops.Cluster, error) {
+		sources, err := exports()
+		if err != nil {
+			return gitops.Cluster{}, err
+		}
+		return clusterOf(ctx, cmd, sources)
+	}})
+	cmd.SetContext(builder.WithCharts(ctx))
+	return builder, nil
+}
+
+func clusterOf(ctx context.Context, cmd *cobra.Command, exports []fn.Source) (cluster gitops.Cluster, err error) {
+	var sources []load.Source
+	for _, export := range exports {
+		if stream, ok := export.Reader.(*rereadable); ok {
+			export.Reader, err = stream.peek()
+		}
+		if sources = append(sources, load.Source(export)); err != nil {
+			return cluster, err
+		}
+	}
+	if config := cmd.Flag("config"); config != nil {
+		sources = append(sources, inventoryFilesOf(ctx, config.Value.String())...)
+	}
+	inv, _, err := snapshot.Inventory(ctx, sources, nil)
+	if err != nil {
+		return cluster, err
+	}
+	if flag := cmd.Flag("kube-version"); flag != nil {
+		err = inv.SetVersion(flag.Value.String())
+	}
+	return gitops.ClusterOf(inv), err
+}
+
+// inventoryFilesOf returns the exports that a config names. The render reports a config that cannot be read.
+func inventoryFilesOf(ctx context.Context, path string) (sources []load.Source) {
+	config, err := load.Config(ctx, load.Source{Path: path})
+	if err != nil {
+		return nil
+	}
+	for _, file := range config.Get("spec", "inventoryFiles").Strings() {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(filepath.Dir(path), file)
+		}
+		sources = append(sources, load.Source{Path: file})
+	}
+	return sources
+}
+
+// shared returns a function that gives some exports, for use. It wraps their streams in place.
+func shared(exports []fn.Source) func() ([]fn.Source, error) {
+	for i := range exports {
+		if exports[i].Reader != nil {
+			exports[i].Reader = &rereadable{exports[i].Reader}
+		}
+	}
+	return func() ([]fn.Source, error) { return exports, nil }
+}
+
+// rereadable is a stream that is held in memory only if it must be read twice.
+type rereadable struct{ io.Reader }
+
+func (r *rereadable) peek() (io.Reader, error) {
+	content, err := io.ReadAll(r.Reader)
+	r.Reader = bytes.NewReader(content)
+	return bytes.NewReader(content), err
+}
