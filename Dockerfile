@@ -1,5 +1,5 @@
 # SOURCE=build compiles inside the image build. SOURCE=prebuilt takes
-# bin/linux/krm-harness and pulls nothing, which is what `make image` does.
+# the program and the CA certificates from bin/linux and pulls nothing, which is what `make image` does.
 ARG SOURCE=build
 
 FROM golang:1.26 AS build
@@ -14,6 +14,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}"
 
 FROM scratch AS prebuilt
 COPY bin/linux/krm-harness /krm-harness
+COPY bin/linux/ca-certificates.crt /etc/ssl/certs/
 
 FROM ${SOURCE} AS binary
 
@@ -22,6 +23,8 @@ LABEL org.opencontainers.image.title="krm-harness" org.opencontainers.image.lice
 # kustomize and kpt start a function with --user nobody, which must resolve.
 COPY packaging/passwd /etc/passwd
 COPY --from=binary /krm-harness /usr/local/bin/krm-harness
+# run asks registries for digests over HTTPS.
+COPY --from=binary /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 ENV PATH=/usr/local/bin
 USER 65534:65534
 ENTRYPOINT ["/usr/local/bin/krm-harness"]

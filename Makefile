@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 IMAGE ?= localhost/krm-harness:dev
 # kustomize calls docker, so the image goes there when a daemon answers.
 CONTAINER_ENGINE ?= $(shell docker info >/dev/null 2>&1 && echo docker || echo podman)
+CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 GOLANGCI_LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
@@ -51,8 +52,9 @@ bench: build ## Measure speed and memory beside peers; BENCH narrows it, and BAS
 generate: ## Write the schemas, and the pages of rules and of known kinds
 	go run ./internal/gen
 
-image: ## Build the function's image from a binary built here
+image: ## Build the function's image from a binary built here, with the certificates of CA_BUNDLE
 	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/linux/krm-harness ./cmd/krm-harness
+	install -m 0644 '$(CA_BUNDLE)' bin/linux/ca-certificates.crt
 	$(CONTAINER_ENGINE) build --build-arg SOURCE=prebuilt --tag $(IMAGE) .
 
 dist: ## Pack reproducible archives and their checksums into dist; PLATFORMS narrows them
