@@ -111,7 +111,8 @@ func runTakesWhatKubectlTakes(t *testing.T, s runSite) {
 	s.Create(`{apiVersion: v1, kind: Pod, metadata: {name: debug, namespace: qual-kubectl, annotations: {fate: fails}},
   spec: {restartPolicy: Never, ` + runPodSpec("sh") + `}}`)
 	s.run(0, "", "kubectl", s.base(strings.Replace(repeated, "$(A)y", "$(A)z", 1), secret("new: two"), web), "--keep")
-	s.run(0, "", "kubectl", s.base(runDeployment("twice", ""), secret("new: two"), web), "--keep")
+	s.run(0, "", "kubectl", s.base(runDeployment("twice", ""), secret("new: two"),
+		strings.Replace(web, "selector:", "strategy: {type: Recreate}, selector:", 1)), "--keep")
 	got := s.Kubectl("get", "secret/db", "deployment/web", "deployment/twice", "--namespace=qual-kubectl",
 		"--output=jsonpath={.items[*].data}{.items[*].spec.template.spec.serviceAccountName}{.items[*].spec.template.spec.containers[*].env}")
 	if got != `{"new":"dHdv"}` {

@@ -67,7 +67,7 @@ func runIsFencedToTheEnd(s *site, id string) {
 	runner := "--kubeconfig=" + s.ServiceAccountKubeconfig("krm-harness", "runner")
 	push := func(n int) string {
 		worker := fmt.Sprintf(": %d; httpd -p 8080; while :; do %s sleep 0.2; done", n, callsDatabase(id))
-		return s.write(server("worker", worker, "terminationGracePeriodSeconds: 8,"),
+		return s.write(webServer("worker", worker, "terminationGracePeriodSeconds: 8,"),
 			`{apiVersion: v1, kind: Pod, metadata: {name: smoke, namespace: shop, annotations: {`+asTest+`}},
   spec: {restartPolicy: Never,
 	containers: [`+shellContainer("app", callsDatabase(id)+"wget -qO- http://cart:8080/"+id+" 2>&1 | grep 404", "")+`]}}`)
@@ -90,7 +90,7 @@ func runPullsWithACopiedSecret(s *site, id string) {
 	answer := harness.NewProgram(s.t, harness.Tool(s.t, "curl")).MustRun("--silent", "--head", "--output", os.DevNull,
 		"--header", "Accept: application/vnd.oci.image.manifest.v1+json", "--write-out", "%header{docker-content-digest}",
 		"http://"+openRegistry+"/v2/"+id+"/manifests/1")
-	private := s.write(strings.Replace(server("web", serves, "imagePullSecrets: [{name: "+id+"}],"),
+	private := s.write(strings.Replace(webServer("web", serves, "imagePullSecrets: [{name: "+id+"}],"),
 		`"`+busybox+`"`, `"`+privateRegistry+"/"+id+"@"+answer+`", imagePullPolicy: Always`, 1))
 	s.try(1, id, private).says("secrets: [{name: " + id + "}]")
 	s.try(0, id, private, "--settle=0s", "--set", "spec.secrets=[{name: "+id+"}]").hides("dXNlcjpzZWNyZXQ")

@@ -45,7 +45,8 @@ func TestRunAndHelmRunHooksInOneOrder(t *testing.T) {
 		}
 		return []string{
 			hook("b", "pre-install", "1"), hook("a", "pre-install,pre-upgrade", "1"), hook("c", "pre-install", "-5"), hook("d", "pre-upgrade", "0"),
-			hook("e", "post-install", "-9"), hook("f", "post-upgrade", "0"), hook("g", "pre-delete", "0"), server("web", reports(ip, "web")+serves,
+			hook("e", "post-install", "-9"), hook("f", "post-upgrade", "0"), hook("g", "pre-delete", "0"), webServer("web",
+				reports(ip, "web")+serves,
 				""),
 		}
 	}
@@ -68,7 +69,7 @@ func TestRunWaitsForEachWave(t *testing.T) {
 	const ip = "198.51.100.63"
 	calls := s.addHost(ip + ":80")
 	inWave := func(name, wave string) string {
-		return strings.Replace(server(name, reports(ip, name)+serves, ""), "namespace: shop",
+		return strings.Replace(webServer(name, reports(ip, name)+serves, ""), "namespace: shop",
 			"namespace: shop, annotations: {argocd.argoproj.io/sync-wave: '"+wave+"'}", 1)
 	}
 	s.try(0, "waves", s.write(inWave("last", "2"), inWave("main", "0"), inWave("first", "-1"),

@@ -106,8 +106,8 @@ func shellContainer(name, script, more string) string {
   resources: {requests: {cpu: 10m, memory: 16Mi}, limits: {cpu: 500m, memory: 64Mi}}}`, name, busybox, script, more)
 }
 
-// server is a Deployment and its Service. It is ready once its script serves. More is for the pod's spec.
-func server(name, script, more string) string {
+// webServer is a Deployment and its Service. It is ready once its script serves. More is for the pod's spec.
+func webServer(name, script, more string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s, namespace: shop}, spec: {
   selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%[2]s containers: [%[3]s]}}}}
 ---

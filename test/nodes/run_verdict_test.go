@@ -53,22 +53,22 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 	firstTime := "[ -e /state/x ] || { touch /state/x; " + shouts("first-time") + "exit 1; }; "
 	eachTrial(t, map[string]func(*site, string){
 		"at-15s": func(s *site, id string) {
-			s.try(1, id, s.write(server("web", listens+"sleep 15; "+shouts("late")+"exit 4", ""))).says("LATE", "exit code 4")
+			s.try(1, id, s.write(webServer("web", listens+"sleep 15; "+shouts("late")+"exit 4", ""))).says("LATE", "exit code 4")
 		},
 		"in-a-test": func(s *site, id string) {
-			web := server("web", listens+"nc -l -p 9000 -e true; "+shouts("poisoned")+"exit 5", "")
+			web := webServer("web", listens+"nc -l -p 9000 -e true; "+shouts("poisoned")+"exit 5", "")
 			s.try(1, id, s.write(strings.Replace(web, "[{port: 8080}]", "[{name: a, port: 8080}, {name: b, port: 9000}]", 1),
 				shellJob("smoke", asTest, "", "nc -w 1 web 9000; sleep 10")), "--settle=1s").says("POISONED", "after the run had settled")
 		},
 		"in-the-soak": func(s *site, id string) {
-			s.try(1, id, s.write(server("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")
+			s.try(1, id, s.write(webServer("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")
 		},
 		"init": func(s *site, id string) {
-			s.try(1, id, s.write(server("web", serves, "initContainers: ["+shellContainer("prepare", shouts("no-schema")+"exit 2", "")+"],"))).
+			s.try(1, id, s.write(webServer("web", serves, "initContainers: ["+shellContainer("prepare", shouts("no-schema")+"exit 2", "")+"],"))).
 				says("NO-SCHEMA", "container prepare")
 		},
 		"memory": func(s *site, id string) {
-			s.try(1, id, s.write(server("web", "sleep 1; exec dd if=/dev/zero of=/dev/null bs=300M count=9", ""))).says("OOMKilled", "64Mi")
+			s.try(1, id, s.write(webServer("web", "sleep 1; exec dd if=/dev/zero of=/dev/null bs=300M count=9", ""))).says("OOMKilled", "64Mi")
 		},
 		"deadline": func(s *site, id string) {
 			s.try(1, id, s.write(shellJob("smoke", asTest, "activeDeadlineSeconds: 40,", shouts("hanging")+serves))).says("HANGING", "Deadline")
@@ -79,11 +79,11 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 				says("runAsNonRoot")
 		},
 		"dependant": func(s *site, id string) {
-			s.try(1, id, s.write(server("db", shouts("corrupt")+"exit 1", ""),
-				server("web", "until nc -w 1 db 8080 -e true; do sleep 1; done; "+serves, "terminationGracePeriodSeconds: 1,"))).says("CORRUPT")
+			s.try(1, id, s.write(webServer("db", shouts("corrupt")+"exit 1", ""),
+				webServer("web", "until nc -w 1 db 8080 -e true; do sleep 1; done; "+serves, "terminationGracePeriodSeconds: 1,"))).says("CORRUPT")
 		},
 		"once": func(s *site, id string) {
-			o := s.try(0, id, s.write(once(server("web", firstTime+serves, "")),
+			o := s.try(0, id, s.write(once(webServer("web", firstTime+serves, "")),
 				once(strings.Replace(shellJob("smoke", asTest, "backoffLimit: 3,", firstTime), "Never", "OnFailure", 1))))
 			if o.says("FIRST-TIME", "only on a retry"); !o.has("restarted-early") {
 				s.t.Errorf("there is no warning of the restart:\n%s", o.Stdout)

@@ -254,7 +254,9 @@ func (a *Applier) Send(ctx context.Context, t Target) (err error) {
 		// What others have changed in a kept object is theirs.
 		written, err = a.Cluster.Apply(ctx, t.In, content, metav1.ApplyOptions{FieldManager: Manager(a.ID), Force: !t.Kept})
 	}
-	if put || live.Repeats(err) {
+	// An apply also keeps the defaults of a strategy that the manifest has given up, which the server then refuses.
+	stale := existing != nil && !t.Kept && t.In.Resource.Group == "apps" && apierrors.IsInvalid(err)
+	if put || stale || live.Repeats(err) {
 		written, err = a.Cluster.Put(ctx, t.In, overlay(content, existing), Manager(a.ID))
 	}
 	if err == nil {
