@@ -10,7 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/baseline"
+	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove"
 	"github.com/krm-harness/krm-harness/internal/prove/remedy"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -34,6 +39,8 @@ type ProveOptions struct {
 	Scenarios []string
 	// MaxRisk, such as 1%, lets a scenario pass whose forecast sticks no more often than that.
 	MaxRisk string
+	// Baseline are the manifests before a change. The report is then OK unless a workload got worse.
+	Baseline []Source
 }
 
 // Prove answers whether the manifests install on the inventory, and whether their rollout, upgrade or a drain
@@ -43,34 +50,45 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	objects, findings, err := loadManifests(ctx, loadSources(options.Manifests), loadSources(options.Inventory))
+	before, after, err := options.readSides(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A build that failed leaves an empty pipe, which would fit anywhere.
-	if len(objects) == 0 && len(options.Manifests) > 0 {
-		return nil, fmt.Errorf("%s: holds no object to prove: name the manifests, and see that what made them succeeded",
-			options.Manifests[0].Path)
-	}
-	inv, notes, err := loadInventory(ctx, loadSources(options.Inventory), objects)
+	inv, notes, err := loadInventory(ctx, loadSources(options.Inventory), after.objects)
 	if err != nil {
 		return nil, err
 	}
-	if err := inv.SetVersion(options.KubeVersion); err != nil {
+	if inv, err = inv.WithVersion(options.KubeVersion); err != nil {
 		return nil, err
 	}
-	kindFindings, err := learnKinds(ctx, options.Kinds, objects, inv.Kinds...)
+	catalogs, err := config.ReadKinds(ctx, loadSources(options.Kinds))
 	if err != nil {
 		return nil, err
 	}
-	proof := prove.Unproven("the input has errors", options.Scenarios...)
-	if findings = slices.Concat(findings, kindFindings, notes); !finding.HasError(findings) {
-		proof, notes = remedy.Prove(inv, objects, prove.Options{Namespace: options.Namespace, Scenarios: options.Scenarios})
-		findings = append(findings, prove.AcceptRisk(proof, notes, options.MaxRisk, finding.RiskTooHigh.Severity)...)
+	judge := func(s side, prover prover) *v1alpha1.Report {
+		_, kindFindings := manifest.LearnKinds(new(kinds.Table).With(nil, inv.Kinds), s.objects, catalogs)
+		return options.judge(inv, side{s.objects, slices.Concat(s.findings, kindFindings, notes)}, prover)
 	}
-	report := finding.NewReport(finding.Overrides(options.Rules).Apply(findings))
-	report.Proof, report.OK = proof, report.OK && prove.Passes(proof)
+	report := judge(after, remedy.Prove)
+	if len(options.Baseline) > 0 {
+		report = baseline.Compare(judge(before, prove.Prove), report)
+	}
 	return report, ctx.Err()
+}
+
+type prover func(*inventory.Inventory, []*manifest.Object, prove.Options) (*v1alpha1.Proof, []finding.Finding)
+
+func (o ProveOptions) judge(inv *inventory.Inventory, s side, prover prover) *v1alpha1.Report {
+	proof, findings := prove.Unproven("the input has errors", o.Scenarios...), s.findings
+	if !finding.HasError(findings) {
+		var notes []finding.Finding
+		proof, notes = prover(inv, s.objects, prove.Options{Namespace: o.Namespace, Scenarios: o.Scenarios})
+		findings = append(findings, prove.AcceptRisk(proof, notes, o.MaxRisk, finding.RiskTooHigh.Severity)...)
+		s.attribute(proof, findings)
+	}
+	report := finding.NewReport(finding.Overrides(o.Rules).Apply(findings))
+	report.Proof, report.OK = proof, report.OK && prove.Passes(proof)
+	return report
 }
 
 var scenarioNames = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain}

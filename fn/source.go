@@ -50,7 +50,7 @@ func loadManifests(ctx context.Context, manifests, exports []load.Source) ([]*ma
 		return export.Reader != nil ||
 			!slices.ContainsFunc(manifests, func(m load.Source) bool { return m.Reader == nil && isBelow(export.Path, m.Path) })
 	})
-	return load.Manifests(ctx, manifests, func(path string) bool {
+	return load.Declared(ctx, manifests, func(path string) bool {
 		return slices.ContainsFunc(nested, func(export load.Source) bool { return isBelow(path, export.Path) })
 	})
 }

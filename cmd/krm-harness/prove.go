@@ -6,11 +6,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/internal/load"
 )
 
 func newProveCommand() *cobra.Command {
 	var (
 		inventory, kinds []string
+		baseline         []string
+		charts           *chartFlags
 		options          fn.ProveOptions
 		cluster          *liveFlags
 		output           reportFlags
@@ -35,6 +38,9 @@ remedy that is offered has been proved to fit.`,
   # Can any one node be drained? Accept what sticks in at most 1 run of 100
   krm-harness prove --scenario drain --max-risk 1% --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
 
+  # What does a pull request make worse? Flux's and Argo CD's objects are followed
+  krm-harness prove --live --baseline ../main/clusters/prod --format markdown clusters/prod
+
   # A build, on the cluster as it is now
   krm-harness export --for prove --output cluster
   kustomize build overlays/prod | krm-harness prove --inventory cluster --format json -`,
@@ -50,13 +56,18 @@ remedy that is offered has been proved to fit.`,
 			}
 			in := newInputs(cmd)
 			options.Inventory, options.Manifests, options.Kinds = in.sources(inventory), in.sources(args), in.sources(kinds)
-			if in.err != nil {
+			if options.Baseline = in.sources(baseline); in.err != nil {
 				return in.err
 			}
 			if options.Inventory, err = cluster.inventory(cmd, options.Inventory); err != nil {
 				return err
 			}
-			report, err := fn.Prove(cmd.Context(), options)
+			builder, err := charts.use(cmd, args, shared(options.Inventory))
+			if err != nil {
+				return err
+			}
+			defer builder.Close()
+			report, err := fn.Prove(load.WithFollower(cmd.Context(), builder.Follow), options)
 			if err != nil {
 				return err
 			}
@@ -70,6 +81,9 @@ remedy that is offered has been proved to fit.`,
 		"`NAME` of a scenario: install, rollout, upgrade or drain (repeatable; default the first two, and upgrade where pods are running)")
 	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "", "accept a scenario whose forecast sticks no more often than `PERCENT`, such as 1%")
 	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
+	cmd.Flags().StringArrayVar(&baseline, "baseline", nil,
+		"`PATH` of the manifests before a change: only what got worse then fails (repeatable)")
+	charts = addChartFlags(cmd)
 	kindsFlag(cmd, &kinds)
 	cluster = addLiveFlags(cmd)
 	output.register(cmd)

@@ -26,6 +26,8 @@ type Object struct {
 	FormerNamespace string
 	// WrittenAs, when set, is the identity under which findings name an object that is being moved.
 	WrittenAs *v1alpha1.ResourceRef
+	// Application is the Flux or Argo CD object that deploys it, as Kind/namespace/name, if one was followed.
+	Application string
 	// Kinds is the table that knows the object's kind. Nil is the built-in one.
 	Kinds *kinds.Table
 }
@@ -44,7 +46,9 @@ func New(apiVersion, kind, namespace, name string) *Object {
 
 // Copy returns a deep copy.
 func (o *Object) Copy() *Object {
-	return &Object{Node: o.Node.Copy(), File: o.File, FormerNames: o.FormerNames, FormerNamespace: o.FormerNamespace, Kinds: o.Kinds}
+	copied := *o
+	copied.Node, copied.WrittenAs = o.Node.Copy(), nil
+	return &copied
 }
 
 // Get returns the field at a path of keys, which need not exist.

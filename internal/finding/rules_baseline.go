@@ -1,0 +1,8 @@
+package finding
+
+import "github.com/krm-harness/krm-harness/fn/v1alpha1"
+
+// BaselineUnreadable is the rule of a baseline that excuses nothing.
+var BaselineUnreadable = define(AreaProve, v1alpha1.SeverityWarning, "baseline-unreadable",
+	"The baseline cannot be built, so every workload that does not fit counts as worse.",
+	"mend the baseline, unless this change does")

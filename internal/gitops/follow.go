@@ -1,0 +1,27 @@
+package gitops
+
+import (
+	"context"
+
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// Follow is Applications as a load.Follower: the objects of all, each of which names its application.
+func (b *Builder) Follow(ctx context.Context, sources []load.Source, skip ...load.Skip) (objects []*manifest.Object,
+	findings []finding.Finding, err error) {
+	applications, err := b.Applications(ctx, sources, skip...)
+	for _, application := range applications {
+		for _, o := range application.Objects {
+			if application.Ref != nil {
+				// Two applications may share what was built.
+				o = new(*o)
+				o.Application = application.Ref.String()
+			}
+			objects = append(objects, o)
+		}
+		findings = append(findings, application.Findings...)
+	}
+	return objects, findings, err
+}
