@@ -43,7 +43,8 @@ func TestARemoteChartIsFetchedOnlyWhenAsked(t *testing.T) {
 			helmRelease("b", "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: r}}}") +
 			strings.Replace(argo("c", "chart: web, targetRevision: 1.0.0"), ownURL, host+"/charts", 1) +
 			argo("d", "path: umbrella") + argo("e", "path: inflated"),
-		"umbrella/Chart.yaml": fmt.Sprintf("{apiVersion: v2, name: u, version: 1.0.0, dependencies: [{name: web, version: 1.0.0, repository: %q}]}",
+		"umbrella/Chart.yaml": fmt.Sprintf("{apiVersion: v2, name: u, version: 1.0.0, "+
+			"dependencies: [{name: web, version: 1.0.0, repository: %q}]}",
 			server.URL),
 		"inflated/kustomization.yaml": fmt.Sprintf("helmCharts: [{name: web, version: 1.0.0, releaseName: e, repo: %q}]", server.URL),
 	})

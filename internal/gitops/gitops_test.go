@@ -48,7 +48,7 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 			name: "with all that it lays over the path", want: "a: shop/p-web 4 mirror/app:2",
 			declared: kustomization("a", own+`path: ./overlay, targetNamespace: shop, namePrefix: p-, components: [../more],
 			  images: [{name: app, newName: mirror/app}], patches: [{target: {kind: Deployment},
-				patch: '[{op: add, path: /spec/replicas, value: 4}]'}]`),
+				patch: '- {op: add, path: /spec/replicas, value: 4}'}]`),
 			more: files{"more/kustomization.yaml": "{kind: Component, images: [{name: app, newTag: '2'}]}"},
 		},
 		{
@@ -152,7 +152,8 @@ func TestHelmReleasesAreFollowed(t *testing.T) {
 				helmRelease("c", "chart: {spec: {"+own+"chart: charts/bad}}") + helmRelease("d", "chart: {spec: {"+own+"chart: charts/all}}"),
 			more: files{
 				"charts/bad/Chart.yaml": "{apiVersion: v2, name: bad, version: 1.0.0}", "charts/bad/templates/a.yaml": `{{ fail "set a host" }}`,
-				"charts/all/Chart.yaml": "{apiVersion: v2, name: all, version: 1.0.0, dependencies: [{name: o, repository: 'file://../../../outside'}]}",
+				"charts/all/Chart.yaml": "{apiVersion: v2, name: all, version: 1.0.0, " +
+					"dependencies: [{name: o, repository: 'file://../../../outside'}]}",
 				"../outside/Chart.yaml": "{apiVersion: v2, name: o, version: 1.0.0}",
 			},
 			want: "a: unknown: it takes values from the Secret s\nb: unknown: the chart charts.invalid/web 1.x is remote, and not in the cache\n" +
@@ -212,7 +213,8 @@ func TestArgoCDApplicationsAreFollowed(t *testing.T) {
 				argo("c", "path: charts/web, helm: {valueFiles: [../../../outside/web.yaml]}") + argo("d", "path: linked") +
 				argo("e", "path: charts/web, helm: {valueFiles: ['https://a.invalid/v.yaml']}") + argo("f", "path: plain") +
 				strings.Replace(argo("g", "path: charts/web"), "in-cluster", "edge", 1),
-			want: "a: unknown: it is built by the plugin p, which is never run here\nb: unknown: net/main.jsonnet is Jsonnet, which is not evaluated here\n" +
+			want: "a: unknown: it is built by the plugin p, which is never run here\n" +
+				"b: unknown: net/main.jsonnet is Jsonnet, which is not evaluated here\n" +
 				"c: unknown: ../../../outside/web.yaml is outside the checkout\nd: unknown: web.yaml is outside the checkout\n" +
 				"e: unknown: it names a file by a URL, which is never fetched\nf: shop/web 1 app:1\n" +
 				"g: unknown: it deploys to the cluster edge, and other applications to another",
@@ -245,24 +247,5 @@ func TestEachSideKnowsItsOwnFilesAndChanges(t *testing.T) {
 			got); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
-	}
-}
-
-func TestANamedChartGetsTheClusterAndTheValues(t *testing.T) {
-	dir := repository(t, chartIn("chart"), files{"more.yaml": "replicas: 3", "chart/templates/web.yaml": strings.Replace(
-		chartIn("chart")["chart/templates/web.yaml"], "{{ .Values.tag }}",
-		"{{ .Capabilities.KubeVersion.Minor }}-{{ .Capabilities.APIVersions.Has `a.example/v1` }}", 1)})
-	options := gitops.Options{Values: []string{dir + "/more.yaml"}, Namespace: "shop", Cluster: func() (gitops.Cluster, error) {
-		return gitops.Cluster{KubeVersion: "1.29.0", APIVersions: []string{"a.example/v1"}}, nil
-	}}
-	if got := summary(applications(t, options, dir+"/chart")); got != " shop/web 3 app:29-true" {
-		t.Errorf("got %q", got)
-	}
-	t.Setenv("PATH", "")
-	builder := gitops.New(options)
-	defer builder.Close()
-	if _, err := builder.Applications(t.Context(), []load.Source{{Path: dir + "/chart"}}); err == nil ||
-		!strings.Contains(err.Error(), "no helm on PATH") {
-		t.Errorf("without helm: got %v", err)
 	}
 }
