@@ -10,7 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
-	"github.com/krm-harness/krm-harness/internal/snapshot"
+	"github.com/krm-harness/krm-harness/internal/refs"
 )
 
 // secretDecides tests an assertion on a Secret's own values and, in place of those
@@ -30,7 +30,7 @@ func (c *checker) secretDecides(a assertion, program cel.Program, o *manifest.Ob
 		}
 		return nil
 	}
-	entries := snapshot.Entries(o)
+	entries := refs.Entries(o)
 	holds, decided := try(func(_, own string) string { return own }).(bool)
 	for _, guess := range guesses(a.Expression) {
 		other, alsoDecided := try(func(key, own string) string {

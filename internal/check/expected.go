@@ -12,6 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -151,7 +152,7 @@ func (c *checker) autoscaled(e expectation) bool {
 }
 
 func (c *checker) compareSecret(e expectation) {
-	want, got := snapshot.Entries(e.Object), snapshot.Entries(e.live)
+	want, got := refs.Entries(e.Object), refs.Entries(e.live)
 	prepared := e.Label(v1alpha1.CredentialTargetLabel) == v1alpha1.CredentialTargetPrepared
 	var uncompared []string
 	for _, key := range slices.Sorted(maps.Keys(want)) {

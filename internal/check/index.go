@@ -4,6 +4,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -48,10 +49,10 @@ func newIndex(g *graph.Graph, all []*manifest.Object) *index {
 	return x
 }
 
-// entriesOf is snapshot.Entries, once for each object. The result must not be changed.
+// entriesOf is refs.Entries, once for each object. The result must not be changed.
 func (x *index) entriesOf(o *manifest.Object) map[string]string {
 	if x.entries[o] == nil {
-		x.entries[o] = snapshot.Entries(o)
+		x.entries[o] = refs.Entries(o)
 	}
 	return x.entries[o]
 }

@@ -2,56 +2,27 @@ package check
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// rootCertificate is in every namespace, and the server mounts it in every pod.
-const rootCertificate = "kube-root-ca.crt"
-
-// checkInputs finds Secrets, ConfigMaps and keys without which the next pod
-// cannot start. Only an expected template makes their lists necessary.
+// checkInputs finds the objects and keys without which the next pod cannot start.
+// Only an expected template makes their lists necessary.
 func (c *checker) checkInputs() {
 	expected := c.expectedLive()
 	for _, o := range c.judged {
-		if !c.makesPods(o) && !expected[o] || o.Template() == nil {
+		if !c.makesPods(o) && !expected[o] {
 			continue
 		}
-		for _, input := range manifest.Inputs(o.Template()) {
-			if !input.Optional && input.Name != rootCertificate {
-				c.checkInput(o, input, expected[o])
+		for _, ref := range refs.In(o) {
+			if !ref.Optional {
+				c.checkRef(o, ref, expected[o])
 			}
-		}
-		c.checkReferences(o)
-	}
-}
-
-var serviceAccount = snapshot.Kind{Name: "ServiceAccount"}
-
-// checkReferences finds the account and the claims that a template names, where
-// the export shows that they do not exist.
-func (c *checker) checkReferences(o *manifest.Object) {
-	check := func(kind snapshot.Kind, ref *manifest.Field) {
-		if name := ref.String(); name != "" && c.state.Find(kind, o.Namespace(), name) == nil && c.state.Settled(kind, o.Namespace(), name) {
-			c.report(finding.ReferenceMissing, ref, "it needs %s %s, which does not exist", kind.Name, name)
-		}
-	}
-	spec := o.Template().Get("spec")
-	// A controller puts the default account back.
-	if account := spec.Get("serviceAccountName"); account.String() != "default" {
-		check(serviceAccount, account)
-	}
-	for _, volume := range spec.Get("volumes").Items() {
-		// A StatefulSet replaces a volume that has the name of a claim template.
-		if !slices.ContainsFunc(o.Get("spec", "volumeClaimTemplates").Items(), func(claim *manifest.Field) bool {
-			return claim.Get("metadata", "name").String() == volume.Get("name").String()
-		}) {
-			check(snapshot.Claim, volume.Get("persistentVolumeClaim", "claimName"))
 		}
 	}
 }
@@ -69,25 +40,25 @@ func (c *checker) makesPods(o *manifest.Object) bool {
 	return w.Is("CronJob") || desired > 0 && (!w.Is("Job") || ready < desired)
 }
 
-func (c *checker) checkInput(o *manifest.Object, input manifest.Input, expected bool) {
-	kind, rule := snapshot.ConfigMap, finding.ConfigMapMissing
-	if input.Pull {
-		kind, rule = snapshot.Secret, finding.PullSecretMissing
-	} else if input.Kind == snapshot.Secret.Name {
-		kind, rule = snapshot.Secret, finding.SecretMissing
+func (c *checker) checkRef(o *manifest.Object, ref refs.Ref, expected bool) {
+	kind, rule := snapshot.Kind{Name: ref.Kind}, finding.ReferenceMissing
+	switch {
+	case ref.Pull:
+		rule = finding.PullSecretMissing
+	case kind == snapshot.Secret:
+		rule = finding.SecretMissing
+	case kind == snapshot.ConfigMap:
+		rule = finding.ConfigMapMissing
 	}
-	switch source := c.state.Find(kind, o.Namespace(), input.Name); {
+	switch source := c.state.Find(kind, o.Namespace(), ref.Name); {
 	case source != nil:
-		entries := c.entriesOf(source)
-		for _, key := range input.Keys {
-			if _, present := entries[key]; !present {
-				c.report(rule, input.Field, "it needs key %s of %s %s, which has no such key", key, input.Kind, input.Name)
-			}
+		if _, present := c.entriesOf(source)[ref.Key]; !present && ref.Key != "" {
+			c.report(rule, ref.Field, "it needs key %s of %s %s, which has no such key", ref.Key, ref.Kind, ref.Name)
 		}
-	case c.state.Settled(kind, o.Namespace(), input.Name):
-		c.report(rule, input.Field, "it needs %s %s, which does not exist", input.Kind, input.Name)
-	case !input.Pull && (expected || c.state.Failure(kind, o.Namespace()) != nil):
-		c.cannotTell(o.Get().Place(), fmt.Sprintf("whether %s %s exists", input.Kind, input.Name), kind, o.Namespace())
+	case c.state.Settled(kind, o.Namespace(), ref.Name):
+		c.report(rule, ref.Field, "it needs %s %s, which does not exist", ref.Kind, ref.Name)
+	case rule.Severity == v1alpha1.SeverityError && (expected || c.state.Failure(kind, o.Namespace()) != nil):
+		c.cannotTell(o.Get().Place(), fmt.Sprintf("whether %s %s exists", ref.Kind, ref.Name), kind, o.Namespace())
 	}
 }
 

@@ -25,7 +25,7 @@ func (o ExportOptions) dispensable(kind snapshot.Kind, extra bool, failure error
 	if o.ForProof {
 		return apierrors.IsForbidden(failure) && inventory.KindNamed(kind.Name).Need >= inventory.Optional
 	}
-	return extra && !slices.Contains(snapshot.Routes, kind)
+	return extra && !kind.IsStandardRoute()
 }
 
 // folder is the part of an export that comes from one namespace, or from all.
@@ -75,7 +75,7 @@ func distinct(all []snapshot.Kind) []snapshot.Kind {
 // fileStem names a list's files for its kind. A custom kind has its group too,
 // since its name need not be unique.
 func fileStem(kind snapshot.Kind) string {
-	if kind.Builtin() || !kind.Recognized() || slices.Contains(snapshot.Routes, kind) {
+	if kind.Builtin() || !kind.Recognized() || kind.IsStandardRoute() {
 		return kind.Resource()
 	}
 	return kind.Resource() + "." + kind.Group

@@ -50,10 +50,9 @@ var (
 // Workloads are the kinds that people write to run pods.
 var Workloads = []Kind{Deployment, StatefulSet, DaemonSet, Job, CronJob}
 
-// Routes are the kinds, besides Ingress, that lead traffic into a cluster.
-var Routes = []Kind{
-	HTTPRoute, {HTTPRoute.Group, "GRPCRoute"}, {HTTPRoute.Group, "TCPRoute"}, {HTTPRoute.Group, "TLSRoute"},
-	{HTTPRoute.Group, "UDPRoute"}, {"route.openshift.io", "Route"},
+// IsStandardRoute reports whether the kind is a route of the Gateway API or of OpenShift, which people know without its group.
+func (k Kind) IsStandardRoute() bool {
+	return (k.Group == HTTPRoute.Group || k.Group == "route.openshift.io") && strings.HasSuffix(k.Name, "Route")
 }
 
 // RoutesOf returns every custom kind that a table knows as a route.
@@ -82,8 +81,10 @@ var kindsByWord = sync.OnceValue(func() map[string]Kind {
 			add(strings.ToLower(builtin.Kind), Kind{builtin.Group, builtin.Kind})
 		}
 	}
-	for _, route := range Routes {
-		add(strings.ToLower(route.Name), route)
+	for _, route := range RoutesOf(nil) {
+		if route.IsStandardRoute() {
+			add(strings.ToLower(route.Name), route)
+		}
 	}
 	for short, name := range shortNames {
 		add(short, known[strings.ToLower(name)])

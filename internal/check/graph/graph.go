@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -31,8 +32,8 @@ type Graph struct {
 	*snapshot.State
 	Scalers Scalers
 
-	podsByLabel      map[string]*byLabel[*Pod]
-	workloadsByLabel map[string]*byLabel[*Workload]
+	podsByLabel      map[string]*refs.Index[*Pod]
+	workloadsByLabel map[string]*refs.Index[*Workload]
 	workloads        map[*manifest.Object]*Workload
 	pods             map[*manifest.Object]*Pod
 	workloadsIn      map[string][]*Workload
@@ -43,7 +44,7 @@ type Graph struct {
 func New(state *snapshot.State) *Graph {
 	g := &Graph{
 		State: state, Scalers: Scalers{},
-		podsByLabel: map[string]*byLabel[*Pod]{}, workloadsByLabel: map[string]*byLabel[*Workload]{},
+		podsByLabel: map[string]*refs.Index[*Pod]{}, workloadsByLabel: map[string]*refs.Index[*Workload]{},
 		workloads: map[*manifest.Object]*Workload{}, workloadsIn: map[string][]*Workload{},
 		pods: map[*manifest.Object]*Pod{}, podsIn: map[string][]*Pod{},
 	}
@@ -74,6 +75,24 @@ func (g *Graph) Pod(o *manifest.Object) *Pod { return g.pods[o] }
 
 // PodsIn returns the pods of a namespace.
 func (g *Graph) PodsIn(namespace string) []*Pod { return g.podsIn[namespace] }
+
+// PodsMatching returns the pods of a namespace that a selector matches.
+func (g *Graph) PodsMatching(namespace string, selector labels.Selector) []*Pod {
+	if g.podsByLabel[namespace] == nil {
+		g.podsByLabel[namespace] = refs.NewIndex(g.podsIn[namespace], func(p *Pod) labels.Set { return p.Labels })
+	}
+	return g.podsByLabel[namespace].Matching(selector)
+}
+
+// WorkloadsMatching returns the workloads of a namespace whose pod template a selector matches.
+func (g *Graph) WorkloadsMatching(namespace string, selector labels.Selector) []*Workload {
+	if g.workloadsByLabel[namespace] == nil {
+		g.workloadsByLabel[namespace] = refs.NewIndex(g.workloadsIn[namespace], func(w *Workload) labels.Set {
+			return w.Template().Get("metadata", "labels").StringMap()
+		})
+	}
+	return g.workloadsByLabel[namespace].Matching(selector)
+}
 
 // ControllerRef returns the owner reference that marks an object's controller,
 // else its first one, else nil.
@@ -133,9 +152,9 @@ func (g *Graph) adoptPods(pods []*Pod, workloads []*Workload) {
 	}
 	// Where owners are recorded, a pod without one is somebody's copy and no replica.
 	candidates := slices.DeleteFunc(slices.Clone(workloads), func(w *Workload) bool { return w.Parent != nil || len(w.Pods) > 0 })
-	index := indexByLabel(ownerless, func(p *Pod) labels.Set { return p.Labels })
+	index := refs.NewIndex(ownerless, func(p *Pod) labels.Set { return p.Labels })
 	for _, w := range candidates {
-		for _, pod := range index.matching(w.Selector()) {
+		for _, pod := range index.Matching(w.Selector()) {
 			if pod.Owner == nil {
 				w.adopt(pod)
 			}

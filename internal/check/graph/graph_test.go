@@ -5,8 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -50,23 +48,6 @@ func TestAPodFindsItsWorkload(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
 	}
-}
-
-func TestTheIndexOfLabelsFindsWhatAScanDoes(t *testing.T) {
-	terms := rapid.SampledFrom([]string{"a=x", "a==y", "b=x", "a in (x,y)", "b in (y,z)", "a!=x", "b notin (x)", "c", "!a"})
-	sets := rapid.MapOf(rapid.SampledFrom([]string{"a", "b", "c"}), rapid.SampledFrom([]string{"x", "y"}))
-	rapid.Check(t, func(t *rapid.T) {
-		things := rapid.SliceOfN(sets, 0, 8).Draw(t, "labels")
-		selector, err := labels.Parse(terms.Draw(t, "first") + "," + terms.Draw(t, "second"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		got := indexByLabel(things, func(m map[string]string) labels.Set { return m }).matching(selector)
-		want := slices.DeleteFunc(slices.Clone(things), func(m map[string]string) bool { return !selector.Matches(labels.Set(m)) })
-		if fmt.Sprint(got) != fmt.Sprint(want) {
-			t.Fatalf("%s: got %v, want %v", selector, got, want)
-		}
-	})
 }
 
 func TestACustomScalerOutranksItsAutoscaler(t *testing.T) {

@@ -1,4 +1,4 @@
-package snapshot
+package refs
 
 import (
 	"github.com/krm-harness/krm-harness/internal/manifest"

@@ -1,4 +1,4 @@
-package graph
+package refs
 
 import (
 	"slices"
@@ -7,16 +7,17 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 )
 
-// byLabel finds the things of one namespace that a selector matches, without trying each.
-type byLabel[T any] struct {
+// Index finds the things that a selector matches, without trying each.
+type Index[T any] struct {
 	things []T
 	labels []labels.Set
 	// having holds, for a label's key and value, positions in things.
 	having map[[2]string][]int
 }
 
-func indexByLabel[T any](things []T, labelsOf func(T) labels.Set) *byLabel[T] {
-	index := &byLabel[T]{things: things, having: map[[2]string][]int{}}
+// NewIndex indexes things by their labels.
+func NewIndex[T any](things []T, labelsOf func(T) labels.Set) *Index[T] {
+	index := &Index[T]{things: things, having: map[[2]string][]int{}}
 	for i, thing := range things {
 		index.labels = append(index.labels, labelsOf(thing))
 		for key, value := range index.labels[i] {
@@ -26,8 +27,8 @@ func indexByLabel[T any](things []T, labelsOf func(T) labels.Set) *byLabel[T] {
 	return index
 }
 
-// matching returns the things that a selector matches, in their order.
-func (x *byLabel[T]) matching(selector labels.Selector) []T {
+// Matching returns the things that a selector matches, in their order.
+func (x *Index[T]) Matching(selector labels.Selector) []T {
 	requirements, selectable := selector.Requirements()
 	if !selectable {
 		return nil
@@ -42,7 +43,7 @@ func (x *byLabel[T]) matching(selector labels.Selector) []T {
 }
 
 // candidates returns the positions that meet the narrowest of the requirements which name their values.
-func (x *byLabel[T]) candidates(requirements labels.Requirements) []int {
+func (x *Index[T]) candidates(requirements labels.Requirements) []int {
 	var narrowest [][]int
 	fewest := len(x.things)
 	for _, r := range requirements {
@@ -67,22 +68,4 @@ func (x *byLabel[T]) candidates(requirements labels.Requirements) []int {
 	}
 	slices.Sort(positions)
 	return positions
-}
-
-// PodsMatching returns the pods of a namespace that a selector matches.
-func (g *Graph) PodsMatching(namespace string, selector labels.Selector) []*Pod {
-	if g.podsByLabel[namespace] == nil {
-		g.podsByLabel[namespace] = indexByLabel(g.podsIn[namespace], func(p *Pod) labels.Set { return p.Labels })
-	}
-	return g.podsByLabel[namespace].matching(selector)
-}
-
-// WorkloadsMatching returns the workloads of a namespace whose pod template a selector matches.
-func (g *Graph) WorkloadsMatching(namespace string, selector labels.Selector) []*Workload {
-	if g.workloadsByLabel[namespace] == nil {
-		g.workloadsByLabel[namespace] = indexByLabel(g.workloadsIn[namespace], func(w *Workload) labels.Set {
-			return w.Template().Get("metadata", "labels").StringMap()
-		})
-	}
-	return g.workloadsByLabel[namespace].matching(selector)
 }
