@@ -26,7 +26,8 @@ func newExportCommand() *cobra.Command {
 		Use:   "export -o DIR",
 		Short: "Write what check or prove needs from a cluster into a new directory",
 		Long: `Export only reads. It writes one list and one .rc file for each kind, and replaces Secret
-values and the passwords in URLs before they reach the disk.
+values and the passwords in URLs before they reach the disk. For prove, it writes no variable,
+argument or probe either.
 
 It goes on past a kind that it may not read, and then exits 3.`,
 		Example: `  # What check needs for a rendered run

@@ -13,7 +13,7 @@ func newInventoryCommand() *cobra.Command {
 		Use:   "inventory [--selector LABELS] (EXPORT... | --live)",
 		Short: "Reduce exports of a cluster to one Inventory object that is safe to keep in Git",
 		Long: `Inventory prints what placement needs of a cluster's exports, and nothing else: no env,
-arguments, annotations, heartbeats, addresses or pod names. Proofs from it equal proofs
+arguments, annotations, heartbeats or node addresses. Proofs from it equal proofs
 from the exports, and it changes only when something that bears on placement does.`,
 		Example: `  # Keep one pool of an export
   krm-harness inventory --selector pool=general examples/overlays/managed-harness/cluster.yaml

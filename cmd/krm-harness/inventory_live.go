@@ -6,12 +6,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn"
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/live"
 )
 
 // liveFlags let a command read its inventory from the cluster.
 type liveFlags struct {
 	clusterFlags
 	live bool
+	// connection is set once the inventory has been read from it.
+	connection *live.Connection
 }
 
 func addLiveFlags(cmd *cobra.Command) *liveFlags {
@@ -35,6 +39,7 @@ func (f *liveFlags) inventory(cmd *cobra.Command, exports []fn.Source) ([]fn.Sou
 	if err != nil {
 		return nil, err
 	}
+	f.connection = connection
 	read, err := connection.Inventory(cmd.Context())
 	if err != nil {
 		return nil, err
@@ -43,4 +48,12 @@ func (f *liveFlags) inventory(cmd *cobra.Command, exports []fn.Source) ([]fn.Sou
 		exports = append(exports, fn.Source(source))
 	}
 	return exports, nil
+}
+
+// dryRunner tries writes on the cluster that inventory has read. It is nil without --live.
+func (f *liveFlags) dryRunner() v1alpha1.DryRunner {
+	if f.connection == nil {
+		return nil
+	}
+	return f.connection.DryRun
 }

@@ -22,6 +22,8 @@ type ServedKind struct {
 	Kind string `json:"kind"`
 	// Namespaced is set if its objects have a namespace.
 	Namespaced bool `json:"namespaced"`
+	// Versions are the versions in which it is served, with spaces between.
+	Versions string `json:"versions,omitempty"`
 	// Status is set if the kind has a status subresource.
 	Status bool `json:"status,omitempty"`
 }

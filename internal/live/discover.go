@@ -21,6 +21,8 @@ type served struct {
 	resource   schema.GroupVersionResource
 	kind       string
 	namespaced bool
+	// stored is set if the server keeps the objects in the usual way.
+	stored bool
 }
 
 // discovery asks a server for its kinds, one group version at a time and only
@@ -77,7 +79,8 @@ func (d *discovery) find(ctx context.Context, kind snapshot.Kind, wanted string)
 			switch {
 			case strings.Contains(r.Name, "/"):
 			case offered.Matches(kind):
-				return &served{schema.FromAPIVersionAndKind(apiVersion, r.Kind).GroupVersion().WithResource(r.Name), r.Kind, r.Namespaced}, nil
+				resource := schema.FromAPIVersionAndKind(apiVersion, r.Kind).GroupVersion().WithResource(r.Name)
+				return &served{resource, r.Kind, r.Namespaced, r.StorageVersionHash != ""}, nil
 			case slices.ContainsFunc(slices.Concat(r.ShortNames, r.Categories, []string{r.Name, r.SingularName}), names):
 				// An export does not say what else its kinds are called, so a check would find none under this word.
 				failure = fmt.Errorf("%s stands for %s on this server: write that in the model", kind.Name,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -60,7 +61,8 @@ func holdsMetrics(group metav1.APIGroup) bool { return strings.HasSuffix(group.N
 // customKinds returns those of the group versions that were asked for.
 func (d *discovery) customKinds() []v1alpha1.ServedKind {
 	byName := map[[2]string]v1alpha1.ServedKind{}
-	for apiVersion, resources := range d.resources {
+	for _, apiVersion := range slices.Sorted(maps.Keys(d.resources)) {
+		resources := d.resources[apiVersion]
 		group, names := manifest.GroupOf(apiVersion), map[string]bool{}
 		for _, r := range resources {
 			names[r.Name] = true
@@ -68,7 +70,8 @@ func (d *discovery) customKinds() []v1alpha1.ServedKind {
 		for _, r := range resources {
 			if key := [2]string{group, r.Kind}; group != "" && !strings.Contains(r.Name, "/") && !kinds.IsBuiltin(group, r.Kind) {
 				status := names[r.Name+"/status"] || byName[key].Status
-				byName[key] = v1alpha1.ServedKind{Group: group, Kind: r.Kind, Namespaced: r.Namespaced, Status: status}
+				versions := strings.TrimSpace(byName[key].Versions + " " + path.Base(apiVersion))
+				byName[key] = v1alpha1.ServedKind{Group: group, Kind: r.Kind, Namespaced: r.Namespaced, Versions: versions, Status: status}
 			}
 		}
 	}

@@ -120,12 +120,12 @@ func (r *reader) readDirectory(dir string, visited map[string]bool) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	}
-	if r.purpose == forManifests && slices.ContainsFunc(kustomize.FileNames, has) {
+	if r.purpose == forManifests && (slices.ContainsFunc(kustomize.FileNames, has) || isTop && has("Chart.yaml")) {
 		r.readKustomization(dir, !isTop)
 		return
 	}
 	if r.purpose == forManifests && has("Chart.yaml") {
-		r.fail(problemAt(0, "is a Helm chart", "render it with helm template, and pass the result").In(dir))
+		r.fail(problemAt(0, "is a Helm chart", "name the chart itself, or render it with helm template").In(dir))
 		return
 	}
 	for _, entry := range entries {
