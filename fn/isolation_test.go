@@ -81,7 +81,7 @@ func TestEveryHarmfulBaseIsContained(t *testing.T) {
 		"unlisted-kind.yaml":                   {alarms: "error kind-unknown", refused: "Subscription"},
 		"host-without-port.yaml":               {alarms: "warning leftover-reference"},
 		"image-in-a-variable.yaml":             {alarms: "warning image-by-tag"},
-		"budget-on-pinned-pods.yaml":           {alarms: "warning budget-blocks-drain"},
+		"budget-on-pinned-pods.yaml":           {gone: "kind: PodDisruptionBudget"},
 		"delete-hook.yaml":                     {gone: "drop-database"},
 		"kpt-inventory.yaml":                   {gone: "live-1"},
 	}

@@ -81,9 +81,9 @@ var (
 	NamespaceTaken = renderError("namespace-taken",
 		"The run's namespace, or a pod in it, exists without this run's label.",
 		"choose another spec.namespace: cleaning up the run deletes it")
-	NamespaceReplaced = renderWarning("namespace-replaced",
-		"The base defines a Namespace with the run's name, which the generated one replaces.",
-		"make sure that only the run uses it, since cleaning up deletes it; labels belong in spec.namespaceLabels")
+	NamespaceReplaced = renderNote("namespace-replaced",
+		"The generated Namespace replaces the base's own of that name.",
+		"nothing; its labels belong in spec.namespaceLabels")
 	PriorityClassTaken = renderError("priority-class-taken",
 		"A PriorityClass with the run's name exists without this run's label.",
 		"choose another run id in metadata.name")
@@ -115,21 +115,27 @@ var (
 	LeftoverReference = renderWarning("leftover-reference",
 		"Something still refers to a namespace or a role that the run has moved away from.",
 		"change the reference in the base, unless it is meant to reach outside the run")
-	NamespaceUnmoved = renderWarning("namespace-unmoved",
-		"The base's workloads are in the run's namespace already, which a clean-up deletes.",
-		"set spec.namespace to a new namespace, or leave it to the render to put the base there")
+	NamespaceUnmoved = defineFixed(AreaRender, "namespace-unmoved",
+		"The run's namespace is one that the base was written for, and a clean-up would delete it.",
+		"choose another spec.namespace, or name it in spec.keep, as Namespace/NAME")
 	SelectorWidened = renderWarning("selector-widened",
 		"After the move, a selector also picks pods that came from another namespace.",
 		"give the pods labels that tell them apart, or render each namespace as a run of its own")
 	OwnerRemoved = renderWarning("owner-removed",
 		"An object lost its owner references, by which the cluster would have deleted it from the run.",
 		"remove metadata.ownerReferences from the base, or name the object in spec.omit if its owner makes it")
-	VolumeNamed = renderWarning("volume-named",
+	VolumeNamed = renderError("volume-named",
 		"A claim names an existing PersistentVolume, which the run could write to and its clean-up could delete.",
-		"remove volumeName from the base, unless that volume is meant for the run")
-	BudgetBlocksDrain = renderWarning("budget-blocks-drain",
-		"A PodDisruptionBudget of the run would keep a node that it is pinned to from being drained.",
-		"name the budget in spec.omit, or give its pods more nodes or more replicas")
+		"remove volumeName from the base, or name the object in spec.keep")
+	VolumeExisting = renderError("volume-existing",
+		"A claim could bind a free PersistentVolume that existed before the run.",
+		"set the volume's spec.claimRef, or name the object in spec.keep")
+	VolumesUnseen = renderWarning("volumes-unseen",
+		"The base has a claim, and the inventory does not show which volumes are free.",
+		"add `kubectl get storageclasses,persistentvolumes -o json` to the inventory")
+	BudgetBlocksDrain = renderNote("budget-blocks-drain",
+		"A PodDisruptionBudget is left out, because it would keep a node from being drained.",
+		"nothing, or name it in spec.keep to apply it")
 	Collision = defineFixed(AreaRender, "collision",
 		"Two objects have one identity after the move.",
 		"rename one of them, or name one in spec.omit")

@@ -154,6 +154,10 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 		if len(of) == 0 || len(filter(of, goes)) < len(of) {
 			return false
 		}
+		for _, name := range mentionsOf(it) {
+			b.absent.Insert(name)
+			b.memory.Absent = addSorted(b.memory.Absent, name)
+		}
 		out.add(finding.ObjectReplaced, it.Get("kind"), "it is left out, since the run borrows the Service "+lends[of[0]], "")
 		return true
 	})

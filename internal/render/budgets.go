@@ -7,7 +7,6 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -16,32 +15,39 @@ import (
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// warnOfBudgets reports the PodDisruptionBudgets that would keep one of the run's nodes, which are shared, from being drained.
-func warnOfBudgets(b *base, pods []pod, nodes []*inventory.Node, out *findings) {
+// relaxBudgets leaves out the PodDisruptionBudgets that would keep a node, which is shared, from being drained.
+func relaxBudgets(b *base, pods []pod, nodes []*inventory.Node, out *findings) {
 	podLabels := make([]labels.Set, len(pods))
 	for i, p := range pods {
 		podLabels[i] = p.Labels
 	}
-	index, budgetOf := indexLabels(podLabels), map[int]*item{}
+	index, budgetOf, blocking := indexLabels(podLabels), map[int]*item{}, map[*item]bool{}
 	for _, budget := range b.ownedOf("PodDisruptionBudget") {
 		_, selector := podSelector(budget)
-		if selector == nil || budget.invalid {
+		if selector == nil || budget.invalid || budget.allowed {
 			continue
 		}
 		var covered []pod
 		why := ""
 		for i := range index.matching(selector) {
 			if p := pods[i]; !p.workload.Finishes() && p.workload.Kind != workload.DaemonSet && p.workload.Replicas > 0 {
-				if other := budgetOf[i]; other != nil {
+				if other := budgetOf[i]; other != nil && !blocking[other] {
 					why = fmt.Sprintf("the budget %s covers the pods of %s too, and a pod under two cannot be evicted", other.Name(), p.workload.Name)
 				}
-				covered, budgetOf[i] = append(covered, p), budget
+				if covered = append(covered, p); why == "" {
+					budgetOf[i] = budget
+				}
 			}
 		}
 		if why = cmp.Or(why, blockedDrain(budget.Get("spec"), covered, nodes)); why != "" {
-			out.add(finding.BudgetBlocksDrain, budget.Get("spec"), "it would block a node's drain: "+why, "")
+			blocking[budget] = true
+			out.add(finding.BudgetBlocksDrain, budget.Get("spec"), "it is left out, since it would block a node's drain: "+why, "")
+		} else {
+			// Otherwise a run that crashes would hold its nodes.
+			budget.track(budget.Get("spec", "unhealthyPodEvictionPolicy")).SetString(string(policyv1.AlwaysAllow))
 		}
 	}
+	b.leaveOut(func(it *item) bool { return blocking[it] })
 }
 
 // blockedDrain says why a budget would not let all of its pods leave a node, or returns "".
@@ -54,7 +60,7 @@ func blockedDrain(spec *manifest.Field, covered []pod, nodes []*inventory.Node) 
 	for _, p := range covered {
 		most, least = most+p.workload.Replicas, least+p.least
 	}
-	if evictable(budget, least) < 1 {
+	if least <= workload.MustStay(budget, least) {
 		return fmt.Sprintf("of %s, it lets none be evicted", text.Count(least, "pod"))
 	}
 	// Evicted pods that cannot start elsewhere use up the budget.
@@ -68,19 +74,10 @@ func blockedDrain(spec *manifest.Field, covered []pod, nodes []*inventory.Node) 
 		}
 	}
 	for _, node := range nodes {
-		if allowed := evictable(budget, most); stranded[node] > allowed {
+		if allowed := most - workload.MustStay(budget, most); stranded[node] > allowed {
 			return fmt.Sprintf("%s on %s would have no other node to go to, and it lets %d be unavailable",
 				text.Count(stranded[node], "pod"), node.Name, allowed)
 		}
 	}
 	return ""
-}
-
-// evictable returns how many of some healthy pods a budget lets go. Percentages round up.
-func evictable(budget policyv1.PodDisruptionBudgetSpec, pods int) int {
-	if n, err := intstr.GetScaledValueFromIntOrPercent(budget.MaxUnavailable, pods, true); err == nil {
-		return n
-	}
-	n, _ := intstr.GetScaledValueFromIntOrPercent(budget.MinAvailable, pods, true) // with neither, all may go
-	return pods - n
 }

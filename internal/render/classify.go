@@ -17,6 +17,7 @@ import (
 // classify gives each item its role, and finds the source namespaces.
 func classify(cfg config, b *base, out *findings) {
 	keep, omit := newObjectList("keep", cfg.Spec.Keep), newObjectList("omit", cfg.Spec.Omit)
+	keep.matched.Insert("Namespace/" + cfg.Spec.Namespace) // refuseSourceNamespace reads it
 	var rest []*item
 	for _, it := range b.items {
 		nameHook(it)

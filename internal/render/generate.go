@@ -33,7 +33,10 @@ func generate(items []*item, wanted []*manifest.Object, out *findings) (objects,
 			added = append(added, fresh)
 		} else {
 			object = earlier[0].out()
-			replace(earlier[0], fresh, out)
+			if !wasGenerated(object) {
+				out.add(finding.NamespaceReplaced, earlier[0].Get("metadata", "name"), "the generated Namespace takes its place", "")
+			}
+			replace(earlier[0], fresh)
 		}
 		for _, surplus := range earlier[min(1, len(earlier)):] {
 			out.add(finding.Collision, surplus.Get("metadata", "name"), "both it and "+earlier[0].String()+" would be the run's "+fresh.Kind(),
@@ -60,11 +63,7 @@ func (b *base) add(cfg config, objects ...*manifest.Object) {
 
 // replace brings an item up to date in place. It keeps the host's annotations,
 // without which kpt would write a second file.
-func replace(it *item, fresh *manifest.Object, out *findings) {
-	if !wasGenerated(it.Object) {
-		out.add(finding.NamespaceReplaced, it.Get("metadata", "name"),
-			"the base defines the run's namespace, so the generated Namespace replaces it", "")
-	}
+func replace(it *item, fresh *manifest.Object) {
 	for _, annotation := range it.Get("metadata", "annotations").Entries() {
 		if kinds.IsBuildKey(annotation.Key()) {
 			fresh.Get("metadata", "annotations", annotation.Key()).SetNode(annotation.Node())

@@ -198,7 +198,9 @@ func (c renderCase) checkFindings(t *testing.T, findings []v1alpha1.Finding) {
 		if area := areaOf(f.Rule); area != finding.AreaRender && area != finding.AreaInput && f.Severity != v1alpha1.SeverityError {
 			continue
 		}
-		if f.Rule == finding.NetworkOpen.ID && !strings.Contains(c.spec, "network:") {
+		// These follow from the defaults of a case.
+		if f.Rule == finding.NetworkOpen.ID && !strings.Contains(c.spec, "network:") ||
+			f.Rule == finding.VolumesUnseen.ID && !slices.Contains(c.findings, f.Rule+" "+f.Resource.Kind+"/"+f.Resource.Name) {
 			continue
 		}
 		if f.Severity == v1alpha1.SeverityInfo && areaOf(f.Rule) == finding.AreaRender && !c.withNotes {

@@ -62,10 +62,6 @@ type base struct {
 func (b *base) leaveOut(picks func(*item) bool) {
 	for _, it := range filter(b.owned, picks) {
 		it.role, it.omitted = withheld, true
-		for _, name := range mentionsOf(it) {
-			b.absent.Insert(name)
-			b.memory.Absent = addSorted(b.memory.Absent, name)
-		}
 	}
 	b.owned, b.moved = filter(b.owned, (*item).isOwned), filter(b.moved, (*item).isOwned)
 	b.workloads = filter(b.workloads, (*item).isOwned)

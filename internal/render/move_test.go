@@ -153,7 +153,8 @@ func TestMove(t *testing.T) {
 			findings: []string{"collision ResourceQuota/qualification-ceiling"},
 		},
 		{
-			name: "a base that defines the run's namespace is warned", base: web + object("v1", "Namespace", "qual", ""),
+			name: "a base that defines the run's namespace may keep it", spec: "keep: [Namespace/qual]", withNotes: true,
+			base:     web + object("v1", "Namespace", "qual", ""),
 			findings: []string{"namespace-replaced Namespace/qual"}, want: map[string]string{"Namespace/qual " +
 				"metadata.labels.pod-security.kubernetes.io/enforce": "baseline"},
 		},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -23,6 +24,9 @@ func operatorFields(it *item) []workload.Fields {
 // placeOperators pins operators' pods, and gives them the run's priority and label, where their kinds have fields for it.
 func placeOperators(cfg config, b *base, out *findings) {
 	for _, it := range b.moved {
+		if it.Template() == nil && it.SignOfPods() != nil {
+			lowerEveryPriority(cfg, it)
+		}
 		// Groups may share a field, and a field that one creates is seen only by a new reading.
 		for i := range operatorFields(it) {
 			p := operatorFields(it)[i]
@@ -45,6 +49,15 @@ func placeOperators(cfg config, b *base, out *findings) {
 			}
 		}
 	}
+}
+
+// lowerEveryPriority also reaches the pods that the table of kinds does not list, such as a pooler's or a backup's.
+func lowerEveryPriority(cfg config, it *item) {
+	it.Get("spec").Walk(func(f *manifest.Field) {
+		if key := strings.ToLower(f.Key()); f.IsScalar() && strings.HasSuffix(strings.TrimSuffix(key, "name"), "priorityclass") {
+			it.track(f).SetString(cfg.id)
+		}
+	})
 }
 
 func verifyOperators(cfg config, b *base, out *findings) {

@@ -83,14 +83,15 @@ func TestBudgetsThatWouldBlockADrain(t *testing.T) {
 	two, blocks := deployment("web", "replicas: 2", "", ""), []string{"budget-blocks-drain PodDisruptionBudget/b"}
 	runCases(t, []renderCase{
 		{name: "one replica on each node may go", base: two + budget("b", "maxUnavailable: 1")},
-		{name: "a percentage rounds up", base: two + budget("b", "minAvailable: 51%"), findings: blocks},
-		{name: "no eviction at all", base: web + budget("b", "minAvailable: 1"), findings: blocks},
-		{name: "no other node", spec: "nodes: {names: [n1]}", base: two + budget("b", "maxUnavailable: 1"), findings: blocks,
+		{name: "a percentage rounds up", base: two + budget("b", "minAvailable: 51%"), withNotes: true, findings: blocks},
+		{name: "no eviction at all", base: web + budget("b", "minAvailable: 1"), withNotes: true, findings: blocks},
+		{name: "no other node", spec: "nodes: {names: [n1]}", base: two + budget("b", "maxUnavailable: 1"), withNotes: true, findings: blocks,
 			says: []string{"on n1"}},
-		{name: "a spread leaves none", base: deployment("web", "replicas: 4", "", "") + budget("b", "maxUnavailable: 1"), findings: blocks},
+		{name: "a spread leaves none", base: deployment("web", "replicas: 4", "", "") + budget("b", "maxUnavailable: 1"), withNotes: true,
+			findings: blocks},
 		{name: "without it there is one", spec: "nodes: {names: [n1, n2], spread: none}",
 			base: deployment("web", "replicas: 4", "", "") + budget("b", "maxUnavailable: 1")},
-		{name: "two budgets", base: two + budget("a", "maxUnavailable: 1") + budget("b", "maxUnavailable: 1"), findings: blocks},
+		{name: "two budgets", base: two + budget("a", "maxUnavailable: 1") + budget("b", "maxUnavailable: 1"), withNotes: true, findings: blocks},
 	})
 }
 

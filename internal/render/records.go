@@ -44,7 +44,7 @@ type memory struct {
 	// Borrowed and APIServer are what the fence lets through, as the cluster or the base gave it.
 	Borrowed  []loan   `json:"borrowed,omitempty"`
 	APIServer []string `json:"apiServer,omitempty"`
-	// Absent are the names by which entries can mean the objects that a render has left out of its own accord.
+	// Absent are the names by which entries can mean what was left out for a borrowed Service.
 	Absent []string `json:"absent,omitempty"`
 	// Namespace is the run's own, which tells a run from a copy of its Namespace.
 	Namespace string `json:"namespace,omitempty"`

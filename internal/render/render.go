@@ -90,7 +90,8 @@ func Render(in Input) *Result {
 	pickAcceptance(cfg, b, out)
 	renameHosts(cfg, b, out)
 	guard(b, out)
-	warnOfSharedThings(cfg, b, inv, out)
+	refuseSourceNamespace(cfg, b, out)
+	refuseExistingVolumes(cfg, b, inv, out)
 	warnOfWidenedSelectors(b, out)
 	dropServerFields(b, out)
 	leaveOwners(cfg, b, out)
@@ -131,7 +132,7 @@ func Render(in Input) *Result {
 	}
 	placeOperators(cfg, b, out)
 	spreadReplicas(cfg, b, pods, nodes, out)
-	warnOfBudgets(b, pods, nodes, out)
+	relaxBudgets(b, pods, nodes, out)
 	refuseTakenNames(cfg, inv, out)
 
 	need := demandOf(b, inv, pods, nodes)

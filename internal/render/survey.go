@@ -96,7 +96,7 @@ func (s *Survey) decide(in Input, first *Result) {
 		written := in.Items[i]
 		reach := Reach{entryFor(it.Kind(), it.from, (&item{Object: written}).stableName()), it.reach}
 		switch info := written.Info(); {
-		case written.Template() == nil && written.SignOfPods() == nil:
+		case written.Template() == nil && written.SignOfPods() == nil && !written.Is("PersistentVolumeClaim"):
 			s.Omit = append(s.Omit, reach)
 		case in.Config.Spec.Network.Open && it.role == moved && info.Listed && !info.Installs && !harmful[written.Ref()]:
 			s.Keep = append(s.Keep, reach)
