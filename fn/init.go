@@ -22,8 +22,8 @@ type InitOptions struct {
 	Inventory []Source
 	// Kinds hold KindCatalogs, besides those among the manifests.
 	Kinds []Source
-	// Set are the overrides, each as PATH=VALUE, that the render will be given. Init chooses nodes with them in force.
-	// Of them it writes the run id, namespace, commit, keep, omit and tolerate.
+	// Set are the overrides, each as PATH=VALUE, that the render will be given.
+	// Of them it writes the run id, namespace, commit, keep, omit, replicas and tolerate.
 	Set []string
 	// Resolve, if set, maps image references to pinned ones, which Init writes in place of placeholders.
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
@@ -81,7 +81,7 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if !result.Report.OK {
 		return result, ctx.Err()
 	}
-	known := scaffold.Known{SourceSha: q.Spec.SourceSha, HasNodes: len(q.Spec.Nodes.Names) > 0 || q.Spec.Nodes.Count != nil}
+	known := scaffold.Known{SourceSha: q.Spec.SourceSha}
 	for _, source := range options.Inventory {
 		if source.Reader == nil {
 			known.InventoryFiles = append(known.InventoryFiles, filepath.ToSlash(source.Path))
@@ -132,7 +132,7 @@ func resolveEntries(ctx context.Context, entries []v1alpha1.ImageEntry,
 	pinned, err := resolve(ctx, refs)
 	for i, entry := range entries {
 		if ref, ok := pinned[entry.Image]; ok {
-			entries[i].Image = ref
+			entries[i].Image = render.WithDigest(entry.Image, ref)
 		}
 	}
 	if err != nil {

@@ -117,7 +117,7 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 		return nil, err
 	}
 	r := result.Report
-	r.Rendered, r.NodeNames, r.Images, r.OperatorInputs = true, run.Nodes, run.Images, run.OperatorInputs()
+	r.Rendered, r.NodeNames, r.Images, r.OperatorInputs = true, append([]string{}, run.Nodes...), run.Images, run.OperatorInputs()
 	r.Network, result.Secrets, result.Needs = run.Network, run.Secrets, run.Needs()
 	r.Resources, r.AcceptanceResources = refsOf(run.Pool), refsOf(run.Acceptance)
 	return result, nil

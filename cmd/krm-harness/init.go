@@ -18,8 +18,8 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [flags] BASE...",
 		Short: "Print a first Qualification for a base",
-		Long: `Init prints a commented Qualification with the fewest nodes on which the base fits, every unpinned
-image, and every object that would reach outside the run. What it cannot know is REPLACE_ME.`,
+		Long: `Init prints a commented Qualification with every unpinned image, a count for each autoscaled
+workload, and every object that would reach outside the run. What it cannot know is REPLACE_ME.`,
 		Example: `  krm-harness init --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base > qualification.yaml`,
 		Args:    needArgs("the base"),
 		RunE:    c.run,

@@ -28,7 +28,7 @@ func TestInitResolvesDigestsOrNamesTheImageThatHasNone(t *testing.T) {
 	}
 	digest, _ := index.Digest()
 	example := testutil.Root("examples", "overlays", "minimal")
-	for version, want := range map[string]string{":1": repository + "@" + digest.String(), ":2": repository + ":2"} {
+	for version, want := range map[string]string{":1": repository + ":1@" + digest.String(), ":2": repository + ":2"} {
 		base := strings.Replace(testutil.Read(t, example+"/base/web.yaml"), "registry.example/shop/web:latest", repository+version, 1)
 		if !strings.Contains(base, repository) {
 			t.Fatal("the example's image has changed")

@@ -189,7 +189,7 @@ func TestRenderResolvesTags(t *testing.T) {
 		t.Fatal(err)
 	}
 	digest, _ := empty.Image.Digest()
-	pinned := repository + "@" + digest.String()
+	pinned := repository + ":1@" + digest.String()
 	t.Chdir(testutil.Root("testdata", "isolation"))
 	render := func(image string, flags ...string) result {
 		base := "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: '" + image + "'}]}}"

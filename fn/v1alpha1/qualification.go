@@ -17,8 +17,8 @@ type QualificationSpec struct {
 	Namespace string `json:"namespace"`
 	// SourceSha is the commit under trial, as 40 or 64 hex digits.
 	SourceSha string `json:"sourceSha"`
-	// Nodes says where the run's pods may go.
-	Nodes NodeChoice `json:"nodes"`
+	// Nodes says where the run's pods may go. Without names or a count, the scheduler decides.
+	Nodes NodeChoice `json:"nodes,omitzero"`
 	// Images pins images by digest.
 	Images []ImageEntry `json:"images,omitempty"`
 	// Resources sets requests and limits.
@@ -47,7 +47,8 @@ type QualificationSpec struct {
 	Quota map[string]Quantity `json:"quota,omitempty"`
 	// Priority is the value of the run's PriorityClass: at most 0, and -1000 by default.
 	Priority *int32 `json:"priority,omitempty"`
-	// PodSecurity is the level that the namespace enforces: baseline (the default), restricted or privileged.
+	// PodSecurity is the level that the namespace enforces: baseline, restricted or privileged.
+	// By default it is baseline, or restricted if the source namespace enforces that.
 	PodSecurity string `json:"podSecurity,omitempty"`
 	// NamespaceLabels are added to the run's Namespace.
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
@@ -72,7 +73,7 @@ type Quantity string
 
 // NodeChoice names the run's nodes, or says how many to choose.
 type NodeChoice struct {
-	// Names are the nodes to use. Give either names or count.
+	// Names are the nodes to use. Give names, count or neither.
 	Names []string `json:"names,omitempty"`
 	// Count is how many nodes the tool chooses.
 	Count *int32 `json:"count,omitempty"`
@@ -82,9 +83,12 @@ type NodeChoice struct {
 	ReservedLabels map[string]string `json:"reservedLabels,omitempty"`
 	// Tolerate holds the keys of taints that leave a node eligible. The pods need tolerations of their own.
 	Tolerate []string `json:"tolerate,omitempty"`
-	// Spread is required (the default) for a hard spread of replicas over the nodes, or none.
+	// Spread is required (the default) for a hard spread of replicas over named or counted nodes, or none.
 	Spread string `json:"spread,omitempty"`
 }
+
+// Pinned reports whether the run is held to named or counted nodes.
+func (n NodeChoice) Pinned() bool { return len(n.Names) > 0 || n.Count != nil }
 
 // ImageEntry pins the images that it matches by container or by repository.
 type ImageEntry struct {
@@ -121,7 +125,7 @@ type ResourceEntry struct {
 type ReplicaEntry struct {
 	// Workload is a name or Kind/name.
 	Workload string `json:"workload"`
-	// Count is the number of replicas.
+	// Count is the number of replicas, and the minimum and maximum of the workload's autoscaler.
 	Count *int32 `json:"count"`
 }
 

@@ -124,8 +124,6 @@ func (v *qualificationProblems) identity(q *Qualification) {
 
 func (v *qualificationProblems) nodes(nodes NodeChoice) {
 	switch {
-	case len(nodes.Names) == 0 && nodes.Count == nil:
-		v.add("spec.nodes", "names or count is required", "list the nodes in spec.nodes.names, or set spec.nodes.count")
 	case len(nodes.Names) > 0 && nodes.Count != nil:
 		v.add("spec.nodes", "names and count exclude each other", "remove one of them")
 	case nodes.Count != nil && *nodes.Count < 1:

@@ -8,7 +8,7 @@ type RenderReport struct {
 	SourceSha string `json:"sourceSha"`
 	// Network says what the run may reach. It is nil when nothing was rendered.
 	Network *NetworkReport `json:"network,omitempty"`
-	// NodeNames are the nodes that the run is pinned to.
+	// NodeNames are the nodes that the run is pinned to, if any.
 	NodeNames []string `json:"nodeNames"`
 	// Resources are the rendered objects, in order.
 	Resources []ResourceRef `json:"resources"`

@@ -53,9 +53,10 @@ var (
 	SettingPath = renderError("setting-path",
 		"A setting's path does not lead to a value in the embedded JSON or YAML.",
 		"correct the path, or add the value to the base")
-	ReplicasAutoscaled = renderWarning("replicas-autoscaled",
-		"A replicas entry names a workload whose count an autoscaler controls.",
-		"omit the HorizontalPodAutoscaler, or remove the entry")
+	// No render gives this any more, and stored configs may name it.
+	_ = renderWarning("replicas-autoscaled",
+		"No longer reported: a replicas entry bounds the workload's autoscaler too.",
+		"remove it from spec.rules")
 )
 
 // Rules about nodes and what is already in the cluster.

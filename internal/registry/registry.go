@@ -72,6 +72,13 @@ func resolve(ctx context.Context, puller *remote.Puller, ref string) (string, er
 	defer cancel()
 	// Docker Hub counts a GET against its limit of pulls, and a HEAD not.
 	descriptor, err := puller.Head(ctx, parsed)
+	// Some registries refuse a HEAD, or answer it with no digest.
+	if answer, refused := errors.AsType[*transport.Error](err); err != nil && (!refused || answer.StatusCode == http.StatusMethodNotAllowed) {
+		var whole *remote.Descriptor
+		if whole, err = puller.Get(ctx, parsed); err == nil {
+			descriptor = &whole.Descriptor
+		}
+	}
 	if err != nil {
 		return "", fmt.Errorf("image %s: %s", ref, explain(parsed, err))
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -94,5 +95,30 @@ func TestAFailureNamesTheImageAndTheFixAndNoCredential(t *testing.T) {
 				t.Errorf("got %v and %v, want an error with %q", got, err, c.want)
 			}
 		})
+	}
+}
+
+func TestARegistryThatGivesHeadNoDigestIsAskedForTheManifest(t *testing.T) {
+	useDockerConfig(t, "{}")
+	for _, status := range []int{http.StatusOK, http.StatusMethodNotAllowed} {
+		store, pushed := server.New(server.Logger(log.New(io.Discard, "", 0))), new(atomic.Bool)
+		listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if pushed.Load() && r.Method == http.MethodHead {
+				w.WriteHeader(status)
+				return
+			}
+			store.ServeHTTP(w, r)
+		}))
+		t.Cleanup(listener.Close)
+		index, _ := random.Index(16, 1, 2)
+		tag, _ := name.NewTag(listener.Listener.Addr().String() + "/web:1")
+		if err := remote.WriteIndex(tag, index); err != nil {
+			t.Fatal(err)
+		}
+		pushed.Store(true)
+		hash, _ := index.Digest()
+		if got, err := Resolve(t.Context(), []string{tag.String()}); !strings.HasSuffix(got[tag.String()], "@"+hash.String()) {
+			t.Errorf("after a HEAD with %d: got %v, %v", status, got, err)
+		}
 	}
 }

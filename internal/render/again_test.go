@@ -27,10 +27,10 @@ func TestAPackageOfTheFirstReleaseRendersAgain(t *testing.T) {
 	if diff := cmp.Diff(asKubectl(t, want.Manifests), asKubectl(t, got.Manifests)); diff != "" {
 		t.Errorf("another config (-from the base +from the stored output):\n%s", diff)
 	}
-	// Only a Job and the generated objects are rendered in another way today.
+	// Only the workloads and the generated objects are rendered in another way today.
 	before, after := asKubectl(t, []byte(stored)), asKubectl(t, render(t, settings, stored, threeNodes).Manifests)
 	today := asKubectl(t, render(t, settings, read("base.yaml"), threeNodes).Manifests)
-	for _, name := range []string{"Job/migrate", "Namespace/qual", "PriorityClass/run", "ResourceQuota/qualification-ceiling"} {
+	for _, name := range []string{"Deployment/web", "Job/migrate", "Namespace/qual", "PriorityClass/run", "ResourceQuota/qualification-ceiling"} {
 		before[name] = today[name]
 	}
 	if diff := cmp.Diff(before, after); diff != "" {

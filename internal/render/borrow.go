@@ -131,8 +131,10 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	// A companion goes if all the workloads that it is for do.
 	goes := func(it *item) bool { return lends[it] != "" && !serves[it] }
 	companions, claims := map[*item][]*item{}, indexNames(b, b.ownedOf("PersistentVolumeClaim"))
-	for it, autoscaler := range autoscalersOf(b, indexNames(b, workloads)) {
-		companions[autoscaler] = []*item{it}
+	for it, autoscalers := range autoscalersOf(b, indexNames(b, workloads)) {
+		for _, a := range autoscalers {
+			companions[a.item] = []*item{it}
+		}
 	}
 	for _, it := range workloads {
 		companions[it] = []*item{it}

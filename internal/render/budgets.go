@@ -3,20 +3,20 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // relaxBudgets leaves out the PodDisruptionBudgets that would keep a node, which is shared, from being drained.
-func relaxBudgets(b *base, pods []pod, nodes []*inventory.Node, out *findings) {
+func relaxBudgets(b *base, pods []pod, out *findings) {
 	podLabels := make([]labels.Set, len(pods))
 	for i, p := range pods {
 		podLabels[i] = p.Labels
@@ -39,7 +39,7 @@ func relaxBudgets(b *base, pods []pod, nodes []*inventory.Node, out *findings) {
 				}
 			}
 		}
-		if why = cmp.Or(why, blockedDrain(budget.Get("spec"), covered, nodes)); why != "" {
+		if why = cmp.Or(why, blockedDrain(budget.Get("spec"), covered)); why != "" {
 			blocking[budget] = true
 			out.add(finding.BudgetBlocksDrain, budget.Get("spec"), "it is left out, since it would block a node's drain: "+why, "")
 		} else {
@@ -51,32 +51,35 @@ func relaxBudgets(b *base, pods []pod, nodes []*inventory.Node, out *findings) {
 }
 
 // blockedDrain says why a budget would not let all of its pods leave a node, or returns "".
-func blockedDrain(spec *manifest.Field, covered []pod, nodes []*inventory.Node) string {
+func blockedDrain(spec *manifest.Field, covered []pod) string {
 	var budget policyv1.PodDisruptionBudgetSpec
-	if len(spec.Decode(&budget)) > 0 || len(covered) == 0 || len(nodes) == 0 {
+	if len(spec.Decode(&budget)) > 0 || len(covered) == 0 {
 		return ""
 	}
 	most, least := 0, 0
 	for _, p := range covered {
-		most, least = most+p.workload.Replicas, least+p.least
+		most, least = most+p.workload.Replicas, least+p.workload.Replicas
+		if p.workload.Autoscaled {
+			least += max(1, p.workload.MinReplicas) - p.workload.Replicas
+		}
 	}
 	if least <= workload.MustStay(budget, least) {
 		return fmt.Sprintf("of %s, it lets none be evicted", text.Count(least, "pod"))
 	}
 	// Evicted pods that cannot start elsewhere use up the budget.
-	stranded := map[*inventory.Node]int{}
+	stranded := map[string]int{}
 	for _, p := range covered {
-		usable := p.usable(nodes)
-		for _, node := range usable {
-			if len(usable) == 1 || p.spread || slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread) {
-				stranded[node] += (p.workload.Replicas + len(usable) - 1) / len(usable)
+		spread := p.spread || slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread)
+		if n := len(p.nodes); n == 1 || spread && n <= p.workload.Replicas {
+			for _, node := range p.nodes {
+				stranded[node.Name] += (p.workload.Replicas + n - 1) / n
 			}
 		}
 	}
-	for _, node := range nodes {
+	for _, node := range slices.Sorted(maps.Keys(stranded)) {
 		if allowed := most - workload.MustStay(budget, most); stranded[node] > allowed {
 			return fmt.Sprintf("%s on %s would have no other node to go to, and it lets %d be unavailable",
-				text.Count(stranded[node], "pod"), node.Name, allowed)
+				text.Count(stranded[node], "pod"), node, allowed)
 		}
 	}
 	return ""

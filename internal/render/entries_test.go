@@ -84,10 +84,6 @@ func TestResourcesAndReplicas(t *testing.T) {
 		{name: "replicas are set", spec: "replicas: [{workload: web, count: 0}]", base: web,
 			want: map[string]string{"Deployment/web spec.replicas": "0"}},
 		{
-			name: "replicas under an autoscaler", spec: "replicas: [{workload: Deployment/web, count: 3}]", base: web + autoscaler,
-			findings: []string{"replicas-autoscaled spec.replicas[0].workload"},
-		},
-		{
 			name: "entries that match nothing", spec: "replicas: [{workload: db, count: 1}]\nresources: [{container: db, cpu: 1}]", base: web,
 			findings: []string{"entry-unmatched spec.replicas[0].workload", "entry-unmatched spec.resources[0].container"},
 		},

@@ -83,6 +83,9 @@ func newNamespace(cfg config, remembered memory) *manifest.Object {
 	labels := namespaceLabels(cfg)
 	delete(labels, corev1.LabelMetadataName)
 	setSorted(o.Get("metadata", "labels"), labels)
+	if value, has := remembered.Inherited[linkerdInject]; has {
+		o.Get("metadata", "annotations", linkerdInject).SetString(value)
+	}
 	remembered.Namespace = cfg.Spec.Namespace
 	record, _ := json.Marshal(remembered) // it holds only strings and numbers
 	o.Get("metadata", "annotations", memoryAnnotation).SetString(string(record))

@@ -32,7 +32,7 @@ func drawBase(t *rapid.T) string {
 		  ingress: [{from: [{podSelector: {}}, {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}]}]}`),
 	}
 	for i := range rapid.IntRange(1, 3).Draw(t, "workloads") {
-		pod := oneOf(t, "", "affinity: {}", "priority: 5",
+		pod := oneOf(t, "", "priority: 5",
 			"topologySpreadConstraints: [{maxSkew: 9, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]",
 			requiring("{matchExpressions: [{key: zone, operator: Exists}]}"), requiring("{matchExpressions: [{key: zone, operator: Exists}]}, "+
 				"{"+pin("n1")+"}"),
@@ -66,7 +66,8 @@ func drawConfig(t *rapid.T, settings string) string {
 	nodes := rapid.Permutation([]string{"n1", "n2", "n3"}).Draw(t, "nodes")[:rapid.IntRange(1, 3).Draw(t, "count")]
 	return config(oneOf(t, "run", "run-2", "on", "1e3"), oneOf(t, "qual", "qual-2", "012"), strings.Join([]string{
 		"keep: [Tenant" + oneOf(t, "", ", Service/shop/front") + "]\nomit: [CustomResourceDefinition]", settings,
-		"nodes: {names: [" + strings.Join(nodes, ", ") + "], spread: " + oneOf(t, "required", "none") + "}",
+		"nodes: {" + oneOf(t, "", "reservedLabels: {zone: b}, ", "names: ["+strings.Join(nodes, ", ")+"], ") +
+			"spread: " + oneOf(t, "required", "none") + "}",
 		"images: [{" + oneOf(t, "name", "container") + ": app, image: " + oneOf(t, "app@A", "app@B", "mirror.example/other@A") + "}]",
 		oneOf(t, unfenced, "network: {}", "network: {internet: true, allowTo: [{ports: [{protocol: TCP}]}]}"),
 		oneOf(t, "", "keyPrefix: example.dev"),

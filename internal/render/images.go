@@ -81,14 +81,16 @@ func resolveTags(uses []*imageUse, resolve Resolver, out *findings) {
 		switch ref := use.Field.String(); {
 		case image.CheckPinned(pinned[ref]) != nil:
 			out.add(finding.ImageUnresolved, use.Field, cmp.Or(reasons[ref], fmt.Sprintf("image %s got no digest: %v", ref, err)), "")
-		case use.workload.Template() == nil:
-			// Operators read their program's version from the tag.
-			_, _, digest := image.Split(pinned[ref])
-			use.Field.SetString(ref + "@" + digest)
 		default:
-			use.Field.SetString(pinned[ref])
+			use.Field.SetString(WithDigest(ref, pinned[ref]))
 		}
 	}
+}
+
+// WithDigest keeps a reference's tag, from which operators and people read the version.
+func WithDigest(ref, pinned string) string {
+	_, _, digest := image.Split(pinned)
+	return ref + "@" + digest
 }
 
 func unpinnedFix(use *imageUse) string {

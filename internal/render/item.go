@@ -97,8 +97,8 @@ type item struct {
 	stage   stage
 	// nameless is set on a hook that has only a generateName.
 	nameless bool
-	// firstSetting counts from 1 to the first entry of spec.settings for a ConfigMap. Checksums take ConfigMaps in this order.
-	firstSetting int
+	// configured is set on a ConfigMap that spec.settings names.
+	configured bool
 	// disowned is set on a file of kpt that has been given the run's own inventory.
 	disowned bool
 	// hostsRenamed is set when spec.hosts has left the item no public name but the run's.

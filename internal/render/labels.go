@@ -84,6 +84,7 @@ func withName(set map[string]string, namespace string) map[string]string {
 // namespaceLabels returns the labels that the run's namespace will have.
 func namespaceLabels(cfg config) map[string]string {
 	set := map[string]string{cfg.RunLabel(): cfg.id, enforceLabel: cfg.Spec.PodSecurity}
+	maps.Copy(set, cfg.inherited)
 	maps.Copy(set, cfg.Spec.NamespaceLabels)
 	return withName(set, cfg.Spec.Namespace)
 }

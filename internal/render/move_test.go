@@ -40,7 +40,7 @@ func TestMove(t *testing.T) {
 		},
 		{
 			name: "keyPrefix renames the label and the annotation",
-			spec: "keyPrefix: example.dev\nnamespaceLabels: {team: search}\npriority: 0\npodSecurity: privileged", base: web,
+			spec: anywhere + "keyPrefix: example.dev\nnamespaceLabels: {team: search}\npriority: 0\npodSecurity: privileged", base: web,
 			want: map[string]string{
 				"Deployment/web spec.template.metadata": "{labels: {app: web, example.dev/qualification-run: run}, annotations: " +
 					"{example.dev/source-sha: cccccccccccccccccccccccccccccccccccccccc}}",

@@ -23,7 +23,8 @@ func fenceRun(cfg config, b *base, out *findings) {
 	}
 	f := fence.Fence{Namespace: namespaceLabels(cfg)}
 	restricted, meant := confinePolicies(&f, b, out)
-	f.Openings = slices.Concat(fence.Configured(cfg.Spec.Network), borrowedOpenings(b), apiOpenings(cfg, b, out), exposures(b))
+	f.Openings = slices.Concat(fence.Configured(cfg.Spec.Network), borrowedOpenings(b), apiOpenings(cfg, b, out),
+		meshOpenings(cfg, b), exposures(b))
 	b.network = fence.Describe(slices.Concat(f.Openings, meant))
 	b.add(cfg, f.Policies()...)
 

@@ -11,7 +11,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/text"
-	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // chooseNodes checks the named nodes, or picks as many as the config counts.
@@ -29,6 +28,11 @@ func chooseNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []stri
 
 func hostname(node *inventory.Node) string { return node.Labels[corev1.LabelHostname] }
 
+// removalTaints mark a node that the cluster autoscaler or Karpenter is about to remove.
+var removalTaints = []string{
+	"DeletionCandidateOfClusterAutoscaler", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption",
+}
+
 // ineligible returns why the run may not use a node.
 func ineligible(cfg config, node *inventory.Node, alsoTolerate ...string) []string {
 	reasons := node.Ineligible(cfg.Spec.Nodes.ReservedLabels, slices.Concat(cfg.Spec.Nodes.Tolerate, alsoTolerate)...)
@@ -37,6 +41,9 @@ func ineligible(cfg config, node *inventory.Node, alsoTolerate ...string) []stri
 		if value, has := node.Labels[key]; !has || value != selector[key] {
 			reasons = append(reasons, fmt.Sprintf("has no label %s=%s", key, selector[key]))
 		}
+	}
+	if slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return slices.Contains(removalTaints, t.Key) }) {
+		reasons = append(reasons, "is being removed by an autoscaler")
 	}
 	if hostname(node) == "" {
 		reasons = append(reasons, "has no "+corev1.LabelHostname+" label")
@@ -100,7 +107,7 @@ func checkNamedNodes(cfg config, inv *inventory.Inventory, out *findings) (chose
 
 // pickNodes keeps earlier pins, so that a render does not move a running trial, and searches for the rest.
 func pickNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, trials trials, out *findings) []*inventory.Node {
-	count, ranking := int(*cfg.Spec.Nodes.Count), newRanking(cfg, inv, pods, pinned)
+	count, ranking := int(*cfg.Spec.Nodes.Count), newRanking(cfg, inv, eligibleNodes(cfg, inv), pods, pinned)
 	chosen := ranking.nodes(newSearch(ranking, trials).exactly(count))
 	if len(chosen) < count {
 		reportTooFew(cfg, inv, ranking, count, out)
@@ -124,33 +131,6 @@ func reportTooFew(cfg config, inv *inventory.Inventory, r *ranking, count int, o
 		fix = "change those constraints in the base, or lower spec.nodes.count"
 	}
 	out.add(finding.NodesTooFew, cfg.field("spec.nodes.count"), message, fix)
-}
-
-// neededTaints returns the keys of the taints on pools without which some pod has no node at all.
-func neededTaints(cfg config, inv *inventory.Inventory, pods []pod) (keys []string) {
-	eligible := eligibleNodes(cfg, inv)
-	for _, p := range pods {
-		d := needOf(p)
-		if p.workload.Kind == workload.DaemonSet || p.item.role == generated || slices.ContainsFunc(eligible, d.canUse) {
-			continue
-		}
-		var fewest []string
-		for _, node := range filter(inv.Nodes, d.canUse) {
-			var own []string
-			for _, taint := range node.Taints {
-				if taint.Effect != corev1.TaintEffectPreferNoSchedule {
-					own = addSorted(own, taint.Key)
-				}
-			}
-			if len(ineligible(cfg, node, own...)) == 0 && (fewest == nil || len(own) < len(fewest)) {
-				fewest = own
-			}
-		}
-		for _, key := range fewest {
-			keys = addSorted(keys, key)
-		}
-	}
-	return keys
 }
 
 // refuseTakenNames protects what a clean-up of the run would delete.

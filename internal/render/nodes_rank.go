@@ -59,7 +59,7 @@ type ranking struct {
 	cpu, memory, mostCPU, mostMemory int64
 }
 
-func newRanking(cfg config, inv *inventory.Inventory, pods []pod, pinned []string) *ranking {
+func newRanking(cfg config, inv *inventory.Inventory, eligible []*inventory.Node, pods []pod, pinned []string) *ranking {
 	pods = filter(pods, func(p pod) bool { return p.item.role != generated }) // the witness can use any node
 	r := &ranking{needs: len(pods)}
 	needs := make([]need, len(pods))
@@ -69,7 +69,7 @@ func newRanking(cfg config, inv *inventory.Inventory, pods []pod, pinned []strin
 		r.cpu += replicas * needs[i].requests[corev1.ResourceCPU]
 		r.memory += replicas * needs[i].requests[corev1.ResourceMemory]
 	}
-	for _, node := range eligibleNodes(cfg, inv) {
+	for _, node := range eligible {
 		c := newCandidate(cfg, inv, node, needs)
 		if len(pinned) > 0 {
 			c.stays = slices.Contains(pinned, node.Name)

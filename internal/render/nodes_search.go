@@ -43,7 +43,7 @@ func copies(objects []*manifest.Object) []*manifest.Object {
 
 // The search is bounded in proofs, not in time, so that it gives the same nodes on any machine.
 const (
-	// mostNodes is the largest set that a search for the fewest will try.
+	// mostNodes is how many of the nodes that rank first a search draws its sets from.
 	mostNodes = 256
 	// searchBudget is spent on sets that no preference leads to.
 	searchBudget = 96
@@ -118,61 +118,6 @@ func (s *search) exactly(count int) []int {
 	return slices.MaxFunc(s.tried, trial.compare).set
 }
 
-// fewest returns the smallest set found to fit, and true. Failing that, it returns one that fares best.
-func (s *search) fewest() ([]int, bool) {
-	var orders [][]int
-	for _, prefer := range preferences {
-		orders = append(orders, s.order(prefer, mostNodes))
-	}
-	all := orders[0]
-	if len(all) == 0 {
-		return nil, false
-	}
-	// A second push stays where the first is.
-	staying := len(filter(all, func(c int) bool { return s.candidates[c].stays }))
-	low, high, found := max(staying, 1)-1, 0, []int(nil)
-	for size := low + 1; found == nil && low < len(all); size = min(size+(size+1)/2, len(all)) {
-		if found, high = s.leading(orders, size), size; found == nil {
-			low = size
-		}
-	}
-	if found == nil && staying > 0 {
-		return slices.MaxFunc(s.tried, trial.compare).set, false
-	} else if found == nil {
-		return s.roomiestOfBest(), false
-	}
-	for high-low > 1 {
-		if set := s.leading(orders, (low+high)/2); set != nil {
-			found, high = set, len(set)
-		} else {
-			low = (low + high) / 2
-		}
-	}
-	for s.spent = 0; staying == 0 && len(found) > 1; {
-		// With the found nodes in front, the first sets to be tried are those less one of them.
-		smaller := s.among(slices.Concat(found, filter(all, func(c int) bool { return !slices.Contains(found, c) })), len(found)-1)
-		if smaller == nil {
-			break
-		}
-		found = smaller
-	}
-	return found, true
-}
-
-// leading returns the first nodes of an order, if they fit.
-func (s *search) leading(orders [][]int, size int) []int {
-	for _, order := range orders {
-		set, unknowns := order[:min(size, len(order))], s.unknowns
-		if s.serving(set) == s.serving(order) && s.fits(set) {
-			return set
-		}
-		if s.unknowns > unknowns {
-			break // more nodes make a proof easier, and others of the same number do not
-		}
-	}
-	return nil
-}
-
 // among tries the sets of one size, those of the first nodes first, until one fits or the budget is spent.
 func (s *search) among(order []int, size int) []int {
 	const mostSets = 20000
@@ -189,22 +134,6 @@ func (s *search) among(order []int, size int) []int {
 		}
 	}
 	return nil
-}
-
-// roomiestOfBest takes more nodes than the best verdict needs. Where nothing is promised, room is what
-// helps, and where nothing fits, the proof should not seem to blame the choice.
-func (s *search) roomiestOfBest() []int {
-	best := slices.MaxFunc(s.tried, trial.compare)
-	limit := 2*len(best.set) + 1
-	if readable := 16; grades[best.worst] == v1alpha1.DoesNotFit {
-		limit = max(limit, readable)
-	}
-	for _, t := range s.tried {
-		if t.compare(best) == 0 && len(t.set) > len(best.set) && len(t.set) <= limit {
-			best = t
-		}
-	}
-	return best.set
 }
 
 // subsets yields each subset of a size, all those of the first n elements before any with a later one. It reuses the slice.

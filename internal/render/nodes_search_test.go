@@ -50,7 +50,7 @@ func gpuNode(name string) string {
 	return node(name, "", "taints: [{key: nvidia.com/gpu, effect: NoSchedule}]", "cpu: 8, nvidia.com/gpu: 1")
 }
 
-func TestInitTakesTheFewestNodesThatFit(t *testing.T) {
+func TestCountFindsTheFewNodesThatFit(t *testing.T) {
 	const host = "kubernetes.io/hostname"
 	for _, c := range []struct {
 		name, base, inventory string
@@ -66,23 +66,12 @@ func TestInitTakesTheFewestNodesThatFit(t *testing.T) {
 			alike(30, "cpu: 8") + gpuNode("g1") + gpuNode("g2") + gpuNode("g3"), 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			spec, result := initConfig(t, c.base, c.inventory, "spec.sourceSha="+strings.Repeat("c", 40))
-			if len(spec.Nodes.Names) != c.want {
-				t.Errorf("got %v, want %d nodes", spec.Nodes.Names, c.want)
-			}
-			report := render(t, string(result.Config), c.base, c.inventory).Report
+			nodes := fmt.Sprintf("nodes: {count: %d, tolerate: [nvidia.com/gpu]}", c.want)
+			report := render(t, config("run", "qual", fenced+nodes), c.base, c.inventory).Report
 			if !report.OK || report.Scenarios.Install.Verdict != v1alpha1.Fits || report.Scenarios.Rollout.Verdict != v1alpha1.Fits {
 				t.Errorf("the render does not fit: %+v", report.Findings)
 			}
 		})
-	}
-}
-
-func TestInitChoosesNodesForPodsThatTheUserMustStillAllow(t *testing.T) {
-	base := deployment("web", "replicas: 2, "+recreate, "", "ports: [{containerPort: 80, hostPort: 80}]")
-	spec, result := initConfig(t, base, alike(9, "cpu: 8"))
-	if len(spec.Nodes.Names) != 2 || spec.PodSecurity != "" || result.Report.Findings[0].Rule != "pod-security" {
-		t.Errorf("got %+v:\n%s", result.Report.Findings, result.Config)
 	}
 }
 
@@ -109,10 +98,6 @@ func TestTheRunIDDecidesAmongNodesOfAboutTheSameRoom(t *testing.T) {
 	for i := range 12 {
 		id := fmt.Sprint("pr-", i)
 		counted := render(t, config(id, "qual", "nodes: {count: 1}"), web, inventory).Report.NodeNames
-		spec, _ := initConfig(t, web, inventory, "metadata.name="+id)
-		if diff := cmp.Diff(counted, spec.Nodes.Names); diff != "" {
-			t.Errorf("%s: count and init differ:\n%s", id, diff)
-		}
 		chosen[counted[0]] = true
 	}
 	if len(chosen) < 4 || chosen["a01"] {
@@ -123,8 +108,9 @@ func TestTheRunIDDecidesAmongNodesOfAboutTheSameRoom(t *testing.T) {
 func TestASecondPushStaysWhereItsPodsAre(t *testing.T) {
 	for _, name := range []string{"a02", "a05"} {
 		inventory := alike(8, "cpu: 8") + resident("qual-pr-7", "krm-harness.dev/qualification-run: pr-7", name, "100m")
-		if spec, _ := initConfig(t, web, inventory, "metadata.name=pr-7"); !cmp.Equal(spec.Nodes.Names, []string{name}) {
-			t.Errorf("got %v, want %s", spec.Nodes.Names, name)
+		report := render(t, config("pr-7", "qual-pr-7", "nodes: {count: 1}"), web, inventory).Report
+		if !cmp.Equal(report.NodeNames, []string{name}) {
+			t.Errorf("got %+v, want %s", report, name)
 		}
 	}
 }
@@ -137,9 +123,9 @@ func TestATaintedPoolIsUsedOnlyWhenTolerated(t *testing.T) {
 		{name: "with", spec: "nodes: {count: 1, tolerate: [nvidia.com/gpu]}", base: train, inventory: inventory,
 			want: map[string]string{"Deployment/train POD.TERMS": pins("g1")}},
 	})
-	for base, want := range map[string][]string{train: {"nvidia.com/gpu"}, deployment("web", "", onGPUs, ""): nil} {
-		if spec, _ := initConfig(t, base, inventory); !cmp.Equal(spec.Nodes.Tolerate, want) {
-			t.Errorf("init tolerates %v, want %v, for %s", spec.Nodes.Tolerate, want, base)
+	for inventory, want := range map[string][]string{gpuNode("g1"): {"nvidia.com/gpu"}, inventory: nil} {
+		if spec, _ := initConfig(t, train, inventory); !cmp.Equal(spec.Nodes.Tolerate, want) {
+			t.Errorf("init tolerates %v, want %v, for %s", spec.Nodes.Tolerate, want, inventory)
 		}
 	}
 }

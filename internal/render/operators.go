@@ -21,7 +21,7 @@ func operatorFields(it *item) []workload.Fields {
 	return workload.FieldsOf(it.Object)
 }
 
-// placeOperators pins operators' pods, and gives them the run's priority and label, where their kinds have fields for it.
+// placeOperators gives operators' pods the run's priority and label, where their kinds have fields for it.
 func placeOperators(cfg config, b *base, out *findings) {
 	for _, it := range b.moved {
 		if it.Template() == nil && it.SignOfPods() != nil {
@@ -31,10 +31,8 @@ func placeOperators(cfg config, b *base, out *findings) {
 		for i := range operatorFields(it) {
 			p := operatorFields(it)[i]
 			var lacks []string
-			if p.NodeAffinity == nil {
+			if p.NodeAffinity == nil && (cfg.Spec.Nodes.Pinned() || labelRequirements(cfg.Spec.Nodes, nil) != nil) {
 				lacks = append(lacks, "may run on any node")
-			} else if len(b.memory.Nodes) > 0 {
-				pinTerms(it.track(requiredTerms(p.NodeAffinity)), b.memory.Nodes)
 			}
 			if p.Priority == nil {
 				lacks = append(lacks, "do not get the run's priority")
@@ -64,7 +62,7 @@ func verifyOperators(cfg config, b *base, out *findings) {
 	for _, it := range b.moved {
 		for _, p := range operatorFields(it) {
 			if p.NodeAffinity != nil {
-				verifyPins(requiredTerms(p.NodeAffinity), b.earlier.Nodes, out)
+				verifyNodes(cfg, b, requiredTerms(p.NodeAffinity), out)
 			}
 			if p.Priority != nil {
 				out.altered(p.Priority, b.className(cfg))

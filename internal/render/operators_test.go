@@ -51,7 +51,7 @@ func TestOperators(t *testing.T) {
 				"spec: {replicas: 2, workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}, strategy: {blueGreen: {activeService: web}}}"),
 		},
 		{
-			name: "KEDA's maximum is budgeted", want: map[string]string{hardLimit + "pods": `"10"`},
+			name: "KEDA's maximum is budgeted", want: map[string]string{hardLimit + "pods": `"16"`},
 			base: web + object("keda.sh/v1alpha1", "ScaledObject", "shop/s", "spec: {scaleTargetRef: {name: web}, maxReplicaCount: 8}"),
 		},
 		{

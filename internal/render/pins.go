@@ -1,6 +1,7 @@
 package render
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,7 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 func nodeTerms(template *manifest.Field) *manifest.Field {
@@ -19,14 +23,93 @@ func requiredTerms(nodeAffinity *manifest.Field) *manifest.Field {
 	return nodeAffinity.Get("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 }
 
-// pinNodes confines every pod to the chosen nodes.
-func pinNodes(workloads []*item, nodes []string) {
-	if len(nodes) == 0 {
-		return
+// daemonNodes is the number of nodes that a DaemonSet is held to in a run that is not pinned.
+const daemonNodes = 2
+
+// keepNode are the annotations that ask Karpenter and the cluster autoscaler not to remove a pod's node.
+var keepNode = map[string]string{"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+
+// placePods pins every pod to the run's nodes. If it has none, the config's labels become node affinity, and only DaemonSets are pinned.
+func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) {
+	required := labelRequirements(cfg.Spec.Nodes, inv)
+	if !cfg.Spec.Nodes.Pinned() {
+		nodes = filter(inv.Nodes, func(node *inventory.Node) bool { return len(ineligible(cfg, node, taintKeys(node)...)) == 0 })
 	}
-	for _, it := range workloads {
-		pinTerms(it.track(nodeTerms(it.Template())), nodes)
+	placed := sets.New[*yaml.Node]()
+	for i, p := range pods {
+		pods[i].nodes = filter(nodes, p.filter.CanUse)
+		pins := b.memory.Nodes
+		if !cfg.Spec.Nodes.Pinned() && p.workload.Kind == workload.DaemonSet {
+			ranked := newRanking(cfg, inv, pods[i].nodes, pods[i:i+1], nil)
+			pods[i].nodes = ranked.nodes(ranked.order(preferences[0], daemonNodes))
+			// One that has no node today must not spread over a new pool.
+			if pins = nodeNames(pods[i].nodes); len(pins) == 0 {
+				pins = nodeNames(inv.Nodes[:min(1, len(inv.Nodes))])
+			}
+		}
+		// A Rollout's template may be that of another workload, which is among the pods too.
+		it, affinity := p.item, p.workload.Fields.NodeAffinity
+		if affinity == nil || it.borrows || it.role == kept || len(pins)+len(required) == 0 {
+			continue
+		}
+		// Groups of pods may share a field, which one of them may have created.
+		terms := requiredTerms(it.Get().Lookup(affinity.Path()))
+		if placed.Has(terms.Node()) {
+			continue
+		}
+		if it.track(terms); len(pins) > 0 {
+			pinTerms(terms, pins)
+		} else {
+			requireLabels(terms, required)
+		}
+		if placed.Insert(terms.Node()); cfg.Spec.Nodes.Pinned() && it.Template() != nil && p.workload.Kind != workload.DaemonSet {
+			for _, key := range slices.Sorted(maps.Keys(keepNode)) {
+				it.track(it.Template().Get("metadata", "annotations", key)).SetString(keepNode[key])
+			}
+		}
 	}
+}
+
+func taintKeys(node *inventory.Node) (keys []string) {
+	for _, taint := range node.Taints {
+		keys = append(keys, taint.Key)
+	}
+	return keys
+}
+
+// labelRequirements are those of the config, and the label that always reserves a node if the cluster uses it.
+func labelRequirements(choice v1alpha1.NodeChoice, inv *inventory.Inventory) (required []corev1.NodeSelectorRequirement) {
+	add := func(operator corev1.NodeSelectorOperator, set map[string]string) {
+		for _, key := range slices.Sorted(maps.Keys(set)) {
+			required = append(required, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: []string{set[key]}})
+		}
+	}
+	add(corev1.NodeSelectorOpIn, choice.Selector)
+	add(corev1.NodeSelectorOpNotIn, choice.ReservedLabels)
+	const system = "alibabacloud.com/system-nodepool"
+	if inv != nil && slices.ContainsFunc(inv.Nodes, func(node *inventory.Node) bool { return node.Labels[system] == "true" }) {
+		add(corev1.NodeSelectorOpNotIn, map[string]string{system: "true"})
+	}
+	return required
+}
+
+// requireLabels adds to each of the base's terms, since they are alternatives.
+func requireLabels(terms *manifest.Field, required []corev1.NodeSelectorRequirement) {
+	open := filter(terms.Items(), func(term *manifest.Field) bool { return !isEmptyTerm(term) })
+	if len(terms.Items()) == 0 {
+		open = append(open, terms.Append())
+	}
+	for _, term := range open {
+		for _, r := range missingFrom(term, required) {
+			term.Get("matchExpressions").Append().SetNode(r.Node())
+		}
+	}
+}
+
+func missingFrom(term *manifest.Field, required []corev1.NodeSelectorRequirement) []*manifest.Field {
+	return filter(manifest.FieldOf(required).Items(), func(r *manifest.Field) bool {
+		return !slices.ContainsFunc(term.Get("matchExpressions").Items(), func(e *manifest.Field) bool { return manifest.Equal(e, r) })
+	})
 }
 
 // pinTerms repeats each of the base's terms for each node, since terms are alternatives and matchFields takes one value.

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -22,14 +21,11 @@ type pod struct {
 	filter   *workload.NodeFilter
 	// insecure holds its violations of the run's Pod Security level.
 	insecure []string
-	// least is the number of replicas to which an autoscaler may bring it down.
-	least int
+	// nodes are those of the run that the pod can use.
+	nodes []*inventory.Node
 	// spread is set once the render has given it a spread.
 	spread bool
 }
-
-// usable returns those of the nodes that the pod's own constraints allow.
-func (p pod) usable(nodes []*inventory.Node) []*inventory.Node { return filter(nodes, p.filter.CanUse) }
 
 // place is where findings about the pod point.
 func (p pod) place() *manifest.Field {
@@ -54,15 +50,7 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 	if !cfg.invalid {
 		*out = append(append(*out, invalid...), invalidDefaults...)
 	}
-	minima := map[*item]int{}
-	for it, autoscaler := range autoscalersOf(b, indexNames(b, b.workloads)) {
-		path := "spec.minReplicas"
-		if scales := autoscaler.Info().Scales; scales != nil {
-			path = scales.Min
-		}
-		least, _ := autoscaler.Get().Lookup(path).Int()
-		minima[it] = max(1, int(least))
-	}
+	level := namespaceLabels(cfg)[enforceLabel]
 	for _, w := range workloads {
 		admitted, refusals := defaults.Pod(w)
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
@@ -70,10 +58,9 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 			out.add(finding.PodInvalid, p.place(), strings.Join(refusals, "; "), "")
 		}
 		// An operator fills in the security context.
-		if !w.LowerBound && (cfg.Spec.PodSecurity == "baseline" || cfg.Spec.PodSecurity == "restricted") {
-			p.insecure = defaults.PodSecurity(cfg.Spec.PodSecurity, admitted)
+		if !w.LowerBound && (level == "baseline" || level == "restricted") {
+			p.insecure = defaults.PodSecurity(level, admitted)
 		}
-		p.least = cmp.Or(minima[p.item], w.Replicas)
 		pods = append(pods, p)
 	}
 	return pods
@@ -87,7 +74,7 @@ func guardPods(cfg config, b *base, pods []pod, out *findings) {
 	for _, p := range pods {
 		if len(p.insecure) > 0 {
 			out.add(finding.PodSecurityRefused, p.place(),
-				fmt.Sprintf("the %s level refuses its pods: %s", cfg.Spec.PodSecurity, strings.Join(p.insecure, "; ")), "")
+				fmt.Sprintf("the %s level refuses its pods: %s", namespaceLabels(cfg)[enforceLabel], strings.Join(p.insecure, "; ")), "")
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // quotaName names the generated ResourceQuota.
@@ -53,9 +54,10 @@ func ceiling(cfg config, b *base, need admission.Demand, pods []pod, out *findin
 	for _, reserved := range b.memory.Acceptance {
 		computed = without(computed, reserved.Unset)
 	}
-	hard := map[string]string{}
+	hard, terminating := map[string]string{}, terminatingUsage(pods)
 	for _, dimension := range operatorRoom(b, need, pods, computed, out) {
-		amount := need.Usage[dimension]
+		amount := need.Usage[dimension].DeepCopy()
+		amount.Add(terminating[dimension])
 		hard[string(dimension)] = amount.String()
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
@@ -67,6 +69,19 @@ func ceiling(cfg config, b *base, need admission.Demand, pods []pod, out *findin
 		hard[name] = string(override)
 	}
 	return hard
+}
+
+// terminatingUsage is what old pods hold beyond the surge. A Deployment does not wait for them to be gone, so all of them
+// may still be there when the last new one starts. Without this room it is only slower, so an override need not have it.
+func terminatingUsage(pods []pod) admission.Usage {
+	usage := admission.Usage{}
+	for _, p := range pods {
+		surge, _ := p.workload.Allowances(len(p.nodes))
+		if peak, _ := p.workload.Peak(len(p.nodes)); p.workload.Update == workload.Rolling && (surge > 0 || p.revisionLabel() != "") {
+			usage.Add(admission.PodUsage(p.Pod), peak-2*surge)
+		}
+	}
+	return usage
 }
 
 // boundable returns the CPU and memory dimensions that every pod sets, and warns of the others.
@@ -126,11 +141,11 @@ func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceNam
 }
 
 // demandOf returns what the run takes from a quota at the peak of a rollout.
-func demandOf(b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) admission.Demand {
+func demandOf(b *base, inv *inventory.Inventory, pods []pod) admission.Demand {
 	defaults, _ := admission.NewDefaults(b.valid(), inv) // readPods has reported the findings
 	need := defaults.NewDemand()
 	for _, p := range pods {
-		need.AddWorkload(p.workload, p.Pod, len(p.usable(nodes)))
+		need.AddWorkload(p.workload, p.Pod, len(p.nodes))
 	}
 	for _, it := range b.moved {
 		need.AddObject(it.Object)

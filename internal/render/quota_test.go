@@ -14,8 +14,8 @@ func TestQuota(t *testing.T) {
 	unlimited := deployment("web", "", "", "resources: {requests: {cpu: 100m, memory: 1Mi}}")
 	const claim = "spec: {resources: {requests: {storage: 1Gi}}}"
 	runCases(t, []renderCase{
-		{name: "one replica under an HPA from 2 to 10 is sized for 10 and their surge", base: deployment("web", "replicas: 1", "", "") +
-			autoscaler, want: map[string]string{hard + "pods": `"13"`, hard + "limits.cpu": "1300m"}},
+		{name: "one replica under an HPA from 2 to 10 is sized for 10 and 10 that terminate", base: deployment("web", "replicas: 1", "", "") +
+			autoscaler, want: map[string]string{hard + "pods": `"20"`, hard + "limits.cpu": `"2"`}},
 		{name: "Recreate has no surge", base: deployment("web", "replicas: 4, strategy: {type: Recreate}", "", ""),
 			want: map[string]string{hard + "pods": `"4"`}},
 		{name: "a DaemonSet runs on the chosen nodes that it can use", spec: "nodes: {names: [n1, n2, n3]}",

@@ -44,6 +44,8 @@ type memory struct {
 	// Borrowed and APIServer are what the fence lets through, as the cluster or the base gave it.
 	Borrowed  []loan   `json:"borrowed,omitempty"`
 	APIServer []string `json:"apiServer,omitempty"`
+	// Inherited are the labels and the annotation that the Namespace has from the source namespaces.
+	Inherited map[string]string `json:"inherited,omitempty"`
 	// Absent are the names by which entries can mean what was left out for a borrowed Service.
 	Absent []string `json:"absent,omitempty"`
 	// Namespace is the run's own, which tells a run from a copy of its Namespace.

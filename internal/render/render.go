@@ -85,6 +85,7 @@ func Render(in Input) *Result {
 	}
 	b := takeBack(in.Items, out)
 	classify(cfg, b, out)
+	inheritNamespace(cfg, b, inv)
 	borrowServices(cfg, b, out)
 	chooseSecrets(cfg, b, out)
 	pickAcceptance(cfg, b, out)
@@ -126,19 +127,16 @@ func Render(in Input) *Result {
 	if b.memory.Nodes = cfg.Spec.Nodes.Names; len(b.memory.Nodes) == 0 {
 		b.memory.Nodes = nodeNames(nodes)
 	}
-	pinNodes(b.workloads, b.memory.Nodes)
-	if b.witness != nil {
-		pinNodes([]*item{b.witness}, b.memory.Nodes)
-	}
+	placePods(cfg, b, inv, pods, nodes)
 	placeOperators(cfg, b, out)
-	spreadReplicas(cfg, b, pods, nodes, out)
-	relaxBudgets(b, pods, nodes, out)
+	spreadReplicas(cfg, b, pods, out)
+	relaxBudgets(b, pods, out)
 	refuseTakenNames(cfg, inv, out)
 
-	need := demandOf(b, inv, pods, nodes)
+	need := demandOf(b, inv, pods)
 	reserve(b, pods, need)
 	reserveSolvers(b, need)
-	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, nodes, need)
+	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, need)
 	hard := ceiling(cfg, b, need, pods, out)
 	fresh := append([]*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}, b.fresh...)
 	precedeEarly(fresh, b.items)
@@ -167,10 +165,12 @@ type config struct {
 	invalid         bool
 	preferredImages []string
 	cluster         Cluster
+	// inherited are the labels that the run's namespace takes over from the source namespaces.
+	inherited map[string]string
 }
 
 func newConfig(in Input) config {
-	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages, in.Cluster}
+	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages, in.Cluster, map[string]string{}}
 }
 
 // field returns a field of the config, by a path made like a message.

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/quantity"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // setResources applies the entries for named containers, in order, and then
@@ -97,10 +97,12 @@ func setReplicas(cfg config, b *base, out *findings) {
 		}
 		it := found[0]
 		it.track(replicasField(it)).SetInt(int64(*entry.Count))
-		if autoscaler := autoscalers[it]; autoscaler != nil {
-			out.add(finding.ReplicasAutoscaled, field,
-				fmt.Sprintf("%s %s scales %s, and the run is sized for its maximum", autoscaler.Kind(), autoscaler.Name(), it.Name()),
-				"omit the "+autoscaler.Kind()+", or remove the entry")
+		for _, a := range autoscalers[it] {
+			for _, bound := range []*manifest.Field{a.MinField, a.MaxField} {
+				if bound != nil {
+					a.item.track(bound).SetInt(max(1, int64(*entry.Count)))
+				}
+			}
 		}
 	}
 }
@@ -116,28 +118,21 @@ func replicasField(it *item) *manifest.Field {
 	return nil
 }
 
-// scaleTarget returns an autoscaler's reference to its workload, and nil for any other item.
-func scaleTarget(it *item) *manifest.Field {
-	if it.Is("HorizontalPodAutoscaler") {
-		return it.Get("spec", "scaleTargetRef")
-	}
-	if scales := it.Info().Scales; scales != nil {
-		return it.Get().Lookup(scales.Target)
-	}
-	return nil
+// autoscaler is an item that scales a workload.
+type autoscaler struct {
+	workload.Autoscaler
+	item *item
 }
 
-// autoscalersOf maps workloads to the items that scale them.
-func autoscalersOf(b *base, scalable nameIndex) map[*item]*item {
-	autoscalers := map[*item]*item{}
+func autoscalersOf(b *base, scalable nameIndex) map[*item][]autoscaler {
+	found := map[*item][]autoscaler{}
 	for _, it := range b.moved {
-		if target := scaleTarget(it); target != nil {
-			for _, scaled := range scalable.referredTo(target.Get("name").String()) {
-				if scaled.Kind() == cmp.Or(target.Get("kind").String(), "Deployment") {
-					autoscalers[scaled] = it
-				}
+		for _, a := range workload.Autoscalers([]*manifest.Object{it.Object}) {
+			_, name := a.Target()
+			for _, scaled := range filter(scalable.referredTo(name), func(scaled *item) bool { return a.Scales(scaled.Object) }) {
+				found[scaled] = append(found[scaled], autoscaler{a, it})
 			}
 		}
 	}
-	return autoscalers
+	return found
 }

@@ -15,7 +15,7 @@ import (
 
 // reserveRunning leaves room for what the pods of an earlier push take beyond their successors. They hold the quota
 // until they are replaced, so that a push which asks for less could otherwise never start.
-func reserveRunning(cfg config, running []*inventory.Pod, pods []pod, nodes []*inventory.Node, need admission.Demand) {
+func reserveRunning(cfg config, running []*inventory.Pod, pods []pod, need admission.Demand) {
 	if len(running) == 0 {
 		return
 	}
@@ -23,12 +23,13 @@ func reserveRunning(cfg config, running []*inventory.Pod, pods []pod, nodes []*i
 	for i, p := range pods {
 		byName[p.workload.Name], places[i] = append(byName[p.workload.Name], i), p.workload.Replicas
 		if p.workload.Kind == workload.DaemonSet {
-			places[i] = len(p.usable(nodes))
+			places[i] = len(p.nodes)
 		}
 	}
+	hasBare := slices.ContainsFunc(pods, func(p pod) bool { return p.workload.Kind == workload.Pod })
 	for _, old := range running {
 		// A bare Pod of the base is not replaced beside itself.
-		if old.Owner == "" && inventory.Labels(old.Labels).Has(cfg.RunLabel()) {
+		if old.Owner == "" && hasBare && inventory.Labels(old.Labels).Has(cfg.RunLabel()) {
 			continue
 		}
 		usage, surplus := usageOf(old), old.Count()

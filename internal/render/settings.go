@@ -1,9 +1,9 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,7 +32,7 @@ func applySettings(cfg config, b *base, out *findings) {
 		}
 		for _, it := range configMaps.named("ConfigMap", setting.ConfigMap, entry.Get("configMap"), out) {
 			applySetting(it, setting, entry, out)
-			it.firstSetting = cmp.Or(it.firstSetting, i+1)
+			it.configured = true
 		}
 	}
 }
@@ -84,40 +84,47 @@ func httpsProblem(value string) string {
 	return ""
 }
 
-// annotateChecksums makes a changed setting change the templates that read it,
-// since only that starts a rollout.
+const checksumSuffix = "/settings-checksum"
+
+// annotateChecksums makes a changed ConfigMap or Secret change the templates that read it, since only that starts a rollout.
 func annotateChecksums(cfg config, b *base) {
-	configured := indexConfigured(b)
+	held, sums := indexNames(b, b.ownedOf("ConfigMap", "Secret")), map[*item][]byte{}
 	for _, it := range b.workloads {
-		configMaps := configuredInputs(configured, it)
-		if configMaps == nil {
+		inputs := heldInputs(held, it)
+		if inputs == nil {
 			continue
 		}
 		sum := sha256.New()
-		for _, configMap := range configMaps {
-			fmt.Fprintf(sum, "%q", configMap.Get("data").StringMap())
+		for _, input := range inputs {
+			if sums[input] == nil {
+				sums[input] = contentSum(input)
+			}
+			sum.Write(sums[input])
 		}
 		it.track(it.Template().Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x",
 			sum.Sum(nil)))
 	}
 }
 
-const checksumSuffix = "/settings-checksum"
-
-func indexConfigured(b *base) nameIndex {
-	return indexNames(b, filter(b.moved, func(it *item) bool { return it.firstSetting > 0 }))
-}
-
-// configuredInputs returns the ConfigMaps with settings that a workload reads.
-func configuredInputs(configured nameIndex, it *item) (found []*item) {
-	if len(configured.all) == 0 {
-		return nil
-	}
-	for _, in := range manifest.Inputs(it.Template()) {
-		if in.Kind == "ConfigMap" {
-			found = append(found, configured.referredTo(in.Name)...)
+// contentSum gives only two bytes for a Secret, which are too few for a reader of the pods to confirm a guess of its values.
+func contentSum(it *item) []byte {
+	sum := sha256.New()
+	for _, section := range []string{"data", "binaryData", "stringData"} {
+		values := it.Get(section).StringMap()
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			fmt.Fprintf(sum, "%q %d %s", key, len(values[key]), values[key])
 		}
 	}
-	slices.SortFunc(found, func(a, b *item) int { return cmp.Or(a.firstSetting-b.firstSetting, a.index-b.index) })
+	if it.Is("Secret") {
+		return sum.Sum(nil)[:2]
+	}
+	return sum.Sum(nil)
+}
+
+// heldInputs returns the ConfigMaps and Secrets of the base that a workload reads.
+func heldInputs(held nameIndex, it *item) (found []*item) {
+	for _, in := range manifest.Inputs(it.Template()) {
+		found = append(found, filter(held.referredTo(in.Name), func(input *item) bool { return input.Kind() == in.Kind && !in.Pull })...)
+	}
 	return slices.Compact(found)
 }

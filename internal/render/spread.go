@@ -10,20 +10,19 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // spreadReplicas keeps a workload's replicas from sharing one node, where the
 // trial would say nothing about running on several.
-func spreadReplicas(cfg config, b *base, pods []pod, nodes []*inventory.Node, out *findings) {
-	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone {
+func spreadReplicas(cfg config, b *base, pods []pod, out *findings) {
+	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !cfg.Spec.Nodes.Pinned() {
 		return
 	}
 	claims := indexNames(b, b.ownedOf("PersistentVolumeClaim"))
 	for i, p := range pods {
-		domains := min(p.workload.Replicas, len(p.usable(nodes)))
+		domains := min(p.workload.Replicas, len(p.nodes))
 		selector := p.item.Get("spec", "selector")
 		if !p.isSpreadable() || domains < 2 || !selector.Exists() || slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread) {
 			continue

@@ -8,20 +8,19 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Survey is what a first Qualification for a base has to say.
 type Survey struct {
 	// ID and Namespace are the config's, or else in use neither in the base nor in the inventory.
 	ID, Namespace string
-	// Eligible are all nodes that a run may use, and Chosen the fewest of them on which it fits.
-	Eligible, Chosen []string
-	// Fits is false if the proof promised that on no nodes.
-	Fits bool
-	// Tolerate are the taints of the pools that the templates need.
+	// HasNodes is set if the inventory has any.
+	HasNodes bool
+	// Tolerate are the config's, or the taints that the witness needs in a cluster where every node has one.
 	Tolerate []string
-	// Refused lists the other nodes with their reasons.
-	Refused string
+	// Replicas are the config's, and hold each other autoscaled workload at its minimum.
+	Replicas []v1alpha1.ReplicaEntry
 	// Images pin what is unpinned. Their Image is the base's reference, which lacks a digest.
 	Images []v1alpha1.ImageEntry
 	// Omit, Keep and Undecided are the objects that a render refuses until the config names them.
@@ -50,21 +49,21 @@ func NewSurvey(in Input) *Survey {
 	s.decide(in, first)
 	spec.Omit, spec.Keep = entriesOf(s.Omit), entriesOf(s.Keep)
 
-	settled, cfg, inv := renderCopies(in, nil), newConfig(in), in.Inventory
-	s.Images = missingImageEntries(settled.base)
-	out := findings(filter(settled.Findings, remains))
-	spec.Nodes.Tolerate = slices.Concat(spec.Nodes.Tolerate, neededTaints(cfg, inv, settled.pods))
-	s.Tolerate, s.Eligible, s.Refused = spec.Nodes.Tolerate, nodeNames(eligibleNodes(cfg, inv)), refusals(cfg, inv)
-	if len(inv.Nodes) > 0 && len(spec.Nodes.Names) == 0 && spec.Nodes.Count == nil {
-		// Pods that the level refuses fit nowhere. The nodes are chosen for when the user has settled that.
-		spec.PodSecurity = "privileged"
-		ranking := newRanking(cfg, inv, settled.pods, settled.base.earlier.Nodes)
-		set, fits := newSearch(ranking, newTrials(in)).fewest()
-		if s.Chosen, s.Fits = nodeNames(ranking.nodes(set)), fits; len(set) == 0 {
-			reportTooFew(cfg, inv, ranking, 1, &out)
+	settled := renderCopies(in, nil)
+	s.Images, s.Findings, s.HasNodes = missingImageEntries(settled.base), filter(settled.Findings, remains), len(in.Inventory.Nodes) > 0
+	s.Tolerate, s.Replicas = spec.Nodes.Tolerate, spec.Replicas
+	if cfg := newConfig(in); len(eligibleNodes(cfg, in.Inventory)) == 0 {
+		for _, p := range filter(settled.pods, func(p pod) bool { return len(p.nodes) > 0 && p.workload.Kind != workload.DaemonSet }) {
+			for _, key := range taintKeys(p.nodes[0]) {
+				s.Tolerate = addSorted(s.Tolerate, key)
+			}
 		}
 	}
-	s.Findings = out
+	for _, p := range settled.pods {
+		if w := p.workload; w.Autoscaled && w.Replicas > max(1, w.MinReplicas) && replicasField(p.item) != nil {
+			s.Replicas = append(s.Replicas, v1alpha1.ReplicaEntry{Workload: p.item.key(), Count: new(int32(max(1, w.MinReplicas)))})
+		}
+	}
 	return s
 }
 

@@ -42,6 +42,7 @@ func Verify(in Input) []finding.Finding {
 	copyItems(b)
 	recoverNames(cfg, b)
 	classify(cfg, b, out)
+	inheritNamespace(cfg, b, nil)
 	borrowServices(cfg, b, out)
 	chooseSecrets(cfg, b, out)
 	pickAcceptance(cfg, b, out)
@@ -116,7 +117,7 @@ func recoverNames(cfg config, b *base) {
 func compareEdits(b *base, out *findings) {
 	for _, it := range b.owned {
 		fields := append(it.edits.Tracked(it.Object), it.unrecorded.Tracked(it.Object)...)
-		if it.firstSetting > 0 {
+		if it.configured {
 			fields = append(fields, it.Get("data").Entries()...)
 		}
 		// An image that was moved to another repository no longer matches its entry.
@@ -127,7 +128,7 @@ func compareEdits(b *base, out *findings) {
 		}
 		for _, want := range fields {
 			switch got := it.rendered.Get().Lookup(want.Path()); {
-			case manifest.Equal(want, got):
+			case manifest.Equal(want, got), keepNode[want.Key()] != "":
 			case want.IsScalar() && !it.Is("ConfigMap"):
 				out.altered(got, want.String())
 			default:

@@ -24,7 +24,7 @@ func (b *base) generatedOf(kind string) []*item {
 }
 
 func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
-	configured := indexConfigured(b)
+	configured := indexNames(b, filter(b.moved, func(it *item) bool { return it.configured }))
 	nodes := cfg.Spec.Nodes.Names
 	if count := cfg.Spec.Nodes.Count; count != nil {
 		if nodes = b.earlier.Nodes; len(nodes) != int(*count) {
@@ -41,7 +41,7 @@ func verifyTemplates(cfg config, b *base, pods []pod, out *findings) {
 		}
 		verifyPlacement(cfg, b, template, out)
 		if checksum := template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix); !checksum.Exists() &&
-			configuredInputs(configured, it) != nil {
+			heldInputs(configured, it) != nil {
 			out.add(finding.RunAltered, checksum, "it has no settings checksum, so a changed setting would not start a rollout", "")
 		}
 	}
@@ -57,10 +57,23 @@ func verifyPlacement(cfg config, b *base, template *manifest.Field, out *finding
 	if priority := template.Get("spec", "priority"); priority.Exists() {
 		out.altered(priority, strconv.Itoa(int(*cfg.Spec.Priority)))
 	}
-	if nodes := cfg.Spec.Nodes.Names; len(nodes) > 0 {
-		verifyPins(nodeTerms(template), nodes, out)
-	} else {
-		verifyPins(nodeTerms(template), b.earlier.Nodes, out)
+	verifyNodes(cfg, b, nodeTerms(template), out)
+}
+
+func verifyNodes(cfg config, b *base, terms *manifest.Field, out *findings) {
+	pins := sets.New[string]()
+	for _, term := range filter(terms.Items(), func(term *manifest.Field) bool { return !isEmptyTerm(term) }) {
+		pins.Insert(pinOf(term))
+	}
+	switch required := labelRequirements(cfg.Spec.Nodes, nil); {
+	case cfg.Spec.Nodes.Pinned():
+		verifyPins(terms, b.earlier.Nodes, out)
+	case terms.Object().Is("DaemonSet") && (pins.Has("") || pins.Len() == 0 || pins.Len() > daemonNodes):
+		out.add(finding.RunAltered, terms, "its pods are not held to a few nodes", "")
+	case required != nil && (len(terms.Items()) == 0 || slices.ContainsFunc(terms.Items(), func(term *manifest.Field) bool {
+		return !isEmptyTerm(term) && pinOf(term) == "" && missingFrom(term, required) != nil
+	})):
+		out.add(finding.RunAltered, terms, "its pods are not held to the labels of spec.nodes", "")
 	}
 }
 
@@ -128,7 +141,7 @@ func verifyQuota(cfg config, b *base, pods []pod, quota *item, out *findings) {
 		out.altered(hard.Get(name), string(cfg.Spec.Quota[name]))
 	}
 	// With no nodes to look at, DaemonSets count for nothing, so this is the least that the run needs.
-	need := demandOf(b, nil, pods, nil)
+	need := demandOf(b, nil, pods)
 	for _, limit := range hard.Entries() {
 		if message := shortfall(need, limit.Key(), limit.String()); message != "" {
 			out.add(finding.QuotaTooSmall, limit, message, finding.RunAltered.Fix)

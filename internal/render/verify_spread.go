@@ -12,7 +12,7 @@ import (
 // verifySpread requires a spread that the render added, or would have had to add
 // whatever the nodes' labels are. One that the base brought may be any hard one.
 func verifySpread(cfg config, p pod, claims nameIndex, out *findings) {
-	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !p.isSpreadable() || p.workload.Replicas < 2 {
+	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !cfg.Spec.Nodes.Pinned() || !p.isSpreadable() || p.workload.Replicas < 2 {
 		return
 	}
 	list := p.item.Template().Get("spec", "topologySpreadConstraints")

@@ -150,7 +150,7 @@ egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]`)
 		o.Get("metadata", "annotations", undo.Annotation).Delete()
 	}
 	if manifests, _ := manifest.Marshal(stripped); !verify(t, settings, string(manifests)).OK {
-		t.Error("correct manifests fail without their undo records")
+		t.Errorf("correct manifests fail without their undo records: %+v", verify(t, settings, string(manifests)).Findings)
 	}
 }
 

@@ -71,6 +71,9 @@ func (run Run) remedy(d spec) v1alpha1.Remedy {
 // nodesKnob gives the run more of the nodes that it may have. Named ones are joined by those with the most free CPU.
 func (run Run) nodesKnob() knob[spec] {
 	k, choice := knob[spec]{family: nodes}, run.Config.Spec.Nodes
+	if !choice.Pinned() {
+		return k
+	}
 	selector := labels.SelectorFromSet(choice.Selector)
 	var spare []string
 	free := map[string]int64{}
@@ -96,7 +99,7 @@ func (run Run) nodesKnob() knob[spec] {
 
 func (run Run) spreadKnob() knob[spec] {
 	k := knob[spec]{family: separation}
-	if run.Config.Spec.Nodes.Spread != v1alpha1.SpreadNone {
+	if choice := run.Config.Spec.Nodes; choice.Pinned() && choice.Spread != v1alpha1.SpreadNone {
 		const summary = "set spec.nodes.spread to none, which lets replicas share a node"
 		k.changes = []change[spec]{{1, summary, func(d spec) { d.Nodes.Spread = v1alpha1.SpreadNone }}}
 	}
@@ -109,7 +112,7 @@ func picks(entry string, w *workload.Workload) bool {
 
 func replicaEntryKnob(w *workload.Workload) knob[spec] {
 	k := knob[spec]{family: replicas}
-	if w.Autoscaled || w.Finishes() {
+	if w.Finishes() {
 		return k
 	}
 	for level, count := range fewer(w.Replicas, 1) {

@@ -50,6 +50,15 @@ func APIServer(addresses []string, source string) (openings []Opening) {
 	return openings
 }
 
+// The openings of meshes, where they are installed by default. In Istio's ambient mode the kubelet's probes come from a fixed address.
+var (
+	Istio         = Opening{Peers: []peer{inNamespace("istio-system")}, Ports: tcp(15012), Peer: "istiod", Source: "sidecar injection"}
+	AmbientProbes = Opening{Inbound: true, Peers: blocks("169.254.7.127/32"), Peer: "the kubelet's probes", Source: "ambient mode"}
+	Linkerd       = Opening{
+		Peers: []peer{inNamespace("linkerd")}, Ports: tcp(8080, 8086, 8090), Peer: "Linkerd's control plane", Source: "sidecar injection",
+	}
+)
+
 // Service is the pods and ports behind a Service.
 type Service struct {
 	Namespace string            `json:"namespace"`

@@ -24,13 +24,11 @@ var qualification string
 type Known struct {
 	SourceSha      string
 	InventoryFiles []string
-	// HasNodes is set when an override names or counts the nodes.
-	HasNodes bool
 }
 
 // Write returns the Qualification for a survey.
 func Write(survey *render.Survey, known Known) ([]byte, error) {
-	functions := template.FuncMap{"yaml": scalar, "comment": text.Printable, "list": text.List, "pinned": pinned}
+	functions := template.FuncMap{"yaml": scalar, "comment": text.Printable, "pinned": pinned}
 	page, err := template.New("").Funcs(functions).Parse(qualification)
 	if err != nil {
 		return nil, err
