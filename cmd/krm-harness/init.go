@@ -11,6 +11,7 @@ type initCommand struct {
 	inventory, kinds []string
 	resolve          bool
 	cluster          *liveFlags
+	charts           *chartFlags
 }
 
 func newInitCommand() *cobra.Command {
@@ -28,6 +29,7 @@ workload, and every object that would reach outside the run. What it cannot know
 	cmd.Flags().BoolVar(&c.resolve, "resolve", false, "look up each image's digest in its registry, with Docker's credentials")
 	kindsFlag(cmd, &c.kinds)
 	c.cluster = addLiveFlags(cmd)
+	c.charts = addChartFlags(cmd)
 	return cmd
 }
 
@@ -41,6 +43,11 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	if options.Inventory, err = c.cluster.inventory(cmd, options.Inventory); err != nil {
 		return err
 	}
+	builder, err := c.charts.use(cmd, args, shared(options.Inventory))
+	if err != nil {
+		return err
+	}
+	defer builder.Close()
 	if c.resolve {
 		options.Resolve = registry.Resolve
 	}

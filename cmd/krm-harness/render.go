@@ -23,6 +23,7 @@ type renderFlags struct {
 	kubeVersion      string
 	output, report   string
 	argocd, resolve  bool
+	charts           *chartFlags
 }
 
 // qualificationFlags name a Qualification and what overrides it.
@@ -45,7 +46,7 @@ func newRenderCommand(commandLine []string) *cobra.Command {
 		Use:   "render --config FILE [flags] BASE...",
 		Short: "Render manifests into an isolated, pinned run, and prove that it fits",
 		Long: `Render moves a base into a namespace of its own, with a quota and a low priority,
-pins its images and nodes, and proves that it installs and rolls out.
+fences its network, pins its images, and proves that it installs and rolls out.
 
 The manifests go to stdout and the findings to stderr. On an error no manifest is written.`,
 		Example: `  # Print the run
@@ -71,6 +72,7 @@ The manifests go to stdout and the findings to stderr. On an error no manifest i
 		return errors.Join(cmd.Root().FlagErrorFunc()(cmd, err), f.retractReport(errUnfinished))
 	})
 	f.register(cmd)
+	f.charts = addChartFlags(cmd)
 	cmd.Flags().StringArrayVar(&f.inventory, "inventory", nil, "an export of the cluster or an Inventory, as a `PATH` (repeatable)")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "make a new `DIR` with pool.yaml, cleanup.yaml, result.json and any acceptance.yaml")
 	cmd.Flags().StringVar(&f.report, "report", "", "write the report as JSON to `FILE`, also after an error")
@@ -121,6 +123,12 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResul
 		if err := addArgoParameters(&options); err != nil {
 			return nil, err
 		}
+	} else {
+		builder, err := f.charts.use(cmd, args, shared(options.Inventory))
+		if err != nil {
+			return nil, err
+		}
+		defer builder.Close()
 	}
 	return fn.Render(cmd.Context(), options)
 }
