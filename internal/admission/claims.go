@@ -73,7 +73,7 @@ func (r *review) checkClaims() {
 // checkVolumeModes is the kubelet's check. block says of each volume whose claim is known whether it is a raw device.
 func (r *review) checkVolumeModes(block map[string]bool) {
 	misused := func(c *corev1.Container, volume, mode, field string) {
-		r.notes.Refuse(r.Object, fmt.Sprintf("its pods never start: container %s has volume %s under %s, and its claim's volumeMode is %s",
+		r.notes.Stall(r.Object, fmt.Sprintf("container %s has volume %s under %s, and its claim's volumeMode is %s",
 			c.Name, volume, field, mode), "list a Block volume under volumeDevices, and any other under volumeMounts")
 	}
 	for _, c := range containers(r.pod) {

@@ -63,7 +63,10 @@ func (s *Server) Counts(planned []Planned) note.List {
 	for _, quota := range s.Quotas() {
 		// A scope selects among pods, and so leaves out every other object.
 		if len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil {
-			notes = append(notes, tallies[quota.Namespace].against(quota)...)
+			for _, n := range tallies[quota.Namespace].against(quota) {
+				n.Namespace = quota.Namespace
+				notes = append(notes, n)
+			}
 		}
 	}
 	return notes

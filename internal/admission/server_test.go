@@ -71,7 +71,8 @@ func TestAPodIsJudgedAsTheClustersReleaseDoes(t *testing.T) {
 		if c.pod == rootInside {
 			inv = cluster(t, restricted)
 		}
-		if err := inv.SetVersion(c.version); err != nil {
+		inv, err := inv.WithVersion(c.version)
+		if err != nil {
 			t.Fatal(err)
 		}
 		s, workloads := serve(t, inv, controller(workload.Deployment, "", c.pod))
@@ -95,7 +96,7 @@ func TestAFailedExportCountsOnlyIfItCouldMatter(t *testing.T) {
 		{"RuntimeClass", app, ""},
 	} {
 		inv := cluster(t)
-		inv.NoteFailed(c.kind)
+		inv.Failed = []string{c.kind}
 		s, workloads := serve(t, inv, controller(workload.Deployment, "", c.pod))
 		expect(t, c.kind, s.Notes(workloads), c.want)
 	}
@@ -103,7 +104,7 @@ func TestAFailedExportCountsOnlyIfItCouldMatter(t *testing.T) {
 
 func TestAFailedExportOfWorkloadsPutsAnUpgradeInDoubt(t *testing.T) {
 	inv := cluster(t)
-	inv.NoteFailed("Deployment")
+	inv.Failed = []string{"Deployment"}
 	s, workloads := serve(t, inv, controller(workload.Deployment, "", app), controller(workload.DaemonSet, "", app))
 	expect(t, "a Deployment", s.Changes(workloads[0]), "may fail: immutable")
 	expect(t, "a DaemonSet", s.Changes(workloads[1]), "")

@@ -41,7 +41,7 @@ func TestWhatAKubeletRejects(t *testing.T) {
 		{"but not one that selects its os", mixed, deployment("web", "1", "", "os: {name: windows}, nodeSelector: {kubernetes.io/os: windows}"),
 			bothFit, ""},
 		{"a Job's pod on a full node that it names", nodes(1, "1"), bound("parallelism: 9"), bothUnknown, "does not wait"},
-		{"a bare Pod on a node that a Job may fill", nodes(1, "1"), job("j", "1", "") + resident("p", "n1", "1", "", ""), bothUnknown,
+		{"a bare Pod on a node that a Job may fill", nodes(1, "1"), job("j", "1", "") + resident("p", "n1", "1", "", ""), bothAtRisk,
 			"does not wait"},
 		{"a DaemonSet's pod under disk pressure", node("n1", "4", "", "taints: [{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}]"),
 			controller("DaemonSet", "agent", "1", "", ""), bothUnknown, "kubelet rejects"},
@@ -87,7 +87,10 @@ func TestAPodThatMayPreemptIsUnknown(t *testing.T) {
 		"value: 9, preemptionPolicy: Never")
 	runVerdictCases(t, []verdictCase{
 		{"not where it never waits", nodes(1, "9") + one, deployment("web", "1", "", high), bothFit, ""},
-		{"where only an eviction makes room", nodes(1, "1") + one, deployment("web", "1", "", high), bothUnknown, "preempt"},
+		{"where only an eviction makes room", nodes(1, "1") + one, deployment("web", "1", recreate, high), bothUnknown, "preempt"},
+		{"not if its surge would not fit with every lower pod gone", nodes(1, "1") + one, deployment("web", "1", "", high),
+			"unknown does-not-fit", ""},
+		{"nor its replicas", nodes(2, "2") + one, deployment("web", "1", "replicas: 5", high), neitherFits, "places for 3"},
 		{"where its surge pod waits for a moment", nodes(1, "5") + one, deployment("web", "1", "replicas: 4", high), "fits unknown", "preempt"},
 		{"not if its class never preempts", nodes(1, "1") + one, deployment("web", "1", "", "priorityClassName: polite") + never, neitherFits,
 			""},

@@ -10,93 +10,140 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// decisive returns the evidence that keeps the verdict from being fits.
-func (a *answer) decisive() []*solve.Evidence {
-	return slices.DeleteFunc(slices.Clone(a.evidence), func(e *solve.Evidence) bool {
-		return e.Verdict() != a.modelled || a.modelled == v1alpha1.Fits
-	})
+// reason is a problem, and the verdict that it leads to.
+type reason struct {
+	verdict v1alpha1.Fit
+	note.Problem
+	// reported is set if another finding says it already.
+	reported bool
 }
 
-// problems gives the reasons for the verdict.
-func (a *answer) problems() []note.Problem {
-	if a.explained == nil {
-		a.explained = a.withDeclaredPods(a.causes)
-		for _, e := range a.decisive() {
-			for _, p := range a.explain(e) {
-				if a.verdict != a.modelled {
+// reasons explains each verdict but fits, the worst first.
+func (a *answer) reasons() (reasons []reason) {
+	stuck, said := a.stuckIn(), map[reason]bool{}
+	for _, o := range a.outcomes {
+		var problems []note.Problem
+		for _, cause := range o.causes {
+			if cause.Object == o.object {
+				problems = append(problems, cause.Problem)
+			}
+		}
+		o.addDeclaredPods(problems)
+		for _, w := range o.workloads {
+			if a.fates[w].Verdict() != o.modelled || o.modelled == v1alpha1.Fits {
+				continue
+			}
+			for _, p := range a.explain(w, stuck) {
+				if o.verdict != o.modelled {
 					p.Message = "as far as is modelled, it can get stuck: " + p.Message
 				}
-				a.explained = append(a.explained, p)
+				problems = append(problems, p)
+			}
+		}
+		for _, p := range problems {
+			if r := (reason{o.verdict, p, len(o.causes) > 0 && o.causes[0].Doubt == note.Unreadable}); !said[r] {
+				said[r], reasons = true, append(reasons, r)
 			}
 		}
 	}
-	return a.explained
+	slices.SortStableFunc(reasons, func(x, y reason) int { return rank(y.verdict) - rank(x.verdict) })
+	return reasons
 }
 
-// withDeclaredPods adds to the first doubt about each operator's object that the pods which it declares fit, if they do.
-func (a *answer) withDeclaredPods(notes note.List) (causes []note.Problem) {
-	declared := map[*manifest.Object]int{}
+func rank(verdict v1alpha1.Fit) int {
+	return slices.Index([]v1alpha1.Fit{v1alpha1.FitUnknown, v1alpha1.AtRisk, v1alpha1.DoesNotFit}, verdict)
+}
+
+// addDeclaredPods adds to the first doubt about an operator's object that the pods which it declares fit, if they do.
+func (o *outcome) addDeclaredPods(doubts []note.Problem) {
+	pods := 0
+	for _, w := range o.workloads {
+		if w.LowerBound && o.modelled == v1alpha1.Fits {
+			pods += w.Size
+		}
+	}
+	if pods > 0 && len(doubts) > 0 {
+		doubts[0].Message = fmt.Sprintf("its declared pods (%d) fit, as a lower bound; %s", pods, doubts[0].Message)
+	}
+}
+
+// stuckIn plays each order that leaves some workload stuck once, and returns what keeps each from its next step.
+func (a *answer) stuckIn() map[*model.Workload][]note.Problem {
+	var orders []*solve.Order
+	stuck, victims := map[*model.Workload][]note.Problem{}, map[*solve.Order][]*model.Workload{}
 	for _, w := range a.Workloads {
-		if w.LowerBound && a.modelled == v1alpha1.Fits {
-			declared[w.Object] += w.Size
+		for _, order := range a.ordersOf(w) {
+			if victims[order] = append(victims[order], w); len(victims[order]) == 1 {
+				orders = append(orders, order)
+			}
 		}
 	}
-	for i, cause := range notes {
-		causes = append(causes, cause.Problem)
-		if pods := declared[cause.Object]; pods > 0 {
-			causes[i].Message = fmt.Sprintf("its declared pods (%d) fit, as a lower bound; %s", pods, cause.Message)
-			delete(declared, cause.Object)
-		}
-	}
-	return causes
-}
-
-func (a *answer) explain(e *solve.Evidence) []note.Problem {
-	if e.Verdict() == v1alpha1.FitUnknown {
-		message := fmt.Sprintf("the search budget of %d steps ran out before every order was tried, though none that was tried failed",
-			solve.SearchSteps)
-		if e.TooLarge() {
-			message = fmt.Sprintf("the search budget does not cover more than %d pods", model.MostPods)
-		}
-		return []note.Problem{{Message: message, Fix: "leave more room, or pin the run to fewer nodes"}}
-	}
-	var stuck []note.Problem
-	if e.Failure != nil {
-		for _, mv := range e.Failure {
+	for _, order := range orders {
+		for _, mv := range order.Moves {
 			a.Apply(mv)
 		}
-		if stuck = a.Stuck(e.Workloads); e.Verdict() == v1alpha1.AtRisk {
-			stuck = a.risks(e.Workloads)
+		for _, w := range victims[order] {
+			for _, p := range a.Stuck([]*model.Workload{w}) {
+				// A fix for this one order may only move a risk to another, so only a volume's problem keeps its own.
+				if a.fates[w].Verdict() == v1alpha1.AtRisk {
+					takers := a.whoTookRoom(w)
+					if p.Message += takers; takers != "" || len(a.Target(w).ClaimsOf(0)) == 0 {
+						p.Fix = ""
+					}
+				}
+				stuck[w] = append(stuck[w], p)
+			}
 		}
 		a.Rewind(0)
 	}
-	if e.Shortfall == nil {
-		return stuck
-	}
-	return withExample(e.Shortfall, stuck)
+	return stuck
 }
 
-// risks says of a stuck state who waits, for what, and who took its room. A fix for
-// this one order may only move the risk to another, so only a volume's problem keeps its own.
-func (a *answer) risks(workloads []*model.Workload) []note.Problem {
-	var problems []note.Problem
-	for _, w := range workloads {
-		for _, p := range a.Stuck([]*model.Workload{w}) {
-			takers := a.whoTookRoom(w)
-			if takers != "" || len(a.Target(w).ClaimsOf(0)) == 0 {
-				p.Fix = ""
-			}
-			p.Message += takers
-			problems = append(problems, p)
-		}
+// ordersOf returns the orders that show why a workload is stuck. One that shares too little room may have a fault of its own too.
+func (a *answer) ordersOf(w *model.Workload) []*solve.Order {
+	switch f := a.fates[w]; {
+	case f == nil || f.Failure == nil && f.Locked == nil:
+		return nil
+	case f.Shared && f.Failure != nil && f.Locked != nil:
+		return []*solve.Order{f.Failure, f.Locked}
+	default:
+		return []*solve.Order{cmp.Or(f.Locked, f.Failure)}
 	}
-	return problems
+}
+
+func (a *answer) explain(w *model.Workload, stuck map[*model.Workload][]note.Problem) []note.Problem {
+	f := a.fates[w]
+	switch short := f.Shortfall; {
+	case f.Verdict() == v1alpha1.FitUnknown && f.Group.Verdict() != v1alpha1.FitUnknown:
+		// It may well fit once its rivals do, and those have their findings.
+		return nil
+	case f.Verdict() == v1alpha1.FitUnknown:
+		message := fmt.Sprintf("the search budget of %d steps ran out before every order was tried, though none that was tried failed",
+			solve.SearchSteps)
+		if f.Group.TooLarge() {
+			message = fmt.Sprintf("the search budget does not cover more than %d pods", model.MostPods)
+		}
+		return []note.Problem{{Object: w.Object, Message: message, Fix: "leave more room, or ask for fewer replicas"}}
+	case (short == nil || short.Message == "") && len(stuck[w]) > 0:
+		return stuck[w]
+	case short == nil || short.Message == "":
+		return []note.Problem{{Object: w.Object, Message: "some pod has no node that could take it"}}
+	case len(stuck[w]) == 0:
+		return []note.Problem{{Object: w.Object, Message: short.Message, Fix: short.Fix}}
+	case f.Shared:
+		// The rivals have one cause, which a report says once.
+		locked := slices.DeleteFunc(slices.Clone(stuck[w]), func(p note.Problem) bool { return len(stuck[w]) == 1 || p.Fix == "" })
+		return append([]note.Problem{{Object: w.Object, Message: short.Message, Fix: short.Fix}}, locked...)
+	case strings.HasSuffix(stuck[w][0].Message, short.Message):
+		return stuck[w]
+	default:
+		return []note.Problem{{Object: w.Object, Message: short.Message + "; " + stuck[w][0].Message, Fix: cmp.Or(short.Fix, stuck[w][0].Fix)}}
+	}
 }
 
 // whoTookRoom names the run's pods on the nodes that would take a workload's next pod but for them, the largest share first.
@@ -140,54 +187,17 @@ func (a *answer) whoTookRoom(w *model.Workload) string {
 	return fmt.Sprintf("; its room on %s went to %s", where, strings.Join(takers, ", "))
 }
 
-// withExample joins a shortfall and the scheduler's view of one order that it stopped.
-func withExample(short *solve.Shortfall, stuck []note.Problem) []note.Problem {
-	i := slices.IndexFunc(stuck, func(p note.Problem) bool { return short.Workload == nil || p.Object == short.Workload.Object })
-	switch {
-	case short.Message == "" && len(stuck) > 0:
-		return stuck
-	case short.Message == "":
-		return []note.Problem{{Message: "some pod has no node that could take it"}}
-	case i < 0:
-		return []note.Problem{short.Problem}
-	case strings.HasSuffix(stuck[i].Message, short.Message):
-		return stuck[i : i+1]
-	}
-	example := stuck[i].Message
-	if short.Object == nil {
-		example = stuck[i].String()
-	}
-	return []note.Problem{{Object: short.Object, Message: short.Message + "; " + example, Fix: cmp.Or(short.Fix, stuck[i].Fix)}}
-}
-
 var rules = map[v1alpha1.Fit]*finding.Rule{
 	v1alpha1.DoesNotFit: finding.DoesNotFit, v1alpha1.AtRisk: finding.AtRisk, v1alpha1.FitUnknown: finding.ProofUnknown,
 }
 
-// findingsOf does not repeat for one scenario what it has said of an earlier one.
-func findingsOf(answers []*answer) []finding.Finding {
-	type statement struct {
-		verdict v1alpha1.Fit
-		note.Problem
+func (r reason) finding(scenario string) finding.Finding {
+	var place finding.Place
+	var workload string
+	if r.Object != nil {
+		place, workload = r.Object.Get().Place(), r.Object.String()
 	}
-	var findings []finding.Finding
-	said := map[statement]bool{}
-	for _, a := range answers {
-		for _, p := range a.problems() {
-			if said[statement{a.verdict, p}] {
-				continue
-			}
-			said[statement{a.verdict, p}] = true
-			var place finding.Place
-			if p.Object != nil {
-				place = p.Object.Get().Place()
-			}
-			f := rules[a.verdict].At(place, p.Message, p.Fix)
-			if f.Scenario = a.name; p.Object != nil {
-				f.Workload = p.Object.String()
-			}
-			findings = append(findings, f)
-		}
-	}
-	return findings
+	f := rules[r.verdict].At(place, r.Message, r.Fix)
+	f.Scenario, f.Workload = scenario, workload
+	return f
 }

@@ -26,6 +26,9 @@ type Options struct {
 	Steps int
 	// OnlyFits stops at the first order that fails and the first scenario that does not fit, so at-risk may stand for does-not-fit.
 	OnlyFits bool
+	// Wanted, if set, has Verdicts speak only of the objects, as Kind/namespace/name, for which it is true in a scenario.
+	// It then takes one that finishes in every order to fit, although it may preempt on the way.
+	Wanted func(scenario, object string) bool
 }
 
 // Prove judges the objects that are not local config. The proof is never nil: if
@@ -46,8 +49,10 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 	case !inv.Exported("Pod"):
 		note(finding.InventoryNoPods, "the inventory has no pods, so its nodes are taken as empty")
 	}
-	answers := newProver(c, options).answers()
-	return proofOf(answers), append(findings, findingsOf(answers)...)
+	p := newProver(c, options)
+	p.explains = true
+	proof, problems := proofOf(p.answers())
+	return proof, append(findings, problems...)
 }
 
 // Verdicts is Prove without explanations, for a search among many inputs. It
@@ -63,7 +68,13 @@ func Verdicts(inv *inventory.Inventory, objects []*manifest.Object, options Opti
 	}
 	p := newProver(c, options)
 	for _, a := range p.answers() {
-		verdicts[a.name] = a.verdict
+		verdicts[a.name] = v1alpha1.Fits
+		for _, o := range a.outcomes {
+			preempts := o.modelled == v1alpha1.Fits && len(o.causes) == 1 && o.causes[0].Doubt == note.Preemption
+			if options.Wanted == nil || o.object != nil && options.Wanted(a.name, o.object.String()) && !preempts {
+				verdicts[a.name] = verdicts[a.name].Worse(o.verdict)
+			}
+		}
 	}
 	return verdicts, p.steps()
 }

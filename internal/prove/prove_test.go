@@ -132,8 +132,8 @@ func TestRealApplications(t *testing.T) {
 		}
 	}
 	inv.Nodes = inv.Nodes[len(inv.Nodes)-1:]
-	proof, findings := Prove(inv, readManifests(t, corpus(demo...)), Options{})
-	if said := findings[len(findings)-1].Message; verdicts(proof) != neitherFits || !strings.Contains(said, "570m cpu too little") {
+	proof, _ := Prove(inv, readManifests(t, corpus(demo...)), Options{})
+	if said := proof.Scenarios.Install.Reasons[0]; verdicts(proof) != neitherFits || !strings.Contains(said, "570m cpu too little") {
 		t.Errorf("on the small node alone: got %s, %q", verdicts(proof), said)
 	}
 }

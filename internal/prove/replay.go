@@ -106,7 +106,7 @@ func (r *replay) showStuck() {
 	const fewNodes = 10
 	more := 0
 	for _, w := range r.Workloads {
-		if r.Event(w) == nil || r.Done(w) {
+		if !r.Waiting(w) {
 			continue
 		}
 		for n, reason := range r.Rules.Of(r.Target(w)).Selection.Reasons {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/forecast"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
@@ -36,14 +37,17 @@ func scenarioIn(proof *v1alpha1.Proof, name string) *v1alpha1.Scenario {
 	return scenario
 }
 
-func proofOf(answers []*answer) *v1alpha1.Proof {
-	proof := emptyProof()
+// proofOf does not repeat in the findings for one scenario what it has said of an earlier one.
+func proofOf(answers []*answer) (proof *v1alpha1.Proof, findings []finding.Finding) {
+	proof, said := emptyProof(), map[reason]bool{}
 	var chart, stuck *replay
 	for _, a := range answers {
 		scenario := scenarioIn(proof, a.name)
-		*scenario = v1alpha1.Scenario{Verdict: a.verdict, Placement: []v1alpha1.PodPlacement{}, Reasons: []string{}}
-		for _, p := range a.problems() {
-			scenario.Reasons = append(scenario.Reasons, redact.URLs(p.String()))
+		*scenario = a.verdicts()
+		for _, r := range a.reasons() {
+			if scenario.Reasons = append(scenario.Reasons, redact.URLs(r.String())); !said[r] && !r.reported {
+				said[r], findings = true, append(findings, r.finding(a.name))
+			}
 		}
 		for _, p := range a.notes.With(note.Assumed) {
 			if proof.Assumptions = append(proof.Assumptions, p.Message); p.Routine {
@@ -57,7 +61,7 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 			stuck = replayed(a.World, a.failure())
 			stuck.showStuck()
 		}
-		if a.verdict == v1alpha1.AtRisk || a.verdict == v1alpha1.FitUnknown && len(a.causes) == 0 {
+		if a.verdict == v1alpha1.AtRisk || a.verdict == v1alpha1.FitUnknown && len(scenario.Doubts) == 0 {
 			scenario.Forecast = forecast.Run(a.World, a.scenario)
 		}
 		if success := a.success(); success != nil {
@@ -75,16 +79,32 @@ func proofOf(answers []*answer) *v1alpha1.Proof {
 	}
 	slices.Sort(proof.Assumptions)
 	proof.Assumptions = slices.Compact(proof.Assumptions)
-	return proof
+	return proof, findings
+}
+
+func (a *answer) verdicts() v1alpha1.Scenario {
+	s := v1alpha1.Scenario{Verdict: a.verdict, Workloads: map[string]v1alpha1.Fit{}, Placement: []v1alpha1.PodPlacement{}, Reasons: []string{}}
+	for _, o := range a.outcomes {
+		if o.object != nil {
+			s.Workloads[o.object.String()] = o.verdict.Worse(s.Workloads[o.object.String()])
+		}
+		for _, cause := range o.causes {
+			if o.verdict == v1alpha1.FitUnknown && !slices.Contains(s.Doubts, cause.Doubt.ID) {
+				s.Doubts = append(s.Doubts, cause.Doubt.ID)
+			}
+		}
+	}
+	slices.Sort(s.Doubts)
+	return s
 }
 
 // success returns an order that finishes, or nil if none is known.
 func (a *answer) success() []sim.Move {
-	if a.modelled == "" {
+	if a.refused {
 		return nil
 	}
 	order := []sim.Move{}
-	for _, e := range a.evidence {
+	for _, e := range a.Solve(a.scenario) {
 		if e.Success == nil {
 			return nil
 		}
@@ -93,11 +113,13 @@ func (a *answer) success() []sim.Move {
 	return order
 }
 
-// failure returns the order that the first of the problems describes, or nil.
+// failure returns the order that the first of the reasons describes, or nil.
 func (a *answer) failure() []sim.Move {
-	for _, e := range a.decisive() {
-		if e.Failure != nil {
-			return e.Failure
+	for _, o := range a.outcomes {
+		for _, w := range o.workloads {
+			if orders := a.ordersOf(w); o.verdict == a.verdict && len(orders) > 0 {
+				return orders[0].Moves
+			}
 		}
 	}
 	return nil

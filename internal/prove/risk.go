@@ -19,7 +19,8 @@ func AcceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk strin
 	percent, _ := v1alpha1.ParseRisk(maxRisk)
 	for name, s := range proof.Scenarios.All() {
 		forecast := s.Forecast
-		if forecast == nil {
+		// A forecast knows nothing of what is not modelled.
+		if forecast == nil || len(s.Doubts) > 0 {
 			continue
 		}
 		stuck := forecast.Runs - forecast.Finished

@@ -1,11 +1,13 @@
 package prove
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
@@ -15,7 +17,15 @@ import (
 type prover struct {
 	cluster *model.Cluster
 	options Options
-	stages  map[model.Options]*stage
+	// explains is set if the answers go into a report.
+	explains bool
+	stages   map[setting]*stage
+}
+
+// setting tells the models apart. Aside names the objects that are set aside.
+type setting struct {
+	model.Options
+	aside string
 }
 
 // stage is one model with its solver, and the event that the manifests are applied to it.
@@ -33,7 +43,7 @@ type question struct {
 }
 
 func newProver(c *model.Cluster, options Options) *prover {
-	return &prover{cluster: c, options: options, stages: map[model.Options]*stage{}}
+	return &prover{cluster: c, options: options, stages: map[setting]*stage{}}
 }
 
 // names returns the scenarios to answer, in the order of a report.
@@ -50,14 +60,20 @@ func (p *prover) names() []string {
 	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(asked, name) })
 }
 
-func (p *prover) stage(options model.Options) *stage {
-	if p.stages[options] == nil {
-		world := sim.NewWorld(model.New(p.cluster, options))
+func (p *prover) stage(options model.Options, aside []*manifest.Object) *stage {
+	key := setting{options, fmt.Sprint(aside)}
+	if p.stages[key] == nil {
+		world := sim.NewWorld(model.New(p.cluster, options, aside...))
 		s := &stage{solve.New(world, solve.Options{Steps: p.options.Steps, OnlyFits: p.options.OnlyFits}), world.Apply()}
 		s.noteDoubts()
-		p.stages[options] = s
+		p.stages[key] = s
 	}
-	return p.stages[options]
+	return p.stages[key]
+}
+
+// interests reports whether the caller wants a workload's own verdict.
+func (p *prover) interests(scenario string, w *model.Workload) bool {
+	return p.explains || p.options.Wanted != nil && p.options.Wanted(scenario, w.Object.String())
 }
 
 func (p *prover) steps() (steps int) {
@@ -68,14 +84,13 @@ func (p *prover) steps() (steps int) {
 }
 
 // ask gives a scenario's name its meaning: a start and an event.
-func (p *prover) ask(name string, withoutPassing bool) question {
-	options := model.Options{WithoutPassing: withoutPassing}
+func (p *prover) ask(name string, options model.Options, aside ...*manifest.Object) question {
 	if name == v1alpha1.ScenarioUpgrade {
 		options.Start = model.ToUpgrade
 	} else if name == v1alpha1.ScenarioDrain && p.cluster.IsRunning() {
 		options.Start = model.AsRunning
 	}
-	s := p.stage(options)
+	s := p.stage(options, aside)
 	q := question{name: name, stage: s, scenario: sim.Scenario{Event: s.apply}}
 	switch name {
 	case v1alpha1.ScenarioRollout:
@@ -86,7 +101,7 @@ func (p *prover) ask(name string, withoutPassing bool) question {
 		q.scenario = sim.Scenario{Start: s.apply, Event: s.Drain()}
 		q.notes = append(q.notes, s.BudgetNotes()...)
 	}
-	q.notes = slices.Concat(q.notes, s.Notes, q.objectCounts(), q.preemptions())
+	q.notes = slices.Concat(q.notes, s.Notes, q.objectCounts())
 	return q
 }
 

@@ -81,7 +81,9 @@ func (r *liveTrial) settle(scenario, inventory, manifests string, done func() bo
 	if !o.Finished {
 		o.Pods = r.cluster.Describe(r.namespace)
 	}
+	// What follows an overrun starts from one.
 	o.Quotas, o.Overrun = r.quotas()
+	o.Overrun = o.Overrun || slices.ContainsFunc(r.outcomes, func(o outcome) bool { return o.Overrun })
 	return o
 }
 

@@ -82,7 +82,7 @@ func TestDifferential(t *testing.T) {
 			question := fmt.Sprintf("%s: %s from %s", tr.suite, o.Scenario, o.Inventory)
 			tallies[question] = cmp.Or(tallies[question], &tally{})
 			if o.Overrun {
-				t.Logf("%s: %s is left out, whatever its verdict: the server let in more than its quota allows: %v", tr.name, o.Scenario, o.Quotas)
+				t.Logf("%s: %s is left out, whatever its verdict: the server let in more than its quota allows: %s", tr.name, o.Scenario, o.quotas())
 				tallies[question].overrun++
 				continue
 			}
@@ -247,9 +247,13 @@ func (tr *trial) prove(t *testing.T, o outcome) *v1alpha1.Scenario {
 func (tr *trial) judge(t *testing.T, o outcome) *v1alpha1.Scenario {
 	s := tr.prove(t, o)
 	if s.Verdict == v1alpha1.Fits && !o.Finished || s.Verdict == v1alpha1.DoesNotFit && o.Finished {
-		quotas, _ := json.Marshal(o.Quotas)
 		t.Errorf("%s: %s from %s: the verdict is %s %v, but finished is %t\nquotas: %s\n%s", tr.name, o.Scenario, o.Inventory,
-			s.Verdict, s.Reasons, o.Finished, quotas, o.Pods)
+			s.Verdict, s.Reasons, o.Finished, o.quotas(), o.Pods)
 	}
 	return s
+}
+
+func (o outcome) quotas() []byte {
+	statuses, _ := json.Marshal(o.Quotas)
+	return statuses
 }

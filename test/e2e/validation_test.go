@@ -226,7 +226,10 @@ func TestValidationAgreesWithADryRun(t *testing.T) {
 	c := harness.Start(t, harness.Lean())
 	inv, _, err := inventory.Load(t.Context(), []load.Source{{Path: "cluster.json", Reader: strings.NewReader(
 		c.Kubectl("get", "serviceaccounts", "-o", "json") + `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}`)}}, nil)
-	if err != nil || inv.SetVersion(c.Version()) != nil {
+	if err == nil {
+		inv, err = inv.WithVersion(c.Version())
+	}
+	if err != nil {
 		t.Fatal(err, c.Version())
 	}
 	every, _ := strconv.Atoi(os.Getenv("KRM_HARNESS_MUTANTS_EVERY"))

@@ -63,6 +63,9 @@ var (
 	Preemption = define(MayDiffer, "preemption",
 		"one of its pods may have to wait, and would then preempt a pod of lower priority, which is not modelled",
 		"make room, or use a PriorityClass with preemptionPolicy: Never")
+	Preempted = define(MayDiffer, "preempted", "a pod of {workload} may have to wait, and could then preempt one of its pods",
+		"make room, or give both the same priority")
+	Unreadable  = define(MayDiffer, "unreadable", "it is invalid, so its pods are left out", "correct it")
 	PassingPods = define(MayDiffer, "passing-pods",
 		"the verdict is {verdict} with, and {other} without, the inventory's pods that belong to Jobs, look like a bare Pod of "+
 			"the manifests, or may be adopted", "export the pods again once those have gone")

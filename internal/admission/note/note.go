@@ -49,6 +49,10 @@ type Note struct {
 	Doubt *Doubt
 	// Routine marks an assumption that says only that nothing applies.
 	Routine bool
+	// TakesRoom marks a refusal by the kubelet, whose pods get a node and never start.
+	TakesRoom bool
+	// Namespace, if set, holds a note that has no object to the workloads there.
+	Namespace string
 }
 
 // List gathers notes.
@@ -57,6 +61,11 @@ type List []Note
 // Refuse notes that some pods cannot run, whatever the nodes are like.
 func (l *List) Refuse(o *manifest.Object, message, fix string) {
 	*l = append(*l, Note{Effect: Refused, Problem: Problem{o, message, fix}})
+}
+
+// Stall notes that some pods get a node, and never start.
+func (l *List) Stall(o *manifest.Object, message, fix string) {
+	*l = append(*l, Note{Effect: Refused, Problem: Problem{o, "its pods never start: " + message, fix}, TakesRoom: true})
 }
 
 // Assume notes what is taken to be true.
@@ -82,17 +91,17 @@ func (l *List) DoubtAs(effect Effect, d *Doubt, o *manifest.Object, values ...an
 		pairs = append(pairs, name, fmt.Sprint(values[i]))
 	}
 	fill := strings.NewReplacer(pairs...).Replace
-	if n := (Note{effect, Problem{o, fill(d.Message), fill(d.Fix)}, d, false}); len(*l) == 0 || (*l)[len(*l)-1] != n {
+	if n := (Note{Effect: effect, Problem: Problem{o, fill(d.Message), fill(d.Fix)}, Doubt: d}); len(*l) == 0 || (*l)[len(*l)-1] != n {
 		*l = append(*l, n)
 	}
 }
 
 // With returns the notes that have one of some effects, each once.
 func (l List) With(effects ...Effect) (notes List) {
-	seen := map[Problem]bool{}
+	seen := map[Note]bool{}
 	for _, n := range l {
-		if slices.Contains(effects, n.Effect) && !seen[n.Problem] {
-			seen[n.Problem], notes = true, append(notes, n)
+		if slices.Contains(effects, n.Effect) && !seen[n] {
+			seen[n], notes = true, append(notes, n)
 		}
 	}
 	return notes

@@ -43,6 +43,8 @@ type Options struct {
 	Upgrade bool
 	// Drain adds PodDisruptionBudgets, and leaves out bare Pods, which nothing would replace.
 	Drain bool
+	// Hooks makes some Jobs hooks, and puts some of the other workloads in waves.
+	Hooks bool
 }
 
 // simpler reports whether a workload goes without constraints, so that a volume, an upgrade or a drain is what decides.
@@ -73,6 +75,9 @@ func New(seed uint64, options Options) Case {
 	var workloads []any
 	for _, i := range g.Perm(len(g.apps)) {
 		workloads = append(workloads, g.workload(g.apps[i]))
+	}
+	if g.Hooks {
+		workloads = g.stage(workloads)
 	}
 	policies := g.policies()
 	if g.Volumes {

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
@@ -17,7 +18,11 @@ func (s *Set) findShunning() {
 	for _, pod := range s.model.Inventory.Pods {
 		if len(pod.AntiAffinity) > 0 && s.model.Stays(pod) {
 			for _, t := range CompileTerms(pod.AntiAffinity, pod.Namespace, inventory.Labels(pod.Labels)) {
-				s.shunning = append(s.shunning, residentTerm{t, pod})
+				namespace := ""
+				if t.namespaceSelector == nil && len(t.namespaces) == 1 {
+					namespace = t.namespaces[0]
+				}
+				s.shunning[namespace] = append(s.shunning[namespace], residentTerm{t, pod})
 			}
 		}
 	}
@@ -46,7 +51,7 @@ func (s *Set) prepareAntiAffinity(rules *Rules, bar bar) {
 	if !rules.scheduled() {
 		return
 	}
-	for _, t := range s.shunning {
+	for _, t := range slices.Concat(s.shunning[""], s.shunning[w.Namespace]) {
 		if s.noteOrdinals(w, t.Term); !s.matches(w, t.Term, w.Namespace, r.Labels) {
 			continue
 		}

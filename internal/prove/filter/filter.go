@@ -48,18 +48,18 @@ type Set struct {
 	rules      []*Rules
 	nodeSets   map[string]*NodeSet
 	selections map[string]*Selection
-	byLabel    map[label][]*model.Revision
-	// shunning has the anti-affinity terms of the pods that stay, or were left out.
-	shunning []residentTerm
+	revisions  model.Index[*model.Revision]
+	// shunning has the anti-affinity terms of the pods that stay, or were left out, by the namespace that they select, or "" for several.
+	shunning map[string][]residentTerm
 }
 
 // NewSet works out the rules. It adds to the model's notes, and marks the revisions that linger.
 func NewSet(m *model.Model) *Set {
-	s := &Set{model: m, nodeSets: map[string]*NodeSet{}, selections: map[string]*Selection{}}
+	s := &Set{model: m, nodeSets: map[string]*NodeSet{}, selections: map[string]*Selection{}, shunning: map[string][]residentTerm{}}
 	for _, r := range m.Revisions {
 		s.rules = append(s.rules, &Rules{Revision: r, Selection: s.selectionOf(r.Workload.Pod)})
+		s.revisions.Add(r, r.Labels)
 	}
-	s.indexLabels()
 	s.findShunning()
 	for _, rules := range s.rules {
 		s.prepare(rules)

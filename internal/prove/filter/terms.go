@@ -104,28 +104,11 @@ func (s *Set) noteOrdinals(w *model.Workload, t Term) {
 	}
 }
 
-type label struct{ key, value string }
-
-func (s *Set) indexLabels() {
-	s.byLabel = map[label][]*model.Revision{}
-	for _, r := range s.model.Revisions {
-		for key, value := range r.Labels {
-			s.byLabel[label{key, value}] = append(s.byLabel[label{key, value}], r)
-		}
-	}
-}
-
 // matchingRevisions returns the run's revisions that a term selects.
 func (s *Set) matchingRevisions(w *model.Workload, t Term) []*model.Revision {
 	s.noteOrdinals(w, t)
-	candidates := s.model.Revisions
-	for _, key := range t.keys {
-		if value, exact := t.selector.RequiresExactMatch(key); exact && len(s.byLabel[label{key, value}]) < len(candidates) {
-			candidates = s.byLabel[label{key, value}]
-		}
-	}
 	var matching []*model.Revision
-	for _, r := range candidates {
+	for _, r := range s.revisions.Candidates(t.selector) {
 		if r.Workload.HasPods() && s.matches(w, t, r.Workload.Namespace, r.Labels) {
 			matching = append(matching, r)
 		}
@@ -137,7 +120,7 @@ func (s *Set) matchingRevisions(w *model.Workload, t Term) []*model.Revision {
 func (s *Set) matchingResidents(w *model.Workload, t Term) []*inventory.Pod {
 	candidates := s.model.Inventory.Pods
 	if t.namespaceSelector == nil && len(t.namespaces) == 1 {
-		candidates = s.model.Inventory.PodsIn(t.namespaces[0])
+		candidates = s.model.PodsIn(t.namespaces[0], t.selector)
 	}
 	var matching []*inventory.Pod
 	for _, pod := range candidates {

@@ -65,7 +65,7 @@ type player struct {
 // blame counts the workloads that are left waiting.
 func (p *player) blame(points []v1alpha1.StickingPoint) {
 	for _, w := range p.Workloads {
-		if p.Done(w) {
+		if !p.Waiting(w) {
 			continue
 		}
 		point := &points[w.ID]

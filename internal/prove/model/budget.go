@@ -30,11 +30,21 @@ type Budget struct {
 }
 
 func (m *Model) addBudgets() {
-	byNamespace := m.byNamespace()
+	byNamespace, revisions := m.byNamespace(), &Index[*Revision]{}
+	for _, r := range m.Revisions {
+		revisions.Add(r, r.Labels)
+	}
 	for _, budget := range m.Server.Budgets() {
-		if workloads := byNamespace[budget.Namespace]; len(workloads) > 0 {
-			m.addBudget(budget, workloads)
+		var workloads []*Workload
+		if len(byNamespace[budget.Namespace]) == 0 {
+			continue
 		}
+		for _, r := range revisions.Candidates(Selector(budget.Spec.Selector)) {
+			if r.Workload.Namespace == budget.Namespace {
+				workloads = append(workloads, r.Workload)
+			}
+		}
+		m.addBudget(budget, slices.Compact(workloads))
 	}
 }
 
@@ -97,7 +107,7 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 		}
 	}
 	own := b.Pods
-	for _, pod := range m.Inventory.PodsIn(budget.Namespace) {
+	for _, pod := range m.PodsIn(budget.Namespace, selector) {
 		if m.Stays(pod) && selector.Matches(inventory.Labels(pod.Labels)) {
 			if b.Pods += pod.Count(); !pod.NotReady {
 				b.Others += len(pod.Nodes)

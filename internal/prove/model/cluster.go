@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -26,7 +27,9 @@ type Cluster struct {
 	own, passing map[*inventory.Pod]bool
 	// mounted marks the claims that the templates name, as NAMESPACE/NAME.
 	mounted map[string]bool
-	notes   note.List
+	// labelled has the inventory's pods, by namespace.
+	labelled map[string]*Index[*inventory.Pod]
+	notes    note.List
 }
 
 // Admitted is a workload and its pod as the API server would store it.
@@ -36,10 +39,13 @@ type Admitted struct {
 	// own are its pods in the inventory. unselected is set if it controls others, which its selector no longer matches.
 	own        []*inventory.Pod
 	unselected bool
+	// idle is set if its manifest is not applied, or if it can make no pod.
+	idle  bool
+	notes note.List
 }
 
-// NewCluster puts the objects that name no namespace into the given one. If
-// some object cannot be understood, it returns only findings. Workloads that are given replace the objects' own.
+// NewCluster puts the objects that name no namespace into the given one. A workload that cannot be understood is
+// left out. If any other object cannot, it returns only findings. Workloads that are given replace the objects' own.
 func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string,
 	given ...*workload.Workload) (*Cluster, []finding.Finding) {
 	objects = admission.Applied(objects, namespace)
@@ -48,11 +54,13 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 		workloads, findings = admission.Read(objects, inv)
 	}
 	server, invalid := admission.New(objects, inv)
-	if findings = append(findings, invalid...); finding.HasError(findings) {
+	workloads, unreadable := setApart(workloads, findings)
+	if findings = append(findings, invalid...); finding.HasError(invalid) || finding.HasError(findings) && len(workloads) == 0 {
 		return nil, findings
 	}
 	c := &Cluster{
 		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
+		labelled: map[string]*Index[*inventory.Pod]{},
 	}
 	for _, w := range workloads {
 		if w.Object.Info().Builtin && given == nil {
@@ -63,15 +71,14 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	slices.SortStableFunc(workloads, func(a, b *workload.Workload) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
-	c.noteCustomKinds(objects, workloads)
+	c.noteCustomKinds(objects, slices.Concat(workloads, unreadable))
+	for _, w := range unreadable {
+		c.notes.Doubt(note.Unreadable, w.Object)
+	}
 	for _, w := range workloads {
-		pod, notes := server.Admit(w)
-		a := &Admitted{Workload: w, Pod: pod}
-		c.Admitted, c.notes = append(c.Admitted, a), append(c.notes, notes...)
-		if server.MakesPods(w, pod) {
-			c.noteUnmodelled(a)
-		}
-		for _, volume := range pod.Spec.Volumes {
+		a := c.admitted(w)
+		c.Admitted = append(c.Admitted, a)
+		for _, volume := range a.Pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
 				c.mounted[w.Namespace+"/"+claim.ClaimName] = true
 			}
@@ -80,6 +87,35 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	c.notes = append(c.notes, server.Notes(workloads)...)
 	c.sortResidents()
 	return c, findings
+}
+
+// setApart returns the workloads that have no error, and those that have. An error of any other object leaves none.
+func setApart(workloads []*workload.Workload, findings []finding.Finding) (sound, faulty []*workload.Workload) {
+	errors, explained := map[v1alpha1.ResourceRef]bool{}, map[v1alpha1.ResourceRef]bool{}
+	for _, f := range findings {
+		if f.Severity == v1alpha1.SeverityError {
+			errors[*cmp.Or(f.Resource, &v1alpha1.ResourceRef{})] = true
+		}
+	}
+	for _, w := range workloads {
+		if ref := w.Object.Ref(); errors[ref] {
+			faulty, explained[ref] = append(faulty, w), true
+		} else {
+			sound = append(sound, w)
+		}
+	}
+	if len(explained) < len(errors) {
+		return nil, faulty
+	}
+	return sound, faulty
+}
+
+func (c *Cluster) admitted(w *workload.Workload) *Admitted {
+	a := &Admitted{Workload: w}
+	if a.Pod, a.notes = c.Server.Admit(w); c.Server.MakesPods(w, a.Pod) {
+		a.noteUnmodelled()
+	}
+	return a
 }
 
 // Selector compiles a selector that has been validated.
@@ -93,9 +129,24 @@ func Selector(s *metav1.LabelSelector) labels.Selector {
 
 // sortResidents finds the inventory's pods that are the workloads' own, and those that may leave.
 func (c *Cluster) sortResidents() {
+	// A controller's name is that of its workload, perhaps with a suffix.
+	byOwner := map[v1alpha1.InventoryName][]*inventory.Pod{}
+	for _, pod := range c.Inventory.Pods {
+		_, name, _ := strings.Cut(pod.Owner, "/")
+		for _, name := range slices.Compact([]string{name, name[:max(0, strings.LastIndex(name, "-"))]}) {
+			if key := (v1alpha1.InventoryName{Namespace: pod.Namespace, Name: name}); name != "" || pod.Owner == "" {
+				byOwner[key] = append(byOwner[key], pod)
+			}
+		}
+	}
 	for _, a := range c.Admitted {
 		selector := Selector(cmp.Or(a.Selector, &metav1.LabelSelector{}))
-		for _, pod := range c.Inventory.PodsIn(a.Namespace) {
+		pods := slices.Concat(byOwner[v1alpha1.InventoryName{Namespace: a.Namespace, Name: a.Name}],
+			byOwner[v1alpha1.InventoryName{Namespace: a.Namespace}])
+		if a.LowerBound {
+			pods = c.Inventory.PodsIn(a.Namespace)
+		}
+		for _, pod := range pods {
 			switch owns := a.Controls(pod); {
 			case owns && !c.own[pod] && selector.Matches(inventory.Labels(pod.Labels)):
 				c.own[pod], a.own = true, append(a.own, pod)

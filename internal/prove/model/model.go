@@ -3,12 +3,14 @@ package model
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // MostPods bounds the pods that are placed one by one. Kubernetes supports no more in a cluster.
@@ -32,6 +34,8 @@ type Options struct {
 	Start Start
 	// WithoutPassing leaves out those that may or may not stay.
 	WithoutPassing bool
+	// Preempted leaves out those that the workload of the highest priority could preempt.
+	Preempted bool
 }
 
 // Model is a run and a cluster in numbers. A node is known by its index in the inventory.
@@ -51,21 +55,29 @@ type Model struct {
 	// leaves out. They only add room, so a certificate holds in spite of them.
 	Roaming note.List
 
+	// aside marks the objects that the server refuses. highest is the highest priority of a workload.
+	aside      map[*manifest.Object]bool
+	highest    int32
 	topologies map[string]*Topology
 	// attachable has each node's room under an attach limit, and shared marks those that a shared claim counts against.
 	attachable map[corev1.ResourceName][]int64
 	shared     map[int]bool
 }
 
-// New returns the model of a cluster.
-func New(c *Cluster, options Options) *Model {
+// New returns the model of a cluster. The workloads of the objects that are set aside stay as they are.
+func New(c *Cluster, options Options, aside ...*manifest.Object) *Model {
 	m := &Model{
-		Cluster: c, Options: options, Notes: slices.Clone(c.notes),
+		Cluster: c, Options: options, Notes: slices.Clone(c.notes), aside: map[*manifest.Object]bool{}, highest: math.MinInt32,
 		topologies: map[string]*Topology{}, attachable: map[corev1.ResourceName][]int64{}, shared: map[int]bool{},
 	}
-	for _, a := range c.Admitted {
-		m.addWorkload(a)
+	for _, o := range aside {
+		m.aside[o] = true
 	}
+	m.addWorkloads()
+	for _, w := range m.Workloads {
+		m.highest = max(m.highest, w.Priority())
+	}
+	m.addStages()
 	m.addStorage()
 	m.measure()
 	m.addLimits()
@@ -79,7 +91,7 @@ func New(c *Cluster, options Options) *Model {
 
 // Stays reports whether a pod of the inventory is there throughout, and is none of the run's.
 func (m *Model) Stays(pod *inventory.Pod) bool {
-	return !pod.Deleting && !m.own[pod] && (!m.WithoutPassing || !m.passing[pod])
+	return !pod.Deleting && !m.own[pod] && (!m.WithoutPassing || !m.passing[pod]) && (!m.Preempted || m.Server.PriorityOf(pod) >= m.highest)
 }
 
 // measure works out what each pod requests and what each node has left.

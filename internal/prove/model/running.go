@@ -48,6 +48,19 @@ func (m *Model) runningSize(w *Workload, pods []*inventory.Pod) int {
 	return size
 }
 
+// keepRunningPods sizes a workload that makes no pods to those that it has.
+func (m *Model) keepRunningPods(w *Workload, pods []*inventory.Pod) {
+	for _, pod := range pods {
+		if w.Size += len(pod.Nodes); w.IsDaemon() {
+			w.Targets = append(w.Targets, pod.Nodes...)
+		}
+	}
+	if slices.Sort(w.Targets); w.IsDaemon() {
+		w.Targets = slices.Compact(w.Targets)
+		w.Size = len(w.Targets)
+	}
+}
+
 // hasTemplate reports whether a running pod is one that the workload's controller would make now.
 func (m *Model) hasTemplate(w *Workload, pod *inventory.Pod) bool {
 	same, known := m.Server.HasTemplate(w.Workload, pod)

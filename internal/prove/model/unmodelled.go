@@ -8,6 +8,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -52,19 +53,19 @@ func IgnoresAffinity(c corev1.TopologySpreadConstraint) bool {
 	return c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyIgnore
 }
 
-func (c *Cluster) noteUnmodelled(a *Admitted) {
+func (a *Admitted) noteUnmodelled() {
 	spec := &a.Pod.Spec
-	if slices.ContainsFunc(spec.Volumes, isDisk) {
-		c.notes.Doubt(note.DirectDisk, a.Object)
+	if slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return inventory.IsDisk(&v) }) {
+		a.notes.Doubt(note.DirectDisk, a.Object)
 	}
 	if len(spec.ResourceClaims) > 0 {
-		c.notes.Doubt(note.ResourceClaims, a.Object)
+		a.notes.Doubt(note.ResourceClaims, a.Object)
 	}
 	if len(spec.SchedulingGates) > 0 {
-		c.notes.Doubt(note.SchedulingGates, a.Object)
+		a.notes.Doubt(note.SchedulingGates, a.Object)
 	}
 	if spec.SchedulingGroup != nil {
-		c.notes.Doubt(note.SchedulingGroup, a.Object)
+		a.notes.Doubt(note.SchedulingGroup, a.Object)
 	}
 	if HasOtherScheduler(a.Pod) {
 		// The kubelet enforces room and ports under any scheduler, but not the rules between pods.
@@ -72,12 +73,6 @@ func (c *Cluster) noteUnmodelled(a *Admitted) {
 		if affinity, anti := workload.AffinityTerms(spec.Affinity); len(affinity)+len(anti)+len(HardSpreads(a.Pod)) > 0 {
 			effect = note.MayDiffer
 		}
-		c.notes.DoubtAs(effect, note.OtherScheduler, a.Object, spec.SchedulerName)
+		a.notes.DoubtAs(effect, note.OtherScheduler, a.Object, spec.SchedulerName)
 	}
-}
-
-// isDisk reports whether the scheduler limits who may share a volume, or how many a node may attach.
-func isDisk(v corev1.Volume) bool {
-	return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.Cinder != nil ||
-		v.ISCSI != nil || v.RBD != nil || v.VsphereVolume != nil || v.PortworxVolume != nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -33,6 +35,9 @@ type Workload struct {
 	// Numbered is set for a StatefulSet whose pods differ by ordinal, and PodClaims has each ordinal's own claims.
 	Numbered  bool
 	PodClaims [][]*Claim
+	// Phase is when it is applied, and After has the workloads that must be done before that.
+	Phase order.Phase
+	After []*Workload
 	// Tracked is set when it matters that a pod is created before it is bound:
 	// it then holds a scarce quota, or a DaemonSet's surge slot.
 	Tracked bool
@@ -86,6 +91,9 @@ func (w *Workload) IsDaemon() bool { return w.Kind == workload.DaemonSet }
 // IsBare reports whether the workload is a Pod, which nothing replaces.
 func (w *Workload) IsBare() bool { return w.Kind == workload.Pod }
 
+// Priority returns that of its pods.
+func (w *Workload) Priority() int32 { return *cmp.Or(w.Pod.Spec.Priority, new(int32)) }
+
 // RunningPods returns the number of its pods at the start.
 func (w *Workload) RunningPods() (pods int) {
 	for _, r := range w.Revisions {
@@ -136,7 +144,7 @@ func (r *Revision) ClaimsOf(ordinal int32) []*Claim {
 func (m *Model) addWorkload(a *Admitted) {
 	w, running := &Workload{Admitted: a, ID: len(m.Workloads), Size: a.Replicas}, m.runningPods(a)
 	switch {
-	case a.Suspended:
+	case a.Suspended, a.idle:
 		w.Size = 0
 	case a.Finishes():
 		w.Size = min(a.Replicas, a.Completions)
@@ -150,7 +158,9 @@ func (m *Model) addWorkload(a *Admitted) {
 		m.keepDaemonNodes(w, running)
 		w.Size = len(w.Targets)
 	}
-	if m.Start != Empty {
+	if a.idle {
+		m.keepRunningPods(w, running)
+	} else if m.Start != Empty {
 		w.Size = m.runningSize(w, running)
 	}
 	if w.Total = w.Size; a.Finishes() && w.Size > 0 {

@@ -15,21 +15,33 @@ type Prover func(inv *inventory.Inventory, objects []*manifest.Object, scenarios
 
 // ForManifests sets the remedies of the scenarios: patches to the objects, and nodes to add. It changes neither input.
 func ForManifests(inv *inventory.Inventory, objects []*manifest.Object, scenarios *v1alpha1.Scenarios, prove Prover) {
+	newSearch(inv, objects, func(*workload.Workload) bool { return true }, prove).cure(scenarios)
+}
+
+// newSearch returns a search that may change the workloads that a test picks, the budgets of their namespaces, and the nodes.
+func newSearch(inv *inventory.Inventory, objects []*manifest.Object, picks func(*workload.Workload) bool, prove Prover) *search[*draft] {
 	applied := slices.DeleteFunc(slices.Clone(objects), (*manifest.Object).IsLocalConfig)
-	workloads := largestFirst(inv, applied)
+	all := largestFirst(inv, applied)
+	workloads, namespaces := slices.DeleteFunc(slices.Clone(all), func(w *workload.Workload) bool { return !picks(w) }),
+		map[string]bool{"": true}
+	for _, w := range workloads {
+		namespaces[w.Namespace] = true
+	}
+	applied = slices.DeleteFunc(applied, func(o *manifest.Object) bool { return !namespaces[o.Namespace()] && len(workloads) < len(all) })
 	s := &search[*draft]{
 		knobs: slices.Concat(budgetKnobs(applied), nodeKnobs(inv, workloads)),
 		draft: func() *draft { return &draft{patches: map[*manifest.Object]patch{}} },
 		fits: func(d *draft, scenarios []string) (bool, int) {
 			fits, steps := prove(inv.WithNodes(d.nodes), d.applyTo(objects), scenarios)
-			return fits, steps + setUpSteps(inv, workloads)
+			return fits, steps + setUpSteps(inv, all)
 		},
 		write: func(d *draft) v1alpha1.Remedy { return d.remedy(objects) },
 	}
 	for _, w := range workloads {
 		s.knobs = append(s.knobs, strategyKnob(w), spreadKnob(w), replicasKnob(w), requestsKnob(w), separationKnob(w))
 	}
-	s.cure(scenarios)
+	s.steps = setUpSteps(inv, all)
+	return s
 }
 
 // setUpSteps stands for what a proof does before it counts steps: admission, and a look at each node and pod.

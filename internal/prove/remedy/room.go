@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -80,11 +81,36 @@ func requestsOf(c *corev1.Container) corev1.ResourceList {
 	return list
 }
 
+// cuts yields, by level, each container's smaller requests and the change in words. CPU and memory come alone before they
+// come together, so the gentlest cut that is proved changes only what is short.
+func cuts(w *workload.Workload) iter.Seq2[int, cut] {
+	return func(yield func(int, cut) bool) {
+		for i, left := range quarters {
+			seen := map[string]bool{"": true}
+			for _, spared := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceCPU, ""} {
+				lists, words := smallerRequests(w, left, spared)
+				if !seen[words] && !yield(i+1, cut{lists, words}) {
+					return
+				}
+				seen[words] = true
+			}
+		}
+	}
+}
+
+type cut struct {
+	requests []corev1.ResourceList
+	words    string
+}
+
 // smallerRequests returns each container's smaller requests, and the change in words, which are empty if there is none.
-func smallerRequests(w *workload.Workload, quarters int64) (lists []corev1.ResourceList, words string) {
+func smallerRequests(w *workload.Workload, quarters int64, spared ...corev1.ResourceName) (lists []corev1.ResourceList, words string) {
 	var parts []string
 	for _, c := range w.Template.Spec.Containers {
 		less := smaller(requestsOf(&c), quarters)
+		for _, name := range spared {
+			delete(less, name)
+		}
 		lists = append(lists, less)
 		for _, name := range slices.Sorted(maps.Keys(less)) {
 			part := fmt.Sprintf("%s %s", new(less[name]), name)
@@ -115,18 +141,14 @@ func requestsKnob(w *workload.Workload) knob[*draft] {
 	if mayHoldSecret(containers) {
 		return k
 	}
-	for i, left := range quarters {
-		less, words := smallerRequests(w, left)
-		if words == "" {
-			continue
-		}
+	for level, cut := range cuts(w) {
 		edited := w.Object.Copy().Template().Get("spec", "containers")
-		for j, list := range less {
+		for j, list := range cut.requests {
 			for name, amount := range list {
 				edited.Index(j).Get("resources", "requests", string(name)).SetString(amount.String())
 			}
 		}
-		k.changes = append(k.changes, setting(i+1, words, containers.Parent(), patch{"containers": edited.Value()}))
+		k.changes = append(k.changes, setting(level, cut.words, containers.Parent(), patch{"containers": edited.Value()}))
 	}
 	return k
 }

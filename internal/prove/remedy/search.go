@@ -8,8 +8,10 @@ package remedy
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
@@ -81,23 +83,26 @@ func Wanted(scenarios *v1alpha1.Scenarios) bool {
 
 // cure sets the remedies of each scenario that is at risk or does not fit. It prefers those
 // that cure them all, and offers none that would spoil a scenario that fits.
-func (s *search[D]) cure(scenarios *v1alpha1.Scenarios) {
+func (s *search[D]) cure(scenarios *v1alpha1.Scenarios) { s.cureEach(maps.Collect(scenarios.All())) }
+
+func (s *search[D]) cureEach(scenarios map[string]*v1alpha1.Scenario) {
 	slices.SortStableFunc(s.knobs, func(a, b knob[D]) int { return cmp.Compare(a.family, b.family) })
 	var sound, ailing []string
-	for name, scenario := range scenarios.All() {
-		if curable(scenario) {
+	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
+		switch scenario := scenarios[name]; {
+		case curable(scenario) && len(scenario.Doubts) > 0:
+			// No change here makes what is not modelled fit.
+			scenario.Remedies = []v1alpha1.Remedy{}
+		case curable(scenario):
 			ailing = append(ailing, name)
-		} else if scenario.Verdict == v1alpha1.Fits {
+		case scenario.Verdict == v1alpha1.Fits:
 			sound = append(sound, name)
 		}
 	}
-	forAll := s.remedies(slices.Concat(ailing, sound))
-	for name, scenario := range scenarios.All() {
-		if !curable(scenario) {
-			continue
-		}
-		if scenario.Remedies = forAll; len(forAll) == 0 && len(ailing) > 1 {
-			scenario.Remedies = s.remedies(append([]string{name}, sound...))
+	forAll := sync.OnceValue(func() []v1alpha1.Remedy { return s.remedies(slices.Concat(ailing, sound)) })
+	for _, name := range ailing {
+		if scenarios[name].Remedies = forAll(); len(forAll()) == 0 && len(ailing) > 1 {
+			scenarios[name].Remedies = s.remedies(append([]string{name}, sound...))
 		}
 	}
 }

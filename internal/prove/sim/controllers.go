@@ -41,6 +41,17 @@ func (s *State) Done(w *model.Workload) bool {
 	return c.Ready+c.Finished+c.Old == w.Total && c.Old <= w.Keeps && c.Surplus == 0 && s.Evictable(w) == nil
 }
 
+// Held reports whether a workload's stage has yet to begin. Of the earlier ones, it heeds those whose event has begun.
+func (s *State) Held(w *model.Workload) bool {
+	return s.Event(w).Staged && slices.ContainsFunc(w.After, func(earlier *model.Workload) bool {
+		e := s.Event(earlier)
+		return e != nil && e.Staged && (!s.Done(earlier) || earlier.Finishes() && s.Count(earlier.Current, model.Bound) > 0)
+	})
+}
+
+// Waiting reports whether a workload has begun, and has work left. Where no step is possible, it is stuck.
+func (s *State) Waiting(w *model.Workload) bool { return s.Event(w) != nil && !s.Done(w) && !s.Held(w) }
+
 // AllDone reports whether none of the workloads has work left.
 func (s *State) AllDone(workloads []*model.Workload) bool {
 	return !slices.ContainsFunc(workloads, func(w *model.Workload) bool { return !s.Done(w) })

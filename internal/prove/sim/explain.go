@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -13,12 +14,15 @@ import (
 func (s *State) Stuck(workloads []*model.Workload) []note.Problem {
 	var problems []note.Problem
 	for _, w := range workloads {
-		if s.Event(w) == nil || s.Done(w) {
+		if !s.Waiting(w) {
 			continue
 		}
 		message, fix := s.WhyStuck(w)
 		if s.Cordoned != model.Anywhere {
 			message = "when " + s.NodeName(s.Cordoned) + " is drained, " + message
+		}
+		if s.Event(w).Staged && w.Phase == order.Pre && s.Start == model.ToUpgrade {
+			message = "as a hook it runs while the old pods still do, and " + message
 		}
 		problems = append(problems, note.Problem{Object: w.Object, Message: message, Fix: fix})
 	}

@@ -17,6 +17,9 @@ type Horizon struct {
 
 // Additions appends the workload's possible steps that create, bind or start a pod.
 func (s *State) Additions(moves []Move, w *model.Workload, h Horizon) []Move {
+	if s.Held(w) {
+		return moves
+	}
 	target, start := s.Target(w), len(moves)
 	for _, r := range w.Revisions {
 		for _, pod := range s.At(r, model.Starting) {
@@ -113,6 +116,9 @@ func (s *State) daemonAdditions(moves []Move, r *model.Revision, h Horizon) []Mo
 // Removals appends the workload's possible steps that delete or evict a pod, or let one finish or vanish.
 // A controller ranks its pods by age and more, so any of them may be next, unless they are numbered.
 func (s *State) Removals(moves []Move, w *model.Workload, h Horizon) []Move {
+	if s.Held(w) {
+		return moves
+	}
 	e, c := s.Event(w), s.Census(w)
 	may, optional := mayDelete(w, c)
 	for _, r := range w.Revisions {

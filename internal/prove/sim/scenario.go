@@ -30,13 +30,15 @@ type Scenario struct {
 type Event struct {
 	// Targets has, by workload, the revision that its controller makes.
 	Targets []*model.Revision
+	// Staged is set if each workload waits for those of the earlier stages.
+	Staged bool
 	// Drains is set if any one node is cordoned and emptied. With Loses, no budget or toleration has a say.
 	Drains, Loses bool
 }
 
 // Apply returns the event that the manifests are applied.
 func (w *World) Apply() *Event {
-	e := &Event{}
+	e := &Event{Staged: true}
 	for _, workload := range w.Workloads {
 		e.Targets = append(e.Targets, workload.Current)
 	}
@@ -46,6 +48,7 @@ func (w *World) Apply() *Event {
 // Roll returns the event that every workload gets a new template.
 func (w *World) Roll() *Event {
 	e := w.Apply()
+	e.Staged = false
 	for _, workload := range w.Workloads {
 		if workload.Next != nil {
 			e.Targets[workload.ID] = workload.Next
@@ -57,7 +60,7 @@ func (w *World) Roll() *Event {
 // Drain returns the event that a node is drained.
 func (w *World) Drain() *Event {
 	e := w.Apply()
-	e.Drains = true
+	e.Staged, e.Drains = false, true
 	return e
 }
 

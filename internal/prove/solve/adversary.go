@@ -17,8 +17,8 @@ type adversary struct {
 	keepAway bool
 }
 
-// impose plays a packing as far as the rules allow. If pods are replaced, it is also tried with only the new ones in the way.
-func (a *attempt) impose(p *certificate.Packing) {
+// foes play a packing as far as the rules allow. If pods are replaced, it is also tried with only the new ones in the way.
+func (a *attempt) foes(p *certificate.Packing) (policies []policy) {
 	foe := adversary{Packing: p, full: map[int32]bool{}, spared: map[int32]bool{}, tested: a.Event}
 	for _, n := range p.Full {
 		foe.full[n] = true
@@ -29,10 +29,12 @@ func (a *attempt) impose(p *certificate.Packing) {
 	order := hardestFirst(a.World, a.Workloads)
 	order = slices.Insert(slices.DeleteFunc(order, func(w *model.Workload) bool { return w == p.Victim }), 0, p.Victim)
 	for _, foe.keepAway = range []bool{false, true} {
-		if a.Failure == nil && (!foe.keepAway || a.Start != nil && !foe.tested.Drains) {
-			a.try(policy{order: order, rate: foe.rate, rateRemoval: foe.rateRemoval, reluctance: foe.reluctance, everyNode: true}, false)
+		if !foe.keepAway || a.Start != nil && !foe.tested.Drains {
+			policies = append(policies, policy{order: order, rate: foe.rate, rateRemoval: foe.rateRemoval, reluctance: foe.reluctance,
+				everyNode: true})
 		}
 	}
+	return policies
 }
 
 // owed returns how many more of a workload's pods the plan wants on a node. Only the victim's old pods will stay.

@@ -46,7 +46,7 @@ func withPods(world *sim.World) []*model.Workload {
 func certified(world *sim.World, scenario sim.Scenario) bool {
 	steps := SearchSteps
 	return (scenario.Start == nil || certified(world, sim.Scenario{Event: scenario.Start})) &&
-		len(certificate.Unproven(outlook.New(world, scenario, withPods(world)), &steps,
+		len(certificate.Unproven(outlook.New(world, scenario, withPods(world)), nil, &steps,
 			func(*certificate.Packing) bool { return false })) == 0
 }
 
@@ -72,8 +72,8 @@ type bruteForce struct {
 
 const bruteForceStates = 10_000
 
-// bruteForceVerdict spoils the world. It returns "" if there are too many states.
-func bruteForceVerdict(world *sim.World, scenario sim.Scenario) v1alpha1.Fit {
+// withoutShortcuts spoils a world for all but a brute force.
+func withoutShortcuts(world *sim.World) *sim.World {
 	for _, w := range world.Workloads {
 		if w.Tracked = true; w.Finishes() && w.Size > 0 {
 			w.Total = w.Completions
@@ -82,7 +82,12 @@ func bruteForceVerdict(world *sim.World, scenario sim.Scenario) v1alpha1.Fit {
 	for _, r := range world.Revisions {
 		r.Lingers = true
 	}
-	b := &bruteForce{State: sim.NewState(world), scenario: scenario, finishes: map[string]bool{}}
+	return world
+}
+
+// bruteForceVerdict spoils the world. It returns "" if there are too many states.
+func bruteForceVerdict(world *sim.World, scenario sim.Scenario) v1alpha1.Fit {
+	b := &bruteForce{State: sim.NewState(withoutShortcuts(world)), scenario: scenario, finishes: map[string]bool{}}
 	var finishes bool
 	if scenario.Start == nil {
 		finishes = b.everyVariant()
@@ -251,4 +256,13 @@ func TestVolumesAgreeWithBruteForce(t *testing.T) {
 		seen.compare(t, c.Inventory, c.Manifests(), model.Options{}, "install", "rollout", "drain")
 	})
 	seen.require(t, 10, "claims")
+}
+
+// Worst returns the verdict of several groups together. One order that fails is a fact, whatever is unknown elsewhere.
+func Worst(groups []*Evidence) v1alpha1.Fit {
+	worst := v1alpha1.Fits
+	for _, e := range groups {
+		worst = worst.Worse(e.Verdict())
+	}
+	return worst
 }

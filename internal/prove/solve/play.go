@@ -127,6 +127,25 @@ func hopefulPolicies(world *sim.World, workloads []*model.Workload) []policy {
 	}
 }
 
+// lockingPolicies put the suspects that share a claim first, and their pods where they cannot start. They do so from the first
+// pod on, and then only for those that replace another.
+func lockingPolicies(world *sim.World, suspects, workloads []*model.Workload) (policies []policy) {
+	first := slices.DeleteFunc(suspects, func(w *model.Workload) bool { return len(w.Current.Claims) == 0 })
+	rest := slices.DeleteFunc(hardestFirst(world, workloads), func(w *model.Workload) bool { return slices.Contains(first, w) })
+	for _, always := range []bool{true, false} {
+		rate := func(s *sim.State, mv sim.Move) float64 {
+			if mv.To == model.Starting && (always || s.Census(mv.Revision.Workload).Old > 0) {
+				return math.Inf(1)
+			}
+			return hopeful(scatter)(s, mv)
+		}
+		if len(first) > 0 {
+			policies = append(policies, policy{order: slices.Concat(first, rest), rate: rate})
+		}
+	}
+	return policies
+}
+
 // hostilePolicies let each of a few victims come last, and then try their luck, from a fixed seed.
 func hostilePolicies(world *sim.World, workloads, unproven []*model.Workload) []policy {
 	const mostVictims, gambles = 4, 24

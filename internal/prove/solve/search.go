@@ -20,11 +20,15 @@ type search struct {
 	hasDaemons bool
 }
 
-func (a *attempt) search() {
-	x := &search{
+func (a *attempt) newSearch() *search {
+	return &search{
 		attempt: a, until: a.Steps + a.left.searching, keys: newKeys(a.State, a.Workloads, a.Scarce), finishes: map[string]bool{},
 		hasDaemons: slices.ContainsFunc(a.Workloads, (*model.Workload).IsDaemon),
 	}
+}
+
+func (a *attempt) search() {
+	x := a.newSearch()
 	if a.Start == nil {
 		x.fromStart()
 	} else {

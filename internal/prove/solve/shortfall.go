@@ -18,6 +18,9 @@ type Shortfall struct {
 	note.Problem
 	// Workload is the one that is sure to be stuck, or nil if it could be any.
 	Workload *model.Workload
+	// Alone is set if that one is stuck whatever the others do. Otherwise Rivals are those that were counted, or nil for all.
+	Alone  bool
+	Rivals []*outlook.Task
 }
 
 // census shows by counting that no order succeeds. It looks at one moment that every successful order has:
@@ -25,12 +28,16 @@ type Shortfall struct {
 type census struct {
 	*outlook.Outlook
 	surge bool
+	// Tasks are those that are counted. They may be only some of the outlook's.
+	Tasks []*outlook.Task
 	// free is, by node, what the standing pods leave.
 	free [][]int64
 }
 
 // shortfall returns nil if counting proves nothing.
-func shortfall(o *outlook.Outlook) *Shortfall {
+func shortfall(o *outlook.Outlook) *Shortfall { return newCensus(o).of(o.Tasks...) }
+
+func newCensus(o *outlook.Outlook) census {
 	z := census{Outlook: o, surge: o.Start != nil, free: slices.Clone(o.Free)}
 	for n, load := range o.StandingLoad(func(*outlook.Task) bool { return true }) {
 		z.free[n] = slices.Clone(o.Free[n])
@@ -38,8 +45,14 @@ func shortfall(o *outlook.Outlook) *Shortfall {
 			z.free[n][r] -= amount
 		}
 	}
+	return z
+}
+
+// of returns a proof that no order finishes all of some tasks, or nil.
+func (z census) of(tasks ...*outlook.Task) *Shortfall {
+	z.Tasks = tasks
 	tests := []func() *Shortfall{z.noNode, z.overQuota, z.tooFewPlaces, z.daemonsOverfill, z.tooLittleRoom, z.noFirstStep}
-	if o.Event.Drains {
+	if z.Event.Drains {
 		tests = []func() *Shortfall{z.neverDrained}
 	}
 	for _, test := range tests {
@@ -73,19 +86,19 @@ func (z census) extra(t *outlook.Task) (pods int, applies bool) {
 	return 0, z.present(t) > 0
 }
 
-// short words a shortfall. With a surge it belongs to the workload that needs one.
-func (z census) short(t *outlook.Task, message, fix string) *Shortfall {
-	if !z.surge {
-		return &Shortfall{Problem: note.Problem{Message: message, Fix: fix}}
+// short words a shortfall of some rivals. With a surge it belongs to the workload that needs one.
+func (z census) short(t *outlook.Task, rivals []*outlook.Task, message, fix string) *Shortfall {
+	short := &Shortfall{Problem: note.Problem{Message: message, Fix: fix}, Rivals: rivals}
+	if z.surge {
+		short.Object, short.Workload = t.Object, t.Workload
 	}
-	return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message, Fix: fix},
-		Workload: t.Workload}
+	return short
 }
 
 func (z census) noNode() *Shortfall {
 	for _, t := range z.Tasks {
 		if t.Binds && (len(t.Rules.Nodes.List) == 0 || t.IsDaemon() && len(t.Rules.Nodes.List) < t.Loose) {
-			return &Shortfall{Workload: t.Workload}
+			return &Shortfall{Workload: t.Workload, Alone: true}
 		}
 	}
 	return nil
@@ -105,7 +118,8 @@ func (z census) overQuota() *Shortfall {
 				need, applies = usage, true
 			}
 			if applies && usage > 0 && need > limit.Room() {
-				return z.short(t, fmt.Sprintf("the run needs %s at once, and %s", limit.Phrase(need), limit), limit.Raise(need))
+				users := slices.DeleteFunc(slices.Clone(z.Tasks), func(t *outlook.Task) bool { return t.MostUsage(l) == 0 })
+				return z.short(t, users, fmt.Sprintf("the run needs %s at once, and %s", limit.Phrase(need), limit), limit.Raise(need))
 			}
 		}
 	}
@@ -125,7 +139,7 @@ func (z census) tooFewPlaces() *Shortfall {
 		}
 		if places := z.places(t); places < int64(pods) {
 			message := fmt.Sprintf("it needs %s at once, and the nodes have places for %d", need, places)
-			return &Shortfall{note.Problem{Object: t.Object, Message: message}, t.Workload}
+			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload, Alone: true}
 		}
 	}
 	return nil
@@ -219,7 +233,7 @@ func (z census) daemonsOverfill() *Shortfall {
 				clash = clash || need[r] > max(0, z.free[n][r]) && !z.IsShared(r)
 			}
 			if applies && clash {
-				return &Shortfall{}
+				return &Shortfall{Rivals: steady}
 			}
 		}
 	}
@@ -277,7 +291,7 @@ func (z census) overfills(members []*outlook.Task, set *filter.NodeSet, r int) *
 		}
 		tried[size] = true
 		if need := inventory.Add(demand, inventory.Times(size, extra)); need > free {
-			return z.short(t, fmt.Sprintf("the run needs %s at once, and %s is free on %s, which is %s too little",
+			return z.short(t, members, fmt.Sprintf("the run needs %s at once, and %s is free on %s, which is %s too little",
 				format(need), format(free), z.where(set), format(need-free)), "")
 		}
 		pods, places := extra, int64(0)
@@ -290,7 +304,7 @@ func (z census) overfills(members []*outlook.Task, set *filter.NodeSet, r int) *
 			places = inventory.Add(places, max(0, z.free[n][r])/size)
 		}
 		if int64(pods) > places {
-			return z.short(t, fmt.Sprintf("the run needs %s of at least %s at once, and there are places for %d on %s",
+			return z.short(t, members, fmt.Sprintf("the run needs %s of at least %s at once, and there are places for %d on %s",
 				text.Count(pods, "pod"), format(size), places, z.where(set)), "")
 		}
 	}

@@ -52,16 +52,6 @@ func (e *Evidence) Verdict() v1alpha1.Fit {
 	return v1alpha1.FitUnknown
 }
 
-// Worst returns the verdict of several groups together. One order that fails is a fact, whatever is unknown elsewhere.
-func Worst(groups []*Evidence) v1alpha1.Fit {
-	for _, verdict := range []v1alpha1.Fit{v1alpha1.DoesNotFit, v1alpha1.AtRisk, v1alpha1.FitUnknown} {
-		if slices.ContainsFunc(groups, func(e *Evidence) bool { return e.Verdict() == verdict }) {
-			return verdict
-		}
-	}
-	return v1alpha1.Fits
-}
-
 // TooLarge reports whether there are more pods than can be placed one by one.
 func (e *Evidence) TooLarge() bool { return podsOf(e.Workloads) > model.MostPods }
 
@@ -90,6 +80,7 @@ type Solver struct {
 	Scarce [][]bool
 	groups [][]*model.Workload
 	known  map[sim.Scenario][]*Evidence
+	fates  map[sim.Scenario]map[*model.Workload]*Fate
 }
 
 // New returns a solver.
@@ -98,6 +89,7 @@ func New(world *sim.World, options Options) *Solver {
 	scarce := contended(world)
 	return &Solver{
 		State: sim.NewState(world), options: options, Scarce: scarce, groups: components(world, scarce), known: map[sim.Scenario][]*Evidence{},
+		fates: map[sim.Scenario]map[*model.Workload]*Fate{},
 	}
 }
 
@@ -185,9 +177,13 @@ func (a *attempt) spend(account *int, work func()) {
 // certify returns the workloads that the certificate cannot clear. It plays each packing that stands in its way.
 func (a *attempt) certify(o *outlook.Outlook) []*model.Workload {
 	before := a.left.packing
-	unproven := certificate.Unproven(o, &a.left.packing, func(p *certificate.Packing) (failed bool) {
+	unproven := certificate.Unproven(o, nil, &a.left.packing, func(p *certificate.Packing) (failed bool) {
 		if a.left.playing > 0 && podsOf(a.Workloads)*len(a.Free) < a.options.Steps && !a.TooLarge() {
-			a.spend(&a.left.playing, func() { a.impose(p) })
+			for _, foe := range a.foes(p) {
+				if a.Failure == nil {
+					a.spend(&a.left.playing, func() { a.try(foe, false) })
+				}
+			}
 		}
 		return a.Failure != nil
 	})

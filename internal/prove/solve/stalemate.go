@@ -22,7 +22,7 @@ func (z census) noFirstStep() *Shortfall {
 		}
 		if s == nil {
 			s = sim.NewState(z.World)
-			for _, other := range z.Tasks {
+			for _, other := range z.Outlook.Tasks {
 				for _, r := range other.Revisions {
 					if !slices.Contains(other.Standing, r) {
 						each([]*model.Revision{r}, s.Remove)
@@ -36,7 +36,7 @@ func (z census) noFirstStep() *Shortfall {
 		if overQuota || !slices.ContainsFunc(t.Rules.Nodes.List, func(n int32) bool {
 			return slices.Contains([]filter.Reason{filter.None, filter.Skewed, filter.NoAffinity, filter.NoVolume}, v.Refuses(n))
 		}) {
-			return &Shortfall{Workload: t.Workload}
+			return &Shortfall{Workload: t.Workload, Alone: true}
 		}
 		each(t.Old, s.Remove)
 	}
@@ -58,18 +58,18 @@ func (z census) neverDrained() *Shortfall {
 			continue
 		}
 		if t.IsBare() {
-			return &Shortfall{Workload: t.Workload}
+			return &Shortfall{Workload: t.Workload, Alone: true}
 		}
 		if !slices.ContainsFunc(t.Present(), func(r *model.Revision) bool { return !r.NeverEvicted() }) {
-			return &Shortfall{Problem: sim.WhyNoEviction(t.Target), Workload: t.Workload}
+			return &Shortfall{Problem: sim.WhyNoEviction(t.Target), Workload: t.Workload, Alone: true}
 		}
 		sites, anywhere := z.Sites(t, t.Rules.Nodes.List)
 		if !anywhere && len(sites) > 0 && t.RunningPods() == 0 && !slices.ContainsFunc(sites, func(site []int32) bool { return len(site) > 1 }) {
-			return &Shortfall{Workload: t.Workload}
+			return &Shortfall{Workload: t.Workload, Alone: true}
 		}
 		if places := z.placesAfterDrain(t); t.RunningPods() == 0 && places < int64(t.Size) {
 			message := fmt.Sprintf("it needs %s, and without a node that it is on the others have places for %d", text.Count(t.Size, "pod"), places)
-			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload}
+			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload, Alone: true}
 		}
 	}
 	return nil

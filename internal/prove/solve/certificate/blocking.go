@@ -1,6 +1,7 @@
 package certificate
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -101,7 +102,7 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 		return nil, true
 	}
 	blockers, closed := z.blockers(t, open)
-	k := z.newPacker(t, open)
+	var k *packer
 	for nodes, spare := range open.choices {
 		for _, b := range blockers {
 			spare += b.closes(nodes)
@@ -109,7 +110,13 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 		if z.Event.Evicts(t.Workload) && !open.cordonAside {
 			spare++
 		}
-		if p, blocked := k.block(model.Keep(nodes, func(n int32) bool { return !closed[n] }), spare); blocked {
+		if nodes = model.Keep(nodes, func(n int32) bool { return !closed[n] }); z.plainlyRoomy(t.Target.Request, nodes, spare) {
+			continue
+		}
+		if k == nil {
+			k = z.newPacker(t, open)
+		}
+		if p, blocked := k.block(nodes, spare); blocked {
 			if p != nil {
 				p.Victim, p.Site = t.Workload, open.site
 			}
@@ -117,6 +124,35 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 		}
 	}
 	return nil, false
+}
+
+// plainlyRoomy is a coarse form of the argument that many tasks share, so that its cost does not grow with their square. It counts
+// every pod, the waiting one's own too, and rounds the request and the spare nodes up. Each of those only makes blocking easier.
+func (z *certifier) plainlyRoomy(request []int64, nodes []int32, spare int) bool {
+	roundUp := func(n int64) int64 {
+		grain := int64(1) << max(0, bits.Len64(uint64(n))-2)
+		return (n + grain - 1) / grain * grain
+	}
+	rounded := slices.Clone(request)
+	for r := range rounded {
+		rounded[r] = roundUp(request[r])
+	}
+	spare = int(roundUp(int64(spare)))
+	key := fmt.Appendf(nil, "%v%d", rounded, spare)
+	for _, n := range nodes {
+		key = binary.AppendUvarint(key, uint64(n))
+	}
+	roomy, known := z.roomy[string(key)]
+	if !known {
+		if z.everyone == nil {
+			anyNode := &filter.Rules{Nodes: z.Rules.NodeSetOf(make([]filter.Reason, len(z.Free)))}
+			z.everyone = z.newPacker(&task{Target: &model.Revision{}, Rules: anyNode}, anyOf(0))
+		}
+		z.everyone.request = rounded
+		roomy = z.everyone.cannotFill(nodes, spare)
+		z.roomy[string(key)] = roomy
+	}
+	return roomy
 }
 
 // choices yields sets of nodes that cover every way in which the least number of groups can be open,
@@ -221,8 +257,8 @@ func (z *certifier) lotsOf(t, waiting *task, most int) []lot {
 			lots = append(lots, lot{revision: r, nodes: z.Rules.Of(r).Nodes, perNode: min(most, z.density(t, r))})
 		}
 	}
-	for _, r := range t.Old {
-		if helps(r) && !replaced {
+	for _, r := range t.Revisions {
+		if (slices.Contains(t.Old, r) && !replaced || r.Generation == model.Surplus && z.excess(t) > 0) && helps(r) {
 			l := lot{revision: r, running: map[int32]int{}}
 			for _, pod := range r.Running {
 				l.running[pod.Node]++

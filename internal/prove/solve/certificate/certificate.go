@@ -22,6 +22,9 @@ type certifier struct {
 	standing map[int32][]int64
 	overlaps map[[2]*filter.NodeSet]bool
 	alike    map[*model.Revision]int
+	// everyone and roomy serve plainlyRoomy.
+	everyone *packer
+	roomy    map[string]bool
 	// steps is what is left for packing.
 	steps   *int
 	tried   func(*Packing) bool
@@ -33,46 +36,82 @@ type certifier struct {
 func newCertifier(o *outlook.Outlook, steps *int, tried func(*Packing) bool) *certifier {
 	z := &certifier{
 		Outlook: o, settled: map[*task]bool{}, overlaps: map[[2]*filter.NodeSet]bool{}, steps: steps, tried: tried,
-		standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
+		roomy: map[string]bool{}, standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
 	}
 	z.numberAlike()
 	return z
 }
 
-// Unproven returns the workloads that the certificate cannot clear. It takes the scenario's start as reached, and counts the steps down.
-// Each packing that stands in its way goes to tried, which ends the work by returning true.
-func Unproven(o *outlook.Outlook, steps *int, tried func(*Packing) bool) []*model.Workload {
-	z := newCertifier(o, steps, tried)
+// Unproven returns the workloads that the certificate cannot clear, and those that it was told are unsure. Each of the others is
+// stuck in no order, whatever becomes of these. It takes the scenario's start as reached but for the unsure ones, and counts the
+// steps down. Each packing that stands in its way goes to tried, which ends the work by returning true.
+func Unproven(o *outlook.Outlook, unsure []*model.Workload, steps *int, tried func(*Packing) bool) (unproven []*model.Workload) {
+	z, given := newCertifier(o, steps, tried), map[*task]bool{}
+	for _, w := range unsure {
+		given[o.TaskOf[w]] = true
+	}
 	var open []*task
 	for _, t := range o.Tasks {
-		if z.settled[t] = !t.Binds; t.Binds {
+		if t.IsDaemon() && z.excess(t) > 0 {
+			return workloadsOf(o.Tasks)
+		}
+		if z.settled[t] = !t.Binds && !given[t] && z.excess(t) == 0; t.Binds && !given[t] {
 			open = append(open, t)
 		}
 	}
 	// With the quota out of the way, a task that can always bind is settled, which may help to clear others.
-	atPeak := z.overQuota(peak, false)
+	atPeak := z.overQuota(z.peak, false)
 	z.measureDensities(len(atPeak) == 0)
 	// A settled DaemonSet is known to take its room, so those go first. Then come the largest pods, which are blocked most easily.
 	sizes := z.relativeSizes()
-	slices.SortStableFunc(open, func(a, b *task) int { return cmp.Or(len(b.Targets)-len(a.Targets), cmp.Compare(sizes[b], sizes[a])) })
+	slices.SortStableFunc(open, func(a, b *task) int {
+		return cmp.Or(len(a.After)-len(b.After), len(b.Targets)-len(a.Targets), cmp.Compare(sizes[b], sizes[a]))
+	})
 	for learnt := true; learnt && !z.refuted; {
 		learnt = false
 		open = slices.DeleteFunc(open, func(t *task) bool {
 			binds := !z.refuted && z.alwaysStarts(t) && z.alwaysEvicts(t) && z.alwaysBinds(t)
-			z.settled[t] = binds && !slices.Contains(atPeak, t)
+			z.settled[t] = binds && !atPeak[t] && z.neverHeld(t)
 			learnt = learnt || z.settled[t]
 			return binds
 		})
 	}
-	if len(open) == 0 {
+	if len(open)+len(unsure) == 0 {
 		// No pod waits for a node, so only the bound ones hold quota.
-		open = z.overQuota(mostWhenStuck, true)
+		atPeak = z.overQuota(z.mostWhenStuck, true)
 	}
-	var unproven []*model.Workload
 	for _, t := range open {
-		unproven = append(unproven, t.Workload)
+		given[t] = true
 	}
-	return unproven
+	return workloadsOf(slices.DeleteFunc(slices.Clone(o.Tasks), func(t *task) bool { return !given[t] && !atPeak[t] }))
+}
+
+func workloadsOf(tasks []*task) (workloads []*model.Workload) {
+	for _, t := range tasks {
+		workloads = append(workloads, t.Workload)
+	}
+	return workloads
+}
+
+// neverHeld reports whether the earlier stages are done in every stuck state.
+func (z *certifier) neverHeld(t *task) bool {
+	return !z.Event.Staged || !slices.ContainsFunc(t.After, func(w *model.Workload) bool {
+		return z.TaskOf[w] != nil &&
+			!z.settled[z.TaskOf[w]]
+	})
+}
+
+// excess returns the pods beyond its size that a task may still have in a stuck state, since its stage has not begun.
+func (z *certifier) excess(t *task) (surplus int) {
+	if !z.Event.Staged || len(t.After) == 0 {
+		return 0
+	}
+	for _, r := range t.Revisions {
+		if r.Generation == model.Surplus {
+			surplus += len(r.Running)
+		}
+	}
+	return max(surplus, t.RunningPods()-t.Size)
 }
 
 // relativeSizes returns the sum of the shares that each task's pod has of the largest request for each resource.
@@ -97,20 +136,20 @@ func (z *certifier) largestRequests() []int64 {
 }
 
 // peak returns the most pods that a task has at once, but for those that are terminating.
-func peak(t *task) int {
+func (z *certifier) peak(t *task) int {
 	if t.Rolls {
-		return t.Size + t.Surge
+		return t.Size + t.Surge + z.excess(t)
 	}
-	return t.Size
+	return t.Size + z.excess(t)
 }
 
 // mostWhenStuck returns the most pods that the task has in a stuck state.
-func mostWhenStuck(t *task) int { return t.Lasting() + max(0, t.Lead()-1) }
+func (z *certifier) mostWhenStuck(t *task) int { return t.Lasting() + max(0, t.Lead()-1) + z.excess(t) }
 
 // overQuota returns the tasks that use a limit which so many pods of each would
 // pass, with oneMore for a task whose next pod is not among those.
-func (z *certifier) overQuota(pods func(*task) int, oneMore bool) []*task {
-	var over []*task
+func (z *certifier) overQuota(pods func(*task) int, oneMore bool) map[*task]bool {
+	over := map[*task]bool{}
 	for l, limit := range z.Limits {
 		var demand int64
 		for _, t := range z.Tasks {
@@ -122,7 +161,7 @@ func (z *certifier) overQuota(pods func(*task) int, oneMore bool) []*task {
 				need += t.Target.Usage[l]
 			}
 			if t.Binds && t.Target.Usage[l] > 0 && need > limit.Room() {
-				over = append(over, t)
+				over[t] = true
 			}
 		}
 	}
@@ -182,7 +221,7 @@ func (z *certifier) others(t, waiting *task) int {
 	if z.anyMoment {
 		return atAnyMoment(t, waiting)
 	}
-	pods := t.Loose + max(0, t.Lead()-1)
+	pods := t.Loose + max(0, t.Lead()-1) + z.excess(t)
 	if t == waiting && t.Lead() == 0 {
 		return max(0, pods-1)
 	}
@@ -196,12 +235,12 @@ func (z *certifier) among(waiting *task, revisions []*model.Revision) (sum int64
 		switch t := z.TaskOf[r.Workload]; {
 		case r == waiting.Target:
 			byTask[t] += t.Size - 1
-		case t != nil && slices.Contains(t.Present(), r):
-			byTask[t] += t.Size
+		case t != nil && (slices.Contains(t.Present(), r) || z.excess(t) > 0):
+			byTask[t] += t.Size + z.excess(t)
 		}
 	}
 	for t, pods := range byTask {
-		most := mostWhenStuck(t)
+		most := z.mostWhenStuck(t)
 		if z.anyMoment {
 			most = atAnyMoment(t, waiting)
 		} else if t == waiting && t.Lead() == 0 && most > 0 {

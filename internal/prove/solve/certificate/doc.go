@@ -11,7 +11,8 @@
 //  3. The other pods must then fill all the rest, each so far that this pod no longer fits (packing.go).
 //
 // If they cannot, that pod never waits for good. The workload is then known to finish, which says more of where its pods are,
-// and may help to clear the next one. When all are cleared, and the quotas hold what is left, the scenario fits.
+// and may help to clear the next one. When all are cleared, and the quotas hold what is left, the scenario fits. One that is
+// cleared fits whatever becomes of the others.
 //
 // Step 3 is bin packing, so it is bounded and not solved. Give each sort of pod a price. Every node has a cheapest way to be
 // filled (filling.go). If these add up to more than all the pods cost together, no way to fill them all exists. That holds

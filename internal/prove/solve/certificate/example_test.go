@@ -17,7 +17,7 @@ func TestTheWorkedExample(t *testing.T) {
 		cluster, _ := model.NewCluster(inv, provetest.ReadManifests(t, provetest.Source(manifests)), "")
 		world, steps := sim.NewWorld(model.New(cluster, model.Options{})), 1_000_000
 		var packings []map[int32]int
-		unproven := Unproven(outlook.New(world, sim.Scenario{Event: world.Apply()}, world.Workloads), &steps, func(p *Packing) bool {
+		unproven := Unproven(outlook.New(world, sim.Scenario{Event: world.Apply()}, world.Workloads), nil, &steps, func(p *Packing) bool {
 			packings = append(packings[:0], p.Pods[world.Workloads[1]])
 			return false
 		})

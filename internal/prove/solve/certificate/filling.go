@@ -36,13 +36,7 @@ func (k *packer) lowerBound(b *bin) int64 {
 
 // rounded returns a bin's need as a multiple of what all the requests are multiples of.
 func (k *packer) rounded(b *bin, r int) int64 {
-	var grain int64
-	for _, i := range k.byValue[r] {
-		for rest := k.lots[i].revision.Request[r]; rest != 0; {
-			grain, rest = rest, grain%rest
-		}
-	}
-	if need := b.need[r]; grain > 0 && need > 0 {
+	if need, grain := b.need[r], k.grains[r]; grain > 0 && need > 0 {
 		return (need + grain - 1) / grain * grain
 	}
 	return b.need[r]

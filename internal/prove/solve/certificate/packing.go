@@ -3,6 +3,7 @@ package certificate
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -27,6 +28,8 @@ type packer struct {
 	prices  []int64
 	left    []int
 	byValue [][]int
+	// grains has, by resource, what all the requests are multiples of.
+	grains []int64
 	// until is the count of steps left at which to give up.
 	until int
 	fill  filling
@@ -108,6 +111,22 @@ func (k *packer) newBin(n int32) *bin {
 	return b
 }
 
+// cannotFill is block with only the first prices, and with pods that may be cut.
+func (k *packer) cannotFill(nodes []int32, spare int) bool {
+	bins := make([]*bin, len(nodes))
+	for i, n := range nodes {
+		bins[i] = k.newBin(n)
+	}
+	return slices.ContainsFunc(k.firstPrices(bins), func(price func(*lot) int64) bool {
+		k.setPrices(price)
+		costs := make([]int64, len(bins))
+		for i, b := range bins {
+			costs[i] = k.lowerBound(b)
+		}
+		return affordable(costs, k.worth()) < len(nodes)-spare
+	})
+}
+
 // block reports whether the pods might fill all of some nodes but a few spare ones. If it finds a way, it returns that.
 func (k *packer) block(nodes []int32, spare int) (p *Packing, blocked bool) {
 	k.setPrices(func(*lot) int64 { return 1 })
@@ -144,7 +163,7 @@ func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
 	k.dropImpossibleNeeds(bins)
 	var best []int64
 	var tightest float64
-	guesses, draft := k.firstPrices(), map[*bin][]int{}
+	guesses, draft := k.firstPrices(bins), map[*bin][]int{}
 	for round := 0; round < len(guesses) || round < priceRounds && *k.steps > k.until; round++ {
 		if round < len(guesses) {
 			k.setPrices(guesses[round])
@@ -192,22 +211,28 @@ func (k *packer) refill(bins []*bin, spare int, draft map[*bin][]int) (filled bo
 	return len(draft) >= len(bins)-spare
 }
 
-// firstPrices are by number, by each resource, and by all of them.
-func (k *packer) firstPrices() []func(*lot) int64 {
-	guesses := []func(*lot) int64{func(*lot) int64 { return 1 }}
+// firstPrices are by number, by each resource, and by the share that a pod has in filling a usual bin, summed over the resources.
+func (k *packer) firstPrices(bins []*bin) []func(*lot) int64 {
+	guesses, usual := []func(*lot) int64{func(*lot) int64 { return 1 }}, make([]float64, len(k.request))
+	share := func(l *lot, r int) int64 { return int64(min(1, float64(l.revision.Request[r])/usual[r]) * dearest) }
 	for r, request := range k.request {
-		var most int64
-		for _, l := range k.lots {
-			most = max(most, l.revision.Request[r])
+		var needs []int64
+		for _, b := range bins {
+			if b.need[r] > 0 && b.need[r] < unfillable {
+				needs = append(needs, b.need[r])
+			}
 		}
-		if r > 0 && request > 0 && most > 0 {
-			guesses = append(guesses, func(l *lot) int64 { return 1 + int64(float64(l.revision.Request[r])/float64(most)*dearest) })
+		if usual[r] = math.Inf(1); request == 0 || len(needs) == 0 {
+			continue
+		}
+		if usual[r] = float64(slices.Sorted(slices.Values(needs))[len(needs)/2]); r > 0 {
+			guesses = append(guesses, func(l *lot) int64 { return 1 + share(l, r) })
 		}
 	}
-	each := guesses
-	return append(guesses, func(l *lot) (sum int64) {
-		for _, guess := range each {
-			sum += guess(l)
+	return append(guesses, func(l *lot) int64 {
+		sum := int64(1)
+		for r := range usual {
+			sum += share(l, r)
 		}
 		return sum
 	})
@@ -241,11 +266,14 @@ func (k *packer) learnPrices(bins []*bin, fraction int64) {
 }
 
 func (k *packer) sortByValue() {
-	k.byValue = make([][]int, len(k.request))
+	k.byValue, k.grains = make([][]int, len(k.request)), make([]int64, len(k.request))
 	for r, request := range k.request {
 		for i, l := range k.lots {
 			if request > 0 && l.revision.Request[r] > 0 {
 				k.byValue[r] = append(k.byValue[r], i)
+				for rest := l.revision.Request[r]; rest != 0; {
+					k.grains[r], rest = rest, k.grains[r]%rest
+				}
 			}
 		}
 		rate := func(i int) float64 {
