@@ -33,10 +33,11 @@ func TestAnAllowedRiskDecidesTheExitCodeAndNoVerdict(t *testing.T) {
 	}
 }
 
-func TestNoAllowedRiskAcceptsWhatHasNoForecast(t *testing.T) {
+func TestNoAllowedRiskAcceptsWhatAForecastCannotSee(t *testing.T) {
 	for name, manifests := range map[string]string{
 		"does-not-fit": deploymentOf("web", 1, "5", "", ""),
-		"unknown":      crowded + deploymentOf("web", 1, "1m", "", "schedulerName: other"),
+		"unknown":      deploymentOf("web", 1, "1m", "", "schedulerName: other"),
+		"at-risk":      crowded + deploymentOf("web", 1, "1m", "", "schedulerName: other"),
 	} {
 		report := proveText(t, twoNodes("4"), manifests, fn.ProveOptions{MaxRisk: "100%"})
 		if report.OK || string(report.Scenarios.Install.Verdict) != name {

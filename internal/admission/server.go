@@ -161,6 +161,3 @@ func byName[T any](objects map[v1alpha1.InventoryName]T) []T {
 	}
 	return sorted
 }
-
-// ApplicationOf returns what tells apart the objects that are applied together, and so share their stages.
-func ApplicationOf(*manifest.Object) string { return "" }

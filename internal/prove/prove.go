@@ -6,6 +6,7 @@ package prove
 
 import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -35,19 +36,19 @@ type Options struct {
 // an object is invalid, the findings say so and every verdict is unknown.
 func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options) (*v1alpha1.Proof, []finding.Finding) {
 	c, findings := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
-	note := func(rule *finding.Rule, message string) {
+	add := func(rule *finding.Rule, message string) {
 		findings = append(findings, rule.At(finding.Place{}, message, ""))
 	}
 	switch {
 	case c == nil:
 		return Unproven("an object is invalid", options.Scenarios...), findings
 	case len(inv.Nodes) == 0:
-		note(finding.InventoryNoNodes, "the inventory has no nodes")
+		add(finding.InventoryNoNodes, "the inventory has no nodes")
 		return Unproven("the inventory has no nodes", options.Scenarios...), findings
 	case len(c.Admitted) == 0:
-		note(finding.NothingToProve, "the manifests make no pods, so there is nothing to place")
+		add(finding.NothingToProve, "the manifests make no pods, so there is nothing to place")
 	case !inv.Exported("Pod"):
-		note(finding.InventoryNoPods, "the inventory has no pods, so its nodes are taken as empty")
+		add(finding.InventoryNoPods, "the inventory has no pods, so its nodes are taken as empty")
 	}
 	p := newProver(c, options)
 	p.explains = true

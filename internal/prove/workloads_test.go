@@ -13,9 +13,10 @@ import (
 // each returns a scenario's verdicts, as NAME=VERDICT in order.
 func each(s *v1alpha1.Scenario) string {
 	var all []string
-	for _, name := range slices.Sorted(maps.Keys(s.Workloads)) {
+	for name := range s.Workloads {
 		all = append(all, name[strings.LastIndex(name, "/")+1:]+"="+string(s.Workloads[name]))
 	}
+	slices.Sort(all)
 	return strings.Join(all, " ")
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/refs"
 )
 
 // Reason is why a node cannot take a pod. They are in the order of the scheduler's filters.
@@ -48,17 +49,17 @@ type Set struct {
 	rules      []*Rules
 	nodeSets   map[string]*NodeSet
 	selections map[string]*Selection
-	revisions  model.Index[*model.Revision]
+	revisions  *refs.Index[*model.Revision]
 	// shunning has the anti-affinity terms of the pods that stay, or were left out, by the namespace that they select, or "" for several.
 	shunning map[string][]residentTerm
 }
 
 // NewSet works out the rules. It adds to the model's notes, and marks the revisions that linger.
 func NewSet(m *model.Model) *Set {
-	s := &Set{model: m, nodeSets: map[string]*NodeSet{}, selections: map[string]*Selection{}, shunning: map[string][]residentTerm{}}
+	s := &Set{model: m, revisions: m.IndexRevisions(), nodeSets: map[string]*NodeSet{}, selections: map[string]*Selection{},
+		shunning: map[string][]residentTerm{}}
 	for _, r := range m.Revisions {
 		s.rules = append(s.rules, &Rules{Revision: r, Selection: s.selectionOf(r.Workload.Pod)})
-		s.revisions.Add(r, r.Labels)
 	}
 	s.findShunning()
 	for _, rules := range s.rules {

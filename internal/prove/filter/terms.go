@@ -108,7 +108,7 @@ func (s *Set) noteOrdinals(w *model.Workload, t Term) {
 func (s *Set) matchingRevisions(w *model.Workload, t Term) []*model.Revision {
 	s.noteOrdinals(w, t)
 	var matching []*model.Revision
-	for _, r := range s.revisions.Candidates(t.selector) {
+	for _, r := range s.revisions.Matching(t.selector) {
 		if r.Workload.HasPods() && s.matches(w, t, r.Workload.Namespace, r.Labels) {
 			matching = append(matching, r)
 		}

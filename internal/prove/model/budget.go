@@ -8,7 +8,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -30,16 +29,13 @@ type Budget struct {
 }
 
 func (m *Model) addBudgets() {
-	byNamespace, revisions := m.byNamespace(), &Index[*Revision]{}
-	for _, r := range m.Revisions {
-		revisions.Add(r, r.Labels)
-	}
+	byNamespace, revisions := m.byNamespace(), m.IndexRevisions()
 	for _, budget := range m.Server.Budgets() {
 		var workloads []*Workload
 		if len(byNamespace[budget.Namespace]) == 0 {
 			continue
 		}
-		for _, r := range revisions.Candidates(Selector(budget.Spec.Selector)) {
+		for _, r := range revisions.Matching(Selector(budget.Spec.Selector)) {
 			if r.Workload.Namespace == budget.Namespace {
 				workloads = append(workloads, r.Workload)
 			}
@@ -108,7 +104,7 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 	}
 	own := b.Pods
 	for _, pod := range m.PodsIn(budget.Namespace, selector) {
-		if m.Stays(pod) && selector.Matches(inventory.Labels(pod.Labels)) {
+		if m.Stays(pod) {
 			if b.Pods += pod.Count(); !pod.NotReady {
 				b.Others += len(pod.Nodes)
 			}

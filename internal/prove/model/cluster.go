@@ -15,6 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -28,7 +29,7 @@ type Cluster struct {
 	// mounted marks the claims that the templates name, as NAMESPACE/NAME.
 	mounted map[string]bool
 	// labelled has the inventory's pods, by namespace.
-	labelled map[string]*Index[*inventory.Pod]
+	labelled map[string]*refs.Index[*inventory.Pod]
 	notes    note.List
 }
 
@@ -60,7 +61,7 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	}
 	c := &Cluster{
 		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
-		labelled: map[string]*Index[*inventory.Pod]{},
+		labelled: map[string]*refs.Index[*inventory.Pod]{},
 	}
 	for _, w := range workloads {
 		if w.Object.Info().Builtin && given == nil {

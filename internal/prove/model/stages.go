@@ -3,7 +3,6 @@ package model
 import (
 	"slices"
 
-	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
@@ -52,7 +51,7 @@ func (m *Model) addStages() {
 	for _, w := range m.Workloads {
 		if w.HasPods() && !w.idle {
 			if byObject[w.Object] = append(byObject[w.Object], w); len(byObject[w.Object]) == 1 {
-				applications[admission.ApplicationOf(w.Object)] = append(applications[admission.ApplicationOf(w.Object)], w.Object)
+				applications[w.Object.Application] = append(applications[w.Object.Application], w.Object)
 			}
 		}
 	}
