@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
 	"github.com/krm-harness/krm-harness/internal/report"
@@ -20,6 +21,7 @@ import (
 type runCommand struct {
 	options        trial.Options
 	cluster        clusterFlags
+	charts         *chartFlags
 	config, output string
 	kinds, rules   []string
 }
@@ -59,6 +61,7 @@ With no config it uses what init would write. A second run of one id upgrades th
 	flags.BoolVar(&o.DryRun, "dry-run", false, "stop before the apply")
 	flags.StringVarP(&c.output, "output", "o", "", "make a new `DIR` with the manifests, result.json, report.md, report.html and junit.xml")
 	_ = cmd.MarkFlagDirname("output")
+	c.charts = addChartFlags(cmd)
 	c.cluster.register(cmd)
 	return cmd
 }
@@ -101,6 +104,20 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	builder, err := c.charts.use(cmd, args, func() (sources []fn.Source, _ error) {
+		inv, err := conn.Inventory(cmd.Context())
+		if err != nil {
+			return nil, err
+		}
+		for _, source := range inv.Sources() {
+			sources = append(sources, fn.Source(source))
+		}
+		return sources, nil
+	})
+	if err != nil {
+		return err
+	}
+	defer builder.Close()
 	progress := newRunProgress(cmd.ErrOrStderr())
 	var printErr error
 	c.options.Rules, c.options.Progress = rules, progress

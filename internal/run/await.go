@@ -134,10 +134,6 @@ func (t *trial) brokenContainers(ctx context.Context, g goal) []finding.Finding 
 	hopeless := slices.DeleteFunc(t.pods.Hopeless(time.Now(), t.arriving), func(c watch.Container) bool {
 		return !g.whole && t.plan.byKey[c.Workload] == nil
 	})
-	// The config may have made the rule a warning.
-	if severity, set := t.rules[finding.CrashLoop.ID]; set && severity != v1alpha1.SeverityError {
-		return nil
-	}
 	return t.crashFindings(ctx, finding.CrashLoop, hopeless, func(c watch.Container) string { return "keeps crashing" })
 }
 

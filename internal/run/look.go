@@ -121,6 +121,11 @@ func (t *trial) look(ctx context.Context, plan *check.Plan, g goal) (obstacles [
 			t.remarks = append(t.remarks, *f)
 		}
 	}
+	// The pods were listed after the check, and may have moved on.
+	if down := t.pods.Containers(func(c watch.Container) bool { return isDown(c) && t.covers(g, c.Workload) }); len(obstacles) == 0 &&
+		len(down) > 0 {
+		obstacles = append(obstacles, about(finding.Progressing, t.refOf(down[0].Workload), "pod "+down[0].Pod+" is not ready"))
+	}
 	return finding.Sorted(obstacles), nil
 }
 

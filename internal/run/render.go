@@ -75,9 +75,10 @@ func (t *trial) render(ctx context.Context, inv *inventory.Inventory) (*fn.Rende
 		options.Config = t.config[0]()
 		return fn.Render(ctx, options)
 	}
-	t.status("choosing nodes")
+	// Only a render reads a borrowed Service from the cluster.
+	offline := slices.DeleteFunc(t.overrides(), func(assignment string) bool { return strings.HasPrefix(assignment, "spec.borrow") })
 	first, err := fn.Init(ctx, fn.InitOptions{
-		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: options.Set, NoImages: true, Prune: true,
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: offline, NoImages: true, Prune: true,
 	})
 	if err != nil {
 		return nil, err

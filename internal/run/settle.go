@@ -21,13 +21,16 @@ func (t *trial) settle(ctx context.Context) (string, error) {
 		if err := t.failOf(t.await(ctx, goal{whole: true, limit: time.Until(deadline)})); err != nil {
 			return "", err
 		}
-		if calm && t.crashes() == crashes || t.Settle == 0 || len(t.ownContainers(watch.Container.Serves)) == 0 {
+		if calm && t.crashes() == crashes || t.Settle == 0 || len(t.ownContainers(lasts)) == 0 {
 			break
 		}
 		if crashed := t.pods.Containers(hasRestarted); time.Now().After(deadline) && len(crashed) > 0 {
 			return "", t.fail(t.crashFindings(ctx, finding.CrashLoop, crashed, func(watch.Container) string {
 				return "has not settled within " + t.Wait.String()
 			})...)
+		}
+		if time.Now().After(deadline) {
+			return "", t.fail(about(finding.WaitTimeout, nil, "its pods did not stay ready for "+t.Settle.String()+" within "+t.Wait.String()))
 		}
 		var err error
 		crashes = t.crashes()
@@ -46,6 +49,11 @@ func (t *trial) settle(ctx context.Context) (string, error) {
 	return t.healthy()
 }
 
+// lasts reports whether a container belongs to a pod that is meant to go on running.
+func lasts(c watch.Container) bool { return !c.Once && !c.Gone }
+
+func isDown(c watch.Container) bool { return lasts(c) && c.Awaited() }
+
 func hasRestarted(c watch.Container) bool { return c.Crashes > 0 && !c.Once }
 
 func (t *trial) crashes() (sum int) {
@@ -63,12 +71,13 @@ func (t *trial) ownContainers(match func(watch.Container) bool) []watch.Containe
 	})
 }
 
-// stayCalm reports whether the settling time passes with no more crashes.
+// stayCalm reports whether the settling time passes with all ready, and no more crashes.
 func (t *trial) stayCalm(ctx context.Context, crashes int) (bool, error) {
 	start := time.Now()
 	limit := max(t.Settle, min(time.Until(t.pods.Probed()), t.Wait))
 	t.status("settling until " + start.Add(limit).Format(time.TimeOnly))
-	disturbed, err := live.Poll(ctx, limit, func() (bool, error) { return t.crashes() != crashes, nil })
+	isDisturbed := func() (bool, error) { return t.crashes() != crashes || len(t.pods.Containers(isDown)) > 0, nil }
+	disturbed, err := live.Poll(ctx, limit, isDisturbed)
 	if disturbed || err != nil {
 		return false, err
 	}
@@ -83,7 +92,7 @@ func (t *trial) stayCalm(ctx context.Context, crashes int) (bool, error) {
 	if len(dying) == 0 {
 		return true, nil
 	}
-	disturbed, err = live.Poll(ctx, t.Wait, func() (bool, error) { return t.crashes() != crashes, nil })
+	disturbed, err = live.Poll(ctx, t.Wait, isDisturbed)
 	return !disturbed, err
 }
 

@@ -53,10 +53,10 @@ func TestRunAndHelmRunHooksInOneOrder(t *testing.T) {
 	const ours, helms = "198.51.100.61", "198.51.100.62"
 	byRun, byHelm := s.addHost(ours+":80"), s.addHost(helms+":80")
 	chart, _ := s.chart(manifests(helms)...)
-	base := s.write(manifests(ours)...)
+	base, _ := s.chart(manifests(ours)...)
 	for _, keep := range []string{"--keep=true", "--keep=false"} {
 		s.helm().MustRun("upgrade", "--install", "--wait", "--create-namespace", "--namespace=by-helm", "shop", chart)
-		s.try(0, "hooks", base, "--settle=0s", allowing(ours), keep)
+		s.try(0, "hooks", base, "--namespace=shop", "--settle=0s", allowing(ours), keep)
 	}
 	const want = "/c /c /a /a /b /b /web /web /e /e /d /d /a /a /f /f"
 	if diff := cmp.Diff([]string{want, want}, []string{strings.Join(byHelm.calls(), " "), strings.Join(byRun.calls(), " ")}); diff != "" {
