@@ -162,7 +162,7 @@ func (c *checker) compareSecret(e expectation) {
 		case isEncrypted(want[key]) && isEncrypted(value):
 			c.report(finding.Drift, e.Get("data", key), "key %s is still encrypted", key)
 		case want[key] == value, want[key] == "" && prepared, isEncrypted(want[key]):
-		case value == redact.Marker && want[key] != "":
+		case (value == redact.Marker || c.state.Gathered) && want[key] != "":
 			uncompared = append(uncompared, key)
 		default:
 			c.report(finding.Drift, e.Get("data", key), "key %s has another value than expected", key)

@@ -59,6 +59,8 @@ type Builder struct {
 	podCount int
 	// livePods counts the unfinished pods that came from exports.
 	livePods int
+	// newer is set while an object is added that replaces an earlier capture of itself.
+	newer bool
 	// partial has the pods that no API server would have returned.
 	partial []origin
 	// shapes are by the signatures that they were made from. signature and scratch are those of the pod being added.
@@ -67,8 +69,8 @@ type Builder struct {
 	scratch   corev1.Pod
 	// nodeIDs numbers the node names that pods mention. Until build, Pod.Nodes holds these numbers.
 	nodeIDs map[string]int32
-	// seen maps a hash of each pod's name to a hash of its content. The names would take five times the memory.
-	seen    map[uint64]uint64
+	// seen maps a hash of each pod's name to where it was put. The names would take several times the memory.
+	seen    map[uint64]placed
 	seed    maphash.Seed
 	amounts map[string]Amounts
 	stored  []*v1alpha1.InventorySpec
@@ -79,18 +81,24 @@ func NewBuilder() *Builder {
 	return &Builder{
 		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, finished: map[string]int{},
 		groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
-		nodeIDs: map[string]int32{}, seen: map[uint64]uint64{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
+		nodeIDs: map[string]int32{}, seen: map[uint64]placed{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
 	}
+}
+
+// placed is a pod's group and the number of its node's name. A finished pod has neither.
+type placed struct {
+	group *Pod
+	node  int32
 }
 
 // named holds objects of one kind by their identity.
 type named[T any] map[string]T
 
 func (n *named[T]) add(key string, value T) error {
-	if earlier, ok := (*n)[key]; ok && !equality.Semantic.DeepEqual(earlier, value) {
+	earlier, ok := (*n)[key]
+	if n.set(key, value); ok && !equality.Semantic.DeepEqual(earlier, value) {
 		return errConflict
 	}
-	n.set(key, value)
 	return nil
 }
 
@@ -141,7 +149,7 @@ func (b *Builder) addBudget(p v1alpha1.InventoryBudget) error {
 }
 
 func (b *Builder) addNode(stored v1alpha1.InventoryNode) error {
-	if earlier := b.nodes[stored.Name]; earlier != nil && !equality.Semantic.DeepEqual(earlier.stored, stored) {
+	if earlier := b.nodes[stored.Name]; earlier != nil && !b.newer && !equality.Semantic.DeepEqual(earlier.stored, stored) {
 		return errConflict
 	}
 	allocatable, err := b.parseAmounts(stored.Allocatable)
@@ -222,7 +230,9 @@ func (b *Builder) Build() (*Inventory, error) {
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(b.groups), podKey.compare) {
-		inv.settle(b.groups[key], indexes)
+		if group := b.groups[key]; len(group.Nodes) > 0 {
+			inv.settle(group, indexes)
+		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(b.omitted), podKey.compare) {
 		b.omitted[key].Omitted = true

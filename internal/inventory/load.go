@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -88,7 +89,11 @@ func (b *Builder) Load(
 func (b *Builder) scan(ctx context.Context, sources []load.Source, skip []load.Skip) error {
 	summary, err := load.Scan(ctx, sources, load.Options{Skip: skip, Slim: slimOf}, func(raw *load.Raw) error {
 		ref := v1alpha1.ResourceRef{APIVersion: raw.APIVersion, Kind: raw.Kind, Namespace: raw.Namespace, Name: raw.Name}
-		return b.read(input{origin{ref, raw.File, raw.Line}, raw.Decode, raw.Object})
+		b.newer = raw.Newer
+		if err := b.read(input{origin{ref, raw.File, raw.Line}, raw.Decode, raw.Object}); !raw.Newer || !errors.Is(err, errConflict) {
+			return err
+		}
+		return nil
 	})
 	if err != nil {
 		return err
@@ -101,7 +106,11 @@ func (b *Builder) scan(ctx context.Context, sources []load.Source, skip []load.S
 			}
 		}
 	}
-	b.notes = append(b.notes, summary.Findings...)
+	if b.notes = append(b.notes, summary.Findings...); summary.Gathered {
+		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{},
+			"a must-gather has only the namespaces that it collected, so the pods of the others look like free room",
+			"collect your own namespaces too, with `oc adm inspect ns/NAME`, or use `krm-harness export --for prove`"))
+	}
 	return nil
 }
 

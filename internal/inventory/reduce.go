@@ -90,14 +90,16 @@ func nodeOf(pod *corev1.Pod) string { return cmp.Or(pod.Spec.NodeName, pod.Statu
 func (b *Builder) addPod(pod *corev1.Pod, m mounts, shaping func() (*corev1.Pod, error)) error {
 	b.exported["Pod"] = true
 	name := nameOf(pod)
-	// A pod that finished between two exports keeps its room.
-	identity := maphash.Comparable(b.seed, struct {
-		v1alpha1.InventoryName
-		finished bool
-	}{name, finished(pod)})
+	identity := maphash.Comparable(b.seed, name)
 	earlier, seen := b.seen[identity]
+	if seen && (b.newer || earlier.group == nil) {
+		b.forget(earlier, name.Namespace)
+		seen = false
+	}
+	// Of a pod that is both finished and not, and with no sign of which is newer, the room counts.
 	if finished(pod) {
-		if b.seen[identity] = 0; !seen {
+		if !seen {
+			b.seen[identity] = placed{}
 			b.finished[name.Namespace]++
 		}
 		return nil
@@ -117,14 +119,26 @@ func (b *Builder) addPod(pod *corev1.Pod, m mounts, shaping func() (*corev1.Pod,
 	if key.claims, key.ephemeral = m.claimsOf(pod.Name); key.owner != "Node" && metav1.GetControllerOfNoCopy(pod) == nil {
 		key.name = pod.Name
 	}
-	if b.seen[identity] = maphash.Comparable(b.seed, key) ^ maphash.String(b.seed, nodeOf(pod)); seen && earlier != b.seen[identity] {
+	if id, known := b.nodeIDs[nodeOf(pod)]; seen && (!known || earlier != placed{b.groups[key], id}) {
 		return errConflict
 	} else if seen {
 		return nil
 	}
 	b.livePods++
 	group, err := b.group(b.groups, key, s)
-	return cmp.Or(err, b.place(group, nodeOf(pod), 1))
+	err = cmp.Or(err, b.place(group, nodeOf(pod), 1))
+	b.seen[identity] = placed{group, b.nodeIDs[nodeOf(pod)]}
+	return err
+}
+
+func (b *Builder) forget(pod placed, namespace string) {
+	if pod.group == nil {
+		if b.finished[namespace]--; b.finished[namespace] == 0 {
+			delete(b.finished, namespace)
+		}
+	} else if i := slices.Index(pod.group.Nodes, pod.node); i >= 0 {
+		pod.group.Nodes = slices.Delete(pod.group.Nodes, i, i+1)
+	}
 }
 
 func ownerOf(o Object) string {

@@ -140,7 +140,7 @@ func (w *workload) summarize(kind string) (summary v1alpha1.InventoryWorkload) {
 
 // addWorkload keeps of two that differ, as in exports made at two times, only what they share.
 func (b *Builder) addWorkload(w v1alpha1.InventoryWorkload) error {
-	if earlier, ok := b.workloads[workloadKey(&w)]; ok {
+	if earlier, ok := b.workloads[workloadKey(&w)]; ok && !b.newer {
 		if earlier.Template != w.Template || earlier.Updating != w.Updating || earlier.Revision != w.Revision {
 			w.Template, w.Updating, w.Revision = "", false, ""
 		}

@@ -12,12 +12,9 @@ import (
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// Inventory is what a proof needs of a cluster.
-type Inventory = inventory.Inventory
-
 // Inventory reads the cluster, and holds only a few pages of it at a time. Without
 // its nodes or pods it fails. Any other kind that it may not list is a failed export.
-func (c *Connection) Inventory(ctx context.Context) (whole *Inventory, err error) {
+func (c *Connection) Inventory(ctx context.Context) (whole *inventory.Inventory, err error) {
 	// What was reduced of a list that expired cannot be taken back.
 	err = retry.OnError(retry.DefaultBackoff, expired, func() error {
 		whole, err = c.readInventory(ctx)
@@ -26,7 +23,7 @@ func (c *Connection) Inventory(ctx context.Context) (whole *Inventory, err error
 	return whole, err
 }
 
-func (c *Connection) readInventory(ctx context.Context) (*Inventory, error) {
+func (c *Connection) readInventory(ctx context.Context) (*inventory.Inventory, error) {
 	r, err := c.newReader(ctx)
 	if err != nil {
 		return nil, err

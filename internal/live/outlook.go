@@ -33,11 +33,6 @@ func outlookOf(report *v1alpha1.Report) v1alpha1.Outlook {
 	return v1alpha1.OutlookArriving
 }
 
-// MayClear reports whether a check that has not passed may still do so by itself.
-func MayClear(report *v1alpha1.Report) bool {
-	return outlookOf(report) == v1alpha1.OutlookArriving || outlookOf(report) == v1alpha1.OutlookLagging
-}
-
 // patience decides how long a failing check is repeated.
 type patience struct {
 	// hopeful is when something was last on its way, and crashed when a crash was first excused for that.

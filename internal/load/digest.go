@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -47,10 +48,15 @@ type sighting struct {
 	content          uint64
 	size, file, line int32
 	apiVersion       uint32
+	// uid is a hash, or 0. version is the resourceVersion, or 0.
+	uid, version uint64
 }
 
 func (r *Raw) sighting(file int) sighting {
 	s := sighting{file: int32(file), line: int32(r.Line), apiVersion: uint32(maphash.String(seed, r.APIVersion))}
+	if s.version, _ = strconv.ParseUint(r.version, 10, 64); r.uid != "" {
+		s.uid = maphash.String(seed, r.uid)
+	}
 	if r.inFile {
 		s.content, s.size = uint64(r.offset), int32(len(r.text))
 	} else {

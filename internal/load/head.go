@@ -15,6 +15,7 @@ import (
 // head is what a value says of itself.
 type head struct {
 	apiVersion, kind, namespace, name  string
+	uid, version                       string
 	isMapping, isSequence, hasMetadata bool
 	hasAPIVersion                      bool
 	// isNamedLater is set for a hook with a generateName, which Argo CD creates where others apply.
@@ -27,6 +28,7 @@ func headOf(node *yaml.Node) head {
 	o := objectOf(node)
 	return head{
 		apiVersion: o.APIVersion(), kind: o.Kind(), namespace: o.Namespace(), name: o.Name(),
+		uid: o.Get("metadata", "uid").String(), version: o.Get("metadata", "resourceVersion").String(),
 		isMapping: node.Kind == yaml.MappingNode, isSequence: node.Kind == yaml.SequenceNode, hasMetadata: o.Get("metadata").IsMap(),
 		hasAPIVersion: o.Get("apiVersion").Node() != nil,
 		isNamedLater:  o.Get("metadata", "generateName").String() != "" && order.IsHook(o),

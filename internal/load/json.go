@@ -125,6 +125,7 @@ func (j *jsonReader) value(parent *list) error {
 	}
 	raw.text, raw.Line = j.take()
 	item.name, item.namespace = item.identity.Name, item.identity.Namespace
+	item.uid, item.version = item.identity.UID, item.identity.ResourceVersion
 	j.object(raw, item.head, parent, len(raw.text))
 	return nil
 }

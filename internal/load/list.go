@@ -129,6 +129,13 @@ func (l *list) hold(item head) {
 func (r *reader) closeList(l *list, envelope *yaml.Node) {
 	const fixEveryPage = "export it with kubectl get, which reads every page"
 	o := objectOf(envelope)
+	if implied := r.file.implied; o.Kind() == "" && implied.kind != "" {
+		putFirst(o, "kind", implied.kind+"List")
+		putFirst(o, "apiVersion", implied.apiVersion)
+	}
+	if r.dump != nil && l.count == 0 && r.dump.namespaceOf(r.file.name) != "" {
+		l.namespaces[r.dump.namespaceOf(r.file.name)] = true
+	}
 	remaining, _ := o.Get("metadata", "remainingItemCount").Int()
 	switch items, token := o.Get("items"), o.Get("metadata", "continue"); {
 	case r.isResourceList(l.parent) && o.Kind() != kindResourceList:

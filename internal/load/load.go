@@ -39,8 +39,10 @@ type Options struct {
 type Summary struct {
 	// Lists has every list, empty and nested ones too, in the order that they start.
 	Lists []List
-	// Files names the files and streams that were read as exports, empty ones too.
-	Files []string
+	// Blank names the files and streams that were read as exports, and held no object or list.
+	Blank []string
+	// Gathered is set if an OpenShift must-gather was read. That has only some namespaces, and no Secret's value.
+	Gathered bool
 	// Findings are notes on what was skipped.
 	Findings []finding.Finding
 }
@@ -52,6 +54,7 @@ type List struct {
 	// ItemKind is set for a typed list: Node for a NodeList.
 	ItemKind string
 	// Kinds and Namespaces are those of the items held, sorted. Having no namespace adds none.
+	// An empty list in a dump has the namespace that it was taken from.
 	Kinds, Namespaces []string
 	Count             int
 }
@@ -64,7 +67,7 @@ func Scan(ctx context.Context, from []Source, o Options, take func(*Raw) error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Summary{Lists: r.lists, Files: r.files, Findings: r.notes}, nil
+	return &Summary{Lists: r.lists, Blank: r.blank, Gathered: r.gathered, Findings: r.notes}, nil
 }
 
 // Manifests reads objects to render, prove or expect, with aliases expanded and

@@ -127,18 +127,25 @@ func (a *admission) admit(raw *Raw) (isNew bool, _ *problem) {
 	if !a.purpose.needsIdentity() || raw.Name == "" {
 		return true, a.census.add(a.purpose, raw)
 	}
-	identity := raw.identity()
-	if first, ok := a.seen[identity]; ok {
-		other := finding.Place{File: a.files[first.file], Line: int(first.line)}
-		if first.equals(raw, other.File) {
-			return false, nil
-		}
-		message := fmt.Sprintf("%s is a duplicate of the one at %s, with different content", raw, other.Position())
-		return false, problemAt(raw.Line, message, "keep only one of them").In(raw.File)
-	}
 	if len(a.files) == 0 || a.files[len(a.files)-1] != raw.File {
 		a.files = append(a.files, raw.File)
 	}
-	a.seen[identity] = raw.sighting(len(a.files) - 1)
-	return true, a.census.add(a.purpose, raw)
+	identity, this := raw.identity(), raw.sighting(len(a.files)-1)
+	first, seen := a.seen[identity]
+	switch other := (finding.Place{File: a.files[first.file], Line: int(first.line)}); {
+	case !seen:
+		a.seen[identity] = this
+		return true, a.census.add(a.purpose, raw)
+	// Two versions of one object. Without its UID they could be of two clusters, except in a dump.
+	case a.purpose == forExports && (raw.dumped || this.uid != 0 && this.uid == first.uid && this.version != first.version):
+		if raw.Newer = this.version > first.version; raw.Newer {
+			a.seen[identity] = this
+		}
+		return raw.Newer, nil
+	case first.equals(raw, other.File):
+		return false, nil
+	default:
+		message := fmt.Sprintf("%s is a duplicate of the one at %s, with different content", raw, other.Position())
+		return false, problemAt(raw.Line, message, "keep only one of them").In(raw.File)
+	}
 }

@@ -22,8 +22,10 @@ type Parts struct {
 
 // Identity is what the loader itself needs of an object's metadata.
 type Identity struct {
-	Name      string `json:"name"`
-	Namespace string `json:"namespace,omitempty"`
+	Name            string `json:"name"`
+	Namespace       string `json:"namespace,omitempty"`
+	UID             string `json:"uid,omitempty"`
+	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 
 // Raw is one object of an export, checked but not yet decoded. It is valid only
@@ -34,6 +36,8 @@ type Raw struct {
 	Namespace, Name  string
 	File             string
 	Line             int
+	// Newer is set for a later capture of an object that was taken already, and which it replaces.
+	Newer bool
 
 	// One of text, which is JSON, and node is set. node has no aliases; original is it as written.
 	text           []byte
@@ -43,6 +47,8 @@ type Raw struct {
 	formerNames     []string
 	formerNamespace string
 	slim            Slim
+	uid, version    string
+	dumped          bool
 	// inFile is set when the text can be read again, at the offset.
 	inFile bool
 	offset int64

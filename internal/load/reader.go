@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,8 +34,12 @@ type reader struct {
 	// validType is the last apiVersion and kind found to be well spelt.
 	validType [2]string
 
+	// dump is the one being read, and gathered is set if any was a must-gather.
+	dump     *dump
+	gathered bool
+
 	lists []List
-	files []string
+	blank []string
 	notes []finding.Finding
 	// envelope is the function's ResourceList without its items.
 	envelope *manifest.Object
@@ -49,6 +54,8 @@ type fileState struct {
 	foreign []*problem
 	// used is set once it has given an object, a list or a problem.
 	used bool
+	// implied is the type that a dump gives the file's objects by its path.
+	implied head
 }
 
 func (r *reader) add(e entry, weight int) {
@@ -90,13 +97,20 @@ func (r *reader) claimFile() {
 }
 
 func (r *reader) skipFile(name, why string) {
-	r.notes = append(r.notes, finding.FileSkipped.At(finding.Place{File: name}, "skipped "+name+": "+why, ""))
+	if r.dump != nil {
+		r.dump.skipped++
+	} else {
+		r.notes = append(r.notes, finding.FileSkipped.At(finding.Place{File: name}, "skipped "+name+": "+why, ""))
+	}
 }
 
 // object passes on a value that is no list. Its weight is about the memory it takes.
 func (r *reader) object(raw Raw, h head, parent *list, weight int) {
 	if parent != nil && h.isMapping && (h.kind == "" || h.apiVersion == "") {
 		raw.inherits = parent.lendType(&h)
+	}
+	if implied := r.file.implied; h.kind == "" && h.name != "" && implied.kind != "" {
+		h.apiVersion, h.kind, raw.inherits = implied.apiVersion, implied.kind, true
 	}
 	p := h.flaw(r.purpose, raw.Line)
 	if objectType := [...]string{h.apiVersion, h.kind}; p == nil && r.purpose.needsIdentity() && objectType != r.validType {
@@ -105,7 +119,7 @@ func (r *reader) object(raw Raw, h head, parent *list, weight int) {
 		}
 	}
 	switch {
-	case p != nil && r.file.optional && h.isForeign():
+	case p != nil && r.file.optional && (h.isForeign() || r.dump != nil && h.name == "" && strings.HasPrefix(h.kind, "API")):
 		if len(r.file.foreign) < maxProblems {
 			r.file.foreign = append(r.file.foreign, p)
 		}
@@ -118,6 +132,7 @@ func (r *reader) object(raw Raw, h head, parent *list, weight int) {
 		r.claimFile()
 		parent.hold(h)
 		raw.APIVersion, raw.Kind, raw.Namespace, raw.Name, raw.File = h.apiVersion, h.kind, h.namespace, h.name, r.file.name
+		raw.uid, raw.version, raw.dumped = h.uid, h.version, r.dump != nil
 		r.add(entry{raw: raw}, weight)
 	}
 }

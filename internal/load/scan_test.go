@@ -45,7 +45,7 @@ func TestADirectoryOfExports(t *testing.T) {
 	), byName)
 	pods := filepath.Join("q", "pods.json.gz")
 	equal(t, []string{"v1 Node/b", "v1 Node/a", "v1 Pod/q/p"}, got)
-	equal(t, []string{"dump.txt", "empty.json", "ingresses.json", "nodes.json", pods}, summary.Files)
+	equal(t, []string{"empty.json", "expected.json", "result.json"}, summary.Blank)
 	equal(t, []List{
 		{File: "ingresses.json", APIVersion: "v1"},
 		{File: "nodes.json", APIVersion: "v1", Kinds: []string{"Node"}, Count: 1},
@@ -79,7 +79,7 @@ func TestSkippedFilesAreNotOpened(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, &Summary{Files: []string{"nodes.json"}, Lists: []List{{File: "nodes.json", APIVersion: "v1"}}}, summary)
+	equal(t, &Summary{Lists: []List{{File: "nodes.json", APIVersion: "v1"}}}, summary)
 }
 
 func TestADirectoryOfManifests(t *testing.T) {

@@ -74,6 +74,9 @@ func (r *reader) open(name string, source io.Reader, file io.ReaderAt) *input {
 func (r *reader) readStream(name string, in *input, optional bool) {
 	defer in.close()
 	r.file = fileState{name: name, optional: optional}
+	if r.dump != nil {
+		r.file.implied = r.dump.typeOf(name)
+	}
 	s := stream{reader: r, in: in, yaml: yamlReader{reader: r, in: in}}
 	p := s.documents()
 	s.yaml.drain()
@@ -83,12 +86,14 @@ func (r *reader) readStream(name string, in *input, optional bool) {
 	if p != nil {
 		r.failHere(p)
 	}
-	if len(r.file.foreign) > 0 {
+	switch {
+	case len(r.file.foreign) > 0:
 		r.skipFile(name, "it holds no Kubernetes objects")
-		return
-	}
-	if r.files = append(r.files, name); !r.file.used && r.purpose == forExports {
+	case !r.file.used && r.purpose == forExports:
 		r.skipFile(name, "it is empty")
+	}
+	if !r.file.used && r.dump == nil {
+		r.blank = append(r.blank, name)
 	}
 }
 
@@ -138,7 +143,7 @@ func (s *stream) step(line []byte) *problem {
 		if message, fix := notData(content); message != "" {
 			return problemAt(s.in.line, message, fix)
 		}
-		if string(content) == "null" && s.purpose == forExports && formatOf(s.file.name) == formatJSON {
+		if string(content) == "null" && s.purpose == forExports && s.dump == nil && formatOf(s.file.name) == formatJSON {
 			return problemAt(s.in.line, "holds null, as jq prints for a path that matches nothing", fixExportAgain)
 		}
 		return s.document(indent)

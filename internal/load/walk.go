@@ -37,7 +37,9 @@ func formatOf(name string) format {
 	return formatOther
 }
 
-var sideFiles = []string{"logs.txt", "pod-env.out", "pod-env.probes", "pod-name.txt", "scope.txt"}
+var sideFiles = []string{
+	"logs.txt", "pod-env.out", "pod-env.probes", "pod-name.txt", "scope.txt", "timestamp", "event-filter.html", "must-gather.logs",
+}
 
 // isSideFile reports whether the name is one that goes with exports, and so needs no note.
 func isSideFile(name string) bool {
@@ -105,6 +107,12 @@ func (r *reader) readFile(path string, optional bool) {
 
 // readDirectory follows symbolic links. visited has the real paths of the directories read so far.
 func (r *reader) readDirectory(dir string, visited map[string]bool) {
+	if r.purpose == forExports && r.dump == nil {
+		if d := dumpAt(dir); d != nil {
+			r.readDump(d, func() { r.readDirectory(dir, visited) })
+			return
+		}
+	}
 	resolved, err := kustomize.RealPath(dir)
 	if err == nil && visited[resolved] {
 		r.skipFile(dir, "it is a symbolic link to a directory that is read already")
@@ -146,6 +154,8 @@ func (r *reader) readEntry(path string, visited map[string]bool) {
 	isData := named == formatJSON || named == formatYAML
 	switch info, err := os.Stat(path); {
 	case (err != nil || !info.IsDir()) && r.skips(path):
+	case r.dump != nil && r.dump.leavesOut(path):
+		r.dump.skipped++
 	case err != nil && isData:
 		r.fail(finding.Unreadable(err).In(path))
 	case err != nil:
@@ -159,6 +169,8 @@ func (r *reader) readEntry(path string, visited map[string]bool) {
 		r.skipFile(path, "it is no regular file")
 	case named == formatOther || kustomize.IsFileName(filepath.Base(path)):
 		r.skipFile(path, "it is no JSON or YAML export")
+	case r.dump != nil && r.dump.folders[0] == bundled:
+		r.readBundled(path)
 	default:
 		r.readFile(path, true)
 	}

@@ -66,7 +66,7 @@ func TestObjectFindsAURLInBinaryData(t *testing.T) {
 func TestSecretsHideTheLongestValueWhole(t *testing.T) {
 	var s Secrets
 	for _, value := range []string{"true", "password-1\n", "password-1-and-more"} {
-		s.Add(value)
+		s.AddEntry("key", value)
 	}
 	if got, want := s.Hide("true password-1-and-more password-1"), "true <redacted> <redacted>"; got != want {
 		t.Errorf("got %q, want %q", got, want)

@@ -36,9 +36,6 @@ type Secrets struct {
 	whole  atomic.Bool
 }
 
-// Add remembers a value that has no key.
-func (s *Secrets) Add(value string) { s.AddEntry("", value) }
-
 // AddEntry remembers an entry of a Secret: its value, and the parts that a program may take from it.
 func (s *Secrets) AddEntry(key, value string) {
 	s.mu.Lock()

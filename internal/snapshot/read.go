@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,6 +48,9 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	}}
 	summary, err := load.Scan(ctx, sources, options, func(raw *load.Raw) error {
 		seen, err := sight(raw, filter)
+		if raw.Newer {
+			r.state.remove(key{seen.kind, raw.Namespace, raw.Name})
+		}
 		if err == nil {
 			r.add(seen)
 		}
@@ -61,7 +65,8 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	}
 	r.addLists(summary.Lists)
 	r.addOutcomes()
-	r.addBlanks(summary)
+	r.addBlanks(summary.Blank)
+	r.state.Gathered = summary.Gathered
 	return r.state, summary.Findings, nil
 }
 
@@ -271,16 +276,11 @@ func (r *reading) addOutcomes() {
 
 // addBlanks takes a file that is named for a kind and holds nothing for a
 // failed export, so that --complete cannot turn it into an empty list.
-func (r *reading) addBlanks(summary *load.Summary) {
-	files := slices.Clone(summary.Files)
-	for _, note := range summary.Findings {
-		// Other files, such as a table in events.txt, were never meant to be read.
-		if slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(note.File)) {
-			files = append(files, note.File)
-		}
-	}
+func (r *reading) addBlanks(files []string) {
 	for _, file := range files {
-		if kind := namedKind(file); kind.Recognized() && !r.filled[stem(file)] {
+		// A file may also be named for an object, such as a node with a domain. A custom kind's is a plural and a group.
+		if kind := namedKind(file); kind.Recognized() && !r.filled[stem(file)] &&
+			(kind.Builtin() || kind.IsStandardRoute() || pluralAndGroup.MatchString(filepath.Base(file))) {
 			r.state.Failures = append(r.state.Failures, Failure{
 				Kind: kind, Reach: r.reach(file, nil), File: file, Reason: filepath.Base(file) + " holds no list",
 			})
@@ -288,3 +288,5 @@ func (r *reading) addBlanks(summary *load.Summary) {
 		}
 	}
 }
+
+var pluralAndGroup = regexp.MustCompile(`^[A-Za-z0-9]+s\.`)

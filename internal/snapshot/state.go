@@ -48,6 +48,8 @@ type State struct {
 	Probes   []Probe
 	// Complete is the user's word that what was not exported does not exist.
 	Complete bool
+	// Gathered is set for a must-gather, whose Secrets have no values.
+	Gathered bool
 	// Skipped counts the objects that were read and left out as out of scope.
 	Skipped int
 	Unread  Unread
@@ -101,6 +103,19 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 	s.byKey[k] = o
 	s.byKind[k.kind][k.namespace] = append(s.byKind[k.kind][k.namespace], o)
 	return nil
+}
+
+func (s *State) remove(k key) {
+	if o := s.byKey[k]; o != nil {
+		delete(s.byKey, k)
+		s.byKind[k.kind][k.namespace] = slices.DeleteFunc(s.byKind[k.kind][k.namespace], func(other *manifest.Object) bool { return other == o })
+	}
+}
+
+// KnowsSecrets reports whether the state has the Secrets whose values a log or an event of a namespace may repeat.
+// export has hidden those values in the events that it wrote.
+func (s *State) KnowsSecrets(namespace string) bool {
+	return !s.Gathered && s.Listed(Secret, namespace)
 }
 
 // Discovery is the kind in which an export keeps what the server says of itself.

@@ -33,7 +33,7 @@ func (t *trial) explain() {
 
 // quote returns what a program printed, but only if the state has the Secrets that it may repeat.
 func (t *trial) quote(output string) string {
-	if output != "" && !t.Listed(snapshot.Secret, t.object.Namespace()) {
+	if output != "" && !t.KnowsSecrets(t.object.Namespace()) {
 		return redact.Withheld
 	}
 	return t.secrets.HideInLog(output)

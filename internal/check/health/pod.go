@@ -14,7 +14,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/podenv"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/redact"
-	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // fault is why a pod will not become ready by itself.
@@ -82,7 +81,7 @@ func (t *trial) cite(fault fault) {
 		return
 	}
 	f, log := t.last(), redact.Withheld
-	if t.Listed(snapshot.Secret, fault.pod.Namespace) {
+	if t.KnowsSecrets(fault.pod.Namespace) {
 		log = t.Log(fault.pod.Namespace, fault.pod.Name, fault.ran.Name, fault.ran.State.Running != nil)
 		if log = Tail(t.secrets.HideInLog(log)); log != "" && f.Severity == v1alpha1.SeverityError {
 			f.Fix = "mend what its log shows"

@@ -81,6 +81,10 @@ func moodOfType(text string) mood {
 		!slices.ContainsFunc(words, func(w string) bool { return slices.Contains(qualifiers, w) }) {
 		return working
 	}
+	// That something can be done, as in OverridesUpgradeable, says nothing of whether it works.
+	if strings.HasSuffix(last, "able") && vocabulary[last] == silent {
+		return silent
+	}
 	return moodOf(text)
 }
 
