@@ -38,16 +38,6 @@ func stageOf(o *manifest.Object) stage {
 	return atInstall
 }
 
-// Early reports whether a host applies an object before the ordinary ones, and whether it is a hook. The order is
-// a phase, -1 before the sync and else 0, and then a wave or a weight.
-func Early(o *manifest.Object) (at [2]int, early, hook bool) {
-	first := order.First(o, order.AnyEvent)
-	if at[1] = order.Wave(o); first == order.Pre {
-		at[0] = -1
-	}
-	return at, first == order.Pre || first == order.Main && at[1] < 0, order.IsHook(o)
-}
-
 // precedeEarly puts the generated objects, and the base's own limits and policies, in Argo CD's first wave. They are no hooks,
 // since Argo CD does not reconcile a hook. It runs PreSync hooks before any wave, so those become Sync hooks in the waves between.
 func precedeEarly(generated []*manifest.Object, items []*item) {

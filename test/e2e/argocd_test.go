@@ -122,7 +122,7 @@ func TestArgoCDGeneratesTheRunInTheSidecarsContainer(t *testing.T) {
 
 	const repository = "registry.example/search/indexer"
 	images := source.Plugin.Parameters[slices.Index(argocdNames(source.Plugin.Parameters), "images")].Map
-	want := harness.Binary(t).WithDir(filepath.Join(dir, "app")).MustRun("render", "--config", "qualification.yaml", "base",
+	want := harness.Binary(t).WithDir(filepath.Join(dir, "app")).MustRun("render", "--argocd", "--config", "qualification.yaml", "base",
 		"--set", "metadata.name=run-12", "--set", "spec.namespace=qual-12",
 		"--set", "spec.sourceSha="+revision, "--image", repository+"="+images[repository])
 	got := generate()

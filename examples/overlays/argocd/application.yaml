@@ -6,8 +6,7 @@ metadata:
   # Deleting the Application deletes the run.
   finalizers: [resources-finalizer.argocd.argoproj.io]
 spec:
-  # The project must allow the cluster-scoped kinds Namespace and PriorityClass.
-  project: default
+  project: trials
   source:
     repoURL: https://git.example/search/indexer.git
     targetRevision: main
@@ -30,3 +29,5 @@ spec:
   syncPolicy:
     automated:
       prune: true
+      selfHeal: true
+    syncOptions: [FailOnSharedResource=true, ApplyOutOfSyncOnly=true]

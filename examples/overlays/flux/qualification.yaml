@@ -11,4 +11,5 @@ spec:
   images:
   - name: registry.example/search/indexer
     image: registry.example/search/indexer@sha256:01666ec060466c14b9fa06c613fbac449163f2a2017558fe16526209ab78c6b0
+  acceptance: [smoke]
   inventoryFiles: [inventory.yaml]

@@ -13,7 +13,7 @@ spec:
     static:
     - name: run-id
       title: Run id
-      tooltip: Overrides metadata.name of qualification.yaml.
+      tooltip: Overrides metadata.name. Unless it equals the namespace, it gets a hash of that as a suffix.
     - name: namespace
       title: Namespace of the run
       tooltip: Overrides spec.namespace.

@@ -3,6 +3,7 @@ kind: Kustomization
 namespace: search
 resources:
 - deployment.yaml
+- smoke.yaml
 configMapGenerator:
 - name: indexer
   literals:
