@@ -73,7 +73,8 @@ func clusterOf(ctx context.Context, cmd *cobra.Command, exports []fn.Source) (cl
 			return cluster, err
 		}
 	}
-	if config := cmd.Flag("config"); config != nil {
+	// A command that reads the cluster itself does not use the exports that its config names.
+	if config := cmd.Flag("config"); config != nil && cmd.Flag("kubeconfig") == nil {
 		sources = append(sources, inventoryFilesOf(ctx, config.Value.String())...)
 	}
 	inv, _, err := snapshot.Inventory(ctx, sources, nil)

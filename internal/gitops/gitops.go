@@ -35,7 +35,15 @@ type Cluster struct {
 
 // ClusterOf returns what an inventory shows of its cluster.
 func ClusterOf(inv *inventory.Inventory) Cluster {
-	return Cluster{KubeVersion: inv.Version().String() + ".0"}
+	cluster := Cluster{KubeVersion: inv.Version().String() + ".0"}
+	for _, kind := range inv.Kinds {
+		for version := range strings.FieldsSeq(kind.Versions) {
+			cluster.APIVersions = append(cluster.APIVersions, kind.Group+"/"+version, kind.Group+"/"+version+"/"+kind.Kind)
+		}
+	}
+	slices.Sort(cluster.APIVersions)
+	cluster.APIVersions = slices.Compact(cluster.APIVersions)
+	return cluster
 }
 
 // Options say how to build.

@@ -249,3 +249,35 @@ func TestEachSideKnowsItsOwnFilesAndChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestANamedChartGetsTheClusterAndTheValues(t *testing.T) {
+	dir := repository(t, chartIn("chart"), files{"more.yaml": "replicas: 3", "chart/templates/web.yaml": strings.Replace(
+		chartIn("chart")["chart/templates/web.yaml"], "{{ .Values.tag }}",
+		"{{ .Capabilities.KubeVersion.Minor }}-{{ .Capabilities.APIVersions.Has `a.example/v1` }}", 1)})
+	options := gitops.Options{Values: []string{dir + "/more.yaml"}, Namespace: "shop", Cluster: func() (gitops.Cluster, error) {
+		return gitops.Cluster{KubeVersion: "1.29.0", APIVersions: []string{"a.example/v1"}}, nil
+	}}
+	if got := summary(applications(t, options, dir+"/chart")); got != " shop/web 3 app:29-true" {
+		t.Errorf("got %q", got)
+	}
+	t.Setenv("PATH", "")
+	builder := gitops.New(options)
+	defer builder.Close()
+	if _, err := builder.Applications(t.Context(), []load.Source{{Path: dir + "/chart"}}); err == nil ||
+		!strings.Contains(err.Error(), "no helm on PATH") {
+		t.Errorf("without helm: got %v", err)
+	}
+}
+
+func TestACopyWithoutGitIsBuiltFromItsOwnFiles(t *testing.T) {
+	contents := files{}
+	for dir, name := range map[string]string{"": "after", "main/": "before", "../main/": "before"} {
+		contents[dir+"clusters/prod/a.yaml"], contents[dir+"apps/web.yaml"] = argo("a", "path: apps"), deployment(name)
+	}
+	t.Chdir(repository(t, contents))
+	for path, name := range map[string]string{"clusters/prod": "after", "main/clusters/prod": "before", "../main/clusters/prod": "before"} {
+		if got := summary(applications(t, gitops.Options{}, path)); got != "a: shop/"+name+" 1 app:1" {
+			t.Errorf("%s: got %q", path, got)
+		}
+	}
+}

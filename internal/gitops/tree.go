@@ -38,6 +38,7 @@ func findCheckout(ctx context.Context, sources []load.Source, objects []*manifes
 	if i := slices.IndexFunc(sources, func(s load.Source) bool { return s.Reader == nil }); i >= 0 {
 		start = sources[i].Path
 	}
+	absolute := filepath.IsAbs(start)
 	start, err := kustomize.RealPath(start)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,12 @@ func findCheckout(ctx context.Context, sources []load.Source, objects []*manifes
 	}
 	root := nearestWith(start, ".git")
 	t := &tree{root: cmp.Or(root, nearestWith(start, declared...), start), remotes: remotesOf(ctx, cmp.Or(root, here), true)}
-	if t.dir, err = filepath.Rel(here, t.root); err != nil {
+	// A baseline that was copied into the work tree must not be built from the files of the change.
+	if inner := nearestWith(filepath.Dir(start), declared...); root != "" && len(inner) > len(root) &&
+		exists(filepath.Join(root, strings.TrimPrefix(start, inner))) {
+		t.root = inner
+	}
+	if t.dir, err = filepath.Rel(here, t.root); err != nil || absolute && !filepath.IsLocal(t.dir) {
 		t.dir = t.root
 	}
 	return t, nil

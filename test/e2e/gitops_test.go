@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/fluxcd/pkg/kustomize"
@@ -71,4 +72,32 @@ func TestGitOpsBuildsWhatHelmTemplateBuilds(t *testing.T) {
 	want := harness.NewProgram(t, harness.Tool(t, "helm")).WithDir(dir).
 		MustRun("template", "cache", "charts/cache", "--namespace", "data", "--set", "replicas=2")
 	sameObjects(t, want, gitopsBuild(t, dir, "cache"))
+}
+
+func TestTheGatesWorkflowFailsOnlyWhatGotWorse(t *testing.T) {
+	cluster, dir := harness.Start(t), gitopsExample(t)
+	cluster.Kubectl("apply", "-f", testutil.Root("examples", "gate", "roles.yaml"))
+	cluster.AddNode("n1")
+	cluster.AddNode("n2")
+	steps := decodeYAML[struct {
+		Jobs struct{ Prove struct{ Steps []fluxStep } }
+	}](t, testutil.Read(t, testutil.Root("examples", "gate", "workflow.yaml"))).Jobs.Prove.Steps
+	shell := harness.NewProgram(t, harness.Tool(t, "bash")).WithDir(dir).WithEnv("CLUSTER=clusters/prod",
+		pathWith(filepath.Dir(harness.Binary(t).Path)+string(os.PathListSeparator)+filepath.Dir(harness.Tool(t, "helm"))),
+		"GATE_KUBECONFIG="+testutil.Read(t, cluster.ServiceAccountKubeconfig("krm-harness", "gate")))
+	const commit = "git add -A && git -c user.name=test -c user.email=test@example.test commit -qm change"
+	shell.MustRun("-ec", "git init -q && "+commit)
+	for _, c := range []struct {
+		change, want string
+		code         int
+	}{
+		{"sed -i 's/cpu: 100m/cpu: 999/' apps/shop/web.yaml", "::error file=apps/shop/web.yaml", 1},
+		{"sed -i 's/:4.0/:4.1/' apps/search/indexer.yaml", "", 0},
+	} {
+		temp := t.TempDir()
+		got := shell.WithEnv("RUNNER_TEMP="+temp).Run("-ec", strings.Join([]string{c.change, commit, steps[1].Run, steps[2].Run}, "\n"))
+		if got.Code != c.code || !strings.Contains(got.Stdout, c.want) || !strings.Contains(testutil.Read(t, temp+"/comment.md"), "web") {
+			t.Errorf("%s: want exit %d and %q, got %+v", c.change, c.code, c.want, got)
+		}
+	}
 }
