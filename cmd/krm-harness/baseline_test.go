@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/testutil"
+)
+
+// onFirstNode is a Deployment that can use only n1, which has 4 CPUs.
+func onFirstNode(name, cpu string) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s, namespace: shop}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec:
+      nodeSelector: {kubernetes.io/hostname: n1}
+      containers: [{name: app, image: app, resources: {requests: {cpu: %[2]q}}}]
+`, name, cpu)
+}
+
+func TestABaselineExcusesOnlyItsOwnFaults(t *testing.T) {
+	const unfollowed = `---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: far, namespace: argocd}
+spec: {source: {repoURL: "https://git.example/other.git", path: app}, destination: {namespace: far}}
+`
+	old, small := onFirstNode("old", "9"), onFirstNode("web", "1")+onFirstNode("api", "2")
+	for _, c := range []struct {
+		name, before, after string
+		code                int
+		worse               []string
+	}{
+		{"an old fault passes", old + small, old + small, 0, nil},
+		{"an old fault hides no new one", old + small, old + small + onFirstNode("new", "5"), 1, []string{"Deployment/shop/new"}},
+		{"a workload that is squeezed out counts", old + small, old + onFirstNode("web", "3") + onFirstNode("api", "2"), 1,
+			[]string{"Deployment/shop/api", "Deployment/shop/web"}},
+		{"a broken baseline excuses nothing", old + "\t: [", old + small, 1, []string{"Deployment/shop/old"}},
+		{"a broken baseline does not stop its mend", "\t: [", small, 0, nil},
+		{"an application that cannot be built is worse once", small, small + unfollowed, 3, []string{"Application/argocd/far"}},
+		{"and is then an old fault", small + unfollowed, small + unfollowed, 0, nil},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			got := execute(t, "", "prove", "--inventory", placementFile("roomy", "inventory.yaml"), "--scenario", "install", "--format", "json",
+				"--baseline", testutil.Write(t, dir, "before.yaml", c.before), testutil.Write(t, dir, "after.yaml", c.after))
+			var report struct{ Baseline v1alpha1.Comparison }
+			if err := json.Unmarshal([]byte(got.stdout), &report); err != nil || got.code != c.code {
+				t.Fatalf("got %+v, want exit %d", got, c.code)
+			}
+			var worse []string
+			for _, change := range report.Baseline.Worse {
+				worse = append(worse, change.Workload)
+			}
+			if diff := cmp.Diff(c.worse, worse); diff != "" {
+				t.Errorf("worse (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
