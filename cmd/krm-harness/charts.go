@@ -82,9 +82,11 @@ func clusterOf(ctx context.Context, cmd *cobra.Command, exports []fn.Source) (cl
 		return cluster, err
 	}
 	if flag := cmd.Flag("kube-version"); flag != nil {
-		err = inv.SetVersion(flag.Value.String())
+		if inv, err = inv.WithVersion(flag.Value.String()); err != nil {
+			return cluster, err
+		}
 	}
-	return gitops.ClusterOf(inv), err
+	return gitops.ClusterOf(inv), nil
 }
 
 // inventoryFilesOf returns the exports that a config names. The render reports a config that cannot be read.

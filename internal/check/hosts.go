@@ -7,6 +7,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/undo"
 )
 
 // mayBeGone says why an expected object need not exist, or returns "".
@@ -34,6 +35,28 @@ func addedByHost(o *manifest.Object) bool {
 	first := order.First(o, order.AnyEvent)
 	return hasGeneratedName(o) || first == order.Test || first == order.Post && !order.IsHelmHook(o) ||
 		o.Is("ConfigMap") && o.Annotation(kinds.NoticeAnnotation) != ""
+}
+
+// asApplied returns what can be expected of an object once its host has applied it.
+func asApplied(o *manifest.Object) *manifest.Object {
+	// A kept object outside the run may have another owner, who takes off a render's annotations or never lets them on.
+	if o.Annotation(undo.Annotation) != "" && len(runsOf(o.Get("metadata", "labels").StringMap())) == 0 {
+		written := o.Copy()
+		if _, err := undo.Revert(written); err == nil {
+			o = withoutAnnotationsBeyond(o, written)
+		}
+	}
+	return decrypted(o)
+}
+
+func withoutAnnotationsBeyond(o, written *manifest.Object) *manifest.Object {
+	o = o.Copy()
+	for _, f := range o.Get("metadata", "annotations").Entries() {
+		if f.String() != written.Annotation(f.Key()) {
+			f.Prune(1)
+		}
+	}
+	return o
 }
 
 // isEncrypted recognises a value that SOPS has encrypted.

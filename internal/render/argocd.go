@@ -16,11 +16,11 @@ import (
 // ShowProof adds a ConfigMap that is named for the worst verdict, unless each scenario fits. Argo CD drops a plugin's
 // warnings, and shows every object's name on the Application.
 func (r *Result) ShowProof(q *v1alpha1.Qualification, report *v1alpha1.Report) {
-	verdicts, worst := map[string]string{}, len(grades)-1
+	verdicts, worst := map[string]string{}, v1alpha1.Fits
 	for name, scenario := range report.Scenarios.All() {
-		verdicts[name], worst = string(scenario.Verdict), min(worst, max(slices.Index(grades, scenario.Verdict), 0))
+		verdicts[name], worst = string(scenario.Verdict), worst.Worse(scenario.Verdict)
 	}
-	if grades[worst] == v1alpha1.Fits {
+	if worst == v1alpha1.Fits {
 		return
 	}
 	for _, f := range report.Findings {
@@ -28,7 +28,7 @@ func (r *Result) ShowProof(q *v1alpha1.Qualification, report *v1alpha1.Report) {
 			verdicts["findings"] += strings.TrimPrefix(f.Scenario+": ", ": ") + f.Message + "\n"
 		}
 	}
-	r.show(q, "qualification-proof-"+string(grades[worst]), string(grades[worst]), verdicts)
+	r.show(q, "qualification-proof-"+string(worst), string(worst), verdicts)
 }
 
 // ShowWarnings adds a ConfigMap that is named for the number of warnings and holds them, if there are any.
