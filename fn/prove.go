@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/baseline"
 	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -41,6 +42,8 @@ type ProveOptions struct {
 	MaxRisk string
 	// Baseline are the manifests before a change. The report is then OK unless a workload got worse.
 	Baseline []Source
+	// DryRun, if set, has the cluster's API server try each object and one pod of each workload. The proof then uses its answers.
+	DryRun v1alpha1.DryRunner
 }
 
 // Prove answers whether the manifests install on the inventory, and whether their rollout, upgrade or a drain
@@ -65,15 +68,47 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	judge := func(s side, prover prover) *v1alpha1.Report {
+	dryRun := remembering(options.DryRun)
+	judge := func(s side, prover prover) (*v1alpha1.Report, error) {
 		_, kindFindings := manifest.LearnKinds(new(kinds.Table).With(nil, inv.Kinds), s.objects, catalogs)
-		return options.judge(inv, side{s.objects, slices.Concat(s.findings, kindFindings, notes)}, prover)
+		tried, err := admission.WithDryRuns(ctx, inv, s.objects, options.Namespace, dryRun)
+		if err != nil {
+			return nil, err
+		}
+		return options.judge(tried, side{s.objects, slices.Concat(s.findings, kindFindings, notes)}, prover), ctx.Err()
 	}
-	report := judge(after, remedy.Prove)
-	if len(options.Baseline) > 0 {
-		report = baseline.Compare(judge(before, prove.Prove), report)
+	if len(options.Baseline) == 0 {
+		return judge(after, remedy.Prove)
 	}
-	return report, ctx.Err()
+	was, err := judge(before, prove.Prove)
+	if err != nil {
+		return nil, err
+	}
+	report, err := judge(after, remedy.Since(was.Proof))
+	if err != nil {
+		return nil, err
+	}
+	return baseline.Compare(was, report), nil
+}
+
+// remembering asks the server once about a write that both sides of a change have.
+func remembering(runner v1alpha1.DryRunner) v1alpha1.DryRunner {
+	if runner == nil {
+		return nil
+	}
+	answers := map[string]v1alpha1.DryRun{}
+	key := func(w v1alpha1.DryRun) string { return w.Resource.String() + string(w.Object) }
+	return func(ctx context.Context, writes []v1alpha1.DryRun) error {
+		fresh := slices.DeleteFunc(slices.Clone(writes), func(w v1alpha1.DryRun) bool { _, known := answers[key(w)]; return known })
+		err := runner(ctx, fresh)
+		for _, w := range fresh {
+			answers[key(w)] = w
+		}
+		for i, w := range writes {
+			writes[i] = answers[key(w)]
+		}
+		return err
+	}
 }
 
 type prover func(*inventory.Inventory, []*manifest.Object, prove.Options) (*v1alpha1.Proof, []finding.Finding)

@@ -62,6 +62,7 @@ remedy that is offered has been proved to fit.`,
 			if options.Inventory, err = cluster.inventory(cmd, options.Inventory); err != nil {
 				return err
 			}
+			options.DryRun = cluster.dryRunner()
 			builder, err := charts.use(cmd, args, shared(options.Inventory))
 			if err != nil {
 				return err

@@ -30,12 +30,12 @@ func (r *review) refuse(message, fix string) {
 
 // Admit returns the workload's pod as the server would store it, which is never nil, and what stands in its way.
 func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
-	pod, refusals := s.Pod(w)
+	pod, refusals := s.ownPod(w)
 	r := &review{Server: s, Workload: w, pod: pod}
 	if w.Suspended {
 		r.notes.Assume("%s stays suspended, and makes no pods", w)
 	}
-	if !w.LowerBound {
+	if !w.LowerBound && !s.accepts(w) {
 		r.checkValidity()
 	}
 	if !s.MakesPods(w, pod) {
@@ -47,15 +47,12 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 		return pod, r.notes
 	}
 	r.checkController()
-	if w.Paused {
+	if w.Paused && w.Object.Get("spec", "paused").Bool() {
 		r.notes.Assume("%s is installed unpaused: a Deployment that is created paused makes no pods", w)
 	}
 	if s.ambiguous(w) {
 		r.doubt(note.LimitRangesDiffer)
 		refusals = nil
-	}
-	for _, refusal := range refusals {
-		r.refuse(refusal, "set resources and ports that the namespace and the API server accept")
 	}
 	r.checkPodSecurity()
 	r.checkPriority()
@@ -66,6 +63,16 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 	r.checkClaims()
 	if slices.Contains(s.inv.DeletingNamespaces, w.Namespace) {
 		r.doubt(note.NamespaceDeleting, w.Namespace)
+	}
+	// The rules above would misjudge a container of which only the size is known.
+	if s.inject(w, pod) && len(refusals) == 0 {
+		refusals = s.sizeProblems(pod)
+	}
+	for _, refusal := range refusals {
+		r.refuse(refusal, "set resources and ports that the namespace and the API server accept")
+	}
+	if len(r.notes.With(note.Refused)) == 0 {
+		s.judge(&r.notes, w.Object, true, false)
 	}
 	return pod, r.notes
 }
@@ -193,7 +200,7 @@ func (r *review) checkRuntimeClass() {
 func (r *review) checkDaemonNodes(class string) {
 	plain := *r.Workload
 	plain.Template.Spec.RuntimeClassName = nil
-	pod, _ := r.Pod(&plain)
+	pod, _ := r.ownPod(&plain)
 	r.pod.Spec.Tolerations = pod.Spec.Tolerations
 	picked, admitted := workload.NewNodeFilter(pod), workload.NewNodeFilter(r.pod)
 	if i := slices.IndexFunc(r.inv.Nodes, func(n *inventory.Node) bool { return picked.CanUse(n) && !admitted.CanUse(n) }); i >= 0 {

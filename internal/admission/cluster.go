@@ -36,7 +36,12 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 	if len(undefaulted) > 0 && !slices.Contains(s.inv.Failed, "LimitRange") {
 		notes.AssumeNone("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
 	}
-	notes.AssumeNone("no admission webhook or policy changes or refuses the pods")
+	s.noteAdmitters(&notes, workloads)
+	for _, o := range s.objects {
+		if !s.noteRemoved(&notes, o) {
+			s.judge(&notes, o, false, false)
+		}
+	}
 	if s.version < oldestTested || s.version > newestTested {
 		notes.Assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -30,16 +31,29 @@ type Defaults struct {
 	// renamed has the present name of each object that kustomize has renamed, or will.
 	renamed map[reference]string
 	version inventory.Version
+	inv     *inventory.Inventory
+	// dryRuns are the server's answers, and manyContainers the running pods that have several, by namespace.
+	dryRuns        map[dryRunKey]*v1alpha1.DryRun
+	manyContainers map[string][]*inventory.Pod
 }
 
 // NewDefaults gathers the LimitRanges, RuntimeClasses and storage of the manifests and of
 // the inventory, which may be nil. Of two with one name, the manifest wins.
 func NewDefaults(objects []*manifest.Object, inv *inventory.Inventory) (*Defaults, []finding.Finding) {
-	d := &Defaults{RuntimeClasses: map[string]nodev1.RuntimeClass{}, version: inv.Version()}
+	d := &Defaults{RuntimeClasses: map[string]nodev1.RuntimeClass{}, version: inv.Version(), inv: inv}
+	d.dryRuns, d.manyContainers = map[dryRunKey]*v1alpha1.DryRun{}, map[string][]*inventory.Pod{}
 	existing := &inventory.Storage{}
 	ranges := map[string]corev1.LimitRange{}
 	if inv != nil {
 		existing = &inv.Storage
+		for i, write := range inv.DryRuns {
+			d.dryRuns[dryRunKey{write.Resource, write.Pod}] = &inv.DryRuns[i]
+		}
+		for _, pod := range inv.Pods {
+			if len(pod.Containers) > 0 && !pod.Deleting {
+				d.manyContainers[pod.Namespace] = append(d.manyContainers[pod.Namespace], pod)
+			}
+		}
 		for _, r := range inv.LimitRanges {
 			var limitRange corev1.LimitRange
 			limitRange.Namespace, limitRange.Name, limitRange.Spec.Limits = r.Namespace, r.Name, r.Limits
@@ -70,9 +84,18 @@ func NewDefaults(objects []*manifest.Object, inv *inventory.Inventory) (*Default
 	return d, findings
 }
 
-// Pod returns the workload's pod as the API server would store it, and the
+// Pod returns the workload's pod as the API server would store it, with whatever is known to be injected, and the
 // reasons why the server would refuse it. The pod is never nil.
 func (d *Defaults) Pod(w *workload.Workload) (*corev1.Pod, []string) {
+	pod, refusals := d.ownPod(w)
+	if d.inject(w, pod) && len(refusals) == 0 {
+		refusals = d.sizeProblems(pod)
+	}
+	return pod, refusals
+}
+
+// fromTemplate returns the pod that the controller makes, with its defaults and those of the LimitRanges.
+func (d *Defaults) fromTemplate(w *workload.Workload) *corev1.Pod {
 	template := w.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name, pod.Namespace = w.Name, w.Namespace
@@ -80,21 +103,30 @@ func (d *Defaults) Pod(w *workload.Workload) (*corev1.Pod, []string) {
 	if w.Kind == workload.DaemonSet {
 		addDaemonTolerations(pod)
 	}
-	if w.LowerBound {
-		// The operator may set what a LimitRange would default, or refuse a pod for lacking.
-		addDefaultTolerations(pod)
+	// An operator may set what a LimitRange would default, or refuse a pod for lacking.
+	for _, r := range d.rangesIn(w.Namespace) {
+		if !w.LowerBound {
+			applyLimitRange(pod, r)
+		}
+	}
+	return pod
+}
+
+// ownPod is Pod before any webhook.
+func (d *Defaults) ownPod(w *workload.Workload) (*corev1.Pod, []string) {
+	pod := d.fromTemplate(w)
+	if addDefaultTolerations(pod); w.LowerBound {
 		return pod, nil
 	}
-	ranges := d.rangesIn(w.Namespace)
-	for _, r := range ranges {
-		applyLimitRange(pod, r)
+	return pod, slices.Concat(d.applyRuntimeClass(pod), portProblems(pod), d.sizeProblems(pod))
+}
+
+func (d *Defaults) sizeProblems(pod *corev1.Pod) []string {
+	problems := resourceProblems(pod)
+	for _, r := range d.rangesIn(pod.Namespace) {
+		problems = append(problems, limitRangeProblems(pod, r)...)
 	}
-	addDefaultTolerations(pod)
-	refusals := slices.Concat(d.applyRuntimeClass(pod), resourceProblems(pod), portProblems(pod))
-	for _, r := range ranges {
-		refusals = append(refusals, limitRangeProblems(pod, r)...)
-	}
-	return pod, refusals
+	return problems
 }
 
 func containers(pod *corev1.Pod) []*corev1.Container { return inventory.Containers(&pod.Spec) }

@@ -16,15 +16,21 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 // Server is an API server that holds the inventory's objects, with the manifests applied over them.
 type Server struct {
 	*Defaults
-	inv     *inventory.Inventory
 	objects []*manifest.Object
 	// operated is set if some operator makes pods that no workload describes in full.
 	operated bool
+	// staged is set if any object is a hook or in a wave.
+	staged bool
+	// named has the manifests by each of their names, and autoscalers the cluster's own by their targets.
+	named                map[reference][]*manifest.Object
+	autoscalers          map[reference]*v1alpha1.InventoryAutoscaler
+	namespaceAnnotations map[string]map[string]string
 	// namespaces and accounts are the manifests' own.
 	namespaces      map[string]map[string]string
 	accounts        map[v1alpha1.InventoryName]bool
@@ -53,8 +59,10 @@ func Applied(objects []*manifest.Object, namespace string) []*manifest.Object {
 func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []finding.Finding) {
 	defaults, findings := NewDefaults(objects, inv)
 	s := &Server{
-		Defaults: defaults, inv: inv, objects: objects, namespaces: map[string]map[string]string{}, accounts: map[v1alpha1.InventoryName]bool{},
+		Defaults: defaults, objects: objects, namespaces: map[string]map[string]string{}, accounts: map[v1alpha1.InventoryName]bool{},
 		quotas: map[v1alpha1.InventoryName]v1alpha1.InventoryQuota{}, budgets: map[v1alpha1.InventoryName]v1alpha1.InventoryBudget{},
+		named: map[reference][]*manifest.Object{}, autoscalers: map[reference]*v1alpha1.InventoryAutoscaler{},
+		namespaceAnnotations: map[string]map[string]string{},
 		priorityClasses: map[string]v1alpha1.InventoryPriorityClass{
 			"system-cluster-critical": {Value: 2_000_000_000, PreemptionPolicy: corev1.PreemptLowerPriority},
 			"system-node-critical":    {Value: 2_000_001_000, PreemptionPolicy: corev1.PreemptLowerPriority},
@@ -72,6 +80,11 @@ func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []findi
 	for _, o := range objects {
 		findings = append(findings, s.read(o)...)
 	}
+	for i, a := range inv.Autoscalers {
+		if !s.declares("HorizontalPodAutoscaler", a.Namespace, a.Name) {
+			s.autoscalers[reference{a.TargetKind, a.Namespace, a.Target}] = &inv.Autoscalers[i]
+		}
+	}
 	return s, findings
 }
 
@@ -86,9 +99,18 @@ func aliases(o *manifest.Object) []string { return append([]string{o.Name()}, o.
 func (s *Server) read(o *manifest.Object) []finding.Finding {
 	name := nameOf(o)
 	s.operated = s.operated || o.SignOfPods() != nil
+	s.staged = s.staged || order.IsHook(o) || order.Wave(o) != 0
+	for _, alias := range aliases(o) {
+		key := reference{o.Kind(), o.Namespace(), alias}
+		if o.Info().ClusterScoped() {
+			key.namespace = ""
+		}
+		s.named[key] = append(s.named[key], o)
+	}
 	switch {
 	case o.Is("Namespace"):
 		s.namespaces[o.Name()] = o.Get("metadata", "labels").StringMap()
+		s.namespaceAnnotations[o.Name()] = o.Get("metadata", "annotations").StringMap()
 	case o.Is("ServiceAccount"):
 		for _, alias := range aliases(o) {
 			s.accounts[v1alpha1.InventoryName{Namespace: o.Namespace(), Name: alias}] = true

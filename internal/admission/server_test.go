@@ -223,7 +223,7 @@ func TestImmutableFieldsAreRefused(t *testing.T) {
 		{"a larger claim", claim("c", "1Gi", "storageClassName: disk"), claim("c", "2Gi", ""), "refused: allows expansion"},
 	} {
 		s, workloads := serve(t, cluster(t, c.running, diskClass), c.next)
-		notes := s.ClaimChanges()
+		notes := s.ObjectChanges()
 		for _, w := range workloads {
 			notes = append(notes, s.Changes(w)...)
 		}

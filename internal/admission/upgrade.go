@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,9 +12,11 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -39,6 +42,58 @@ func (s *Server) HasTemplate(w *workload.Workload, pod *inventory.Pod) (same, kn
 		}
 	}
 	return false, false
+}
+
+// Upgraded returns a workload as it is once it has been applied over the one in the cluster, and what that rests on.
+// If nothing of the cluster's remains, it returns the same pointer.
+func (s *Server) Upgraded(w *workload.Workload) (upgraded *workload.Workload, notes note.List) {
+	live, autoscaler := s.inv.Workload(w.Kind, w.Namespace, w.Name), s.autoscalers[reference{w.Object.Kind(), w.Namespace, w.Name}]
+	if order.IsHook(w.Object) || w.LowerBound || w.Finishes() {
+		return w, nil
+	}
+	upgraded = w
+	edit := func() *workload.Workload {
+		if upgraded == w {
+			upgraded = w.Clone()
+		}
+		return upgraded
+	}
+	if autoscaler != nil && !w.Autoscaled {
+		edit().ScaleBetween(int(autoscaler.Min), int(autoscaler.Max))
+		notes.Assume("%s stands at %s, the maximum of HorizontalPodAutoscaler %s, which is only in the cluster", w,
+			text.Count(upgraded.Replicas, "replica"), autoscaler.Name)
+	}
+	if live == nil {
+		return upgraded, notes
+	}
+	if s.dropsReplicas(w) && !upgraded.Autoscaled {
+		edit().ReplicasSet = true
+	}
+	if live.Kept != nil {
+		edit().Keep(live.Kept, s.version)
+	}
+	if live.Paused && !slices.Contains(live.Applied, "paused") && !w.Object.Get("spec", "paused").Exists() {
+		edit().Paused = true
+		upgraded.Update = workload.Stay
+	}
+	return upgraded, notes
+}
+
+func (s *Server) dropsReplicas(w *workload.Workload) bool {
+	live := s.inv.Workload(w.Kind, w.Namespace, w.Name)
+	return live != nil && live.Replicas != 1 && !w.ReplicasSet && slices.Contains(live.Applied, "replicas")
+}
+
+// UpgradeWarnings finds the manifests that scale their workload to one by leaving its replicas out.
+func (s *Server) UpgradeWarnings(workloads []*workload.Workload) (findings []finding.Finding) {
+	for _, w := range workloads {
+		if s.dropsReplicas(w) {
+			replicas := s.inv.Workload(w.Kind, w.Namespace, w.Name).Replicas
+			findings = append(findings, finding.ReplicasDropped.At(w.Object.Get("spec").Place(),
+				fmt.Sprintf("the last apply set spec.replicas and this manifest does not, so applying it scales %d replicas to 1", replicas), ""))
+		}
+	}
+	return findings
 }
 
 // awaitsNames reports whether kustomize has yet to write another object's final name into a workload.
@@ -72,6 +127,14 @@ func (s *Server) Changes(w *workload.Workload) (notes note.List) {
 	running := s.inv.Workload(w.Kind, w.Namespace, w.Name)
 	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
 		notes.Doubt(note.ChangeUnseen, w.Object, w.Kind)
+	}
+	if upgraded, _ := s.Upgraded(w); upgraded.Paused && !w.Paused {
+		if running.Template == "" || s.awaitsNames(w) {
+			notes.Doubt(note.PausedUnseen, w.Object)
+		} else if running.Template != inventory.TemplateDigest(&upgraded.Template) {
+			notes.Refuse(w.Object, "it is paused in the cluster, and an apply keeps that, so its new template never rolls out",
+				note.PausedUnseen.Fix)
+		}
 	}
 	var spec inventory.WorkloadSpec
 	if running == nil || !w.Object.Is(w.Kind) || order.IsReplaced(w.Object) || len(w.Object.Get("spec").Decode(&spec)) > 0 {
@@ -110,8 +173,8 @@ func immutable(field, has, wanted string) string {
 	return fmt.Sprintf("its spec.%s is immutable: it is %q in the cluster, and the server refuses %q", field, has, wanted)
 }
 
-// ClaimChanges returns a note for each change to an existing claim or class that the server refuses.
-func (s *Server) ClaimChanges() (notes note.List) {
+// ObjectChanges returns a note for each change that the server refuses, beside those that Changes finds.
+func (s *Server) ObjectChanges() (notes note.List) {
 	for _, c := range s.reapplied {
 		if problem := s.claimChange(s.storage.Claim(c.Namespace, c.Name), &c.InventoryClaim); problem != "" && !order.IsReplaced(c.object) {
 			notes.Refuse(c.object, problem, "keep the claim as it is, or give it another name and move its data")
@@ -120,9 +183,45 @@ func (s *Server) ClaimChanges() (notes note.List) {
 	for _, o := range s.objects {
 		if problem := s.classChange(o); problem != "" && !order.IsReplaced(o) {
 			notes.Refuse(o, problem, "keep the class as it is, or delete it first, or give it another name")
+		} else if problem := s.serviceChange(o); problem != "" && !order.IsReplaced(o) {
+			notes.Refuse(o, problem, "keep the field as it is, or delete the Service first, or give it another name")
+		} else if s.mayChangeAddress(o) {
+			notes.Doubt(note.ServiceUnseen, o, o.Get("spec", "clusterIP").String())
+		} else {
+			s.judge(&notes, o, false, true)
 		}
 	}
 	return notes
+}
+
+// mayChangeAddress reports whether a Service sets its address, or none, where nothing shows what it had. A StatefulSet's is
+// headless from the start.
+func (s *Server) mayChangeAddress(o *manifest.Object) bool {
+	governs := func(set *manifest.Object) bool {
+		return set.Is(workload.StatefulSet) && set.Get("spec", "serviceName").String() == o.Name()
+	}
+	return o.Is("Service") && o.Get("spec", "clusterIP").String() != "" && !s.inv.Exported("Service") && len(s.inv.Services) == 0 &&
+		len(s.inv.PodsIn(o.Namespace())) > 0 && !slices.ContainsFunc(s.objects, governs)
+}
+
+func (s *Server) serviceChange(o *manifest.Object) string {
+	has, spec := s.inv.Service(o.Namespace(), o.Name()), o.Get("spec")
+	// An ExternalName has no address, so a Service that becomes one, or was one, starts afresh.
+	if external := corev1.ServiceTypeExternalName; has == nil || !o.Is("Service") || has.Type == external ||
+		spec.Get("type").String() == string(external) {
+		return ""
+	}
+	address, family := cmp.Or(spec.Get("clusterIP").String(), spec.Get("clusterIPs").Index(0).String()),
+		spec.Get("ipFamilies").Index(0).String()
+	switch class, balanced := spec.Get("loadBalancerClass").String(), corev1.ServiceTypeLoadBalancer; {
+	case address != "" && has.ClusterIP != "" && address != has.ClusterIP:
+		return immutable("clusterIP", has.ClusterIP, address)
+	case family != "" && has.IPFamily != "" && family != string(has.IPFamily) && has.ClusterIP != corev1.ClusterIPNone:
+		return immutable("ipFamilies[0]", string(has.IPFamily), family)
+	case class != "" && class != has.LoadBalancerClass && has.Type == balanced && spec.Get("type").String() == string(balanced):
+		return immutable("loadBalancerClass", has.LoadBalancerClass, class)
+	}
+	return ""
 }
 
 func (s *Server) classChange(o *manifest.Object) string {

@@ -23,17 +23,22 @@ func (r *review) invalid(what string, problems []string) {
 // checkValidity holds also a workload that makes no pods to the rules, since the server refuses its template.
 func (r *review) checkValidity() {
 	pod := *r.pod
-	// A StatefulSet's claims take the place of the volumes of their names.
-	for _, claim := range r.ClaimTemplates {
-		pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
-		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: source})
-	}
+	pod.Spec.Volumes = withClaims(pod.Spec.Volumes, r.Workload)
 	r.invalid("it", valid.Workload(r.Workload, r.version))
 	r.invalid("its pod", valid.Pod(&pod, r.version))
 	if manager := r.Object.Get("spec", "managedBy").String(); r.Kind == workload.Job && manager != "" && manager != batchv1.JobControllerName {
 		r.doubt(note.JobManager, manager)
 	}
+}
+
+// withClaims has a StatefulSet's claims take the place of the volumes of their names.
+func withClaims(volumes []corev1.Volume, w *workload.Workload) []corev1.Volume {
+	for _, claim := range w.ClaimTemplates {
+		volumes = slices.DeleteFunc(slices.Clone(volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
+		volumes = append(volumes, corev1.Volume{Name: claim.Name, VolumeSource: source})
+	}
+	return volumes
 }
 
 // The first release in which each feature that the proof does not model is on by default, or is there at all.

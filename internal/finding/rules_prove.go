@@ -16,6 +16,21 @@ var (
 	WorkloadUnknownField = define(AreaProve, v1alpha1.SeverityWarning, "workload-unknown-field",
 		"A workload has a field that Kubernetes does not know, so the proof leaves it out.",
 		"correct its name or its indentation")
+	InjectionUnseen = define(AreaProve, v1alpha1.SeverityWarning, "injection-unseen",
+		"A pod is marked for a sidecar whose size nothing shows. It fits with one of 500m CPU and 512Mi.",
+		"prove with --live, which asks the server for the pod")
+	ReplicasDropped = define(AreaProve, v1alpha1.SeverityWarning, "replicas-dropped",
+		"A manifest no longer sets replicas, and the last apply did, so applying it scales the workload to one.",
+		"keep spec.replicas, or first take it out of the last apply with `kubectl apply edit-last-applied`")
+	MixedArchitectures = define(AreaProve, v1alpha1.SeverityWarning, "mixed-architectures",
+		"A pod may go to nodes of several architectures, and nothing shows that its images are built for all of them.",
+		"add a nodeSelector for kubernetes.io/arch, or list the images' architectures in a node affinity")
+	ServiceMismatch = define(AreaProve, v1alpha1.SeverityWarning, "service-mismatch",
+		"A Service selects no pod, selects a Job's pods, or has a targetPort that no container declares.",
+		"correct the Service's selector or its targetPort")
+	NamespaceOmitted = define(AreaProve, v1alpha1.SeverityWarning, "namespace-omitted",
+		"Some objects name a namespace and the others none, so those are proved in default, apart from the rest.",
+		"pass --namespace")
 	InventoryNoNodes = defineFixed(AreaProve, "inventory-no-nodes",
 		"The inventory holds no Node.",
 		"add the output of `kubectl get nodes -o json` to the inventory")

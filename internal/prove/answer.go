@@ -43,6 +43,9 @@ func (p *prover) answers() []*answer {
 		if p.cluster.HasPassingPods() && !p.givesUp(a) {
 			p.doubtPassingPods(a, answers)
 		}
+		if !p.givesUp(a) {
+			p.doubtUnseen(a)
+		}
 		if answers = append(answers, a); p.givesUp(a) {
 			break
 		}
@@ -177,4 +180,26 @@ func (p *prover) doubtPassingPods(a *answer, earlier []*answer) {
 		}
 	}
 	a.conclude()
+}
+
+// doubtUnseen answers again with the sidecars that pods may get. A fits stands only if it holds with them too.
+func (p *prover) doubtUnseen(a *answer) {
+	causes := map[*manifest.Object]string{}
+	for _, w := range a.Workloads {
+		if w.Unseen != "" && w.Size > 0 {
+			causes[w.Object] = w.Unseen
+		}
+	}
+	if len(causes) == 0 {
+		return
+	}
+	with := p.answer(a.name, model.Options{WithUnseen: true})
+	var notes note.List
+	for _, o := range a.outcomes {
+		other := with.of(o.object).verdict
+		if o.object != nil && other != v1alpha1.Fits && (o.verdict == v1alpha1.Fits || o.verdict == v1alpha1.AtRisk && other != o.verdict) {
+			notes.Doubt(note.Injection, o.object, cmp.Or(causes[o.object], "another workload's pods may get a sidecar of 500m cpu and 512Mi"), other)
+		}
+	}
+	a.weaken(notes)
 }

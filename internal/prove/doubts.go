@@ -13,12 +13,13 @@ import (
 )
 
 // noteDoubts finds the pods that may be turned away for good, where the model has them wait or run.
-func (s *stage) noteDoubts() {
+func (s *stage) noteDoubts(platforms map[string][]string) {
 	// Only a Job's pod makes room during an install, so only then can waiting help.
 	jobs := slices.ContainsFunc(s.Workloads, func(w *model.Workload) bool { return w.Finishes() && w.Size > 0 })
 	for _, w := range s.Workloads {
 		if rules := s.Rules.Of(w.Current); w.Size > 0 {
 			s.doubtOS(w, rules)
+			s.doubtPlatforms(w, platforms)
 			s.doubtTolerations(w, rules)
 			s.doubtTaints(w, rules)
 			s.doubtRetry(w)

@@ -21,6 +21,8 @@ type Options struct {
 	// Workloads, if set, take the place of those that the objects describe, so that a search need not read or edit any object.
 	// They are changed clones of what admission.Read returns for the same objects, all of which must name their namespace.
 	Workloads []*workload.Workload
+	// Platforms has, for the images that were resolved, what they are built for, as OS/ARCHITECTURE.
+	Platforms map[string][]string
 	// Scenarios names those to answer. If it is empty they are install, rollout and, where it applies, upgrade.
 	Scenarios []string
 	// Steps bounds the search of each scenario. Zero means the usual budget.
@@ -52,7 +54,13 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 	}
 	p := newProver(c, options)
 	p.explains = true
-	proof, problems := proofOf(p.answers())
+	answers := p.answers()
+	proof, problems := proofOf(answers)
+	if namespace, first := OmittedNamespace(objects, options); first != nil {
+		findings = append(findings, finding.NamespaceOmitted.At(first.Get().Place(),
+			"it names no namespace, so it is proved in default, although other objects are in "+namespace, "pass --namespace "+namespace))
+	}
+	findings = append(findings, p.warnings(answers)...)
 	return proof, append(findings, problems...)
 }
 

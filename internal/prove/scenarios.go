@@ -65,7 +65,7 @@ func (p *prover) stage(options model.Options, aside []*manifest.Object) *stage {
 	if p.stages[key] == nil {
 		world := sim.NewWorld(model.New(p.cluster, options, aside...))
 		s := &stage{solve.New(world, solve.Options{Steps: p.options.Steps, OnlyFits: p.options.OnlyFits}), world.Apply()}
-		s.noteDoubts()
+		s.noteDoubts(p.options.Platforms)
 		p.stages[key] = s
 	}
 	return p.stages[key]

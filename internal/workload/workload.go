@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -84,6 +85,8 @@ type Workload struct {
 	Paused bool
 	// Faulty is set if reading it gave a finding. A value that could not be decoded is then empty.
 	Faulty bool
+	// Added are containers that its pods get beside those of the template.
+	Added []v1alpha1.InventoryContainer
 	// Unmodelled says what its controller does that the other fields leave out.
 	Unmodelled []string
 

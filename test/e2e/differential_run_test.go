@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 
@@ -36,6 +39,9 @@ type liveTrial struct {
 	usedBefore map[string]corev1.ResourceList
 	// refused is set once the API server has turned down a manifest.
 	refused bool
+	// halted is set once a stage is stuck, and dryRuns has the server's answers for the next outcome.
+	halted  bool
+	dryRuns []v1alpha1.DryRun
 }
 
 func (tr *trial) run(t *testing.T, cluster *harness.Cluster) {
@@ -47,8 +53,13 @@ func (tr *trial) run(t *testing.T, cluster *harness.Cluster) {
 	r.install(inventory, manifests)
 	installed := r.observe(v1alpha1.ScenarioInstall, inventoryFile, manifestsFile, r.whole)
 	switch {
-	case tr.suite == "upgrade" && installed:
+	case tr.files[nextFile] != "" && installed:
+		r.cluster.Create(tr.files[liveFile])
 		r.files[runningFile] = r.export()
+		// The other upgrades are proved from the running pods alone.
+		if len(tr.files[nextFile])%2 == 0 {
+			r.askServer(v1alpha1.ScenarioUpgrade, runningFile, nextFile)
+		}
 		r.upgrade(manifests, harness.Parse(t, tr.files[nextFile]))
 		r.observe(v1alpha1.ScenarioUpgrade, runningFile, nextFile, r.whole)
 	case tr.suite == "drain" && installed:
@@ -59,18 +70,61 @@ func (tr *trial) run(t *testing.T, cluster *harness.Cluster) {
 		r.observe(v1alpha1.ScenarioRollout, inventoryFile, manifestsFile, r.whole)
 	case tr.suite == "drain":
 		r.repeatAs(v1alpha1.ScenarioDrain, inventoryFile)
-	case tr.suite != "upgrade":
+	case tr.files[nextFile] == "":
 		r.repeatAs(v1alpha1.ScenarioRollout, inventoryFile)
 	}
 	r.stopRetries()
 }
 
+// askServer makes the dry runs of a proof, in the one suite that has a webhook.
+func (r *liveTrial) askServer(scenario, inventory, manifests string) {
+	if r.suite != "surroundings" {
+		return
+	}
+	connection, err := live.Connect(live.Options{Kubeconfig: r.cluster.Kubeconfig})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	o := outcome{Scenario: scenario, Inventory: inventory, Manifests: manifests, Version: r.version}
+	r.proveWith(r.t, o, func(ctx context.Context, writes []v1alpha1.DryRun) error {
+		r.dryRuns = writes
+		return connection.DryRun(ctx, writes)
+	})
+}
+
+// inStages applies each object as Helm or Argo CD would, and stops at a stage that is stuck.
+func (r *liveTrial) inStages(objects []*harness.Object, event order.Event, apply func(i int, o *harness.Object)) {
+	var all []staged
+	for i, o := range objects {
+		if isWorkload(o) {
+			all = append(all, staged{o, i})
+		}
+	}
+	for i, stage := range order.Stages(all, event, nil) {
+		if r.halted = i > 0 && !r.settle("", "", "", r.whole).Finished; r.halted {
+			return
+		}
+		for _, o := range stage.Objects {
+			apply(o.index, o.Object)
+		}
+	}
+}
+
+type staged struct {
+	*harness.Object
+	index int
+}
+
+func (s staged) Name() string                 { return s.GetName() }
+func (s staged) Is(kinds ...string) bool      { return slices.Contains(kinds, s.GetKind()) }
+func (s staged) Annotation(key string) string { return s.GetAnnotations()[key] }
+
 // settle waits for the end of a scenario, and knows nothing of its verdict. One that is stuck is given the scheduler's sweep,
 // which can refute a does-not-fit as well as confirm a fits.
 func (r *liveTrial) settle(scenario, inventory, manifests string, done func() bool) outcome {
-	o := outcome{Scenario: scenario, Inventory: inventory, Manifests: manifests, Version: r.version}
-	o.Finished = !r.refused && r.cluster.Settle(r.namespace, done)
-	if !o.Finished && !r.refused {
+	o := outcome{Scenario: scenario, Inventory: inventory, Manifests: manifests, Version: r.version, DryRuns: r.dryRuns}
+	o.Finished = !r.refused && !r.halted && r.cluster.Settle(r.namespace, done)
+	if !o.Finished && !r.refused && !r.halted {
 		r.quotas()
 		<-turns
 		time.Sleep(schedulerSweep)
@@ -103,7 +157,7 @@ func (r *liveTrial) quotas() (statuses map[string]corev1.ResourceQuotaStatus, ov
 
 func (r *liveTrial) observe(scenario, inventory, manifests string, done func() bool) bool {
 	o := r.settle(scenario, inventory, manifests, done)
-	r.outcomes = append(r.outcomes, o)
+	r.outcomes, r.dryRuns = append(r.outcomes, o), nil
 	return o.Finished
 }
 
@@ -132,15 +186,16 @@ func (r *liveTrial) install(inventory, manifests []*harness.Object) {
 	}
 	// Admission and the scheduler read from caches.
 	r.cluster.Round()
-	for i, o := range manifests {
-		if isWorkload(o) && r.create(o) {
+	r.askServer(v1alpha1.ScenarioInstall, inventoryFile, manifestsFile)
+	r.inStages(manifests, order.Install, func(i int, o *harness.Object) {
+		if r.create(o) {
 			r.workloads = append(r.workloads, o)
 			// In a generated case some workloads get a head start, and others race.
 			if r.apart && (len(r.files[manifestsFile])+i)%2 == 0 {
 				r.cluster.Round()
 			}
 		}
-	}
+	})
 }
 
 func (r *liveTrial) createNamespaces(objects []*harness.Object) {
@@ -201,15 +256,23 @@ func (r *liveTrial) retemplate() {
 
 // upgrade takes manifests in the order of the installed ones, with any new ones last.
 func (r *liveTrial) upgrade(installed, next []*harness.Object) {
-	for i, o := range next {
-		if i >= len(installed) {
+	for _, autoscaler := range harness.Parse(r.t, r.files[liveFile]) {
+		r.prepare(autoscaler, next)
+	}
+	r.inStages(next, order.Upgrade, func(i int, o *harness.Object) {
+		hook := order.IsHook(staged{Object: o})
+		if hook {
+			// A new name does what deleting the Job of the install would.
+			o.SetName(o.GetName() + "-again")
+		}
+		if i >= len(installed) || hook {
 			r.create(o)
 			r.workloads = append(r.workloads, o)
 		} else if !equality.Semantic.DeepEqual(installed[i], o) {
 			_, err := r.cluster.Resource(o.GetAPIVersion(), o.GetKind(), r.namespace).Update(r.t.Context(), o, metav1.UpdateOptions{})
 			r.accepted(err)
 		}
-	}
+	})
 }
 
 func (r *liveTrial) namesOf(kind string) []string {
@@ -269,7 +332,7 @@ func (r *liveTrial) export() string {
 		objects = slices.Concat(objects, r.cluster.List("v1", "Pod", namespace), r.cluster.List("v1", "PersistentVolumeClaim", namespace))
 	}
 	for _, kind := range []string{
-		"v1 ResourceQuota", "v1 LimitRange", "policy/v1 PodDisruptionBudget", "batch/v1 Job",
+		"v1 ResourceQuota", "v1 LimitRange", "policy/v1 PodDisruptionBudget", "batch/v1 Job", "autoscaling/v2 HorizontalPodAutoscaler",
 		"apps/v1 Deployment", "apps/v1 ReplicaSet", "apps/v1 StatefulSet", "apps/v1 DaemonSet",
 	} {
 		apiVersion, kind, _ := strings.Cut(kind, " ")

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -35,6 +36,7 @@ const (
 	manifestsFile = "manifests.yaml"
 	runningFile   = "running.yaml"
 	nextFile      = "next.yaml"
+	liveFile      = "live.yaml"
 	outcomesFile  = "outcomes.json"
 )
 
@@ -51,6 +53,8 @@ type trial struct {
 type outcome struct {
 	Scenario, Inventory, Manifests, Version string
 	Finished                                bool
+	// DryRuns are the server's answers from before the scenario, if it was asked.
+	DryRuns []v1alpha1.DryRun `json:",omitempty"`
 	// Late is set if it finished only after the scheduler's sweep.
 	Late bool `json:",omitempty"`
 	// Quotas has each quota's status at the end. With Overrun, one of them counts more than it allows.
@@ -102,6 +106,9 @@ var suites = map[string]func(seed uint64) casegen.Case{
 	"drain": func(seed uint64) casegen.Case {
 		return smallCase(seed+300_000, casegen.Options{Drain: true, Volumes: seed%4 == 0})
 	},
+	"surroundings": func(seed uint64) casegen.Case {
+		return smallCase(seed+400_000, casegen.Options{Upgrade: true, Hooks: true, Surroundings: true})
+	},
 	"realistic": func(seed uint64) casegen.Case { return casegen.Realistic(seed, casegen.Small) },
 }
 
@@ -116,7 +123,7 @@ func chosenTrials(t *testing.T) []*trial {
 	}
 	var trials []*trial
 	first := numberSetting(t, "KRM_HARNESS_SEED", 1)
-	for suite := range strings.SplitSeq(cmp.Or(os.Getenv("KRM_HARNESS_SUITES"), "stateless,volumes,upgrade,drain"), ",") {
+	for suite := range strings.SplitSeq(cmp.Or(os.Getenv("KRM_HARNESS_SUITES"), "stateless,volumes,upgrade,drain,surroundings"), ",") {
 		if suites[suite] == nil {
 			t.Fatalf("KRM_HARNESS_SUITES: there is no suite %q", suite)
 		}
@@ -124,11 +131,11 @@ func chosenTrials(t *testing.T) []*trial {
 			c := suites[suite](uint64(seed))
 			tr := &trial{
 				suite: suite, name: fmt.Sprintf("%s-%d", suite, seed), apart: suite != "realistic",
-				files: map[string]string{inventoryFile: c.Inventory, manifestsFile: c.Manifests(), nextFile: c.Next},
+				files: map[string]string{inventoryFile: c.Inventory, manifestsFile: c.Manifests(), nextFile: c.Next, liveFile: c.Live},
 			}
 			// What cannot be installed tests no upgrade and no drain.
 			install := outcome{Scenario: v1alpha1.ScenarioInstall, Inventory: inventoryFile, Manifests: manifestsFile}
-			if suite != "upgrade" && suite != "drain" || tr.prove(t, install).Verdict != v1alpha1.DoesNotFit {
+			if c.Next == "" && suite != "drain" || tr.prove(t, install).Verdict != v1alpha1.DoesNotFit {
 				trials = append(trials, tr)
 			}
 		}
@@ -166,6 +173,9 @@ func runTogether(t *testing.T, trials []*trial) {
 		options = append(options, harness.Controllers("garbagecollector"))
 	}
 	cluster := harness.Start(t, options...)
+	if slices.ContainsFunc(trials, func(tr *trial) bool { return tr.suite == "surroundings" }) {
+		cluster.InjectProxies("250m")
+	}
 	var group sync.WaitGroup
 	for _, tr := range trials {
 		group.Go(func() {
@@ -224,7 +234,23 @@ func (tr *trial) recall(t *testing.T) bool {
 // oneProof keeps the proofs from taking the CPU of the control plane.
 var oneProof sync.Mutex
 
+// prove uses the server's answers that the outcome has recorded.
 func (tr *trial) prove(t *testing.T, o outcome) *v1alpha1.Scenario {
+	if o.DryRuns == nil {
+		return tr.proveWith(t, o, nil)
+	}
+	return tr.proveWith(t, o, func(_ context.Context, writes []v1alpha1.DryRun) error {
+		for i, w := range writes {
+			same := func(old v1alpha1.DryRun) bool { return old.Resource == w.Resource && old.Pod == w.Pod }
+			if j := slices.IndexFunc(o.DryRuns, same); j >= 0 {
+				writes[i] = o.DryRuns[j]
+			}
+		}
+		return nil
+	})
+}
+
+func (tr *trial) proveWith(t *testing.T, o outcome, dryRun v1alpha1.DryRunner) *v1alpha1.Scenario {
 	oneProof.Lock()
 	defer oneProof.Unlock()
 	source := func(name string) []fn.Source {
@@ -232,6 +258,7 @@ func (tr *trial) prove(t *testing.T, o outcome) *v1alpha1.Scenario {
 	}
 	report, err := fn.Prove(t.Context(), fn.ProveOptions{
 		Inventory: source(o.Inventory), Manifests: source(o.Manifests), Scenarios: []string{o.Scenario}, KubeVersion: o.Version,
+		DryRun: dryRun,
 	})
 	if err != nil {
 		t.Fatalf("%s: %v", tr.name, err)

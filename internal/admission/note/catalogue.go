@@ -9,8 +9,16 @@ const (
 
 // Doubts about what the API server does with an object.
 var (
-	Invalid           = define(MayFail, "invalid", "Kubernetes does not take {what} as it stands: {problem}", "correct that field")
-	NewerFeature      = define(MayFail, "newer-feature", "in Kubernetes {version} {feature}, which is not modelled", confirm)
+	Invalid      = define(MayFail, "invalid", "Kubernetes does not take {what} as it stands: {problem}", "correct that field")
+	NewerFeature = define(MayFail, "newer-feature", "in Kubernetes {version} {feature}, which is not modelled", confirm)
+	Injection    = define(MayFail, "injection", "{cause}, and the verdict is {verdict} with a sidecar of that size",
+		"prove with --live, which asks the server for the pod, or export the pods once they run")
+	HookGone = define(MayFail, "hook-gone",
+		"{object} is a hook that is deleted once it succeeds, so it may be gone when these pods need it",
+		"remove its hook-delete-policy, or make it an ordinary object")
+	HookLater = define(MayFail, "hook-later",
+		"it needs {object}, which a later hook makes, so Argo CD and `helm --wait` wait for ever",
+		"make that a pre-install hook, or an ordinary object")
 	LimitRangesDiffer = define(MayDiffer, "limit-ranges-differ",
 		"several LimitRanges give it different defaults, and which one wins is not defined", "keep the defaults in one LimitRange")
 	NamespaceDeleting = define(MayDiffer, "namespace-deleting",
@@ -91,6 +99,12 @@ var (
 		"with a nodeName its pod does not wait for a Job's pod to leave, but fails", "select the node with node affinity instead")
 	WrongOS = define(MayFail, "wrong-os", "its os is {os}, and it may be scheduled on {node}, whose {other} kubelet rejects it",
 		"add the nodeSelector kubernetes.io/os: {os}")
+	Windows = define(MayFail, "windows",
+		"it chooses no OS, and may be scheduled on {node}, which runs windows, where a Linux image cannot start",
+		"add the nodeSelector kubernetes.io/os: linux")
+	WrongPlatform = define(MayFail, "wrong-platform",
+		"it may be scheduled on {node}, which is {platform}, and image {image} is only for {platforms}",
+		"add a nodeSelector for kubernetes.io/arch or kubernetes.io/os")
 	NodePressure = define(MayFail, "node-pressure",
 		"it may be scheduled on {node}, whose kubelet rejects pods while it has {taint}", "relieve the node, or keep the pod off it")
 	NodeNotReady = define(MayFail, "node-not-ready",
@@ -151,6 +165,12 @@ var (
 		"the export of {kind} failed, so a change to an immutable field cannot be seen", "export the cluster again, with leave to list {kind}")
 	JobTemplateUnseen = define(MayFail, "job-template-unseen",
 		"its spec.template cannot be changed, and the inventory does not show the one in the cluster", "delete the Job first")
+	ServiceUnseen = define(MayFail, "service-unseen",
+		"its spec.clusterIP is immutable, and the inventory has no Services to show whether it was {address} before",
+		"add the output of `kubectl get services --all-namespaces -o json` to the inventory")
+	PausedUnseen = define(MayFail, "paused-unseen",
+		"it is paused in the cluster, and the inventory does not show whether its template has changed",
+		"run `kubectl rollout resume`, or set spec.paused: false")
 	RefusedIfChanged = define(MayFail, "refused-if-changed", "{refusal}", "{remedy}")
 	UpdateUnfinished = define(MayDiffer, "update-unfinished",
 		"its update is unfinished, so an evicted pod may be replaced from another template", "finish the update, and export the cluster again")

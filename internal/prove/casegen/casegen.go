@@ -24,6 +24,8 @@ type Case struct {
 	Policies, Workloads string
 	// Next is all the manifests of an upgrade, if one was asked for.
 	Next string
+	// Live is what someone adds to the cluster between the install and the upgrade.
+	Live string
 }
 
 // Manifests returns all of the run.
@@ -45,6 +47,8 @@ type Options struct {
 	Drain bool
 	// Hooks makes some Jobs hooks, and puts some of the other workloads in waves.
 	Hooks bool
+	// Surroundings marks some pods for a sidecar, and gives some workloads an autoscaler that is only in the cluster.
+	Surroundings bool
 }
 
 // simpler reports whether a workload goes without constraints, so that a volume, an upgrade or a drain is what decides.
@@ -76,6 +80,10 @@ func New(seed uint64, options Options) Case {
 	for _, i := range g.Perm(len(g.apps)) {
 		workloads = append(workloads, g.workload(g.apps[i]))
 	}
+	var live []any
+	if g.Surroundings {
+		live = g.surround(workloads)
+	}
 	if g.Hooks {
 		workloads = g.stage(workloads)
 	}
@@ -87,7 +95,7 @@ func New(seed uint64, options Options) Case {
 	if g.Drain {
 		policies = append(policies, g.budgets()...)
 	}
-	c := Case{Name: g.name, Inventory: stream(inventory), Policies: stream(policies), Workloads: stream(workloads)}
+	c := Case{Name: g.name, Inventory: stream(inventory), Policies: stream(policies), Workloads: stream(workloads), Live: stream(live)}
 	if g.Upgrade {
 		c.Next = c.Policies + stream(g.upgrade(workloads))
 	}

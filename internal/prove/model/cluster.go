@@ -28,6 +28,7 @@ type Cluster struct {
 	own, passing map[*inventory.Pod]bool
 	// mounted marks the claims that the templates name, as NAMESPACE/NAME.
 	mounted map[string]bool
+	running bool
 	// labelled has the inventory's pods, by namespace.
 	labelled map[string]*refs.Index[*inventory.Pod]
 	notes    note.List
@@ -43,6 +44,9 @@ type Admitted struct {
 	// idle is set if its manifest is not applied, or if it can make no pod.
 	idle  bool
 	notes note.List
+	// unseen are the containers that its pods may get, and Unseen says why.
+	unseen []v1alpha1.InventoryContainer
+	Unseen string
 }
 
 // NewCluster puts the objects that name no namespace into the given one. A workload that cannot be understood is
@@ -87,6 +91,10 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	}
 	c.notes = append(c.notes, server.Notes(workloads)...)
 	c.sortResidents()
+	for _, a := range c.Admitted {
+		a.unseen, a.Unseen = server.Unseen(a.Workload, a.own)
+		c.running = c.running || a.unselected || slices.ContainsFunc(a.own, func(pod *inventory.Pod) bool { return !pod.Deleting })
+	}
 	return c, findings
 }
 
@@ -184,10 +192,19 @@ func (c *Cluster) Owns(pod *inventory.Pod) bool { return c.own[pod] }
 func (c *Cluster) HasPassingPods() bool { return len(c.passing) > 0 }
 
 // IsRunning reports whether the inventory has pods of any of the workloads.
-func (c *Cluster) IsRunning() bool {
-	return slices.ContainsFunc(c.Admitted, func(a *Admitted) bool {
-		return a.unselected || slices.ContainsFunc(a.own, func(pod *inventory.Pod) bool { return !pod.Deleting })
-	})
+func (c *Cluster) IsRunning() bool { return c.running }
+
+// Warnings returns what should be changed although it stops no pod.
+func (c *Cluster) Warnings() []finding.Finding {
+	var workloads []*workload.Workload
+	for _, a := range c.Admitted {
+		workloads = append(workloads, a.Workload)
+	}
+	// The workloads' own pods are replaced by those of the manifests.
+	others := func(namespace string, selector labels.Selector) []*inventory.Pod {
+		return slices.DeleteFunc(c.PodsIn(namespace, selector), c.Owns)
+	}
+	return append(c.Server.UpgradeWarnings(workloads), c.Server.ServiceWarnings(workloads, others)...)
 }
 
 // IsInstalled reports whether the inventory has pods of the workload.

@@ -34,6 +34,8 @@ type Options struct {
 	Start Start
 	// WithoutPassing leaves out those that may or may not stay.
 	WithoutPassing bool
+	// WithUnseen gives the pods the sidecars that they may get, although nothing shows that they do.
+	WithUnseen bool
 	// Preempted leaves out those that the workload of the highest priority could preempt.
 	Preempted bool
 }

@@ -190,7 +190,7 @@ func (m *Model) revisionOf(w *Workload, pod *inventory.Pod, generation Generatio
 	return byKey[string(key)]
 }
 
-// spareIdleWorkloads rests on this: what would refuse a new pod does not stop an upgrade that makes none, though it may stop the object.
+// spareIdleWorkloads rests on this: what would refuse a new pod does not stop an upgrade that makes none.
 func (m *Model) spareIdleWorkloads() {
 	idle := map[*manifest.Object]bool{}
 	for _, w := range m.Workloads {
@@ -198,7 +198,8 @@ func (m *Model) spareIdleWorkloads() {
 		idle[w.Object] = m.Start == ToUpgrade && !outdated && w.RunningPods() >= max(1, w.Size)
 	}
 	for i, n := range m.Notes {
-		if n.Effect == note.Refused && idle[n.Object] {
+		// The cluster's own notes, which come first, are of the objects.
+		if n.Effect == note.Refused && idle[n.Object] && i >= len(m.notes) {
 			m.Notes[i].Effect, m.Notes[i].Doubt = note.MayFail, note.RefusedIfChanged
 		}
 	}
@@ -206,7 +207,7 @@ func (m *Model) spareIdleWorkloads() {
 
 // Changes returns what the server refuses of the manifests, given what is in the cluster.
 func (c *Cluster) Changes() note.List {
-	notes := c.Server.ClaimChanges()
+	notes := c.Server.ObjectChanges()
 	for _, a := range c.Admitted {
 		notes = append(notes, c.Server.Changes(a.Workload)...)
 		if a.unselected && c.Inventory.Workload(a.Kind, a.Namespace, a.Name) == nil {

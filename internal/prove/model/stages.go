@@ -74,4 +74,22 @@ func (m *Model) addStages() {
 }
 
 // admit returns a workload as this model finds it, and what stands in its way.
-func (m *Model) admit(a *Admitted) (*Admitted, note.List) { return a, a.notes }
+func (m *Model) admit(a *Admitted) (*Admitted, note.List) {
+	w, notes := a.Workload, note.List(nil)
+	if m.Start != Empty {
+		w, notes = m.Server.Upgraded(w)
+	}
+	if m.WithUnseen && len(a.unseen) > 0 {
+		w = new(*w)
+		w.Added = slices.Concat(w.Added, a.unseen)
+	}
+	if w != a.Workload {
+		again := m.admitted(w)
+		again.own, again.unselected, again.Unseen = a.own, a.unselected, a.Unseen
+		a = again
+	}
+	if m.Start != AsRunning && m.Server.MakesPods(w, a.Pod) {
+		notes = append(notes, m.Server.References(w, m.Event(), m.running)...)
+	}
+	return a, slices.Concat(a.notes, notes)
+}

@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -14,13 +15,55 @@ import (
 )
 
 // Prove is prove.Prove, with remedies that change the manifests or add nodes.
-func Prove(inv *inventory.Inventory, objects []*manifest.Object, options prove.Options) (*v1alpha1.Proof, []finding.Finding) {
-	proof, findings := prove.Prove(inv, objects, options)
-	if Wanted(&proof.Scenarios) {
-		ForManifests(inv, objects, &proof.Scenarios, Quick(options))
-		forEachWorkload(inv, objects, &proof.Scenarios, failing(findings), options)
+var Prove = Since(&v1alpha1.Proof{})
+
+// Since returns a Prove that seeks remedies only for what is worse than in an earlier proof.
+func Since(before *v1alpha1.Proof) func(*inventory.Inventory, []*manifest.Object, prove.Options) (*v1alpha1.Proof, []finding.Finding) {
+	return func(inv *inventory.Inventory, objects []*manifest.Object, options prove.Options) (*v1alpha1.Proof, []finding.Finding) {
+		proof, findings := prove.Prove(inv, objects, options)
+		if blameNamespace(inv, objects, options, proof, findings) {
+			return proof, findings
+		}
+		was, is := maps.Collect(before.Scenarios.All()), maps.Collect(proof.Scenarios.All())
+		all := failing(findings)
+		worse := slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+			for scenario, s := range is {
+				if old := cmp.Or(was[scenario], &v1alpha1.Scenario{}).Workloads[name].Worse(v1alpha1.Fits); old.Worse(s.Workloads[name]) != old {
+					return false
+				}
+			}
+			return true
+		})
+		if len(worse) == len(all) && Wanted(&proof.Scenarios) {
+			ForManifests(inv, objects, &proof.Scenarios, Quick(options))
+		}
+		// The remedies of a whole scenario serve a workload that is alone in keeping it from fits.
+		if len(all) > 1 || slices.ContainsFunc(slices.Collect(maps.Values(is)), func(s *v1alpha1.Scenario) bool { return len(s.Doubts) > 0 }) {
+			forEachWorkload(inv, objects, is, worse, options)
+		}
+		return proof, Fixes(findings, proof)
 	}
-	return proof, Fixes(findings, proof)
+}
+
+// blameNamespace makes --namespace the fix of each scenario that it improves, and reports whether there is one.
+func blameNamespace(inv *inventory.Inventory, objects []*manifest.Object, options prove.Options, proof *v1alpha1.Proof,
+	findings []finding.Finding) (cures bool) {
+	if options.Namespace, _ = prove.OmittedNamespace(objects, options); options.Namespace == "" || prove.Passes(proof) {
+		return false
+	}
+	verdicts, _ := prove.Verdicts(inv, objects, options)
+	for name, s := range proof.Scenarios.All() {
+		if moved := verdicts[name]; moved.Worse(s.Verdict) == moved {
+			continue
+		}
+		cures = true
+		for i, f := range findings {
+			if f.Scenario == name {
+				findings[i].Fix = "pass --namespace " + options.Namespace
+			}
+		}
+	}
+	return cures
 }
 
 func isFailure(f finding.Finding) bool {
@@ -45,15 +88,8 @@ func failing(findings []finding.Finding) (workloads []string) {
 }
 
 // forEachWorkload seeks, for each workload that fails, changes to it alone with which it fits and every other that fits still does.
-func forEachWorkload(inv *inventory.Inventory, objects []*manifest.Object, scenarios *v1alpha1.Scenarios, failing []string,
+func forEachWorkload(inv *inventory.Inventory, objects []*manifest.Object, before map[string]*v1alpha1.Scenario, failing []string,
 	options prove.Options) {
-	before, whole := maps.Collect(scenarios.All()), len(failing) == 1
-	for _, s := range before {
-		whole = whole && (!curable(s) || len(s.Doubts) == 0)
-	}
-	if whole {
-		return
-	}
 	spent := 0
 	for _, name := range failing {
 		options.Wanted = func(scenario, object string) bool {
@@ -105,7 +141,7 @@ func Fixes(findings []finding.Finding, proof *v1alpha1.Proof) []finding.Finding 
 		}
 		if remedies := slices.Concat(s.WorkloadRemedies[f.Workload], s.Remedies); len(remedies) > 0 {
 			findings[i].Fix = remedies[0].Summary
-		} else if !hasOwnFix(f) {
+		} else if !hasOwnFix(f) && s.Remedies != nil {
 			findings[i].Fix = "no change that was tried is proved to cure it"
 		}
 	}

@@ -1,0 +1,199 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/workload"
+)
+
+// WithDryRuns has the server try each object and one pod of each workload, and returns the inventory with its answers.
+// With no runner it returns the inventory as it is.
+func WithDryRuns(ctx context.Context, inv *inventory.Inventory, objects []*manifest.Object, namespace string,
+	runner v1alpha1.DryRunner) (*inventory.Inventory, error) {
+	if runner == nil {
+		return inv, nil
+	}
+	tried := *inv
+	tried.DryRuns, objects = nil, Applied(objects, namespace)
+	s, _ := New(objects, &tried)
+	for _, o := range objects {
+		data, err := o.Get().JSON()
+		// A host decrypts what SOPS has encrypted before the server sees it.
+		if err == nil && isApplied(o) && !o.Is(workload.Pod) && !o.Get("sops").Exists() {
+			tried.DryRuns = append(tried.DryRuns, v1alpha1.DryRun{Resource: o.Ref(), Create: o.Name() == "", Object: data})
+		}
+	}
+	workloads, _ := Read(objects, inv)
+	for _, w := range workloads {
+		if w, _ = s.Upgraded(w); isApplied(w.Object) && !w.LowerBound && !w.Faulty {
+			data, _ := json.Marshal(s.podToTry(w)) // Kubernetes' own types always marshal
+			tried.DryRuns = append(tried.DryRuns, v1alpha1.DryRun{Resource: w.Object.Ref(), Pod: true, Create: true, Object: data})
+		}
+	}
+	if err := runner(ctx, tried.DryRuns); err != nil {
+		return nil, fmt.Errorf("trying the manifests on the server: %w", err)
+	}
+	return &tried, nil
+}
+
+func isApplied(o *manifest.Object) bool {
+	return order.First(o, order.AnyEvent) < order.Test && !o.IsHostFile() && o.Group() != v1alpha1.Group
+}
+
+// podToTry returns a pod as the workload's controller would send it. It leaves out an account or a class that is still to be made,
+// for which the server would refuse it before any webhook is asked.
+func (s *Server) podToTry(w *workload.Workload) *corev1.Pod {
+	pod := s.fromTemplate(w)
+	spec := &pod.Spec
+	pod.APIVersion, pod.Kind, pod.Name, pod.GenerateName = "v1", workload.Pod, "", cmp.Or(w.Name, "hook")+"-"
+	if w.Kind != workload.Pod {
+		// A policy may forbid a pod with no controller.
+		kind := cmp.Or(map[string]string{workload.Deployment: "ReplicaSet", workload.CronJob: workload.Job}[w.Kind], w.Object.Kind())
+		pod.OwnerReferences = []metav1.OwnerReference{{
+			APIVersion: w.Object.APIVersion(), Kind: kind, Name: cmp.Or(w.Name, "hook"), UID: "dry-run", Controller: new(true),
+		}}
+	}
+	spec.Volumes = withClaims(spec.Volumes, w)
+	if s.accounts[v1alpha1.InventoryName{Namespace: w.Namespace, Name: spec.ServiceAccountName}] &&
+		!s.inv.HasServiceAccount(w.Namespace, spec.ServiceAccountName) {
+		spec.ServiceAccountName, spec.DeprecatedServiceAccount = "", ""
+	}
+	if _, exists := s.inv.PriorityClassLabels(spec.PriorityClassName); !exists && s.declares("PriorityClass", "", spec.PriorityClassName) {
+		spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, nil
+	}
+	if name := spec.RuntimeClassName; name != nil && s.declares("RuntimeClass", "", *name) {
+		spec.RuntimeClassName, spec.Overhead = nil, nil
+	}
+	return pod
+}
+
+func (s *Server) declares(kind, namespace, name string) bool {
+	return len(s.named[reference{kind, namespace, name}]) > 0
+}
+
+// dryRunKey tells the writes apart.
+type dryRunKey struct {
+	resource v1alpha1.ResourceRef
+	pod      bool
+}
+
+// dryRunPod returns the pod that was sent for a workload and the one that came back, or nil.
+func (d *Defaults) dryRunPod(w *workload.Workload) (sent, stored *corev1.Pod) {
+	if len(d.dryRuns) == 0 {
+		return nil, nil
+	}
+	write := d.dryRuns[dryRunKey{w.Object.Ref(), true}]
+	if write == nil || json.Unmarshal(write.Object, &sent) != nil || json.Unmarshal(write.Stored, &stored) != nil {
+		return nil, nil
+	}
+	return sent, stored
+}
+
+// accepts reports whether the server has taken both a workload and its pod.
+func (s *Server) accepts(w *workload.Workload) bool {
+	object, pod := s.dryRuns[dryRunKey{w.Object.Ref(), false}], s.dryRuns[dryRunKey{w.Object.Ref(), true}]
+	return pod != nil && pod.Stored != nil && (w.Kind == workload.Pod || object != nil && object.Stored != nil)
+}
+
+// judge notes the server's answer to one write. The refusal of a change to what is there holds only for an upgrade.
+func (s *Server) judge(notes *note.List, o *manifest.Object, pod, upgrade bool) {
+	write := s.dryRuns[dryRunKey{o.Ref(), pod}]
+	if write == nil || write.Stored != nil {
+		return
+	}
+	byPolicy := strings.Contains(write.Refusal, "denied the request") || strings.Contains(write.Refusal, "denied request")
+	message, fix := "the server refuses it: ", "correct what the server names"
+	if pod {
+		message = "the server refuses its pods: "
+	}
+	switch excuse := s.excuse(o, write, byPolicy); {
+	case excuse != "":
+		notes.Assume("some objects were not tried on the server, so the inventory stands for it: %s", excuse)
+	case write.Existed && !byPolicy && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
+	case write.Missing != nil && write.Missing.Kind == "Namespace":
+		notes.Refuse(o, message+write.Refusal, "create namespace "+o.Namespace()+", or add it to the manifests")
+	case write.Missing != nil:
+		notes.Refuse(o, message+write.Refusal, "install its CustomResourceDefinition, or use an apiVersion that the server has")
+	default:
+		// The name that the server makes up for a pod differs each time.
+		notes.Refuse(o, message+generatedName.ReplaceAllString(write.Refusal, ""), fix)
+	}
+}
+
+var (
+	generatedName = regexp.MustCompile(`^(?i:pods?) "[^"]*" is (?:forbidden|invalid): `)
+	notFound      = regexp.MustCompile(`"([^"]+)" (?:was )?not found`)
+)
+
+// excuse says why an answer tells nothing of the manifests as a whole, or returns "".
+func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun, byPolicy bool) string {
+	says := func(words string) bool { return !byPolicy && strings.Contains(write.Refusal, words) }
+	some := func(test func(*manifest.Object) bool) bool { return slices.ContainsFunc(s.objects, test) }
+	switch missing := notFound.FindStringSubmatch(write.Refusal); {
+	case write.Refusal == "":
+		return cmp.Or(write.Skipped, "the server gave no answer")
+	case write.Missing != nil && write.Missing.Kind == "Namespace":
+		if s.declares("Namespace", "", o.Namespace()) {
+			return "namespace " + o.Namespace() + " is not made yet"
+		}
+	case write.Missing != nil:
+		if some(func(crd *manifest.Object) bool {
+			return crd.Is("CustomResourceDefinition") && crd.Get("spec", "group").String() == o.Group() &&
+				crd.Get("spec", "names", "kind").String() == o.Kind()
+		}) {
+			return "the CustomResourceDefinition of " + o.Kind() + " is not made yet"
+		}
+	case missing != nil && some(func(other *manifest.Object) bool {
+		return other != o && other.Name() == missing[1] && strings.Contains(strings.ToLower(write.Refusal), strings.ToLower(other.Kind()))
+	}), says(`serviceaccount "default" not found`):
+		return missing[1] + " is not made yet"
+	case write.Pod && says("exceeded quota"), says("status unknown for quota"):
+		// The proof counts the quota itself, and knows that old pods leave.
+		return "a quota in " + o.Namespace() + " has no room for them now"
+	case says("quota") && s.changesPolicy(o.Namespace(), "ResourceQuota", "LimitRange"),
+		says("violates PodSecurity") && s.changesPolicy(o.Namespace(), "Namespace"),
+		says(" per ") && s.changesPolicy(o.Namespace(), "LimitRange"):
+		return "the manifests change the rules of namespace " + o.Namespace()
+	}
+	return ""
+}
+
+// changesPolicy reports whether the manifests change an object of one of some kinds by which a namespace admits pods.
+func (s *Server) changesPolicy(namespace string, kinds ...string) bool {
+	const level = "pod-security.kubernetes.io/enforce"
+	return slices.ContainsFunc(s.objects, func(o *manifest.Object) bool {
+		switch {
+		case !o.Is(kinds...):
+			return false
+		case o.Is("Namespace"):
+			has, _ := s.inv.NamespaceLabels(namespace)
+			return o.Name() == namespace && o.Label(level) != has[level]
+		case o.Namespace() != namespace:
+			return false
+		case o.Is("ResourceQuota"):
+			return !slices.ContainsFunc(s.inv.Quotas, func(has v1alpha1.InventoryQuota) bool {
+				return has.InventoryName == nameOf(o) && equality.Semantic.DeepEqual(has.Spec, s.quotas[nameOf(o)].Spec)
+			})
+		}
+		return !slices.ContainsFunc(s.inv.LimitRanges, func(has v1alpha1.InventoryLimitRange) bool {
+			return has.InventoryName == nameOf(o) && slices.ContainsFunc(s.rangesIn(namespace), func(r corev1.LimitRange) bool {
+				return r.Name == o.Name() && equality.Semantic.DeepEqual(has.Limits, r.Spec.Limits)
+			})
+		})
+	})
+}

@@ -1,0 +1,58 @@
+package admission
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
+)
+
+// removals has the release that stopped serving each old API version, and the version that took its place. A key with a kind
+// is for a version that Kubernetes still serves other kinds in.
+var removals = map[string]struct {
+	release inventory.Version
+	use     string
+}{
+	"apps/v1beta1": {16, "apps/v1"}, "apps/v1beta2": {16, "apps/v1"},
+	"extensions/v1beta1":                                                  {22, "networking.k8s.io/v1"},
+	"networking.k8s.io/v1beta1 Ingress":                                   {22, "networking.k8s.io/v1"},
+	"networking.k8s.io/v1beta1 IngressClass":                              {22, "networking.k8s.io/v1"},
+	"admissionregistration.k8s.io/v1beta1 MutatingWebhookConfiguration":   {22, "admissionregistration.k8s.io/v1"},
+	"admissionregistration.k8s.io/v1beta1 ValidatingWebhookConfiguration": {22, "admissionregistration.k8s.io/v1"},
+	"apiextensions.k8s.io/v1beta1":                                        {22, "apiextensions.k8s.io/v1"},
+	"apiregistration.k8s.io/v1beta1":                                      {22, "apiregistration.k8s.io/v1"},
+	"certificates.k8s.io/v1beta1 CertificateSigningRequest":               {22, "certificates.k8s.io/v1"},
+	"coordination.k8s.io/v1beta1 Lease":                                   {22, "coordination.k8s.io/v1"},
+	"rbac.authorization.k8s.io/v1alpha1":                                  {23, "rbac.authorization.k8s.io/v1"},
+	"rbac.authorization.k8s.io/v1beta1":                                   {22, "rbac.authorization.k8s.io/v1"},
+	"scheduling.k8s.io/v1beta1 PriorityClass":                             {22, "scheduling.k8s.io/v1"},
+	"storage.k8s.io/v1beta1 CSIDriver":                                    {22, "storage.k8s.io/v1"},
+	"storage.k8s.io/v1beta1 CSINode":                                      {22, "storage.k8s.io/v1"},
+	"storage.k8s.io/v1beta1 StorageClass":                                 {22, "storage.k8s.io/v1"},
+	"storage.k8s.io/v1beta1 VolumeAttachment":                             {22, "storage.k8s.io/v1"},
+	"storage.k8s.io/v1beta1 CSIStorageCapacity":                           {27, "storage.k8s.io/v1"},
+	"autoscaling/v2beta1":                                                 {25, "autoscaling/v2"}, "autoscaling/v2beta2": {26,
+		"autoscaling/v2"},
+	"discovery.k8s.io/v1beta1": {25, "discovery.k8s.io/v1"}, "events.k8s.io/v1beta1": {25, "events.k8s.io/v1"},
+	"node.k8s.io/v1beta1": {25, "node.k8s.io/v1"}, "policy/v1beta1": {25, "policy/v1"},
+	"flowcontrol.apiserver.k8s.io/v1beta1": {26, "flowcontrol.apiserver.k8s.io/v1"},
+	"flowcontrol.apiserver.k8s.io/v1beta2": {29, "flowcontrol.apiserver.k8s.io/v1"},
+	"flowcontrol.apiserver.k8s.io/v1beta3": {32, "flowcontrol.apiserver.k8s.io/v1"},
+}
+
+// noteRemoved refuses an object in an API version that the cluster no longer serves, and reports whether it did.
+func (s *Server) noteRemoved(notes *note.List, o *manifest.Object) bool {
+	removal := cmp.Or(removals[o.APIVersion()+" "+o.Kind()], removals[o.APIVersion()])
+	// A workload's is an error of its own.
+	if removal.release == 0 || s.version < removal.release || o.Template() != nil {
+		return false
+	}
+	fix := "set apiVersion: " + removal.use + ", and the fields that it needs"
+	if o.Kind() == "PodSecurityPolicy" {
+		fix = "remove it, and label the namespace with a Pod Security level"
+	}
+	notes.Refuse(o, fmt.Sprintf("Kubernetes %s does not serve %s, which was removed in %s", s.version, o.APIVersion(), removal.release), fix)
+	return true
+}
