@@ -2,6 +2,7 @@ package fn
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/render"
-	"github.com/krm-harness/krm-harness/internal/render/scaffold"
+	"github.com/krm-harness/krm-harness/internal/scaffold"
 )
 
 // InitOptions are the inputs of Init.
@@ -59,19 +60,12 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv, inventoryFindings, err := loadInventory(ctx, loadSources(options.Inventory), items)
+	inv, findings, err := RenderOptions{Inventory: options.Inventory, Kinds: options.Kinds, Prune: options.Prune}.cluster(ctx, q, items)
 	if err != nil {
 		return nil, err
 	}
-	kindFindings, err := learnKinds(ctx, options.Kinds, items, inv.Kinds...)
-	if err != nil {
-		return nil, err
-	}
-	if options.Prune {
-		forgetDropped(inv, items, q)
-	}
-	survey := render.NewSurvey(render.Input{Config: &q.Qualification, ConfigObject: q.object, Items: items, Inventory: inv, Judge: judge(inv)})
-	findings := slices.Concat(notes, kindFindings, inventoryFindings, forLater(survey.Findings))
+	survey := scaffold.NewSurvey(q.input(items, inv))
+	findings = slices.Concat(notes, findings, forLater(survey.Findings))
 	if options.NoImages {
 		survey.Images = nil
 	} else if options.Resolve != nil && !finding.HasError(findings) {
@@ -81,13 +75,13 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if !result.Report.OK {
 		return result, ctx.Err()
 	}
-	known := scaffold.Known{SourceSha: q.Spec.SourceSha}
+	var files []string
 	for _, source := range options.Inventory {
 		if source.Reader == nil {
-			known.InventoryFiles = append(known.InventoryFiles, filepath.ToSlash(source.Path))
+			files = append(files, filepath.ToSlash(source.Path))
 		}
 	}
-	if result.Config, err = scaffold.Write(survey, known); err != nil {
+	if result.Config, err = scaffold.Write(survey, files); err != nil {
 		return nil, err
 	}
 	return result, ctx.Err()
@@ -135,10 +129,12 @@ func resolveEntries(ctx context.Context, entries []v1alpha1.ImageEntry,
 			entries[i].Image = render.WithDigest(entry.Image, ref)
 		}
 	}
-	if err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			failures = append(failures, finding.ImageUnresolved.At(finding.Place{}, line, ""))
-		}
+	reasons := slices.Collect(maps.Values(image.Failures(err)))
+	if err != nil && len(reasons) == 0 {
+		reasons = []string{err.Error()}
+	}
+	for _, reason := range reasons {
+		failures = append(failures, finding.ImageUnresolved.At(finding.Place{}, reason, ""))
 	}
 	return failures
 }

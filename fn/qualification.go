@@ -15,8 +15,10 @@ import (
 	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/render"
 )
 
 // qualification is a decoded config, which may be invalid.
@@ -82,6 +84,13 @@ func decodeQualification(object *manifest.Object) *qualification {
 	q.problems = append(q.problems, config.Findings(object, finding.Overrides(q.Spec.Rules).Problems("spec.rules"))...)
 	q.Default()
 	return q
+}
+
+func (q *qualification) input(items []*manifest.Object, inv *inventory.Inventory) render.Input {
+	return render.Input{
+		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
+		Items: items, Inventory: inv,
+	}
 }
 
 // decoded reports whether the config was a Qualification at all.
@@ -177,6 +186,6 @@ func (q *qualification) grade(findings []finding.Finding) []finding.Finding {
 func (q *qualification) blameOverride(f *finding.Finding) {
 	within := func(path string) bool { return config.Within(f.Field, path) }
 	if f.Resource != nil && *f.Resource == q.object.Ref() && slices.ContainsFunc(q.overridden, within) {
-		f.Message, f.File, f.Line = f.Message+" (from an override, not the file)", "", 0
+		f.File, f.Line = "--set", 0
 	}
 }

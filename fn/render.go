@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,7 +13,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/prove"
+	"github.com/krm-harness/krm-harness/internal/plan"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -163,33 +161,34 @@ func limitations(run *render.Result, resolved bool) []string {
 	return all
 }
 
-// resolver asks once for each list of images, since a search for nodes or for a remedy renders many times.
-func (o RenderOptions) resolver(ctx context.Context) render.Resolver {
-	if o.Resolve == nil {
-		return nil
+// input adds the options' ways to a registry and to the cluster.
+func (o RenderOptions) input(ctx context.Context, q *qualification, items []*manifest.Object, inv *inventory.Inventory) render.Input {
+	in := q.input(items, inv)
+	if o.Resolve != nil {
+		in.Resolve = func(refs []string) (map[string]string, error) { return o.Resolve(ctx, refs) }
 	}
-	var answers sync.Map
-	return func(refs []string) (map[string]string, error) {
-		ask := sync.OnceValues(func() (map[string]string, error) { return o.Resolve(ctx, refs) })
-		answer, _ := answers.LoadOrStore(strings.Join(refs, " "), ask)
-		return answer.(func() (map[string]string, error))()
-	}
-}
-
-// cluster asks each question once.
-func (o RenderOptions) cluster(ctx context.Context) (c render.Cluster) {
 	if o.APIServer != nil {
-		c.APIServer = sync.OnceValues(func() ([]string, error) { return o.APIServer(ctx) })
+		in.Cluster.APIServer = func() ([]string, error) { return o.APIServer(ctx) }
 	}
 	if o.Service != nil {
-		var answers sync.Map
-		c.Service = func(namespace, name string) (*corev1.Service, error) {
-			ask := sync.OnceValues(func() (*corev1.Service, error) { return o.Service(ctx, namespace, name) })
-			answer, _ := answers.LoadOrStore(namespace+"/"+name, ask)
-			return answer.(func() (*corev1.Service, error))()
-		}
+		in.Cluster.Service = func(namespace, name string) (*corev1.Service, error) { return o.Service(ctx, namespace, name) }
 	}
-	return c
+	return in
+}
+
+// cluster reads the inventory, and gives the items their table of kinds.
+func (o RenderOptions) cluster(ctx context.Context, q *qualification, items []*manifest.Object) (*inventory.Inventory, []finding.Finding,
+	error) {
+	inv, findings, err := loadInventory(ctx, append(q.inventoryFiles(), loadSources(o.Inventory)...), items)
+	if err != nil {
+		return nil, nil, err
+	}
+	kindFindings, err := learnKinds(ctx, o.Kinds, items, inv.Kinds...)
+	if o.Prune {
+		inv = plan.Pruned(inv, items, &q.Qualification)
+	}
+	inv, versionErr := inv.WithVersion(o.KubeVersion)
+	return inv, append(findings, kindFindings...), errors.Join(err, versionErr)
 }
 
 // renderItems is the one path of the command line and the function. It edits
@@ -199,55 +198,24 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	if !q.decoded() {
 		return nil, finding.NewReport(q.problems), nil
 	}
-	inv, inventoryFindings, err := loadInventory(ctx, append(q.inventoryFiles(), loadSources(options.Inventory)...), items)
+	inv, findings, err := options.cluster(ctx, q, items)
 	if err != nil {
-		return nil, nil, err
-	}
-	kindFindings, err := learnKinds(ctx, options.Kinds, items, inv.Kinds...)
-	if err = errors.Join(err, inv.SetVersion(options.KubeVersion)); err != nil {
 		return nil, nil, err
 	}
 	if options.Resolve != nil {
 		q.allowTags()
 	}
-	if options.Prune {
-		forgetDropped(inv, items, q)
-	}
-	in := render.Input{
-		Config: &q.Qualification, ConfigInvalid: len(q.problems) > 0, ConfigObject: q.object, PreferredImages: q.preferredImages,
-		Items: items, Inventory: inv, Judge: judge(inv), Resolve: options.resolver(ctx), Cluster: options.cluster(ctx),
-	}
-	base := copyItems(items)
-	run, proof, proofNotes := renderOnFittingNodes(in, base)
-	findings := slices.Concat(notes, inventoryFindings, kindFindings, run.Findings)
+	run := plan.Render(options.input(ctx, q, items, inv))
+	findings = slices.Concat(notes, findings, run.Findings)
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
-	if finding.HasError(q.grade(findings)) {
-		proof, proofNotes = nil, nil
-	} else if proof == nil {
-		proof, proofNotes = proveRun(q, in, base, run)
+	var proof *v1alpha1.Proof
+	if !finding.HasError(q.grade(findings)) {
+		proof, notes = plan.Prove(&q.Qualification, run)
+		findings = append(findings, notes...)
 	}
-	report := finding.NewReport(q.grade(append(findings, proofNotes...)))
+	report := finding.NewReport(q.grade(findings))
 	report.Proof = proof
 	return run, report, ctx.Err()
-}
-
-// renderOnFittingNodes renders on the nodes that rank first. They mostly fit, and then that render and its proof are
-// the search's only trial. Otherwise it takes the items back to base, their copy, and searches. The proof may be nil.
-func renderOnFittingNodes(in render.Input, base []*manifest.Object) (*render.Result, *v1alpha1.Proof, []finding.Finding) {
-	edited := slices.DeleteFunc(slices.Clone(in.Items), inventory.IsItem)
-	first := in
-	first.Judge = nil
-	run := render.Render(first)
-	if !run.Unjudged {
-		return run, nil, nil
-	}
-	if proof, notes := prove.Prove(in.Inventory, run.Named(), prove.Options{Namespace: in.Config.Spec.Namespace}); passes(proof) {
-		return run, proof, notes
-	}
-	for i, o := range edited {
-		*o = *base[i].Copy()
-	}
-	return render.Render(in), nil, nil
 }
 
 // loadInventory reads the exports, and the inventory that is among the items.

@@ -7,7 +7,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/verify"
 )
 
 // VerifyOptions are the inputs of Verify.
@@ -45,6 +45,6 @@ func Verify(ctx context.Context, options VerifyOptions) (*v1alpha1.Report, error
 	if len(q.problems) > 0 {
 		return finding.NewReport(q.grade(nil)), nil
 	}
-	findings := render.Verify(render.Input{Config: &q.Qualification, ConfigObject: q.object, PreferredImages: q.preferredImages, Items: items})
+	findings := verify.Verify(q.input(items, nil))
 	return finding.NewReport(q.grade(slices.Concat(notes, kindFindings, findings))), nil
 }

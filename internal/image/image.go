@@ -55,3 +55,21 @@ func IsValid(ref string) bool {
 	_, err := reference.ParseNormalizedNamed(ref)
 	return err == nil
 }
+
+// Failure says why a registry gave no digest for a reference.
+type Failure struct{ Ref, Reason string }
+
+func (f Failure) Error() string { return "image " + f.Ref + ": " + f.Reason }
+
+// Failures returns the text of each Failure among joined errors, by reference.
+func Failures(err error) map[string]string {
+	failures := map[string]string{}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			if f, ok := errors.AsType[Failure](one); ok {
+				failures[f.Ref] = f.Error()
+			}
+		}
+	}
+	return failures
+}

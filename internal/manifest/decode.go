@@ -140,18 +140,9 @@ func (d *decoder) decodeScalar(f *Field, v reflect.Value) {
 	}
 }
 
-// Unread is the type of a large field that is of no interest. A JSON decoder
-// passes over it as one value, and over a field that is not declared token by token.
-type Unread struct{}
-
-// UnmarshalJSON keeps nothing.
-func (*Unread) UnmarshalJSON([]byte) error { return nil }
-
 func (d *decoder) decodeCustom(f *Field, custom json.Unmarshaler) {
 	want := "a valid value"
 	switch target := custom.(type) {
-	case *Unread:
-		return
 	case *resource.Quantity:
 		d.decodeQuantity(f, target)
 		return

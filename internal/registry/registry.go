@@ -80,7 +80,7 @@ func resolve(ctx context.Context, puller *remote.Puller, ref string) (string, er
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("image %s: %s", ref, explain(parsed, err))
+		return "", image.Failure{Ref: ref, Reason: explain(parsed, err)}
 	}
 	return repository + "@" + descriptor.Digest.String(), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -66,7 +67,7 @@ func leadTo(cfg config, spec *manifest.Field, l loan) {
 
 // findLoan asks the cluster, since the base's own Service, which may be nil, is not yet production's.
 func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fix string) {
-	if i := slices.IndexFunc(b.earlier.Borrowed, func(l loan) bool { return l.Entry == entry }); i >= 0 && cfg.cluster.Service == nil {
+	if i := slices.IndexFunc(b.earlier.Borrowed, func(l loan) bool { return l.Entry == entry }); i >= 0 && cfg.Cluster.Service == nil {
 		return b.earlier.Borrowed[i], "", ""
 	}
 	namespace, name, qualified := strings.Cut(entry, "/")
@@ -81,8 +82,8 @@ func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fi
 	var spec *corev1.ServiceSpec
 	problem = fmt.Sprintf("the base has no Service %s, and only the run command reads one from the cluster", name)
 	fix = fmt.Sprintf("add a copy of the Service %s/%s to the base, for its selector and ports", namespace, name)
-	if cfg.cluster.Service != nil {
-		switch live, err := cfg.cluster.Service(namespace, name); {
+	if cfg.Cluster.Service != nil {
+		switch live, err := cfg.Cluster.Service(namespace, name); {
 		case err != nil:
 			problem = fmt.Sprintf("the Service %s/%s could not be read: %v", namespace, name, err)
 		case live == nil:
@@ -115,15 +116,15 @@ func (b *base) onlySource() string {
 
 // leaveOutLenders leaves out the workloads that only borrowed Services select, and what is there only for those.
 func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
-	workloads := slices.Clone(b.workloads)
-	index, lends, serves := indexTemplates(workloads), map[*item]string{}, map[*item]bool{}
+	workloads := b.workloads
+	index, lends, serves := refs.NewIndex(workloads, templateLabels), map[*item]string{}, map[*item]bool{}
 	for _, service := range b.ownedOf("Service") {
 		if _, selector := podSelector(service); selector != nil {
-			for i := range index.matching(selector) {
+			for _, selected := range index.Matching(selector) {
 				if l, borrowed := replaced[service]; borrowed {
-					lends[workloads[i]] = l.Namespace + "/" + l.Name
+					lends[selected] = l.Namespace + "/" + l.Name
 				} else {
-					serves[workloads[i]] = true
+					serves[selected] = true
 				}
 			}
 		}
@@ -146,8 +147,8 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	}
 	for _, budget := range b.ownedOf("PodDisruptionBudget") {
 		if _, selector := podSelector(budget); selector != nil {
-			for i := range index.matching(selector) {
-				companions[budget] = append(companions[budget], workloads[i])
+			for _, selected := range index.Matching(selector) {
+				companions[budget] = append(companions[budget], selected)
 			}
 		}
 	}

@@ -6,22 +6,20 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // relaxBudgets leaves out the PodDisruptionBudgets that would keep a node, which is shared, from being drained.
 func relaxBudgets(b *base, pods []pod, out *findings) {
-	podLabels := make([]labels.Set, len(pods))
-	for i, p := range pods {
-		podLabels[i] = p.Labels
-	}
-	index, budgetOf, blocking := indexLabels(podLabels), map[int]*item{}, map[*item]bool{}
+	index, budgetOf, blocking := refs.NewIndex(pods, func(p pod) labels.Set { return p.Labels }), map[*corev1.Pod]*item{}, map[*item]bool{}
 	for _, budget := range b.ownedOf("PodDisruptionBudget") {
 		_, selector := podSelector(budget)
 		if selector == nil || budget.invalid || budget.allowed {
@@ -29,13 +27,13 @@ func relaxBudgets(b *base, pods []pod, out *findings) {
 		}
 		var covered []pod
 		why := ""
-		for i := range index.matching(selector) {
-			if p := pods[i]; !p.workload.Finishes() && p.workload.Kind != workload.DaemonSet && p.workload.Replicas > 0 {
-				if other := budgetOf[i]; other != nil && !blocking[other] {
+		for _, p := range index.Matching(selector) {
+			if !p.workload.Finishes() && p.workload.Kind != workload.DaemonSet && p.workload.Replicas > 0 {
+				if other := budgetOf[p.Pod]; other != nil && !blocking[other] {
 					why = fmt.Sprintf("the budget %s covers the pods of %s too, and a pod under two cannot be evicted", other.Name(), p.workload.Name)
 				}
 				if covered = append(covered, p); why == "" {
-					budgetOf[i] = budget
+					budgetOf[p.Pod] = budget
 				}
 			}
 		}

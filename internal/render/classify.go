@@ -12,6 +12,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/refs"
 )
 
 // classify gives each item its role, and finds the source namespaces.
@@ -21,7 +22,7 @@ func classify(cfg config, b *base, out *findings) {
 	var rest []*item
 	for _, it := range b.items {
 		nameHook(it)
-		it.from, it.WrittenAs = it.Namespace(), new(it.Ref())
+		it.from, it.written, it.writtenName, it.WrittenAs = it.Namespace(), it.Ref(), it.stableName(), &it.written
 		if it.nameless {
 			it.WrittenAs.Name = it.FormerNames[0]
 		}
@@ -61,7 +62,7 @@ func classify(cfg config, b *base, out *findings) {
 	omit.reportUnmatched(cfg, b, out)
 	checkClusterScoped(cfg, b, out)
 	if len(rest) == 0 {
-		out.add(finding.BaseEmpty, cfg.object.Get(), "there is no object to render", "")
+		out.add(finding.BaseEmpty, cfg.ConfigObject.Get(), "there is no object to render", "")
 	}
 }
 
@@ -122,7 +123,7 @@ func findSources(cfg config, b *base, rest []*item) {
 			written = append(written, withName(it.Get("metadata", "labels").StringMap(), it.Name()))
 		}
 	}
-	b.namespaceLabels = indexLabels(written)
+	b.namespaceLabels = refs.NewIndex(written, func(set labels.Set) labels.Set { return set })
 }
 
 // isClusterScoped remembers what a CRD said, which the output may not hold.

@@ -34,7 +34,7 @@ func replaceEnv(cfg config, b *base, out *findings) {
 					if variables.Insert(names...); complete && !slices.Contains(names, entry.Name) {
 						continue
 					}
-					setVariable(it.unrecorded.Track(container.Get("env")), entry)
+					setVariable(container.Get("env"), entry)
 					if matched = true; it.stage != atInstall {
 						b.rememberOmitted("env", entry.Name)
 					}

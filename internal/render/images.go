@@ -72,15 +72,11 @@ func resolveTags(uses []*imageUse, resolve Resolver, out *findings) {
 		refs.Insert(use.Field.String())
 	}
 	pinned, err := resolve(sets.List(refs))
-	reasons := map[string]string{}
-	for line := range strings.Lines(fmt.Sprint(err)) {
-		subject, _, _ := strings.Cut(line, ": ")
-		reasons[strings.TrimPrefix(subject, "image ")] = strings.TrimSpace(line)
-	}
+	failures := image.Failures(err)
 	for _, use := range uses {
 		switch ref := use.Field.String(); {
 		case image.CheckPinned(pinned[ref]) != nil:
-			out.add(finding.ImageUnresolved, use.Field, cmp.Or(reasons[ref], fmt.Sprintf("image %s got no digest: %v", ref, err)), "")
+			out.add(finding.ImageUnresolved, use.Field, cmp.Or(failures[ref], fmt.Sprintf("image %s got no digest: %v", ref, err)), "")
 		default:
 			use.Field.SetString(WithDigest(ref, pinned[ref]))
 		}

@@ -21,7 +21,7 @@ func imageRank(cfg config, entry v1alpha1.ImageEntry) int {
 	if entry.Workload != "" {
 		rank += 2
 	}
-	if entry.Workload == "" && slices.Contains(cfg.preferredImages, entry.Name) {
+	if entry.Workload == "" && slices.Contains(cfg.PreferredImages, entry.Name) {
 		rank += 4
 	}
 	return rank

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/undo"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -37,7 +39,7 @@ type base struct {
 	// moved and owned get the run's namespace and its label, and workloads are the moved items that make pods.
 	moved, owned, workloads []*item
 	// namespaceLabels are those of the base's Namespace objects for the sources.
-	namespaceLabels labelIndex
+	namespaceLabels *refs.Index[labels.Set]
 	// sources are the namespaces that the run moves away from.
 	sources map[string]bool
 	// absent are the names that entries can use for acceptance objects which an earlier render left out of these items.
@@ -54,8 +56,8 @@ type base struct {
 	fresh   []*manifest.Object
 	witness *item
 	network *v1alpha1.NetworkReport
-	// class is the name that Verify finds for the PriorityClass.
-	class string
+	// verifying is set when the items are a pipeline's output, on which steps are repeated.
+	verifying bool
 }
 
 // leaveOut withholds those of the run's own objects that a test picks.
@@ -84,6 +86,9 @@ type item struct {
 	index int
 	// editedSince are the fields that an earlier render set, and someone has changed.
 	editedSince []*manifest.Field
+	// written is the item's identity as it came, and writtenName its stable name then.
+	written     v1alpha1.ResourceRef
+	writtenName string
 	// from is the namespace that the item came with.
 	from string
 	// allowed is set when spec.keep names the item.
@@ -109,8 +114,7 @@ type item struct {
 	hashed bool
 	// meant is set on a NetworkPolicy that spec.clients or spec.egress names.
 	meant bool
-	// edits are recorded in the object. The unrecorded ones are only for Verify to compare.
-	edits, unrecorded undo.Log
+	edits undo.Log
 	// earlierRecord is the undo record that the item came with.
 	earlierRecord string
 }
@@ -136,8 +140,8 @@ func (it *item) stableName() string {
 	return it.Name()
 }
 
-// runOf returns the id of the run that labelled an object, under any prefix.
-func runOf(o *manifest.Object) string {
+// RunOf returns the id of the run that labelled an object, under any prefix.
+func RunOf(o *manifest.Object) string {
 	for _, label := range o.Get("metadata", "labels").Entries() {
 		if strings.HasSuffix(label.Key(), v1alpha1.RunLabelSuffix) {
 			return label.String()

@@ -27,9 +27,10 @@ func labelRun(cfg config, b *base, out *findings) {
 			guardSelector(cfg, it, out)
 			label(cfg, b, template.Get("metadata"))
 			setPrefixed(cfg, b, template.Get("metadata", "annotations"), sourceShaSuffix, cfg.Spec.SourceSha)
-			// A Job's template is immutable, so the commit in it would keep the next one from being applied.
-			if it.Is("Job") {
-				template.Get("metadata", "annotations", cfg.Spec.KeyPrefix+sourceShaSuffix).Prune(1)
+			// A Job's template is immutable, so the commit in it would keep the next one from being applied. Stored runs may have it.
+			sha := []string{"spec", "template", "metadata", "annotations", cfg.Spec.KeyPrefix + sourceShaSuffix}
+			if it.Is("Job") && (!b.verifying || !it.out().Get(sha...).Exists()) {
+				it.Get(sha...).Prune(1)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +13,21 @@ import (
 	"github.com/krm-harness/krm-harness/internal/render/fence"
 )
 
-// moveNamespace moves the base's objects, and the references to them, into the run's namespace.
-func moveNamespace(cfg config, b *base, out *findings) {
-	services, accounts := b.origins("Service"), b.origins("ServiceAccount")
+// moveTexts points the host names of moved Services at the run's namespace.
+func moveTexts(cfg config, b *base, out *findings) {
+	services := b.origins("Service")
 	maps.DeleteFunc(services, func(service origin, _ string) bool { return b.borrowed[service] })
+	for _, it := range b.owned {
+		it.hashed = it.Is("ConfigMap") && hasOwnHash(it)
+		for _, f := range textsOf(it) {
+			moveHostnames(f, services, cfg.Spec.Namespace, out)
+		}
+	}
+}
+
+// moveNamespace moves the base's objects, and the fields that refer to them, into the run's namespace.
+func moveNamespace(cfg config, b *base, out *findings) {
+	accounts := b.origins("ServiceAccount")
 	for _, it := range b.owned {
 		switch {
 		case it.Is("RoleBinding", "ClusterRoleBinding"):
@@ -25,19 +35,12 @@ func moveNamespace(cfg config, b *base, out *findings) {
 				moveSubject(cfg, b, subject, accounts)
 			}
 		case it.Is("NetworkPolicy"):
-			for _, peer := range policyPeers(it.Object) {
+			for _, peer := range append(it.Get().Select("spec.ingress[].from[]"), it.Get().Select("spec.egress[].to[]")...) {
 				moveNamespaceSelector(cfg, b, peer.Get("namespaceSelector"), out)
 			}
-		case it.Is("ConfigMap"):
-			it.hashed = hasOwnHash(it)
 		case it.Template() != nil:
 			moveAffinity(cfg, b, it.Template(), out)
 		}
-		for _, f := range textsOf(it) {
-			moveHostnames(f, services, cfg.Spec.Namespace, out)
-		}
-	}
-	for _, it := range b.owned {
 		if namespace := it.Get("metadata", "namespace"); it.role == moved {
 			namespace.SetString(cfg.Spec.Namespace)
 		} else {
@@ -88,19 +91,24 @@ func moveSubject(cfg config, b *base, subject *manifest.Field, accounts map[orig
 	}
 }
 
-func policyPeers(policy *manifest.Object) []*manifest.Field {
-	var peers []*manifest.Field
-	for _, rule := range slices.Concat(policy.Get("spec", "ingress").Items(), policy.Get("spec", "egress").Items()) {
-		peers = append(append(peers, rule.Get("from").Items()...), rule.Get("to").Items()...)
+// subjectNamespace returns the namespace of the service accounts that a subject means, or "".
+func subjectNamespace(subject *manifest.Field) string {
+	name := subject.Get("name").String()
+	switch kind, parts := subject.Get("kind").String(), strings.Split(name, ":"); {
+	case kind == "ServiceAccount":
+		return subject.Get("namespace").String()
+	case kind == "User" && len(parts) == 4 && strings.HasPrefix(name, "system:serviceaccount:"),
+		kind == "Group" && len(parts) == 3 && strings.HasPrefix(name, "system:serviceaccounts:"):
+		return parts[2]
 	}
-	return peers
+	return ""
 }
 
 func moveNamespaceSelector(cfg config, b *base, selector *manifest.Field, out *findings) {
 	if !selector.Exists() {
 		return
 	}
-	selected := selectedSource(b, selector)
+	selected := b.namespaceLabels.Matching(selectorOf(selector))
 	if name := selector.Get("matchLabels", corev1.LabelMetadataName); b.isSource(name.String()) {
 		name.SetString(cfg.Spec.Namespace)
 	}
@@ -109,19 +117,11 @@ func moveNamespaceSelector(cfg config, b *base, selector *manifest.Field, out *f
 			moveNamespaceList(cfg, b, expression.Get("values"))
 		}
 	}
-	if selected != "" && !selects(selector, namespaceLabels(cfg)) {
+	if len(selected) > 0 && !selects(selector, namespaceLabels(cfg)) {
 		out.add(finding.LeftoverReference, selector,
-			fmt.Sprintf("it selects the source namespace %s by labels that the run's namespace lacks", selected),
+			fmt.Sprintf("it selects the source namespace %s by labels that the run's namespace lacks", selected[0][corev1.LabelMetadataName]),
 			"add those labels to spec.namespaceLabels, or select by "+corev1.LabelMetadataName)
 	}
-}
-
-// selectedSource returns a source namespace of the base that the selector picks.
-func selectedSource(b *base, selector *manifest.Field) string {
-	for i := range b.namespaceLabels.matching(selectorOf(selector)) {
-		return b.namespaceLabels.all[i][corev1.LabelMetadataName]
-	}
-	return ""
 }
 
 func moveNamespaceList(cfg config, b *base, list *manifest.Field) {

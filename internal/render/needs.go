@@ -14,7 +14,7 @@ import (
 
 // Needs returns the Secrets, ConfigMaps and keys without which a pod cannot start, and that the base does not supply.
 func (r *Result) Needs() []v1alpha1.Need {
-	b := r.base
+	b := r.state.b
 	held, needs := indexNames(b, b.ownedOf("ConfigMap", "Secret")), map[[2]string]v1alpha1.Need{}
 	for _, it := range b.moved {
 		for _, in := range inputsOf(it) {

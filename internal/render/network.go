@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
@@ -36,9 +36,9 @@ func fenceRun(cfg config, b *base, out *findings) {
 			}
 			continue
 		}
-		it.unrecorded.Track(addGate(it.Template()))
+		addGate(it.Template())
 		if gates++; !isOperated(it) {
-			it.unrecorded.Track(it.Template().Get("metadata", "labels", fence.Label)).SetString(restricted[it].Mark())
+			it.Template().Get("metadata", "labels", fence.Label).SetString(restricted[it].Mark())
 		}
 	}
 	for _, it := range filter(b.moved, func(it *item) bool { return isOperated(it) && it.Template() == nil }) {
@@ -59,15 +59,15 @@ func isOperated(it *item) bool {
 // confinePolicies returns in which directions the base's policies restrict each workload, and what those that the config names let through.
 func confinePolicies(f *fence.Fence, b *base, out *findings) (restricted map[*item]fence.Directions, meant []fence.Opening) {
 	restricted = map[*item]fence.Directions{}
-	pods := indexTemplates(b.workloads)
+	pods := refs.NewIndex(b.workloads, templateLabels)
 	for _, it := range b.ownedOf("NetworkPolicy") {
 		var policy fence.Policy
 		if len(it.Get("spec").Decode(&policy)) > 0 {
 			continue // classify has reported it
 		}
 		f.Restricted = f.Restricted.Or(policy.Directions())
-		for i := range pods.matching(selectorOf(it.Get("spec", "podSelector"))) {
-			restricted[b.workloads[i]] = restricted[b.workloads[i]].Or(policy.Directions())
+		for _, selected := range pods.Matching(selectorOf(it.Get("spec", "podSelector"))) {
+			restricted[selected] = restricted[selected].Or(policy.Directions())
 		}
 		outside, edited := f.Outside(policy, "NetworkPolicy/"+it.Name()), policy
 		if it.allowed || it.meant {
@@ -93,14 +93,6 @@ func confinePolicies(f *fence.Fence, b *base, out *findings) (restricted map[*it
 		}
 	}
 	return restricted, meant
-}
-
-func indexTemplates(workloads []*item) labelIndex {
-	sets := make([]labels.Set, len(workloads))
-	for i, it := range workloads {
-		sets[i] = it.Template().Get("metadata", "labels").StringMap()
-	}
-	return indexLabels(sets)
 }
 
 // apiOpenings lets the run call the API server, and kept operators their pods.
@@ -151,8 +143,8 @@ func apiAddresses(cfg config, b *base, unknown *finding.Rule, at *manifest.Field
 		return given
 	}
 	why := "its addresses are not known"
-	if b.memory.APIServer = b.earlier.APIServer; cfg.cluster.APIServer != nil {
-		addresses, err := cfg.cluster.APIServer()
+	if b.memory.APIServer = b.earlier.APIServer; cfg.Cluster.APIServer != nil {
+		addresses, err := cfg.Cluster.APIServer()
 		if b.memory.APIServer = slices.Sorted(slices.Values(addresses)); err != nil {
 			why = fmt.Sprintf("its addresses could not be read: %v", err)
 		}

@@ -14,16 +14,34 @@ import (
 )
 
 // chooseNodes checks the named nodes, or picks as many as the config counts.
-func chooseNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, trials trials, out *findings) []*inventory.Node {
+func chooseNodes(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *findings) (nodes []*inventory.Node) {
 	switch choice := cfg.Spec.Nodes; {
 	case len(inv.Nodes) == 0:
 		out.add(finding.NodesMissing, cfg.field("spec.inventoryFiles"), "the inventory holds no node", "")
 	case len(choice.Names) > 0:
-		return checkNamedNodes(cfg, inv, out)
+		nodes = checkNamedNodes(cfg, inv, out)
 	case choice.Count != nil:
-		return pickNodes(cfg, inv, pods, pinned, trials, out)
+		trial := newTrial(cfg, b, inv, pods)
+		c := trial.Choice
+		if c.Count = int(*choice.Count); !cfg.ConfigInvalid {
+			c.Trial = trial
+		}
+		var unusable []string
+		if nodes, unusable = cfg.pick(c); len(nodes) < c.Count {
+			reportTooFew(cfg, inv, nodeNames(nodes), unusable, out)
+		}
 	}
-	return nil
+	if b.memory.Nodes = cfg.Spec.Nodes.Names; len(b.memory.Nodes) == 0 {
+		b.memory.Nodes = nodeNames(nodes)
+	}
+	return nodes
+}
+
+func (cfg config) pick(c Choice) (chosen []*inventory.Node, unusable []string) {
+	if cfg.Pick == nil {
+		return c.Eligible[:max(0, min(c.Count, len(c.Eligible)))], nil
+	}
+	return cfg.Pick(c)
 }
 
 func hostname(node *inventory.Node) string { return node.Labels[corev1.LabelHostname] }
@@ -105,20 +123,9 @@ func checkNamedNodes(cfg config, inv *inventory.Inventory, out *findings) (chose
 	return chosen
 }
 
-// pickNodes keeps earlier pins, so that a render does not move a running trial, and searches for the rest.
-func pickNodes(cfg config, inv *inventory.Inventory, pods []pod, pinned []string, trials trials, out *findings) []*inventory.Node {
-	count, ranking := int(*cfg.Spec.Nodes.Count), newRanking(cfg, inv, eligibleNodes(cfg, inv), pods, pinned)
-	chosen := ranking.nodes(newSearch(ranking, trials).exactly(count))
-	if len(chosen) < count {
-		reportTooFew(cfg, inv, ranking, count, out)
-	}
-	return chosen
-}
-
-func reportTooFew(cfg config, inv *inventory.Inventory, r *ranking, count int, out *findings) {
-	usable := nodeNames(r.nodes(r.order(preferences[0], count)))
+func reportTooFew(cfg config, inv *inventory.Inventory, usable, unusable []string, out *findings) {
 	message := fmt.Sprintf("%s wanted, but %d of %d are eligible and can run a pod of the base",
-		text.Count(count, "node"), len(usable), len(inv.Nodes))
+		text.Count(int(*cfg.Spec.Nodes.Count), "node"), len(usable), len(inv.Nodes))
 	if len(usable) > 0 {
 		message += " (" + text.List(usable) + ")"
 	}
@@ -126,8 +133,8 @@ func reportTooFew(cfg config, inv *inventory.Inventory, r *ranking, count int, o
 		message += "; not eligible: " + refused
 	}
 	fix := ""
-	if len(r.unusable) > 0 {
-		message += "; ruled out by every template's node selector, affinity or devices: " + text.List(r.unusable)
+	if len(unusable) > 0 {
+		message += "; ruled out by every template's node selector, affinity or devices: " + text.List(unusable)
 		fix = "change those constraints in the base, or lower spec.nodes.count"
 	}
 	out.add(finding.NodesTooFew, cfg.field("spec.nodes.count"), message, fix)

@@ -23,9 +23,10 @@ func operatorFields(it *item) []workload.Fields {
 
 // placeOperators gives operators' pods the run's priority and label, where their kinds have fields for it.
 func placeOperators(cfg config, b *base, out *findings) {
+	class := b.className(cfg)
 	for _, it := range b.moved {
 		if it.Template() == nil && it.SignOfPods() != nil {
-			lowerEveryPriority(cfg, it)
+			lowerEveryPriority(class, it)
 		}
 		// Groups may share a field, and a field that one creates is seen only by a new reading.
 		for i := range operatorFields(it) {
@@ -37,7 +38,7 @@ func placeOperators(cfg config, b *base, out *findings) {
 			if p.Priority == nil {
 				lacks = append(lacks, "do not get the run's priority")
 			} else {
-				it.track(p.Priority).SetString(cfg.id)
+				it.track(p.Priority).SetString(class)
 			}
 			if p.Labels != nil {
 				it.track(p.Labels.Get(cfg.RunLabel())).SetString(cfg.id)
@@ -50,25 +51,12 @@ func placeOperators(cfg config, b *base, out *findings) {
 }
 
 // lowerEveryPriority also reaches the pods that the table of kinds does not list, such as a pooler's or a backup's.
-func lowerEveryPriority(cfg config, it *item) {
+func lowerEveryPriority(class string, it *item) {
 	it.Get("spec").Walk(func(f *manifest.Field) {
 		if key := strings.ToLower(f.Key()); f.IsScalar() && strings.HasSuffix(strings.TrimSuffix(key, "name"), "priorityclass") {
-			it.track(f).SetString(cfg.id)
+			it.track(f).SetString(class)
 		}
 	})
-}
-
-func verifyOperators(cfg config, b *base, out *findings) {
-	for _, it := range b.moved {
-		for _, p := range operatorFields(it) {
-			if p.NodeAffinity != nil {
-				verifyNodes(cfg, b, requiredTerms(p.NodeAffinity), out)
-			}
-			if p.Priority != nil {
-				out.altered(p.Priority, b.className(cfg))
-			}
-		}
-	}
 }
 
 // operatorRoom returns the dimensions that can still be bounded beside operators, whose sidecars, jobs and rollouts

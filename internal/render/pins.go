@@ -15,10 +15,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-func nodeTerms(template *manifest.Field) *manifest.Field {
-	return requiredTerms(template.Get("spec", "affinity", "nodeAffinity"))
-}
-
 func requiredTerms(nodeAffinity *manifest.Field) *manifest.Field {
 	return nodeAffinity.Get("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 }
@@ -26,8 +22,21 @@ func requiredTerms(nodeAffinity *manifest.Field) *manifest.Field {
 // daemonNodes is the number of nodes that a DaemonSet is held to in a run that is not pinned.
 const daemonNodes = 2
 
-// keepNode are the annotations that ask Karpenter and the cluster autoscaler not to remove a pod's node.
-var keepNode = map[string]string{"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+// keepNodes asks Karpenter and the cluster autoscaler not to remove the nodes that a run is pinned to. Stored runs may not ask.
+func keepNodes(cfg config, b *base) {
+	for _, it := range filter(b.workloads, func(it *item) bool { return cfg.Spec.Nodes.Pinned() && !it.Is("DaemonSet") }) {
+		for _, ask := range [][2]string{{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}, {"karpenter.sh/do-not-disrupt", "true"}} {
+			if !b.verifying || it.out().Template().Get("metadata", "annotations", ask[0]).Exists() {
+				it.track(it.Template().Get("metadata", "annotations", ask[0])).SetString(ask[1])
+			}
+		}
+	}
+}
+
+// isPlaceable reports whether the pod's own object has a field for its nodes. A Rollout may have the template of another.
+func (p pod) isPlaceable() bool {
+	return p.workload.Fields.NodeAffinity != nil && !p.item.borrows && p.item.role != kept
+}
 
 // placePods pins every pod to the run's nodes. If it has none, the config's labels become node affinity, and only DaemonSets are pinned.
 func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) {
@@ -40,20 +49,18 @@ func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes 
 		pods[i].nodes = filter(nodes, p.filter.CanUse)
 		pins := b.memory.Nodes
 		if !cfg.Spec.Nodes.Pinned() && p.workload.Kind == workload.DaemonSet {
-			ranked := newRanking(cfg, inv, pods[i].nodes, pods[i:i+1], nil)
-			pods[i].nodes = ranked.nodes(ranked.order(preferences[0], daemonNodes))
+			pods[i].nodes, _ = cfg.pick(newChoice(daemonNodes, pods[i].nodes, pods[i:i+1]))
 			// One that has no node today must not spread over a new pool.
 			if pins = nodeNames(pods[i].nodes); len(pins) == 0 {
 				pins = nodeNames(inv.Nodes[:min(1, len(inv.Nodes))])
 			}
 		}
-		// A Rollout's template may be that of another workload, which is among the pods too.
-		it, affinity := p.item, p.workload.Fields.NodeAffinity
-		if affinity == nil || it.borrows || it.role == kept || len(pins)+len(required) == 0 {
+		it := p.item
+		if !p.isPlaceable() || len(pins)+len(required) == 0 {
 			continue
 		}
 		// Groups of pods may share a field, which one of them may have created.
-		terms := requiredTerms(it.Get().Lookup(affinity.Path()))
+		terms := requiredTerms(it.Get().Lookup(p.workload.Fields.NodeAffinity.Path()))
 		if placed.Has(terms.Node()) {
 			continue
 		}
@@ -62,11 +69,7 @@ func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes 
 		} else {
 			requireLabels(terms, required)
 		}
-		if placed.Insert(terms.Node()); cfg.Spec.Nodes.Pinned() && it.Template() != nil && p.workload.Kind != workload.DaemonSet {
-			for _, key := range slices.Sorted(maps.Keys(keepNode)) {
-				it.track(it.Template().Get("metadata", "annotations", key)).SetString(keepNode[key])
-			}
-		}
+		placed.Insert(terms.Node())
 	}
 }
 

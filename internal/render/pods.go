@@ -23,6 +23,8 @@ type pod struct {
 	insecure []string
 	// nodes are those of the run that the pod can use.
 	nodes []*inventory.Node
+	// singleNodeClaim is a claim that keeps all replicas on one node.
+	singleNodeClaim string
 	// spread is set once the render has given it a spread.
 	spread bool
 }
@@ -47,20 +49,21 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 	workloads, invalid := admission.Read(objects, inv)
 	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.
-	if !cfg.invalid {
+	if !cfg.ConfigInvalid {
 		*out = append(append(*out, invalid...), invalidDefaults...)
 	}
-	level := namespaceLabels(cfg)[enforceLabel]
+	level, claims := namespaceLabels(cfg)[enforceLabel], indexNames(b, b.ownedOf("PersistentVolumeClaim"))
 	for _, w := range workloads {
 		admitted, refusals := defaults.Pod(w)
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
-		if len(refusals) > 0 && !w.LowerBound && !cfg.invalid {
+		if len(refusals) > 0 && !w.LowerBound && !cfg.ConfigInvalid {
 			out.add(finding.PodInvalid, p.place(), strings.Join(refusals, "; "), "")
 		}
 		// An operator fills in the security context.
 		if !w.LowerBound && (level == "baseline" || level == "restricted") {
 			p.insecure = defaults.PodSecurity(level, admitted)
 		}
+		p.singleNodeClaim = singleNodeClaim(p, claims)
 		pods = append(pods, p)
 	}
 	return pods

@@ -40,7 +40,11 @@ func extendedResource(dimension corev1.ResourceName) (corev1.ResourceName, bool)
 }
 
 // ceiling returns the hard limits of the run's quota.
-func ceiling(cfg config, b *base, need admission.Demand, pods []pod, out *findings) map[string]string {
+func ceiling(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *findings) map[string]string {
+	need := demandOf(b, inv, pods)
+	reserve(b, pods, need)
+	reserveSolvers(b, need)
+	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, need)
 	computed := slices.Clone(alwaysCounted)
 	for dimension := range need.Usage {
 		if _, ok := extendedResource(dimension); ok {
@@ -63,7 +67,7 @@ func ceiling(cfg config, b *base, need admission.Demand, pods []pod, out *findin
 	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
 		// cpu and requests.cpu bound the same thing, and the tighter would win.
 		delete(hard, string(admission.Dimension(corev1.ResourceName(name))))
-		checkOverride(cfg.object.Get("spec", "quota", name), pods, need, out)
+		checkOverride(cfg.ConfigObject.Get("spec", "quota", name), pods, need, out)
 	}
 	for name, override := range cfg.Spec.Quota {
 		hard[name] = string(override)
@@ -77,7 +81,7 @@ func terminatingUsage(pods []pod) admission.Usage {
 	usage := admission.Usage{}
 	for _, p := range pods {
 		surge, _ := p.workload.Allowances(len(p.nodes))
-		if peak, _ := p.workload.Peak(len(p.nodes)); p.workload.Update == workload.Rolling && (surge > 0 || p.revisionLabel() != "") {
+		if peak, _ := p.workload.Peak(len(p.nodes)); p.workload.Update == workload.Rolling && (surge > 0 || revisionLabel(p.workload) != "") {
 			usage.Add(admission.PodUsage(p.Pod), peak-2*surge)
 		}
 	}

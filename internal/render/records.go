@@ -66,14 +66,14 @@ func addSorted(list []string, value string) []string {
 // a parent overlay has added to their names.
 func wasGenerated(o *manifest.Object) bool {
 	switch {
-	case runOf(o) == "" || o.IsLocalConfig():
+	case RunOf(o) == "" || o.IsLocalConfig():
 		return false
 	case o.Annotation(v1alpha1.RoleAnnotation) != "":
 		return true
 	case o.Is("Namespace"):
 		return o.Annotation(memoryAnnotation) != ""
 	case o.Is("PriorityClass"):
-		return strings.Contains(o.Name(), runOf(o))
+		return strings.Contains(o.Name(), RunOf(o))
 	}
 	return o.Is("ResourceQuota") && strings.Contains(o.Name(), quotaName) && o.Annotation(quotaSumAnnotation) != ""
 }

@@ -1,5 +1,4 @@
-// Package render renders a base into an isolated, pinned run. Each step of
-// that is one file.
+// Package render renders a base into an isolated run, by one table of Steps.
 package render
 
 import (
@@ -31,8 +30,8 @@ type Input struct {
 	Resolve Resolver
 	// Cluster answers what the inventory cannot.
 	Cluster Cluster
-	// Judge lets spec.nodes.count search for nodes that fit. Without it, those that rank first are taken.
-	Judge Judge
+	// Pick chooses counted nodes, and those of a DaemonSet. Without it the first eligible ones are taken.
+	Pick Picker
 }
 
 // Cluster reads from a live cluster. Either function may be nil.
@@ -58,9 +57,7 @@ type Result struct {
 	// Untouched holds the items that are exactly as they came.
 	Untouched map[*manifest.Object]bool
 	Nodes     []string
-	// Unjudged is set if there was no Judge, and a search would have started with these Nodes.
-	Unjudged bool
-	Images   []v1alpha1.PinnedImage
+	Images    []v1alpha1.PinnedImage
 	// Omitted and Kept name objects as the base has them.
 	Omitted, Kept []v1alpha1.ResourceRef
 	// Unlisted are the applied kinds of which nothing is known, as Kind.group.
@@ -69,113 +66,49 @@ type Result struct {
 	// Secrets are those to copy, each with its namespace.
 	Secrets  []v1alpha1.SecretEntry
 	Findings []finding.Finding
+	// Inventory is the one to prove the run against.
+	Inventory *inventory.Inventory
 
-	// base and pods are for a survey.
-	base *base
-	pods []pod
+	state *State
 }
 
-// Render runs every step, so that all findings are reported together. The steps that move
-// names simply run again on rendered input. The others record their edits with track, and takeBack reverts those first.
+// Render runs every step, so that all findings are reported together.
 func Render(in Input) *Result {
-	cfg, inv, out := newConfig(in), in.Inventory, &findings{}
-	trials, unjudged := newTrials(in), false
-	if in.Judge == nil && !in.ConfigInvalid {
-		trials = func([]string) []v1alpha1.Fit { unjudged = true; return nil }
+	s := Begin(in)
+	for _, step := range Steps {
+		step.Apply(s)
 	}
-	b := takeBack(in.Items, out)
-	classify(cfg, b, out)
-	inheritNamespace(cfg, b, inv)
-	borrowServices(cfg, b, out)
-	chooseSecrets(cfg, b, out)
-	pickAcceptance(cfg, b, out)
-	renameHosts(cfg, b, out)
-	guard(b, out)
-	refuseSourceNamespace(cfg, b, out)
-	refuseExistingVolumes(cfg, b, inv, out)
-	warnOfWidenedSelectors(b, out)
-	dropServerFields(b, out)
-	leaveOwners(cfg, b, out)
-	moveNamespace(cfg, b, out)
-	moveDependencies(cfg, b)
-	applySettings(cfg, b, out)
-	replaceEnv(cfg, b, out)
-	rehashConfigMaps(b)
-	contain(cfg, b, out)
-	findLeftovers(cfg, b, out)
-	warnOfOldHosts(cfg, b, out)
-
-	labelRun(cfg, b, out)
-	renameClusterRoles(cfg, b, out)
-	refuseCollisions(b, out)
-	replaceBorrowed(cfg, b)
-	makeServicesInternal(b, out)
-	admitClients(cfg, b, out)
-	replaceEgress(cfg, b, out)
-	uses := pinImages(cfg, b, in.Resolve, out)
-	warnOfTags(b.moved, uses, out)
-	setResources(cfg, b, out)
-	setReplicas(cfg, b, out)
-	lowerPriority(cfg, b)
-	replaceChangedJobs(b.ownedOf("Job"))
-	annotateChecksums(cfg, b)
-	fenceRun(cfg, b, out)
-
-	pods := readPods(cfg, b, inv, out)
-	guardPods(cfg, b, pods, out)
-	nodes := chooseNodes(cfg, inv, pods, b.earlier.Nodes, trials, out)
-	if b.memory.Nodes = cfg.Spec.Nodes.Names; len(b.memory.Nodes) == 0 {
-		b.memory.Nodes = nodeNames(nodes)
-	}
-	placePods(cfg, b, inv, pods, nodes)
-	placeOperators(cfg, b, out)
-	spreadReplicas(cfg, b, pods, out)
-	relaxBudgets(b, pods, out)
-	refuseTakenNames(cfg, inv, out)
-
-	need := demandOf(b, inv, pods)
-	reserve(b, pods, need)
-	reserveSolvers(b, need)
-	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, need)
-	hard := ceiling(cfg, b, need, pods, out)
-	fresh := append([]*manifest.Object{newNamespace(cfg, b.memory), newQuota(cfg, hard), newPriorityClass(cfg)}, b.fresh...)
-	precedeEarly(fresh, b.items)
-	objects, added := generate(b.items, fresh, out)
-	saveRecords(b, out)
-
-	result := handOver(objects, b.items)
-	for _, it := range b.items {
-		if it.role == generated && !slices.Contains(objects, it.out()) {
-			result.Dropped = append(result.Dropped, it.out())
+	r := handOver(s.generated, s.b.items)
+	for _, it := range s.b.items {
+		if it.role == generated && !slices.Contains(s.generated, it.out()) {
+			r.Dropped = append(r.Dropped, it.out())
 		}
 	}
 	// Pods that are still terminating must stay fenced, so the policies go only with the Namespace.
-	result.Owned = filter(result.Owned, func(o *manifest.Object) bool { return RoleOf(o) != v1alpha1.RoleFence })
-	result.Network, result.Secrets = b.network, b.secrets
-	result.Added, result.Nodes, result.Images = added, b.memory.Nodes, pinnedImages(uses, b.witness)
-	result.Findings, result.Unjudged, result.base, result.pods = *out, unjudged, b, pods
-	return result
+	r.Owned = filter(r.Owned, func(o *manifest.Object) bool { return RoleOf(o) != v1alpha1.RoleFence })
+	r.Added, r.Nodes, r.Images, r.Network = s.added, s.b.memory.Nodes, pinnedImages(s.uses, s.b.witness), s.b.network
+	r.Secrets, r.Findings, r.Inventory, r.state = s.b.secrets, *s.out, s.inv, s
+	return r
 }
 
-// config is the Qualification of a run, and where it came from.
+// Trial returns the run for proofs of changes to it.
+func (r *Result) Trial() *Trial { return newTrial(r.state.cfg, r.state.b, r.Inventory, r.state.pods) }
+
+// grades orders the verdicts, worst first.
+var grades = []v1alpha1.Fit{v1alpha1.DoesNotFit, v1alpha1.AtRisk, v1alpha1.FitUnknown, v1alpha1.Fits}
+
+// config is the Qualification of a run, and what came with it.
 type config struct {
 	*v1alpha1.Qualification
-	id              string
-	object          *manifest.Object
-	invalid         bool
-	preferredImages []string
-	cluster         Cluster
+	*Input
+	id string
 	// inherited are the labels that the run's namespace takes over from the source namespaces.
 	inherited map[string]string
 }
 
-func newConfig(in Input) config {
-	return config{in.Config, in.Config.Metadata.Name, in.ConfigObject, in.ConfigInvalid, in.PreferredImages, in.Cluster, map[string]string{}}
-}
-
 // field returns a field of the config, by a path made like a message.
 func (cfg config) field(format string, args ...any) *manifest.Field {
-	return cfg.object.Get().Lookup(fmt.Sprintf(format, args...))
+	return cfg.ConfigObject.Get().Lookup(fmt.Sprintf(format, args...))
 }
 
 // findings collects what the steps report.

@@ -18,7 +18,7 @@ func refuseSourceNamespace(cfg config, b *base, out *findings) {
 	namespace := cfg.Spec.Namespace
 	written := slices.IndexFunc(b.items, func(it *item) bool {
 		makesPods := it.isOwned() && it.from == namespace && (it.Template() != nil || it.SignOfPods() != nil)
-		return (makesPods || it.role == generated && it.Is("Namespace")) && runOf(it.Object) == ""
+		return (makesPods || it.role == generated && it.Is("Namespace")) && RunOf(it.Object) == ""
 	})
 	why := "the base's workloads were in it"
 	if written >= 0 {

@@ -16,45 +16,52 @@ import (
 
 // spreadReplicas keeps a workload's replicas from sharing one node, where the
 // trial would say nothing about running on several.
-func spreadReplicas(cfg config, b *base, pods []pod, out *findings) {
-	if cfg.Spec.Nodes.Spread == v1alpha1.SpreadNone || !cfg.Spec.Nodes.Pinned() {
-		return
-	}
-	claims := indexNames(b, b.ownedOf("PersistentVolumeClaim"))
+func spreadReplicas(cfg config, pods []pod, out *findings) {
 	for i, p := range pods {
-		domains := min(p.workload.Replicas, len(p.nodes))
-		selector := p.item.Get("spec", "selector")
-		if !p.isSpreadable() || domains < 2 || !selector.Exists() || slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread) {
-			continue
-		}
-		if claim := singleNodeClaim(p, claims); claim != "" {
+		switch {
+		case !wantsSpread(cfg.Spec.Nodes) || !p.needsSpread(p.workload, len(p.nodes)):
+		case p.singleNodeClaim != "":
 			out.add(finding.SpreadSkipped, p.item.Template().Get("spec", "volumes"),
-				fmt.Sprintf("its replicas get no spread: they share the ReadWriteOnce claim %s, which only one node can mount", claim), "")
-			continue
-		}
-		pods[i].spread = true
-		spread := p.item.track(p.item.Template().Get("spec", "topologySpreadConstraints")).Append()
-		spread.Get("maxSkew").SetInt(1)
-		spread.Get("minDomains").SetInt(int64(domains))
-		spread.Get("topologyKey").SetString(corev1.LabelHostname)
-		spread.Get("whenUnsatisfiable").SetString(string(corev1.DoNotSchedule))
-		spread.Get("labelSelector").SetNode(manifest.BareCopy(selector.Node()))
-		// Counting the old revision's pods too lets a rollout end with all replicas on one node.
-		if key := p.revisionLabel(); key != "" {
-			spread.Get("matchLabelKeys").Append().SetString(key)
+				fmt.Sprintf("its replicas get no spread: they share the ReadWriteOnce claim %s, which only one node can mount", p.singleNodeClaim), "")
+		default:
+			pods[i].spread = true
+			p.item.track(p.item.Template().Get("spec", "topologySpreadConstraints")).Append().
+				SetNode(manifest.FieldOf(spreadOver(p.workload, len(p.nodes))).Node())
 		}
 	}
+}
+
+func wantsSpread(choice v1alpha1.NodeChoice) bool {
+	return choice.Pinned() && choice.Spread != v1alpha1.SpreadNone
+}
+
+// needsSpread takes the pod's workload, or a changed clone of it.
+func (p pod) needsSpread(w *workload.Workload, nodes int) bool {
+	return p.isSpreadable() && min(w.Replicas, nodes) > 1 && w.Selector != nil &&
+		!slices.ContainsFunc(p.Spec.TopologySpreadConstraints, isHardHostnameSpread)
+}
+
+func spreadOver(w *workload.Workload, nodes int) corev1.TopologySpreadConstraint {
+	spread := corev1.TopologySpreadConstraint{
+		MaxSkew: 1, MinDomains: new(int32(min(w.Replicas, nodes))), TopologyKey: corev1.LabelHostname,
+		WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: w.Selector,
+	}
+	// Counting the old revision's pods too lets a rollout end with all replicas on one node.
+	if key := revisionLabel(w); key != "" {
+		spread.MatchLabelKeys = []string{key}
+	}
+	return spread
 }
 
 func (p pod) isSpreadable() bool {
-	return p.item.Template() != nil && (p.item.Is("StatefulSet") || p.revisionLabel() != "")
+	return p.item.Template() != nil && (p.item.Is("StatefulSet") || revisionLabel(p.workload) != "")
 }
 
 // revisionLabel returns the label that tells the pods of a workload's ReplicaSets apart, if it has any.
-func (p pod) revisionLabel() string {
+func revisionLabel(w *workload.Workload) string {
 	return map[string]string{
 		workload.Deployment: appsv1.DefaultDeploymentUniqueLabelKey, workload.Rollout: "rollouts-pod-template-hash",
-	}[p.workload.Kind]
+	}[w.Kind]
 }
 
 // singleNodeClaim returns a claim of the base that all replicas mount, and only one node can.

@@ -41,7 +41,7 @@ func TestVerifyBlamesThePipelineForALostObject(t *testing.T) {
 		threeNodes).Manifests)
 	documents := slices.DeleteFunc(strings.Split(output, "---\n"), func(d string) bool { return strings.Contains(d, "kind: ConfigMap") })
 	findings := verify(t, settings, strings.Join(documents, "---\n")).Findings
-	if len(findings) != 1 || !strings.Contains(findings[0].Message, "the manifests have no") ||
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "the manifests have nothing") ||
 		!strings.Contains(findings[0].Fix, "after the render") {
 		t.Errorf("got %+v", findings)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/refs"
 )
 
 // warnOfWidenedSelectors reports the selectors that only a namespace kept from
@@ -15,25 +16,22 @@ func warnOfWidenedSelectors(b *base, out *findings) {
 	if len(b.memory.Sources) < 2 {
 		return
 	}
-	workloads := b.workloads
-	podLabels := make([]labels.Set, len(workloads))
-	for i, it := range workloads {
-		podLabels[i] = it.Template().Get("metadata", "labels").StringMap()
-	}
-	index := indexLabels(podLabels)
+	index := refs.NewIndex(b.workloads, templateLabels)
 	for _, it := range b.moved {
 		field, selector := podSelector(it)
 		if selector == nil || it.from == "" {
 			continue
 		}
-		for i := range index.matching(selector) {
-			if other := workloads[i]; other.from != "" && other.from != it.from {
+		for _, other := range index.Matching(selector) {
+			if other.from != "" && other.from != it.from {
 				out.add(finding.SelectorWidened, field, fmt.Sprintf("in the run it also selects the pods of %s", other), "")
 				break
 			}
 		}
 	}
 }
+
+func templateLabels(it *item) labels.Set { return it.Template().Get("metadata", "labels").StringMap() }
 
 // podSelector returns a nil selector for an object that selects no pods.
 func podSelector(it *item) (*manifest.Field, labels.Selector) {

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -22,12 +21,20 @@ type Run struct {
 	Config    *v1alpha1.Qualification
 	Inventory *inventory.Inventory
 	Objects   []*manifest.Object
-	// Prove renders the base again with another spec, and then is a Prover.
-	Prove func(spec *v1alpha1.QualificationSpec, scenarios []string) (fits bool, steps int)
+	// Eligible are the nodes that the run may use.
+	Eligible []*inventory.Node
+	// Prove is a Prover of the run on other nodes, with an edit to each of its workloads.
+	Prove func(nodes v1alpha1.NodeChoice, edit func(*workload.Workload), scenarios []string) (fits bool, steps int)
 }
 
-// spec is the draft of a run. Its lists are shared with the config, so a change replaces a list and never edits it.
-type spec = *v1alpha1.QualificationSpec
+// runDraft is a changed spec, and what its entries do to each workload. Its lists are shared with the config,
+// so a change replaces a list and never edits it.
+type runDraft struct {
+	v1alpha1.QualificationSpec
+	edits map[string][]func(*workload.Workload)
+}
+
+type spec = *runDraft
 
 // ForRun sets the remedies of the scenarios, each as a patch to the Qualification.
 func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
@@ -35,10 +42,14 @@ func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
 		func(w *workload.Workload) bool { return w.Object.Annotation(v1alpha1.RoleAnnotation) != "" })
 	s := &search[spec]{
 		knobs: []knob[spec]{run.nodesKnob(), run.spreadKnob()},
-		draft: func() spec { return new(run.Config.Spec) },
+		draft: func() spec { return &runDraft{run.Config.Spec, map[string][]func(*workload.Workload){}} },
 		fits: func(d spec, scenarios []string) (bool, int) {
-			fits, steps := run.Prove(d, scenarios)
-			return fits, steps + setUpSteps(run.Inventory, workloads) + renderSteps*len(run.Objects)
+			fits, steps := run.Prove(d.Nodes, func(w *workload.Workload) {
+				for _, edit := range d.edits[w.Kind+"/"+w.Name] {
+					edit(w)
+				}
+			}, scenarios)
+			return fits, steps + setUpSteps(run.Inventory, workloads)
 		},
 		write: run.remedy,
 	}
@@ -48,8 +59,9 @@ func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
 	s.cure(scenarios)
 }
 
-// renderSteps stands for rendering one object.
-const renderSteps = 5000
+func (d *runDraft) edit(w *workload.Workload, edit func(*workload.Workload)) {
+	d.edits[w.Kind+"/"+w.Name] = append(d.edits[w.Kind+"/"+w.Name], edit)
+}
 
 func (run Run) remedy(d spec) v1alpha1.Remedy {
 	was, changed, nodes := &run.Config.Spec, patch{}, patch{}
@@ -74,12 +86,10 @@ func (run Run) nodesKnob() knob[spec] {
 	if !choice.Pinned() {
 		return k
 	}
-	selector := labels.SelectorFromSet(choice.Selector)
 	var spare []string
 	free := map[string]int64{}
-	for _, node := range run.Inventory.Nodes {
-		eligible := selector.Matches(labels.Set(node.Labels)) && len(node.Ineligible(choice.ReservedLabels, choice.Tolerate...)) == 0
-		if eligible && !slices.Contains(choice.Names, node.Name) {
+	for _, node := range run.Eligible {
+		if !slices.Contains(choice.Names, node.Name) {
 			spare = append(spare, node.Name)
 			free[node.Name], _ = run.Inventory.Free(node, run.Config.Spec.Namespace)
 		}
@@ -120,6 +130,7 @@ func replicaEntryKnob(w *workload.Workload) knob[spec] {
 		k.changes = append(k.changes, change[spec]{level, summary, func(d spec) {
 			others := slices.DeleteFunc(slices.Clone(d.Replicas), func(e v1alpha1.ReplicaEntry) bool { return picks(e.Workload, w) })
 			d.Replicas = slices.Concat(others, []v1alpha1.ReplicaEntry{{Workload: name(w.Object), Count: new(int32(count))}})
+			d.edit(w, func(w *workload.Workload) { w.Replicas, w.MinReplicas, w.ReplicasSet = count, count, true })
 		}})
 	}
 	return k
@@ -133,10 +144,24 @@ func resourceEntryKnob(w *workload.Workload) knob[spec] {
 				for j, c := range w.Template.Spec.Containers {
 					d.Resources = withRequests(d.Resources, w, c.Name, less[j])
 				}
+				d.edit(w, func(w *workload.Workload) { lowerRequests(&w.Template.Spec, less) })
 			}})
 		}
 	}
 	return k
+}
+
+// lowerRequests takes a list for each container. A gate has the amounts of the first.
+func lowerRequests(pod *corev1.PodSpec, less []corev1.ResourceList) {
+	for i := range pod.Containers {
+		requests := corev1.ResourceList{}
+		maps.Copy(requests, pod.Containers[i].Resources.Requests)
+		maps.Copy(requests, less[i])
+		pod.Containers[i].Resources.Requests = requests
+	}
+	if len(pod.InitContainers) > 0 && pod.InitContainers[0].Name == v1alpha1.GateName {
+		pod.InitContainers[0].Resources = pod.Containers[0].Resources
+	}
 }
 
 // withRequests changes the entry that is the container's alone, or adds one.

@@ -40,10 +40,10 @@ func busybox(name, image, script string) corev1.Container {
 	}
 }
 
-// Gates returns a function that makes a gate the first init container of a pod template, and returns it.
-func Gates(image string) func(template *manifest.Field) *manifest.Field {
+// Gates returns a function that makes a gate the first init container of a pod template.
+func Gates(image string) func(template *manifest.Field) {
 	node := manifest.FieldOf(busybox(v1alpha1.GateName, image, gateScript)).Node()
-	return func(template *manifest.Field) *manifest.Field {
+	return func(template *manifest.Field) {
 		gate := template.Get("spec", "initContainers").Prepend(node)
 		gate.Get("resources").Delete()
 		// With another container's amounts, it adds nothing to the pod's, and passes the same LimitRange and quota.
@@ -54,7 +54,6 @@ func Gates(image string) func(template *manifest.Field) *manifest.Field {
 				}
 			}
 		}
-		return gate
 	}
 }
 

@@ -1,4 +1,4 @@
-package render
+package plan
 
 import (
 	"cmp"
@@ -7,39 +7,8 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 )
-
-// Judge proves a render, and returns the verdict of each scenario, in any order. Engines do not import each other, so it is handed in.
-type Judge func(*Result) []v1alpha1.Fit
-
-// trials renders a run on some nodes and judges it. It is nil when there is nothing to judge with.
-type trials func(nodes []string) []v1alpha1.Fit
-
-// newTrials must see the items before a step has edited them.
-func newTrials(in Input) trials {
-	if in.Judge == nil || in.ConfigInvalid || len(in.Config.Spec.Nodes.Names) > 0 {
-		return nil
-	}
-	in.Items = copies(in.Items)
-	return func(nodes []string) []v1alpha1.Fit { return in.Judge(renderCopies(in, nodes)) }
-}
-
-// renderCopies renders for the named nodes, and leaves the input as it is.
-func renderCopies(in Input, nodes []string) *Result {
-	config := *in.Config
-	config.Spec.Nodes.Names, config.Spec.Nodes.Count = nodes, nil
-	in.Config, in.Items, in.Judge = &config, copies(in.Items), nil
-	return Render(in)
-}
-
-func copies(objects []*manifest.Object) []*manifest.Object {
-	copied := make([]*manifest.Object, len(objects))
-	for i, o := range objects {
-		copied[i] = o.Copy()
-	}
-	return copied
-}
 
 // The search is bounded in proofs, not in time, so that it gives the same nodes on any machine.
 const (
@@ -70,14 +39,11 @@ func (t trial) compare(other trial) int {
 // search looks for nodes on which the proof says fits.
 type search struct {
 	*ranking
-	trials          trials
+	// try gives the verdict of each scenario on some nodes. It is nil if there is nothing to prove.
+	try             func([]*inventory.Node) map[string]v1alpha1.Fit
 	tried           []trial
 	fitting         map[string]bool
 	spent, unknowns int
-}
-
-func newSearch(r *ranking, trials trials) *search {
-	return &search{ranking: r, trials: trials, fitting: map[string]bool{}}
 }
 
 func (s *search) fits(set []int) bool {
@@ -86,7 +52,7 @@ func (s *search) fits(set []int) bool {
 		return fits
 	}
 	t := trial{set: slices.Clone(set), worst: len(grades) - 1}
-	for _, verdict := range s.trials(nodeNames(s.nodes(set))) {
+	for _, verdict := range s.try(s.nodes(set)) {
 		grade := max(slices.Index(grades, verdict), 0)
 		t.worst, t.sum = min(t.worst, grade), t.sum+grade
 	}
@@ -104,7 +70,7 @@ func (s *search) fits(set []int) bool {
 func (s *search) exactly(count int) []int {
 	first := s.order(preferences[0], count)
 	moves := slices.ContainsFunc(first, func(c int) bool { return !s.candidates[c].stays })
-	if s.trials == nil || len(first) < count || count == len(s.candidates) || !moves || s.fits(first) {
+	if s.try == nil || len(first) < count || count == len(s.candidates) || !moves || s.fits(first) {
 		return first
 	}
 	for _, prefer := range preferences[1:] {

@@ -13,21 +13,14 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 //go:embed qualification.yaml.tmpl
 var qualification string
 
-// Known is what the config says besides the survey.
-type Known struct {
-	SourceSha      string
-	InventoryFiles []string
-}
-
 // Write returns the Qualification for a survey.
-func Write(survey *render.Survey, known Known) ([]byte, error) {
+func Write(survey *Survey, inventoryFiles []string) ([]byte, error) {
 	functions := template.FuncMap{"yaml": scalar, "comment": text.Printable, "pinned": pinned}
 	page, err := template.New("").Funcs(functions).Parse(qualification)
 	if err != nil {
@@ -38,10 +31,10 @@ func Write(survey *render.Survey, known Known) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	err = page.Execute(&out, struct {
-		*render.Survey
-		Known
+		*Survey
+		InventoryFiles      []string
 		Unbounded, Insecure bool
-	}{survey, known, has(finding.QuotaUnbounded), has(finding.PodSecurityRefused)})
+	}{survey, inventoryFiles, has(finding.QuotaUnbounded), has(finding.PodSecurityRefused)})
 	return out.Bytes(), err
 }
 

@@ -1,4 +1,4 @@
-package render
+package plan
 
 import (
 	"crypto/sha256"
@@ -10,17 +10,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // need is what one workload's pod asks of a node.
 type need struct {
-	pod
+	filter   *workload.NodeFilter
 	requests inventory.Amounts
-}
-
-func needOf(p pod) need {
-	return need{p, inventory.AmountsOf(resourcehelper.PodRequests(p.Pod, resourcehelper.PodResourcesOptions{}))}
 }
 
 func isDevice(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
@@ -59,22 +58,20 @@ type ranking struct {
 	cpu, memory, mostCPU, mostMemory int64
 }
 
-func newRanking(cfg config, inv *inventory.Inventory, eligible []*inventory.Node, pods []pod, pinned []string) *ranking {
-	pods = filter(pods, func(p pod) bool { return p.item.role != generated }) // the witness can use any node
-	r := &ranking{needs: len(pods)}
-	needs := make([]need, len(pods))
-	for i, p := range pods {
-		needs[i] = needOf(p)
-		replicas := int64(max(p.workload.Replicas, 1))
+func newRanking(q *v1alpha1.Qualification, inv *inventory.Inventory, choice render.Choice) *ranking {
+	r, needs, pinned := &ranking{needs: len(choice.Pods)}, make([]need, len(choice.Pods)), choice.Earlier
+	for i, p := range choice.Pods {
+		needs[i] = need{workload.NewNodeFilter(p), inventory.AmountsOf(resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{}))}
+		replicas := int64(max(choice.Replicas[i], 1))
 		r.cpu += replicas * needs[i].requests[corev1.ResourceCPU]
 		r.memory += replicas * needs[i].requests[corev1.ResourceMemory]
 	}
-	for _, node := range eligible {
-		c := newCandidate(cfg, inv, node, needs)
+	for _, node := range choice.Eligible {
+		c := newCandidate(q, inv, node, needs)
 		if len(pinned) > 0 {
 			c.stays = slices.Contains(pinned, node.Name)
 		}
-		if len(c.serves) == 0 && len(pods) > 0 && !c.stays {
+		if len(c.serves) == 0 && len(needs) > 0 && !c.stays {
 			r.unusable = append(r.unusable, node.Name)
 			continue
 		}
@@ -84,11 +81,11 @@ func newRanking(cfg config, inv *inventory.Inventory, eligible []*inventory.Node
 	return r
 }
 
-func newCandidate(cfg config, inv *inventory.Inventory, node *inventory.Node, needs []need) candidate {
-	lot := sha256.Sum256([]byte(cfg.id + "/" + node.Name))
+func newCandidate(q *v1alpha1.Qualification, inv *inventory.Inventory, node *inventory.Node, needs []need) candidate {
+	lot := sha256.Sum256([]byte(q.Metadata.Name + "/" + node.Name))
 	c := candidate{Node: node, lot: int64(binary.BigEndian.Uint32(lot[:]))}
-	c.freeCPU, c.freeMemory = inv.Free(node, cfg.Spec.Namespace)
-	others := filter(node.Pods, func(pod *inventory.Pod) bool { return pod.Namespace != cfg.Spec.Namespace })
+	c.freeCPU, c.freeMemory = inv.Free(node, q.Spec.Namespace)
+	others := slices.DeleteFunc(slices.Clone(node.Pods), func(pod *inventory.Pod) bool { return pod.Namespace == q.Spec.Namespace })
 	c.stays = len(others) < len(node.Pods)
 	free := func(name corev1.ResourceName) int64 {
 		left := node.Allocatable[name]
@@ -163,7 +160,7 @@ func (r *ranking) order(prefer preference, limit int) (set []int) {
 	for len(set) < limit {
 		best, bestRank := -1, []int64(nil)
 		for i := range r.candidates {
-			if c := &r.candidates[i]; !hostnames[hostname(c.Node)] {
+			if c := &r.candidates[i]; !hostnames[c.Labels[corev1.LabelHostname]] {
 				if own := rank(c); slices.Compare(own, bestRank) > 0 {
 					best, bestRank = i, own
 				}
@@ -173,7 +170,7 @@ func (r *ranking) order(prefer preference, limit int) (set []int) {
 			break
 		}
 		c := &r.candidates[best]
-		set, hostnames[hostname(c.Node)], zones[c.Labels[corev1.LabelTopologyZone]] = append(set, best), true, true
+		set, hostnames[c.Labels[corev1.LabelHostname]], zones[c.Labels[corev1.LabelTopologyZone]] = append(set, best), true, true
 		for _, i := range c.serves {
 			served[i]++
 		}
