@@ -46,11 +46,11 @@ type InitResult struct {
 
 // Init writes a first Qualification for a base.
 func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
-	q, err := blankQualification(ctx, options.Set)
+	q, err := readQualification(ctx, blankConfig(), options.Set, nil)
 	if err != nil {
 		return nil, err
 	}
-	if options.NoImages {
+	if q.onlyOverrides(); options.NoImages {
 		q.allowTags()
 	}
 	if len(q.problems) > 0 {
@@ -87,20 +87,19 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	return result, ctx.Err()
 }
 
-// blankQualification holds only the overrides. What they leave out is no problem, since Init fills it in.
-func blankQualification(ctx context.Context, sets []string) (*qualification, error) {
+func blankConfig() Source {
 	blank := "{apiVersion: " + v1alpha1.APIVersion + ", kind: " + v1alpha1.KindQualification + "}"
-	q, err := readQualification(ctx, Source{Path: "<overrides>", Reader: strings.NewReader(blank)}, sets, nil)
-	if err != nil {
-		return nil, err
-	}
+	return Source{Path: "--set", Reader: strings.NewReader(blank)}
+}
+
+// onlyOverrides takes a blank config's gaps for no problem, since a survey fills them in, unless they are in a required field.
+func (q *qualification) onlyOverrides(required ...string) {
 	q.problems = slices.DeleteFunc(q.problems, func(f finding.Finding) bool {
-		return !slices.ContainsFunc(q.overridden, func(path string) bool { return config.Within(f.Field, path) })
+		return !slices.ContainsFunc(append(required, q.overridden...), func(path string) bool { return config.Within(f.Field, path) })
 	})
 	if q.Spec.Namespace == "" && q.Metadata.Name != "" {
 		q.Spec.Namespace = v1alpha1.NamespaceOf(q.Metadata.Name)
 	}
-	return q, nil
 }
 
 // forLater turns a render's errors into warnings, since the user can settle them in the config or the base.

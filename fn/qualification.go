@@ -32,6 +32,8 @@ type qualification struct {
 	// overridden are the paths that were set from outside the file.
 	overridden []string
 	problems   []finding.Finding
+	// written is the text of a config that the user did not write.
+	written []byte
 }
 
 // readQualification reads a config and applies PATH=VALUE and NAME=REF overrides to it.

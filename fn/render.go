@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -15,6 +16,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/plan"
 	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/scaffold"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -47,6 +49,10 @@ type RenderOptions struct {
 	Repository string
 	// Prune says that whoever applies the run first deletes the workloads of an earlier push that the base no longer has.
 	Prune bool
+	// Live says that the caller has read the inventory just now, and will apply the run and its tests. It implies Prune.
+	Live bool
+	// Init takes the place of Config with what Init would write, less the images, and with Set in force.
+	Init bool
 	// ShowProof adds a ConfigMap that names a verdict other than fits, for a host that hides warnings.
 	ShowProof bool
 	// ArgoCD renders as Argo CD's plugin. The run id ends in a hash of the namespace unless it is the namespace's name,
@@ -64,6 +70,10 @@ type RenderResult struct {
 	Pool, Acceptance []byte
 	// Cleanup names what the run owns, for kubectl delete -f. It is nil unless the report is OK.
 	Cleanup []byte
+	// PoolNodes and AcceptanceNodes are the objects of Pool and Acceptance.
+	PoolNodes, AcceptanceNodes []*yaml.RNode
+	// Config is what Init has written, if the options ask for that.
+	Config []byte
 	// Secrets are the config's, each with its namespace. Whoever applies the run copies them first.
 	Secrets []v1alpha1.SecretEntry
 	// Needs are what the run's pods need and the base does not supply, whether or not Secrets name them.
@@ -81,9 +91,15 @@ func (r *RenderResult) Files() map[string][]byte {
 
 // Render turns a base into an isolated, pinned run, and proves that it fits.
 func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
+	if options.Init {
+		options.Config = blankConfig()
+	}
 	q, err := readQualification(ctx, options.Config, options.Set, options.Images)
 	if err != nil {
 		return nil, err
+	}
+	if options.Init {
+		q.onlyOverrides("spec.sourceSha")
 	}
 	if err := errors.Join(q.overrideRules(options.Rules), q.confineTo(options.Repository)); err != nil {
 		return nil, err
@@ -97,7 +113,7 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &RenderResult{Report: newRenderReport(q, run, report, options.Resolve != nil)}
+	result := &RenderResult{Report: newRenderReport(q, run, report, options), Config: q.written}
 	if !report.OK {
 		return result, nil
 	}
@@ -117,8 +133,16 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	r := result.Report
 	r.Rendered, r.NodeNames, r.Images, r.OperatorInputs = true, append([]string{}, run.Nodes...), run.Images, run.OperatorInputs()
 	r.Network, result.Secrets, result.Needs = run.Network, run.Secrets, run.Needs()
+	result.PoolNodes, result.AcceptanceNodes = nodesOf(run.Pool), nodesOf(run.Acceptance)
 	r.Resources, r.AcceptanceResources = refsOf(run.Pool), refsOf(run.Acceptance)
 	return result, nil
+}
+
+func nodesOf(objects []*manifest.Object) (nodes []*yaml.RNode) {
+	for _, o := range objects {
+		nodes = append(nodes, o.Node)
+	}
+	return nodes
 }
 
 func refsOf(objects []*manifest.Object) (refs []v1alpha1.ResourceRef) {
@@ -129,18 +153,18 @@ func refsOf(objects []*manifest.Object) (refs []v1alpha1.ResourceRef) {
 }
 
 // newRenderReport returns what a report says whether or not the render succeeded. The run may be nil.
-func newRenderReport(q *qualification, run *render.Result, report *v1alpha1.Report, resolved bool) *v1alpha1.RenderReport {
+func newRenderReport(q *qualification, run *render.Result, report *v1alpha1.Report, options RenderOptions) *v1alpha1.RenderReport {
 	run = cmp.Or(run, &render.Result{})
 	return &v1alpha1.RenderReport{
-		Report: *report, SourceSha: q.Spec.SourceSha, ExecutionAcceptance: "NOT_RUN", Limitations: limitations(run, resolved),
+		Report: *report, SourceSha: q.Spec.SourceSha, ExecutionAcceptance: "NOT_RUN", Limitations: limitations(run, options),
 		Omitted: append([]v1alpha1.ResourceRef{}, run.Omitted...), Kept: append([]v1alpha1.ResourceRef{}, run.Kept...),
 		NodeNames: []string{}, Resources: []v1alpha1.ResourceRef{}, Images: []v1alpha1.PinnedImage{}, OperatorInputs: []v1alpha1.OperatorInput{},
 	}
 }
 
-func limitations(run *render.Result, resolved bool) []string {
+func limitations(run *render.Result, options RenderOptions) []string {
 	digests := "Image digests were not looked up in a registry."
-	if resolved {
+	if options.Resolve != nil {
 		digests = "Digests that the base or the config gave were not looked up in a registry."
 	}
 	all := []string{
@@ -149,7 +173,9 @@ func limitations(run *render.Result, resolved bool) []string {
 		digests,
 		"Admission webhooks and policies of the cluster were not consulted.",
 	}
-	if run.Network != nil && run.Network.Fenced {
+	if options.Live {
+		all = []string{digests}
+	} else if run.Network != nil && run.Network.Fenced {
 		all = append(all, "Where the cluster's network plugin does not enforce NetworkPolicy, no pod of the run will start.")
 	}
 	if len(run.Pool)+len(run.Acceptance) > len(run.Objects) {
@@ -184,7 +210,7 @@ func (o RenderOptions) cluster(ctx context.Context, q *qualification, items []*m
 		return nil, nil, err
 	}
 	kindFindings, err := learnKinds(ctx, o.Kinds, items, inv.Kinds...)
-	if o.Prune {
+	if o.Prune || o.Live {
 		inv = plan.Pruned(inv, items, &q.Qualification)
 	}
 	inv, versionErr := inv.WithVersion(o.KubeVersion)
@@ -205,8 +231,18 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	if options.Resolve != nil {
 		q.allowTags()
 	}
-	run := plan.Render(options.input(ctx, q, items, inv))
-	findings = slices.Concat(notes, findings, run.Findings)
+	in := options.input(ctx, q, items, inv)
+	var survey *scaffold.Survey
+	if options.Init {
+		survey = scaffold.NewSurvey(in)
+		survey.Images = nil
+		if q.written, err = scaffold.Write(survey, nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	run := plan.Render(in)
+	findings = slices.DeleteFunc(slices.Concat(notes, findings, run.Findings),
+		func(f finding.Finding) bool { return options.Live && f.Rule == finding.AcceptanceWithheld.ID })
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {
@@ -214,7 +250,9 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(q.grade(findings))
-	report.Proof = proof
+	if report.Proof = proof; survey != nil {
+		survey.SpeakOfFlags(report.Findings)
+	}
 	return run, report, ctx.Err()
 }
 

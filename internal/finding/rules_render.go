@@ -122,7 +122,7 @@ var (
 	SelectorWidened = renderWarning("selector-widened",
 		"After the move, a selector also picks pods that came from another namespace.",
 		"give the pods labels that tell them apart, or render each namespace as a run of its own")
-	OwnerRemoved = renderWarning("owner-removed",
+	OwnerRemoved = renderNote("owner-removed",
 		"An object lost its owner references, by which the cluster would have deleted it from the run.",
 		"remove metadata.ownerReferences from the base, or name the object in spec.omit if its owner makes it")
 	VolumeNamed = renderError("volume-named",
@@ -180,7 +180,7 @@ var (
 	QuotaTooSmall = renderError("quota-too-small",
 		"An override in spec.quota leaves no room for the run or its rollout.",
 		"raise the override, or remove it to have it computed")
-	QuotaUnbounded = renderWarning("quota-unbounded",
+	QuotaUnbounded = renderNote("quota-unbounded",
 		"The quota leaves out a dimension, because a container does not set it or an operator decides it.",
 		"set it in the base, or add an entry with no container to spec.resources")
 )

@@ -140,7 +140,7 @@ type renderCase struct {
 	inventory string
 	// findings are all of the render's own, each as "rule Kind/name". A config's has its field in place of Kind/name.
 	findings []string
-	// withNotes adds the render's notes to the findings.
+	// withNotes adds all of the render's notes to the findings, and not only those of the rules that are expected.
 	withNotes bool
 	// says are parts of the findings' messages and fixes, and hides are in none.
 	says, hides []string
@@ -203,7 +203,8 @@ func (c renderCase) checkFindings(t *testing.T, findings []v1alpha1.Finding) {
 			f.Rule == finding.VolumesUnseen.ID && !slices.Contains(c.findings, f.Rule+" "+f.Resource.Kind+"/"+f.Resource.Name) {
 			continue
 		}
-		if f.Severity == v1alpha1.SeverityInfo && areaOf(f.Rule) == finding.AreaRender && !c.withNotes {
+		expected := slices.ContainsFunc(c.findings, func(want string) bool { return strings.HasPrefix(want, f.Rule+" ") })
+		if f.Severity == v1alpha1.SeverityInfo && areaOf(f.Rule) == finding.AreaRender && !c.withNotes && !expected {
 			continue
 		}
 		subject := f.Field

@@ -41,6 +41,9 @@ func (s *State) Repeat(apply func()) (repeats []Repeat) {
 	recoverNames(s.cfg, b)
 	apply()
 	for _, it := range b.items {
+		if it.nameless {
+			it.Get("metadata", "name").Delete()
+		}
 		if it.isOwned() {
 			repeats = append(repeats, Repeat{bases[it], it.Object, it.rendered, it.edits.Tracked(it.Object), it.editedSince})
 		}

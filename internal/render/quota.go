@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
@@ -88,20 +89,23 @@ func terminatingUsage(pods []pod) admission.Usage {
 	return usage
 }
 
-// boundable returns the CPU and memory dimensions that every pod sets, and warns of the others.
+// boundable returns the CPU and memory dimensions that every pod sets, with one note on the others.
 func boundable(pods []pod, out *findings) []corev1.ResourceName {
-	dimensions := slices.Clone(setByAll)
+	var left, workloads []string
+	var first *manifest.Field
 	for _, p := range pods {
 		if unset, container := unsetBy(p); unset != nil && !p.workload.LowerBound {
-			dimensions = without(dimensions, unset)
-			place := p.place()
-			for _, c := range place.Select("*ontainers[name=" + container + "]") {
-				place = c.Get("resources")
+			left, workloads = sets.List(sets.New(append(left, unset...)...)), append(workloads, p.item.key())
+			for _, c := range p.place().Select("*ontainers[name=" + container + "]") {
+				first = cmp.Or(first, c.Get("resources"))
 			}
-			out.add(finding.QuotaUnbounded, place, fmt.Sprintf("the quota leaves out %s, which a container does not set", text.List(unset)), "")
 		}
 	}
-	return dimensions
+	if first != nil {
+		out.add(finding.QuotaUnbounded, first,
+			fmt.Sprintf("the quota leaves out %s, which containers of %s do not set", text.List(left), text.List(workloads)), "")
+	}
+	return without(slices.Clone(setByAll), left)
 }
 
 // unsetBy returns the CPU and memory dimensions that a pod leaves unset, and the first container that does.

@@ -2,11 +2,13 @@ package render_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
 
@@ -74,5 +76,34 @@ func TestAChangedInputRestartsOnlyItsReaders(t *testing.T) {
 	first, setting, secret := checksums("a", "a"), checksums("b", "a"), checksums("a", "b")
 	if len(first) != 2 || first[0] == setting[0] || first[1] != setting[1] || first[0] != secret[0] || first[1] == secret[1] {
 		t.Errorf("got %q, after a new setting %q, and after a new secret %q", first, setting, secret)
+	}
+}
+
+func TestARenderWithNoConfigCitesNone(t *testing.T) {
+	run := func(base string) *fn.RenderResult {
+		result, err := fn.Render(t.Context(), fn.RenderOptions{
+			Init: true, Live: true, Base: []fn.Source{source("base.yaml", base)}, Inventory: []fn.Source{source("nodes.yaml", threeNodes)},
+			Set: []string{"metadata.name=pr-7", "spec.sourceSha=" + strings.Repeat("c", 40), "spec.omit=Service"},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+	said := func(result *fn.RenderResult, fix string) bool {
+		return slices.ContainsFunc(result.Report.Findings, func(f v1alpha1.Finding) bool { return strings.Contains(f.Fix, fix) })
+	}
+	base := web + webService + autoscaler + object(networking, "Ingress", "shop/door", "spec: {}")
+	result := run(base)
+	if !result.Report.OK || len(result.Report.Omitted) != 2 || !said(result, "--set spec.keep=Ingress/shop/door") ||
+		len(result.PoolNodes) != len(result.Report.Resources) {
+		t.Fatalf("got %+v", result.Report)
+	}
+	if diff := cmp.Diff(string(result.Pool), string(render(t, string(result.Config), base, threeNodes).Pool)); diff != "" {
+		t.Errorf("the config that it wrote gives another run:\n%s", diff)
+	}
+	if result = run(base + deployment("win", "", "os: {name: windows}", "")); result.Report.OK ||
+		!said(result, "--set spec.omit=Deployment/shop/win") {
+		t.Errorf("got %+v", result.Report.Findings)
 	}
 }

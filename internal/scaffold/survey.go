@@ -119,3 +119,33 @@ func missingImageEntries(uses []v1alpha1.ImageEntry) (entries []v1alpha1.ImageEn
 	}
 	return entries
 }
+
+// SpeakOfFlags points the findings of a render away from the survey's config, which the user has never seen.
+func (s *Survey) SpeakOfFlags(findings []finding.Finding) {
+	omitted := map[v1alpha1.ResourceRef]render.Refusal{}
+	for _, r := range s.Omit {
+		omitted[r.Ref] = r
+	}
+	refused := map[v1alpha1.ResourceRef]string{}
+	for _, r := range s.Undecided {
+		refused[r.Ref] = r.Entry
+	}
+	for i := range findings {
+		f := &findings[i]
+		if f.Resource == nil {
+			continue
+		}
+		switch r, entry := omitted[*f.Resource], refused[*f.Resource]; {
+		case f.Rule == finding.ObjectOmitted.ID && r.Reason != "":
+			*f = finding.ObjectOmitted.At(finding.Place{Resource: f.Resource, File: f.File, Line: f.Line},
+				"it is left out, since "+r.Reason, "nothing, or pass --set spec.keep="+r.Entry+" to apply it")
+		case f.Severity == v1alpha1.SeverityError && entry != "":
+			f.Fix = "pass --set spec.keep=" + entry + " to allow it, or --set spec.omit=" + entry + " to leave it out"
+		case f.Rule == finding.NamespaceTaken.ID || f.Rule == finding.PriorityClassTaken.ID || f.Rule == finding.NamespaceUnmoved.ID:
+			f.Fix = "choose another --id"
+		}
+		if f.Resource.Kind == v1alpha1.KindQualification {
+			f.Resource, f.File, f.Line = nil, "", 0
+		}
+	}
+}

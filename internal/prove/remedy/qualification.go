@@ -138,15 +138,13 @@ func replicaEntryKnob(w *workload.Workload) knob[spec] {
 
 func resourceEntryKnob(w *workload.Workload) knob[spec] {
 	k := knob[spec]{family: requests}
-	for i, left := range quarters {
-		if less, words := smallerRequests(w, left); words != "" {
-			k.changes = append(k.changes, change[spec]{i + 1, words + " in spec.resources", func(d spec) {
-				for j, c := range w.Template.Spec.Containers {
-					d.Resources = withRequests(d.Resources, w, c.Name, less[j])
-				}
-				d.edit(w, func(w *workload.Workload) { lowerRequests(&w.Template.Spec, less) })
-			}})
-		}
+	for level, cut := range cuts(w) {
+		k.changes = append(k.changes, change[spec]{level, cut.words + " in spec.resources", func(d spec) {
+			for j, c := range w.Template.Spec.Containers {
+				d.Resources = withRequests(d.Resources, w, c.Name, cut.requests[j])
+			}
+			d.edit(w, func(w *workload.Workload) { lowerRequests(&w.Template.Spec, cut.requests) })
+		}})
 	}
 	return k
 }
