@@ -89,7 +89,7 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 
 func blankConfig() Source {
 	blank := "{apiVersion: " + v1alpha1.APIVersion + ", kind: " + v1alpha1.KindQualification + "}"
-	return Source{Path: "--set", Reader: strings.NewReader(blank)}
+	return Source{Path: overrides, Reader: strings.NewReader(blank)}
 }
 
 // onlyOverrides takes a blank config's gaps for no problem, since a survey fills them in, unless they are in a required field.

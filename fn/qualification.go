@@ -21,6 +21,9 @@ import (
 	"github.com/krm-harness/krm-harness/internal/render"
 )
 
+// overrides stands for the file of what was set from outside the config.
+const overrides = "<overrides>"
+
 // qualification is a decoded config, which may be invalid.
 type qualification struct {
 	v1alpha1.Qualification
@@ -188,6 +191,6 @@ func (q *qualification) grade(findings []finding.Finding) []finding.Finding {
 func (q *qualification) blameOverride(f *finding.Finding) {
 	within := func(path string) bool { return config.Within(f.Field, path) }
 	if f.Resource != nil && *f.Resource == q.object.Ref() && slices.ContainsFunc(q.overridden, within) {
-		f.File, f.Line = "--set", 0
+		f.File, f.Line = overrides, 0
 	}
 }

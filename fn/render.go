@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
@@ -43,6 +44,10 @@ type RenderOptions struct {
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
 	// Service, if set, reads a Service of the cluster for spec.borrow. It returns nil if there is none.
 	Service func(ctx context.Context, namespace, name string) (*corev1.Service, error)
+	// SecretKeys, if set, returns the keys of a Secret that spec.secrets names, so that a mistyped entry of spec.env is found.
+	SecretKeys func(ctx context.Context, namespace, name string) ([]string, error)
+	// DryRun, if set, tries the run on the server, whose namespace must exist. The quota and the proof then count what webhooks add.
+	DryRun v1alpha1.DryRunner
 	// APIServer, if set, returns the API server's addresses as IP:PORT. It is called only if the run may reach them.
 	APIServer func(ctx context.Context) ([]string, error)
 	// Repository, if set, is the directory that the config's inventoryFiles must not leave.
@@ -196,6 +201,9 @@ func (o RenderOptions) input(ctx context.Context, q *qualification, items []*man
 	if o.APIServer != nil {
 		in.Cluster.APIServer = func() ([]string, error) { return o.APIServer(ctx) }
 	}
+	if o.SecretKeys != nil {
+		in.Cluster.SecretKeys = func(namespace, name string) ([]string, error) { return o.SecretKeys(ctx, namespace, name) }
+	}
 	if o.Service != nil {
 		in.Cluster.Service = func(namespace, name string) (*corev1.Service, error) { return o.Service(ctx, namespace, name) }
 	}
@@ -240,7 +248,16 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 			return nil, nil, err
 		}
 	}
+	if options.DryRun != nil {
+		in.Admit = func(objects []*manifest.Object) (tried *inventory.Inventory) {
+			tried, err = admission.WithDryRuns(ctx, inv, objects, q.Spec.Namespace, options.DryRun)
+			return cmp.Or(tried, inv)
+		}
+	}
 	run := plan.Render(in)
+	if err != nil {
+		return nil, nil, err
+	}
 	findings = slices.DeleteFunc(slices.Concat(notes, findings, run.Findings),
 		func(f finding.Finding) bool { return options.Live && f.Rule == finding.AcceptanceWithheld.ID })
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.

@@ -46,7 +46,7 @@ func readRenderReport(t *testing.T, path string) v1alpha1.RenderReport {
 func TestABadOverrideIsNotBlamedOnTheFile(t *testing.T) {
 	for _, flags := range [][]string{{"--set", "spec.namespace=Bad_"}, {"--set", "spec.nodes.names=nope"}, {"--image", "absent=unpinned"}} {
 		got := renderManaged(t, flags...)
-		if got.code == 0 || !strings.Contains(got.stderr, "at:  --set, ") || strings.Contains(got.stderr, "qualification.yaml:") {
+		if got.code == 0 || !strings.Contains(got.stderr, "at:  <overrides>, ") || strings.Contains(got.stderr, "qualification.yaml:") {
 			t.Errorf("%v: got %+v", flags, got)
 		}
 	}

@@ -30,14 +30,18 @@ type Input struct {
 	Resolve Resolver
 	// Cluster answers what the inventory cannot.
 	Cluster Cluster
+	// Admit, if set, returns the inventory with what the server would make of some objects.
+	Admit func([]*manifest.Object) *inventory.Inventory
 	// Pick chooses counted nodes, and those of a DaemonSet. Without it the first eligible ones are taken.
 	Pick Picker
 }
 
-// Cluster reads from a live cluster. Either function may be nil.
+// Cluster reads from a live cluster. Each function may be nil.
 type Cluster struct {
 	// Service returns nil if there is none.
 	Service func(namespace, name string) (*corev1.Service, error)
+	// SecretKeys returns the keys of a Secret that is to be copied.
+	SecretKeys func(namespace, name string) ([]string, error)
 	// APIServer returns addresses as IP:PORT.
 	APIServer func() ([]string, error)
 }
@@ -93,9 +97,6 @@ func Render(in Input) *Result {
 
 // Trial returns the run for proofs of changes to it.
 func (r *Result) Trial() *Trial { return newTrial(r.state.cfg, r.state.b, r.Inventory, r.state.pods) }
-
-// grades orders the verdicts, worst first.
-var grades = []v1alpha1.Fit{v1alpha1.DoesNotFit, v1alpha1.AtRisk, v1alpha1.FitUnknown, v1alpha1.Fits}
 
 // config is the Qualification of a run, and what came with it.
 type config struct {

@@ -3,6 +3,9 @@ package render
 import (
 	"slices"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -67,6 +70,7 @@ var Steps = []Step{
 	{"spread", func(s *State) { spreadReplicas(s.cfg, s.pods, s.out) }, false, func(s *State) { holdSpread(s.cfg, s.pods, s.out) }},
 	{"budgets", func(s *State) { relaxBudgets(s.b, s.pods, s.out) }, false, nil},
 	{"names", func(s *State) { refuseTakenNames(s.cfg, s.inv, s.out) }, false, nil},
+	{"admission", (*State).admit, false, nil},
 	{"quota", func(s *State) { s.hard = ceiling(s.cfg, s.b, s.inv, s.pods, s.out) }, false,
 		func(s *State) { holdQuota(s.cfg, s.b, s.pods, s.out) }},
 	{"generate", (*State).generate, false, plain(holdGenerated)},
@@ -102,6 +106,19 @@ func Begin(in Input) *State {
 func (s *State) readPods() {
 	s.pods = readPods(s.cfg, s.b, s.inv, s.out)
 	guardPods(s.cfg, s.b, s.pods, s.out)
+}
+
+// admit gives each pod what the cluster's webhooks would add to it, so that the quota has room for that.
+func (s *State) admit() {
+	if s.cfg.Admit == nil || s.cfg.ConfigInvalid || finding.HasError(*s.out) {
+		return
+	}
+	objects := newTrial(s.cfg, s.b, s.inv, s.pods).Objects
+	s.inv = s.cfg.Admit(filter(objects, func(o *manifest.Object) bool { return RoleOf(o) != v1alpha1.RoleQuota }))
+	defaults, _ := admission.NewDefaults(objects, s.inv) // readPods has reported the findings
+	for i, p := range s.pods {
+		s.pods[i].Pod, _ = defaults.Pod(p.workload)
+	}
 }
 
 func (s *State) generate() {

@@ -38,7 +38,7 @@ func NewSurvey(in render.Input) *Survey {
 	for i, o := range in.Items {
 		in.Items[i] = o.Copy()
 	}
-	in.Resolve = nil
+	in.Resolve, in.Admit = nil, nil
 	run := render.Render(in)
 	settled := s.decide(run.Refused(), run.Findings)
 	for _, f := range run.Findings {
