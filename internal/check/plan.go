@@ -97,7 +97,7 @@ func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 	}
 	for _, o := range expected.Objects {
 		if !isHostItem(o) {
-			o = decrypted(o)
+			o = asApplied(o)
 			p.manifests = append(p.manifests, o)
 			p.notes = append(p.notes, o.Copy().Normalize()...)
 			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)

@@ -59,7 +59,7 @@ func TestAnInventoryIsHandedOnAsItIsAndNeverChanged(t *testing.T) {
 
 func TestAFailedExportSurvivesStoring(t *testing.T) {
 	inv := read(t, node("", "", ready))
-	inv.NoteFailed("ResourceQuota")
+	inv.Failed = []string{"ResourceQuota"}
 	if got := read(t, written(t, inv, nil)).Failed; !slices.Equal(got, []string{"ResourceQuota"}) {
 		t.Errorf("got %q", got)
 	}

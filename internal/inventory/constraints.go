@@ -101,6 +101,5 @@ func IsDisk(v *corev1.Volume) bool {
 		v.ISCSI != nil, v.RBD != nil, v.VsphereVolume != nil, v.PortworxVolume != nil)
 }
 
-// diskKeys are the same volumes in JSON.
-var diskKeys = strings.Fields(`"gcePersistentDisk": "awsElasticBlockStore": "azureDisk": "cinder": "iscsi": "rbd": "vsphereVolume": ` +
-	`"portworxVolume":`)
+// diskKeys are how the keys of the same volumes end in JSON.
+var diskKeys = []string{`Disk":`, `BlockStore":`, `Volume":`, `cinder":`, `iscsi":`, `rbd":`}

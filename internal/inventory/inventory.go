@@ -49,43 +49,27 @@ type Inventory struct {
 	notes    []finding.Finding
 }
 
-// NoteFailed records that the export of a kind failed.
-func (inv *Inventory) NoteFailed(kind string) {
-	if i, noted := slices.BinarySearch(inv.Failed, kind); !noted {
-		inv.Failed = slices.Insert(inv.Failed, i, kind)
-	}
-}
-
 // FinishedPods counts the pods of a namespace that have succeeded or failed.
 func (inv *Inventory) FinishedPods(namespace string) int { return inv.finished[namespace] }
 
 // Exported reports whether the exports covered one of Kinds other than Node, so that one which is not here does not exist.
 func (inv *Inventory) Exported(kind string) bool { return slices.Contains(inv.exported, kind) }
 
-func find[T any](sorted []T, name string, nameOf func(T) string) (found T, ok bool) {
-	i, ok := slices.BinarySearchFunc(sorted, name, func(item T, name string) int { return cmp.Compare(nameOf(item), name) })
-	if ok {
-		found = sorted[i]
-	}
-	return found, ok
-}
-
 // Node returns the node of that name, or nil.
 func (inv *Inventory) Node(name string) *Node {
-	node, _ := find(inv.Nodes, name, func(n *Node) string { return n.Name })
-	return node
+	return valueOf(lookup(inv.Nodes, name, func(n **Node) string { return (*n).Name }))
 }
 
 // NamespaceLabels returns a namespace's labels, and whether the inventory shows it.
 func (inv *Inventory) NamespaceLabels(name string) (map[string]string, bool) {
-	namespace, ok := find(inv.Namespaces, name, func(n v1alpha1.InventoryLabels) string { return n.Name })
-	return Labels(namespace.Labels).Map(), ok
+	namespace := lookup(inv.Namespaces, name, func(n *v1alpha1.InventoryLabels) string { return n.Name })
+	return Labels(valueOf(namespace).Labels).Map(), namespace != nil
 }
 
 // PriorityClassLabels returns a PriorityClass's labels, and whether the inventory shows it.
 func (inv *Inventory) PriorityClassLabels(name string) (map[string]string, bool) {
-	class, ok := find(inv.PriorityClasses, name, func(c v1alpha1.InventoryPriorityClass) string { return c.Name })
-	return Labels(class.Labels).Map(), ok
+	class := lookup(inv.PriorityClasses, name, func(c *v1alpha1.InventoryPriorityClass) string { return c.Name })
+	return Labels(valueOf(class).Labels).Map(), class != nil
 }
 
 // HasServiceAccount reports whether the inventory shows a ServiceAccount.
@@ -102,15 +86,6 @@ func (inv *Inventory) PodsIn(namespace string) []*Pod {
 		end++
 	}
 	return inv.Pods[first:end]
-}
-
-// PodLabels returns the labels of each group of unfinished pods in a namespace.
-func (inv *Inventory) PodLabels(namespace string) []map[string]string {
-	var sets []map[string]string
-	for _, pod := range inv.PodsIn(namespace) {
-		sets = append(sets, Labels(pod.Labels).Map())
-	}
-	return sets
 }
 
 // Free returns what the node's pods leave of its CPU and memory, not counting

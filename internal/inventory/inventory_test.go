@@ -132,7 +132,7 @@ func TestAPodThatLostItsContainersOrItsNodeIsPointedOut(t *testing.T) {
 
 func carrier(exports string) string {
 	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {%s: \"true\"}}, data: {cluster.yaml: %q}}\n",
-		CarrierAnnotation, exports)
+		"krm-harness.dev/inventory", exports)
 }
 
 func gzippedCarrier(t *testing.T, content string) string {
@@ -178,7 +178,7 @@ func TestASelectorKeepsOnlyATraceOfOtherNodesPods(t *testing.T) {
 	if inv.Selector != "pool=general" || len(inv.Nodes) != 1 || strings.Contains(text, "worker-2") {
 		t.Errorf("want worker-1 alone, and the selector recorded:\n%s", text)
 	}
-	if diff := cmp.Diff([]map[string]string{{"krm-harness.dev/qualification-run": "run-1"}}, inv.PodLabels("trial")); diff != "" {
+	if diff := cmp.Diff("krm-harness.dev/qualification-run=run-1", inv.PodsIn("trial")[0].Labels); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

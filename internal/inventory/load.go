@@ -23,22 +23,9 @@ import (
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
-// CarrierAnnotation marks a ConfigMap whose values are exports.
-const CarrierAnnotation = v1alpha1.Group + "/inventory"
-
 // IsItem reports whether an object among manifests is inventory: a Node, an
 // Inventory, or a ConfigMap that carries exports.
-func IsItem(o *manifest.Object) bool {
-	return o.Is("Node") || isStored(o.APIVersion(), o.Kind()) || isCarrier(o)
-}
-
-func isStored(apiVersion, kind string) bool {
-	return kind == v1alpha1.KindInventory && manifest.GroupOf(apiVersion) == v1alpha1.Group
-}
-
-func isCarrier(o *manifest.Object) bool {
-	return o.Is("ConfigMap") && o.Get("metadata", "annotations", CarrierAnnotation).Exists()
-}
+func IsItem(o *manifest.Object) bool { return o.Is("Node") || load.IsCarrier(o) }
 
 // Load reads exports, Inventory objects and carriers from the sources and from
 // items for which IsItem holds. What cannot be read is an error, since no proof
@@ -153,7 +140,7 @@ func (o origin) problem(findings []finding.Finding) error {
 func (b *Builder) read(in input) error {
 	group, kind := manifest.GroupOf(in.APIVersion), KindNamed(in.Kind)
 	switch {
-	case isStored(in.APIVersion, in.Kind):
+	case in.Kind == v1alpha1.KindInventory && group == v1alpha1.Group:
 		return b.readStored(in)
 	case in.Kind == v1alpha1.KindDiscovery && in.APIVersion == v1alpha1.APIVersion:
 		return decodeAnd(in, new(v1alpha1.Discovery), b.AddDiscovery)
@@ -164,13 +151,7 @@ func (b *Builder) read(in input) error {
 	case in.Kind == "Pod":
 		return decodeAnd(in, new(slimPod), func(pod *slimPod) error { return b.addSlimPod(pod, in.origin) })
 	case in.Kind == "Node":
-		return decodeAnd(in, new(slimNode), func(slim *slimNode) error {
-			node := &corev1.Node{}
-			if err := widen(slim, node); err != nil {
-				return err
-			}
-			return b.addClusterNode(node)
-		})
+		return decodeAnd(in, new(slimNode), b.addSlimNode)
 	}
 	o := kind.New()
 	err := in.decode(o)
@@ -193,7 +174,7 @@ func decodeAnd[T any](in input, into T, add func(T) error) error {
 
 func (b *Builder) readCarrier(in input) error {
 	o, err := in.object()
-	if err != nil || !isCarrier(o) {
+	if err != nil || !load.IsCarrier(o) {
 		return err
 	}
 	return decodeAnd(in, new(corev1.ConfigMap), func(carrier *corev1.ConfigMap) error {

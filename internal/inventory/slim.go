@@ -3,6 +3,7 @@ package inventory
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,17 +69,13 @@ type slimCondition struct {
 type slimNode struct {
 	Metadata slimMeta `json:"metadata"`
 	Spec     struct {
-		Unschedulable bool `json:"unschedulable"`
-		Taints        []struct {
-			Key    string `json:"key"`
-			Value  string `json:"value"`
-			Effect string `json:"effect"`
-		} `json:"taints"`
+		Unschedulable bool           `json:"unschedulable"`
+		Taints        []corev1.Taint `json:"taints"`
 	} `json:"spec"`
 	Status struct {
-		Allocatable raw             `json:"allocatable"`
-		Capacity    raw             `json:"capacity"`
-		Conditions  []slimCondition `json:"conditions"`
+		Allocatable raw           `json:"allocatable"`
+		Capacity    raw           `json:"capacity"`
+		Conditions  []typedStatus `json:"conditions"`
 		NodeInfo    struct {
 			KubeletVersion string `json:"kubeletVersion"`
 		} `json:"nodeInfo"`
@@ -87,6 +84,24 @@ type slimNode struct {
 
 func (n *slimNode) Parts() load.Parts {
 	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec, Status: &n.Status}
+}
+
+func (b *Builder) addSlimNode(n *slimNode) error {
+	node := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: n.Spec.Taints}}
+	node.Name, node.Labels, node.DeletionTimestamp = n.Metadata.Name, n.Metadata.Labels, n.Metadata.DeletionTimestamp
+	node.Status.NodeInfo.KubeletVersion = n.Status.NodeInfo.KubeletVersion
+	for _, c := range n.Status.Conditions {
+		node.Status.Conditions = append(node.Status.Conditions,
+			corev1.NodeCondition{Type: corev1.NodeConditionType(c.Type), Status: corev1.ConditionStatus(c.Status)})
+	}
+	amounts := map[string]raw{"allocatable": n.Status.Allocatable}
+	if n.Status.Allocatable.Kind() != '{' {
+		amounts["capacity"] = n.Status.Capacity
+	}
+	if err := widen(amounts, &node.Status); err != nil {
+		return fmt.Errorf("status.%w", err)
+	}
+	return b.addClusterNode(node)
 }
 
 // slimContainer is a container or its status, which differ during an in-place resize.
@@ -215,7 +230,7 @@ var unquotedTrue = regexp.MustCompile(`"status":\s*true`)
 type slimVolumes struct{ mounts }
 
 func (v *slimVolumes) UnmarshalJSON(text []byte) error {
-	if v.emptyDir, v.disk = mentions(text, `"emptyDir":`), mentions(text, diskKeys...); !mentions(text, "VolumeClaim", "ephemeral") {
+	if v.emptyDir, v.disk = mentions(text, `Dir":`), mentions(text, diskKeys...); !mentions(text, "VolumeClaim", "ephemeral") {
 		return nil
 	}
 	var written []struct {

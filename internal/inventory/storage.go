@@ -17,7 +17,7 @@ var StorageKinds = []string{
 }
 
 func lookup[T any](sorted []T, key string, keyOf func(*T) string) *T {
-	if i, ok := slices.BinarySearchFunc(sorted, key, func(item T, key string) int { return cmp.Compare(keyOf(&item), key) }); ok {
+	if i, ok := sort.Find(len(sorted), func(i int) int { return cmp.Compare(key, keyOf(&sorted[i])) }); ok {
 		return &sorted[i]
 	}
 	return nil

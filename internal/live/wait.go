@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -34,40 +35,32 @@ func wait(
 	bounded, cancel := context.WithDeadline(ctx, deadline.Add(lastLook))
 	defer cancel()
 	pauses := backoff.Backoff{Duration: shortestPause, Factor: 1.5, Cap: longestPause, Steps: 100}
-	last := &v1alpha1.Report{}
-	for {
+	last, rest := &v1alpha1.Report{}, time.Duration(0)
+	var result *v1alpha1.Report
+	err := backoff.DelayFunc(func() time.Duration { return rest }).Until(ctx, true, true, func(context.Context) (bool, error) {
 		started := time.Now()
 		seen, err := once(bounded)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil && bounded.Err() == nil && !Transient(err):
-			return nil, err
+		switch rest = pauses.Step(); {
+		case ctx.Err() != nil, err != nil && bounded.Err() == nil && !Transient(err):
+			return false, cmp.Or(ctx.Err(), err)
 		case err != nil:
 			waiting(check.NewReport([]finding.Finding{finding.Progressing.At(finding.Place{}, err.Error(), "")}, nil))
-		case seen.report.OK:
-			return seen.report, nil
-		case !patient.lasts(seen):
-			return seen.report, nil
+		case seen.report.OK || !patient.lasts(seen):
+			result = seen.report
+			return true, nil
 		default:
-			last = seen.report
+			// On a large cluster, spend at least as long resting as reading.
+			if last = seen.report; !seen.partial {
+				rest = max(rest, time.Since(started))
+			}
 			waiting(last)
 		}
-		left := time.Until(deadline)
-		if left <= 0 {
-			return timedOut(last, limit, err), nil
+		if rest = min(rest, time.Until(deadline)); rest <= 0 {
+			result = timedOut(last, limit, err)
 		}
-		// On a large cluster, spend at least as long resting as reading.
-		rest := pauses.Step()
-		if err == nil && !seen.partial {
-			rest = max(rest, time.Since(started))
-		}
-		select {
-		case <-time.After(min(rest, left)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+		return result != nil, nil
+	})
+	return result, err
 }
 
 // timedOut fails the last report that there was, and says so if the cluster could not be read after it.

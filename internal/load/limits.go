@@ -27,7 +27,8 @@ const (
 // inventoryAnnotation marks a ConfigMap whose values are exports.
 const inventoryAnnotation = v1alpha1.Group + "/inventory"
 
-func isCarrier(o *manifest.Object) bool {
+// IsCarrier reports whether an object is an Inventory, or a ConfigMap whose values are exports.
+func IsCarrier(o *manifest.Object) bool {
 	return o.Kind() == v1alpha1.KindInventory && o.Group() == v1alpha1.Group ||
 		o.Is("ConfigMap") && o.Get("metadata", "annotations", inventoryAnnotation).Node() != nil
 }

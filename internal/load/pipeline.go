@@ -33,29 +33,17 @@ type entry struct {
 	problem *problem
 }
 
-// batch is a run of entries. It owns their JSON text.
+// batch is a run of entries.
 type batch struct {
 	entries []entry
-	text    []byte
 	weight  int
-}
-
-func (b *batch) add(e entry, weight int) {
-	if start := len(b.text); e.raw.text != nil {
-		if b.text == nil {
-			b.text = make([]byte, 0, 2*batchBytes) // growing by steps would leave several times as much behind
-		}
-		b.text = append(b.text, e.raw.text...)
-		e.raw.text = b.text[start:]
-	}
-	b.entries, b.weight = append(b.entries, e), b.weight+weight
 }
 
 // run feeds use with what read has the reader find.
 func run(ctx context.Context, r *reader, read func(), use func(*Raw) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	found := make(chan *batch, 4)
+	found := make(chan batch, 4)
 	r.ctx, r.found = ctx, found
 	// Nothing waits for this goroutine, which may be stuck in a read of a pipe.
 	go func() {
@@ -83,7 +71,7 @@ type collector struct {
 }
 
 // takeAll reports whether to read on.
-func (c *collector) takeAll(b *batch) bool {
+func (c *collector) takeAll(b batch) bool {
 	for i := range b.entries {
 		readOn, err := c.take(&b.entries[i])
 		if err != nil {

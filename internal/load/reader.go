@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"strings"
 
@@ -22,8 +23,8 @@ type reader struct {
 	purpose       purpose
 	readsKptfiles bool
 	options       Options
-	found         chan<- *batch
-	batch         *batch
+	found         chan<- batch
+	batch         batch
 
 	file fileState
 	// window and decoder are kept from file to file only to be reused.
@@ -59,21 +60,19 @@ type fileState struct {
 }
 
 func (r *reader) add(e entry, weight int) {
-	if r.batch == nil {
-		r.batch = new(batch)
-	}
-	if r.batch.add(e, weight); r.batch.weight >= batchBytes {
+	e.raw.text = bytes.Clone(e.raw.text) // the window moves on
+	if r.batch.entries, r.batch.weight = append(r.batch.entries, e), r.batch.weight+weight; r.batch.weight >= batchBytes {
 		r.flush()
 	}
 }
 
 func (r *reader) flush() {
-	if r.batch != nil {
+	if r.batch.entries != nil {
 		select {
 		case r.found <- r.batch:
 		case <-r.ctx.Done():
 		}
-		r.batch = nil
+		r.batch = batch{}
 	}
 }
 

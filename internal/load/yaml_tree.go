@@ -46,7 +46,7 @@ func (t *tree) value(node *yaml.Node, parent *list, size int) {
 	}
 	raw := Raw{Line: node.Line, node: t.expanded(node), original: node}
 	if t.oversized > 0 && node.Line >= t.oversized {
-		if !isCarrier(objectOf(raw.node)) {
+		if !IsCarrier(objectOf(raw.node)) {
 			t.failHere(tooLarge(node.Line))
 			return
 		}

@@ -37,11 +37,7 @@ func (s *State) addPod(o *manifest.Object) {
 	if s.Unread.PodStatuses {
 		keepOnly(o.Get("status"))
 	}
-	if len(pod.OwnerReferences) == 0 {
-		return
-	}
-	trimTyped(&pod.Pod)
-	if s.Unread.PodSpecs {
+	if s.Unread.PodSpecs && len(pod.OwnerReferences) > 0 {
 		trimSpec(o, &pod.Spec)
 	}
 }
@@ -57,27 +53,6 @@ func trimSpec(o *manifest.Object, spec *corev1.PodSpec) {
 	for _, container := range manifest.Containers(o.Get()) {
 		keepOnly(container, "name", "image")
 	}
-}
-
-// trimTyped drops what is only ever compared, which is done on the nodes.
-func trimTyped(pod *corev1.Pod) {
-	spec := &pod.Spec
-	spec.Tolerations, spec.TopologySpreadConstraints = nil, nil
-	spec.Volumes = only(spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.Image != nil
-	})
-	for i := range spec.Containers {
-		c := &spec.Containers[i]
-		c.VolumeMounts, c.Ports, c.LivenessProbe, c.ReadinessProbe, c.StartupProbe = nil, nil, nil, nil, nil
-	}
-	pod.Status.Conditions = only(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady || c.Status != corev1.ConditionTrue
-	})
-}
-
-// only returns the items to keep, in a slice that holds on to no others.
-func only[T any](items []T, keep func(T) bool) []T {
-	return append([]T(nil), slices.DeleteFunc(items, func(item T) bool { return !keep(item) })...)
 }
 
 func keepOnly(mapping *manifest.Field, keys ...string) {

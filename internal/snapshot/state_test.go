@@ -74,7 +74,7 @@ status: {phase: Failed}
 `})
 	o := state.Find(Pod, "n", "p")
 	typed := state.TypedPod(o)
-	if typed.Status.Phase != "Failed" || typed.Spec.Containers[0].Args[0] != "a" || typed.Spec.Volumes[0].Name != "b" {
+	if typed.Status.Phase != "Failed" || typed.Spec.Containers[0].Args[0] != "a" || typed.Spec.Volumes[1].Name != "b" {
 		t.Errorf("the typed pod is %+v", typed.Pod)
 	}
 	const want = `{"containers":[{"image":"i","name":"c"}]}`

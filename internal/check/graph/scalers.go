@@ -1,10 +1,10 @@
 package graph
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // Scaler is what an autoscaler allows its workload.
@@ -33,23 +33,18 @@ func (s Scalers) Of(o *manifest.Object) (Scaler, bool) {
 // Add enters an object if it is an autoscaler. The first stays, except that a
 // custom one outranks the HorizontalPodAutoscaler which it made.
 func (s Scalers) Add(o *manifest.Object) {
-	target, scaler := o.Get("spec", "scaleTargetRef"), Scaler{Rest: -1}
-	if paths := o.Info().Scales; paths != nil {
-		number := func(path string, unset int32) int32 { return Number(o.Get().Lookup(path), unset) }
-		target, scaler.Wakes = o.Get().Lookup(paths.Target), true
-		scaler.Least, scaler.Most = number(paths.Min, paths.DefaultMin), number(paths.Max, paths.DefaultMax)
-		// KEDA has two ways to hold a workload outside its range.
-		scaler.Rest = number("spec.idleReplicaCount", -1)
+	for _, a := range workload.Autoscalers([]*manifest.Object{o}) {
+		// KEDA may also hold an idle workload outside its range.
+		scaler := Scaler{int32(a.Min), int32(a.Max), !o.Info().Builtin, Number(o.Get("spec", "idleReplicaCount"), -1)}
 		if paused, err := strconv.ParseInt(o.Annotation("autoscaling.keda.sh/paused-replicas"), 10, 32); err == nil {
 			scaler.Rest = int32(paused)
+		} else if !scaler.Wakes {
+			scaler.Least = Number(a.MinField, 1)
 		}
-	} else if o.Is("HorizontalPodAutoscaler") {
-		scaler.Least, scaler.Most = Number(o.Get("spec", "minReplicas"), 1), Number(o.Get("spec", "maxReplicas"), 0)
-	} else {
-		return
-	}
-	key := [3]string{o.Namespace(), cmp.Or(target.Get("kind").String(), "Deployment"), target.Get("name").String()}
-	if earlier, taken := s[key]; !taken || scaler.Wakes && !earlier.Wakes {
-		s[key] = scaler
+		kind, name := a.Target()
+		key := [3]string{o.Namespace(), kind, name}
+		if earlier, taken := s[key]; !taken || scaler.Wakes && !earlier.Wakes {
+			s[key] = scaler
+		}
 	}
 }
