@@ -3,8 +3,10 @@ package run
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,16 +52,41 @@ func distinct(containers []watch.Container) (kept []watch.Container) {
 func (t *trial) crashFindings(
 	ctx context.Context, rule *finding.Rule, crashed []watch.Container, what func(watch.Container) string,
 ) (findings []finding.Finding) {
-	if len(crashed) > 0 {
-		t.learnSecrets(ctx)
+	if len(crashed) == 0 {
+		return nil
 	}
+	t.learnSecrets(ctx)
+	kills := t.probeKills(ctx)
 	for _, c := range distinct(crashed) {
 		ref := t.refOf(c.Workload)
 		f := rule.At(finding.Place{Resource: ref}, fmt.Sprintf("container %s of pod %s %s: %s", c.Name, c.Pod, what(c), c.Failure), fixFor(c))
 		f.Workload, f.Log, f.Outlook = ref.String(), t.logOf(c), ""
+		if kill, killed := kills[[2]string{c.Pod, c.Name}]; killed {
+			f.Message += ", after its " + kill.probe + " probe failed"
+			f.Fix = "mend the probe, or what keeps the container from answering it: the report's events have the answer"
+		}
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// probeKill is the kubelet's decision to restart a container, which only an event tells.
+type probeKill struct {
+	probe string
+	at    time.Time
+}
+
+var killedByProbe = regexp.MustCompile(`^Container (\S+) failed (liveness|startup) probe`)
+
+// probeKills returns the last of each container, by its pod's name and its own.
+func (t *trial) probeKills(ctx context.Context) map[[2]string]probeKill {
+	kills := map[[2]string]probeKill{}
+	for _, event := range t.eventsOfPush(ctx, "reason=Killing") {
+		if m := killedByProbe.FindStringSubmatch(event.Message); m != nil {
+			kills[[2]string{event.Resource.Name, m[1]}] = probeKill{m[2], event.Last}
+		}
+	}
+	return kills
 }
 
 func fixFor(c watch.Container) string {

@@ -93,7 +93,7 @@ func (t *trial) render(ctx context.Context, inv *inventory.Inventory) (*fn.Rende
 	options.Config = fn.Source{Path: ConfigFile, Reader: bytes.NewReader(first.Config)}
 	// init has written these lists with its own entries added.
 	options.Set = slices.DeleteFunc(options.Set, func(assignment string) bool {
-		return slices.ContainsFunc([]string{"spec.omit", "spec.keep", "spec.nodes.tolerate"}, func(list string) bool {
+		return slices.ContainsFunc([]string{"spec.omit", "spec.keep", "spec.replicas", "spec.nodes.tolerate"}, func(list string) bool {
 			return strings.HasPrefix(assignment, list)
 		})
 	})

@@ -81,13 +81,11 @@ func (t *trial) stayCalm(ctx context.Context, crashes int) (bool, error) {
 	if disturbed || err != nil {
 		return false, err
 	}
-	// A container that its probe has had killed still runs for its grace period, and only an event tells.
-	killing := t.eventsOfPush(ctx, "reason=Killing")
+	// A container that its probe has had killed still runs for its grace period.
+	kills := t.probeKills(ctx)
 	dying := t.pods.Containers(func(c watch.Container) bool {
-		return c.Serves() && slices.ContainsFunc(killing, func(e v1alpha1.RunEvent) bool {
-			return e.Resource.Name == c.Pod && slices.Contains(strings.Fields(e.Message), c.Name) &&
-				t.conn.Now().Sub(e.Last) < time.Since(c.Started())-2*time.Second
-		})
+		kill, killed := kills[[2]string{c.Pod, c.Name}]
+		return killed && c.Serves() && t.conn.Now().Sub(kill.at) < time.Since(c.Started())-2*time.Second
 	})
 	if len(dying) == 0 {
 		return true, nil

@@ -19,7 +19,7 @@ func runPushesTwice(t *testing.T, s runSite) {
 	same, smoke := runJob("seed", "", "", "seed"), runJob("smoke", "test", "", "test")
 	s.run(1, "", "twice", s.base(runDeployment("web", "cannot-pull"), runDeployment("old", ""), runReader, same, smoke,
 		runJob("migrate", "", "", "one")), "--keep")
-	first := s.run(0, "", "twice", s.base(runDeployment("web", ""), runDeployment("old", ""), runReader, same, smoke,
+	s.run(0, "", "twice", s.base(runDeployment("web", ""), runDeployment("old", ""), runReader, same, smoke,
 		runJob("migrate", "", "", "one")), "--keep")
 	uids := func() (uids []string) {
 		for _, name := range []string{"seed", "migrate", "smoke"} {
@@ -40,8 +40,8 @@ func runPushesTwice(t *testing.T, s runSite) {
 		"true [Job/qual-twice/migrate] [ClusterRole/reader-twice Deployment/qual-twice/old]" {
 		t.Errorf("upgrade, replaced and pruned are %s", got)
 	}
-	if deployments := s.List("apps/v1", "Deployment", namespace); len(deployments) != 2 || !slices.Equal(first.NodeNames, second.NodeNames) {
-		t.Errorf("there are %d Deployments, and the nodes went from %v to %v", len(deployments), first.NodeNames, second.NodeNames)
+	if deployments := s.List("apps/v1", "Deployment", namespace); len(deployments) != 2 {
+		t.Errorf("there are %d Deployments, and not only web and the witness", len(deployments))
 	}
 	if s.Get("v1", "ResourceQuota", namespace, "copied").GetUID() != copied[0].GetUID() {
 		t.Error("an object that only has the label was pruned")

@@ -27,6 +27,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -46,7 +47,7 @@ type runSite struct {
 	t        *testing.T
 	registry string
 	pushed   *sync.Map
-	running  *sync.WaitGroup
+	running  *errgroup.Group
 }
 
 // newRunSite starts a cluster whose pods meet the fate that their annotation names. Other pods that can finish, do.
@@ -55,8 +56,10 @@ func newRunSite(t *testing.T) runSite {
 	t.Cleanup(server.Close)
 	s := runSite{
 		Cluster: harness.Start(t, harness.Storage(), harness.Controllers("namespace")),
-		t:       t, registry: server.Listener.Addr().String(), pushed: &sync.Map{}, running: &sync.WaitGroup{},
+		t:       t, registry: server.Listener.Addr().String(), pushed: &sync.Map{}, running: &errgroup.Group{},
 	}
+	// With many more at once, a small machine keeps a namespace from going for minutes.
+	s.running.SetLimit(12)
 	fates := map[string]harness.Fate{"fails": harness.Fails, "hangs": harness.Runs, "never-ready": harness.NeverReady,
 		"cannot-pull": harness.CannotPull}
 	s.Kubelet.Decide(func(pod *corev1.Pod) harness.Fate {
@@ -72,14 +75,18 @@ func newRunSite(t *testing.T) runSite {
 
 // sub starts a subtest beside the others, with run ids of its own. They mostly wait, so they are not held to -parallel.
 func (s runSite) sub(name string, test func(*testing.T, runSite)) {
-	s.running.Go(func() {
+	s.running.Go(func() error {
 		s.t.Run(name, func(t *testing.T) {
 			view := s
 			view.Cluster, view.t = s.For(t), t
 			test(t, view)
 		})
+		return nil
 	})
 }
+
+// wait returns once every subtest has ended.
+func (s runSite) wait() { _ = s.running.Wait() }
 
 // push puts a multi-platform index into the registry, once, and returns its reference and digest.
 func (s runSite) push(repository, tag string) (ref, digest string) {

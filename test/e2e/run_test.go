@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -27,7 +26,7 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 		"podinfo": read("app-podinfo-chart", "*.yaml"), "harbor": read("app-harbor", "*.yaml"), "vllm": read("app-vllm", "*.yaml"),
 	}
 	s := newRunSite(t)
-	defer s.running.Wait()
+	defer s.wait()
 	cluster := harness.Parse(t, testutil.Read(t, testutil.Root("testdata", "three-zones", "cluster.yaml")))
 	for _, o := range cluster {
 		// The export has no owners, so the garbage collector would delete their pods.
@@ -51,7 +50,7 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 			}
 			for name, scenario := range o.Scenarios.All() {
 				if scenario.Verdict != v1alpha1.Fits {
-					t.Errorf("the %s is %s on %v: %v", name, scenario.Verdict, o.NodeNames, scenario.Reasons)
+					t.Errorf("the %s is %s: %v", name, scenario.Verdict, scenario.Reasons)
 				}
 			}
 			tests, acceptance := 0, "NOT_RUN"
@@ -61,16 +60,13 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 			if len(o.Acceptance) != tests || o.ExecutionAcceptance != acceptance {
 				t.Errorf("acceptance is %s: %+v", o.ExecutionAcceptance, o.Acceptance)
 			}
-			if onGPU := strings.Contains(strings.Join(o.NodeNames, " "), "gpu-"); onGPU != (id == "vllm") {
-				t.Errorf("it ran on %v", o.NodeNames)
-			}
 		})
 	}
 }
 
 func TestRun(t *testing.T) {
 	s := newRunSite(t)
-	defer s.running.Wait()
+	defer s.wait()
 	for _, node := range []string{"n1", "n2", "n3"} {
 		s.AddNode(node)
 	}

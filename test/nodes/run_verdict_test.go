@@ -18,7 +18,7 @@ func TestRunJudgesEachBase(t *testing.T) {
 			s.try(1, id, base("crashes-after-two-seconds.yaml")).says(fatalLine, "exit code 3")
 		},
 		"liveness": func(s *site, id string) {
-			s.try(1, id, base("fails-its-liveness-probe.yaml")).says("Liveness probe failed")
+			s.try(1, id, base("fails-its-liveness-probe.yaml")).says("after its liveness probe failed", "statuscode: 404")
 		},
 		"waits":    func(s *site, id string) { s.try(0, id, base("waits-for-its-database.yaml")) },
 		"retry":    func(s *site, id string) { s.try(0, id, base("job-needs-a-retry.yaml")) },
@@ -62,6 +62,11 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 		},
 		"in-the-soak": func(s *site, id string) {
 			s.try(1, id, s.write(webServer("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")
+		},
+		"deaf": func(s *site, id string) {
+			// It ignores the signal that its probe has the kubelet send, and stays ready for longer than it takes to settle.
+			s.try(1, id, s.write(strings.Replace(webServer("web", listens+"sleep 9999 & wait", "terminationGracePeriodSeconds: 15,"),
+				"command:", "livenessProbe: {tcpSocket: {port: 9}, periodSeconds: 1}, command:", 1)), "--settle=2s").says("liveness probe")
 		},
 		"init": func(s *site, id string) {
 			s.try(1, id, s.write(webServer("web", serves, "initContainers: ["+shellContainer("prepare", shouts("no-schema")+"exit 2", "")+"],"))).
