@@ -88,7 +88,7 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	return baseline.Compare(was, report), nil
+	return baseline.Compare(was, report, baseline.Shortages(inv, before.objects, after.objects, options.Namespace)), nil
 }
 
 // remembering asks the server once about a write that both sides of a change have.
@@ -119,7 +119,7 @@ func (o ProveOptions) judge(inv *inventory.Inventory, s side, prover prover) *v1
 		var notes []finding.Finding
 		proof, notes = prover(inv, s.objects, prove.Options{Namespace: o.Namespace, Scenarios: o.Scenarios})
 		findings = append(findings, prove.AcceptRisk(proof, notes, o.MaxRisk, finding.RiskTooHigh.Severity)...)
-		s.attribute(proof, findings)
+		findings = s.attribute(proof, findings)
 	}
 	report := finding.NewReport(finding.Overrides(o.Rules).Apply(findings))
 	report.Proof, report.OK = proof, report.OK && prove.Passes(proof)

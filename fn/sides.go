@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -36,7 +37,7 @@ func (o ProveOptions) readSides(ctx context.Context) (before, after side, err er
 	after.objects, after.findings, err = loadManifests(ctx, loadSources(o.Manifests), loadSources(o.Inventory))
 	reading.Wait()
 	// A build that failed leaves an empty pipe, which would fit anywhere.
-	if err == nil && len(after.objects) == 0 && len(o.Manifests) > 0 && !finding.Has(after.findings, v1alpha1.SeverityUnknown) {
+	if err == nil && len(after.objects) == 0 && len(o.Manifests) > 0 && !slices.ContainsFunc(after.findings, isOfApplication) {
 		err = fmt.Errorf("%s: holds no object to prove: name the manifests, and see that what made them succeeded", o.Manifests[0].Path)
 	}
 	if baselineErr != nil {
@@ -48,9 +49,11 @@ func (o ProveOptions) readSides(ctx context.Context) (before, after side, err er
 	return before, after, err
 }
 
+func isOfApplication(f finding.Finding) bool { return f.Application != "" }
+
 // attribute names each finding's application, and leaves unknown in each scenario those applications that could not be built.
-func (s side) attribute(proof *v1alpha1.Proof, findings []finding.Finding) {
-	applications := map[string]string{}
+func (s side) attribute(proof *v1alpha1.Proof, findings []finding.Finding) []finding.Finding {
+	unbuilt, applications := false, map[string]string{}
 	for _, o := range s.objects {
 		if o.Application != "" {
 			applications[o.String()] = o.Application
@@ -63,6 +66,7 @@ func (s side) attribute(proof *v1alpha1.Proof, findings []finding.Finding) {
 		if f.Rule != finding.ApplicationUnknown.ID {
 			continue
 		}
+		unbuilt = true
 		for _, scenario := range proof.Scenarios.All() {
 			if scenario.Workloads == nil {
 				scenario.Workloads = map[string]v1alpha1.Fit{}
@@ -75,4 +79,6 @@ func (s side) attribute(proof *v1alpha1.Proof, findings []finding.Finding) {
 			}
 		}
 	}
+	// The pods may all be in the applications that were not built.
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return unbuilt && f.Rule == finding.NothingToProve.ID })
 }

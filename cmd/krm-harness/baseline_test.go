@@ -35,6 +35,9 @@ metadata: {name: far, namespace: argocd}
 spec: {source: {repoURL: "https://git.example/other.git", path: app}, destination: {namespace: far}}
 `
 	old, small := onFirstNode("old", "9"), onFirstNode("web", "1")+onFirstNode("api", "2")
+	short := func(cpu string) string {
+		return onFirstNode("a", "2") + onFirstNode("b", "2") + onFirstNode("web", cpu)
+	}
 	for _, c := range []struct {
 		name, before, after string
 		code                int
@@ -44,6 +47,9 @@ spec: {source: {repoURL: "https://git.example/other.git", path: app}, destinatio
 		{"an old fault hides no new one", old + small, old + small + onFirstNode("new", "5"), 1, []string{"Deployment/shop/new"}},
 		{"a workload that is squeezed out counts", old + small, old + onFirstNode("web", "3") + onFirstNode("api", "2"), 1,
 			[]string{"Deployment/shop/api", "Deployment/shop/web"}},
+		{"an old shortage hides no workload that outgrows the nodes", short("100m"), short("64"), 1, []string{"Deployment/shop/web"}},
+		{"nor one that deepens it", short("100m"), short("1"), 1, []string{"Deployment/shop/web"}},
+		{"and lets one ask for less", short("100m"), short("50m"), 0, nil},
 		{"a broken baseline excuses nothing", old + "\t: [", old + small, 1, []string{"Deployment/shop/old"}},
 		{"a broken baseline does not stop its mend", "\t: [", small, 0, nil},
 		{"an application that cannot be built is worse once", small, small + unfollowed, 3, []string{"Application/argocd/far"}},

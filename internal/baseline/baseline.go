@@ -15,7 +15,7 @@ type subject struct{ scenario, workload string }
 
 // Compare returns after with what changed, and with its old findings marked. It is OK unless something got worse. Both
 // reports must be of one inventory, so that a workload which the change squeezes out gets worse like any other.
-func Compare(before, after *v1alpha1.Report) *v1alpha1.Report {
+func Compare(before, after *v1alpha1.Report, deepens Deepens) *v1alpha1.Report {
 	was, compared := verdicts(before), &v1alpha1.Comparison{Worse: []v1alpha1.Change{}, Better: []v1alpha1.Change{}, Same: []v1alpha1.Change{}}
 	// A scenario that could not be proved at all excuses nothing.
 	maps.DeleteFunc(was, func(s subject, _ v1alpha1.Fit) bool { return s.workload == "" })
@@ -25,7 +25,7 @@ func Compare(before, after *v1alpha1.Report) *v1alpha1.Report {
 	}) {
 		change := v1alpha1.Change{Workload: s.workload, Scenario: s.scenario, Before: was[s], After: now[s]}
 		switch old := cmp.Or(change.Before, v1alpha1.Fits); {
-		case old.Worse(change.After) != old:
+		case old.Worse(change.After) != old, old == change.After && old != v1alpha1.Fits && deepens(s.scenario, s.workload, old):
 			compared.Worse, worse[s] = append(compared.Worse, change), true
 		// To become unknown is no gain.
 		case old != change.After && change.After != v1alpha1.FitUnknown:

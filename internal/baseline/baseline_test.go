@@ -18,6 +18,8 @@ const (
 	bad     = v1alpha1.DoesNotFit
 )
 
+func never(string, string, v1alpha1.Fit) bool { return false }
+
 func reportOf(workloads fits) *v1alpha1.Report {
 	rules := map[v1alpha1.Fit]*finding.Rule{risky: finding.AtRisk, unknown: finding.ProofUnknown, bad: finding.DoesNotFit}
 	install := v1alpha1.Scenario{Verdict: good, Workloads: workloads}
@@ -58,7 +60,7 @@ func TestOnlyWhatGotWorseCounts(t *testing.T) {
 		{"a mend is better", fits{"a": bad, "b": bad}, fits{"a": good, "b": risky}, outcome{Better: "ab"}},
 		{"unknown is no mend", fits{"a": bad}, fits{"a": unknown}, outcome{Same: "a"}},
 	} {
-		r := Compare(reportOf(c.before), reportOf(c.after))
+		r := Compare(reportOf(c.before), reportOf(c.after), never)
 		if diff := cmp.Diff(c.want,
 			outcome{r.ExitCode(), names(r.Baseline.Worse), names(r.Baseline.Better), names(r.Baseline.Same)}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.name, diff)
@@ -69,7 +71,7 @@ func TestOnlyWhatGotWorseCounts(t *testing.T) {
 func TestWhatCouldNotBeProvedNeverPasses(t *testing.T) {
 	unproved := finding.NewReport([]v1alpha1.Finding{finding.InventoryNoNodes.At(finding.Place{}, "no node", "")})
 	unproved.Proof = &v1alpha1.Proof{Scenarios: v1alpha1.Scenarios{Install: v1alpha1.Scenario{Verdict: unknown}}}
-	if r := Compare(unproved, unproved); r.OK {
+	if r := Compare(unproved, unproved, never); r.OK {
 		t.Errorf("passed: %+v", r.Baseline)
 	}
 }

@@ -23,5 +23,11 @@ func (b *Builder) Follow(ctx context.Context, sources []load.Source, skip ...loa
 		}
 		findings = append(findings, application.Findings...)
 	}
+	if len(objects) == 0 && len(applications) > 1 {
+		empty := finding.NothingToProve.At(finding.Place{Resource: applications[1].Ref}, "neither it nor another application deploys anything",
+			"")
+		empty.Application = applications[1].Ref.String()
+		findings = append(findings, empty)
+	}
 	return objects, findings, err
 }

@@ -4,22 +4,31 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // workloads counts each workload once, in however many scenarios it changed.
-func workloads(changes []v1alpha1.Change) int {
+func workloads(changes []v1alpha1.Change, what string) string {
+	if len(changes) == 0 {
+		return ""
+	}
 	names := map[string]bool{}
 	for _, change := range changes {
 		names[change.Workload] = true
 	}
-	return len(names)
+	return fmt.Sprint(len(names), " ", what)
+}
+
+// splitSame tells the old faults from what is unknown on both sides, where a change can hide.
+func splitSame(b *v1alpha1.Comparison) (failing, unproved []v1alpha1.Change) {
+	return split(b.Same, func(c v1alpha1.Change) bool { return c.After == v1alpha1.FitUnknown })
 }
 
 func changeCells(c v1alpha1.Change) (workload, before string) {
-	return cmp.Or(c.Workload, "all workloads"), cmp.Or(string(c.Before), "new")
+	return cmp.Or(c.Workload, "all workloads"), cmp.Or(string(c.Before), "none")
 }
 
 func changesSection(title string, changes []v1alpha1.Change) section {
@@ -41,7 +50,15 @@ func writeComparisonText(out *bytes.Buffer, b *v1alpha1.Comparison, o Options) {
 	}
 	write("worse", b.Worse)
 	write("better", b.Better)
+	failing, unproved := splitSame(b)
 	if o.Explain {
-		write("same", b.Same)
+		write("same", failing)
+	}
+	var names []string
+	for _, c := range unproved {
+		names = append(names, c.Workload)
+	}
+	if names != nil {
+		fmt.Fprintf(out, "still not proved: %s; --explain says why\n", text.Printable(text.List(slices.Compact(names))))
 	}
 }

@@ -96,9 +96,9 @@ func joinSet(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
 }
 
-// split returns the findings of which is says false, and those of which it says true.
-func split(findings []v1alpha1.Finding, is func(v1alpha1.Finding) bool) (others, those []v1alpha1.Finding) {
-	for _, f := range findings {
+// split returns the elements of which is says false, and those of which it says true.
+func split[T any](all []T, is func(T) bool) (others, those []T) {
+	for _, f := range all {
 		if is(f) {
 			those = append(those, f)
 		} else {

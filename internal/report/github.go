@@ -17,13 +17,13 @@ var (
 )
 
 // writeAnnotations makes GitHub Actions show each problem at its line. Notes, and what the baseline has too, get none.
-func writeAnnotations(out *bytes.Buffer, findings []v1alpha1.Finding) {
-	for _, f := range findings {
+func writeAnnotations(out *bytes.Buffer, r *v1alpha1.Report) {
+	for _, f := range r.Findings {
 		if f.Preexisting || f.Severity == v1alpha1.SeverityInfo {
 			continue
 		}
 		level, place := "warning", ""
-		if f.Severity == v1alpha1.SeverityError {
+		if f.Severity != v1alpha1.SeverityWarning || f.Scenario != "" && !r.OK {
 			level = "error"
 		}
 		if f.File != "" {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -44,8 +45,9 @@ func worst(r *v1alpha1.Report) (verdict v1alpha1.Fit) {
 // subtitle follows the outcome: what a change did, the forecast of what is at risk, or else a count of the findings.
 func subtitle(r *v1alpha1.Report) string {
 	if b := r.Baseline; b != nil {
-		return fmt.Sprintf(" (%d got worse, %d got better, %d did not fit before either)", workloads(b.Worse), workloads(b.Better),
-			workloads(b.Same))
+		failing, unproved := splitSame(b)
+		return " (" + joinSet(", ", cmp.Or(workloads(b.Worse, "got worse"), "nothing got worse"), workloads(b.Better, "got better"),
+			workloads(failing, "did not fit before either"), workloads(unproved, "still not proved")) + ")"
 	}
 	var forecasts []string
 	if word, _ := outcome(r); word == string(v1alpha1.AtRisk) {

@@ -81,7 +81,11 @@ func (s section) writeMarkdown(out *bytes.Buffer, end int) {
 
 // markdown writes a card. Each listing follows a paragraph, since an indent below a list would join that list.
 func (c cause) markdown() string {
-	card := fmt.Sprintf("\n#### %s\n\n%s: %s\n", escapeMarkdown(cmp.Or(c.Subject, c.Rule)),
+	heading := cmp.Or(c.Subject, c.Rule)
+	if len(c.Places) > 1 {
+		heading = c.Rule + ", " + c.Subject
+	}
+	card := fmt.Sprintf("\n#### %s\n\n%s: %s\n", escapeMarkdown(heading),
 		joinSet(", ", "**"+string(c.Severity)+"** "+escapeMarkdown(c.Rule),
 			escapeMarkdown(strings.Join(c.Scenarios, " and "))), escapeMarkdown(c.Message))
 	card += indented(c.Log)

@@ -106,7 +106,9 @@ func pageOf(r *v1alpha1.Report, o Options) *page {
 	problems, notes := splitNotes(findings)
 	p.add(cards("Findings", problems, r.Proof))
 	if r.Baseline != nil {
-		p.add(folded(changesSection("Did not fit before either", r.Baseline.Same)), folded(cards("Findings of the baseline too", old, r.Proof)))
+		failing, unproved := splitSame(r.Baseline)
+		p.add(folded(changesSection("Still not proved", unproved)), folded(changesSection("Did not fit before either", failing)),
+			folded(cards("Findings of the baseline too", old, r.Proof)))
 	}
 	p.add(folded(cards("Notes", notes, nil)))
 	if r.Proof != nil {

@@ -31,7 +31,7 @@ func Write(w io.Writer, format string, r *v1alpha1.Report, options Options) erro
 			writeText(out, r, options)
 			return nil
 		case "github":
-			writeAnnotations(out, r.Findings)
+			writeAnnotations(out, r)
 			writeText(out, r, options)
 			return nil
 		case "json":

@@ -22,7 +22,7 @@ func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) error {
 			writeRunText(out, r)
 			return nil
 		case "github":
-			writeAnnotations(out, r.Findings)
+			writeAnnotations(out, &r.Report)
 			writeRunText(out, r)
 			return nil
 		case "json":
