@@ -20,6 +20,12 @@ var (
 	APIServerUnknown = renderError("api-server-unknown",
 		"spec.network.apiServer is true, and the API server's addresses are not known.",
 		giveAPIAddresses)
+	PeerUnknown = renderWarning("peer-unknown",
+		"A rule of spec.network names a namespace that does not exist, and so allows nothing.",
+		"correct the name")
+	BorrowPartial = renderWarning("borrow-partial",
+		"A workload behind a borrowed Service stays in the run, because another Service selects it too.",
+		"borrow that Service too, or name it in spec.omit")
 	BorrowUnresolved = defineFixed(AreaRender, "borrow-unresolved",
 		"The pods and ports of a borrowed Service are not known.",
 		"correct the entry, or add a copy of the Service to the base")

@@ -74,11 +74,11 @@ func (f *Field) SetNode(value *yaml.Node) {
 // Append returns a new last element of a list, which exists once it is written.
 func (f *Field) Append() *Field { return f.Index(-1) }
 
-// Prepend makes a copy of a node the first element of a list, and returns it.
-func (f *Field) Prepend(value *yaml.Node) *Field {
+// Insert puts a copy of a node at a place in a list, and returns it.
+func (f *Field) Insert(at int, value *yaml.Node) *Field {
 	list := f.ensure(yaml.SequenceNode)
-	list.Content = slices.Insert(list.Content, 0, BareCopy(value))
-	return f.Index(0)
+	list.Content = slices.Insert(list.Content, at, BareCopy(value))
+	return f.Index(at)
 }
 
 // Delete removes the field from its mapping or list.

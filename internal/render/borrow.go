@@ -21,6 +21,8 @@ type loan struct {
 	fence.Service
 	// Entry is the one of spec.borrow.
 	Entry string `json:"entry"`
+	// Links are the variables that the kubelet would set for the Service, were it the run's own.
+	Links []corev1.EnvVar `json:"links,omitempty"`
 }
 
 // borrowServices makes each borrowed name lead to production's Service, and leaves out what only served it.
@@ -31,7 +33,7 @@ func borrowServices(cfg config, b *base, out *findings) {
 		if found := services.referredTo(entry[strings.LastIndexByte(entry, '/')+1:]); len(found) > 0 {
 			own = found[0]
 		}
-		l, problem, fix := findLoan(cfg, b, entry, own)
+		l, problem, fix := findLoan(cfg, b, entry, cmp.Or(b.lent[entry], own))
 		if problem != "" {
 			out.add(finding.BorrowUnresolved, cfg.field("spec.borrow[%d]", i), problem, fix)
 			continue
@@ -55,6 +57,21 @@ func borrowServices(cfg config, b *base, out *findings) {
 func replaceBorrowed(cfg config, b *base) {
 	for it, l := range b.replaced {
 		leadTo(cfg, it.track(it.Get("spec")), l)
+	}
+	// An ExternalName Service has no links. They go first, where other variables can refer to them.
+	for _, l := range b.memory.Borrowed {
+		sources := indexNames(b, b.ownedOf("ConfigMap", "Secret"))
+		for _, it := range b.workloads {
+			if enabled := it.Template().Get("spec", "enableServiceLinks"); enabled.Exists() && !enabled.Bool() {
+				continue
+			}
+			for _, container := range manifest.Containers(it.Template()) {
+				names, _ := variablesOf(container, sources, nil)
+				for i, link := range filter(l.Links, func(link corev1.EnvVar) bool { return !slices.Contains(names, link.Name) }) {
+					it.track(container.Get("env")).Insert(i, manifest.FieldOf(link).Node())
+				}
+			}
+		}
 	}
 }
 
@@ -103,7 +120,22 @@ func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fi
 		return l, fmt.Sprintf("the Service %s/%s selects no pods, so nothing tells what to allow", namespace, name),
 			"remove the entry, and allow what the Service leads to in spec.network.allowTo"
 	}
-	return loan{fence.ServiceOf(namespace, name, *spec), entry}, "", ""
+	return loan{fence.ServiceOf(namespace, name, *spec), entry, linksOf(name, *spec)}, "", ""
+}
+
+func linksOf(name string, spec corev1.ServiceSpec) (links []corev1.EnvVar) {
+	variable := func(suffix, value string) {
+		links = append(links, corev1.EnvVar{Name: strings.ToUpper(strings.ReplaceAll(name+"_SERVICE_"+suffix, "-", "_")), Value: value})
+	}
+	if spec.ClusterIP == corev1.ClusterIPNone || len(spec.Ports) == 0 {
+		return nil
+	}
+	variable("HOST", name)
+	variable("PORT", fmt.Sprint(spec.Ports[0].Port))
+	for _, port := range filter(spec.Ports, func(p corev1.ServicePort) bool { return p.Name != "" }) {
+		variable("PORT_"+port.Name, fmt.Sprint(port.Port))
+	}
+	return links
 }
 
 // onlySource returns the namespace that all of the base's workloads were in, or "".
@@ -117,20 +149,20 @@ func (b *base) onlySource() string {
 // leaveOutLenders leaves out the workloads that only borrowed Services select, and what is there only for those.
 func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	workloads := b.workloads
-	index, lends, serves := refs.NewIndex(workloads, templateLabels), map[*item]string{}, map[*item]bool{}
+	index, lends, serves := refs.NewIndex(workloads, templateLabels), map[*item]string{}, map[*item]*item{}
 	for _, service := range b.ownedOf("Service") {
 		if _, selector := podSelector(service); selector != nil {
 			for _, selected := range index.Matching(selector) {
 				if l, borrowed := replaced[service]; borrowed {
 					lends[selected] = l.Namespace + "/" + l.Name
 				} else {
-					serves[selected] = true
+					serves[selected] = service
 				}
 			}
 		}
 	}
 	// A companion goes if all the workloads that it is for do.
-	goes := func(it *item) bool { return lends[it] != "" && !serves[it] }
+	goes := func(it *item) bool { return lends[it] != "" && serves[it] == nil }
 	companions, claims := map[*item][]*item{}, indexNames(b, b.ownedOf("PersistentVolumeClaim"))
 	for it, autoscalers := range autoscalersOf(b, indexNames(b, workloads)) {
 		for _, a := range autoscalers {
@@ -138,7 +170,11 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 		}
 	}
 	for _, it := range workloads {
-		companions[it] = []*item{it}
+		if companions[it] = []*item{it}; lends[it] != "" && serves[it] != nil {
+			out.add(finding.BorrowPartial, it.Get("kind"),
+				fmt.Sprintf("it still runs though %s is borrowed, since the Service %s selects it too", lends[it], serves[it].Name()),
+				fmt.Sprintf("add %[1]s to spec.borrow, or Service/%[1]s to spec.omit", serves[it].Name()))
+		}
 		for _, name := range it.Template().Select("spec.volumes[].persistentVolumeClaim.claimName") {
 			for _, claim := range claims.referredTo(name.String()) {
 				companions[claim] = append(companions[claim], it)

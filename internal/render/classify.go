@@ -54,7 +54,11 @@ func classify(cfg config, b *base, out *findings) {
 	}
 	findSources(cfg, b, rest)
 	for _, it := range rest {
-		assignRole(cfg, b, it, out)
+		if entry := it.from + "/" + it.Name(); it.Is("Service") && !b.sources[it.from] && slices.Contains(cfg.Spec.Borrow, entry) {
+			it.role, b.lent[entry] = withheld, it
+		} else {
+			assignRole(cfg, b, it, out)
+		}
 	}
 	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
 	markBorrowers(b)

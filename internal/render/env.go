@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,6 +17,13 @@ func replaceEnv(cfg config, b *base, out *findings) {
 		return
 	}
 	workloads, sources := indexNames(b, b.workloads), indexNames(b, b.ownedOf("ConfigMap", "Secret"))
+	copied := map[string][]string{}
+	for _, secret := range filter(b.secrets, func(v1alpha1.SecretEntry) bool { return cfg.Cluster.SecretKeys != nil }) {
+		// Whoever copies it reports one that cannot be read.
+		if keys, err := cfg.Cluster.SecretKeys(secret.Namespace, secret.Name); err == nil && len(keys) > 0 {
+			copied[secret.Name] = keys
+		}
+	}
 	for _, narrowing := range [][2]bool{{false, false}, {false, true}, {true, false}, {true, true}} {
 		for i, entry := range cfg.Spec.Env {
 			if entry.Value == nil || narrowing != [2]bool{entry.Workload != "", entry.Container != ""} {
@@ -30,12 +38,16 @@ func replaceEnv(cfg config, b *base, out *findings) {
 					if containers.Insert(name); entry.Container != "" && entry.Container != name {
 						continue
 					}
-					names, complete := variablesOf(container, sources)
+					names, complete := variablesOf(container, sources, nil)
 					if variables.Insert(names...); complete && !slices.Contains(names, entry.Name) {
 						continue
 					}
+					// Verify cannot read a copied Secret, so its keys decide only whether the entry matches.
+					names, complete = variablesOf(container, sources, copied)
+					variables.Insert(names...)
+					matched = matched || !complete || slices.Contains(names, entry.Name)
 					setVariable(container.Get("env"), entry)
-					if matched = true; it.stage != atInstall {
+					if it.stage != atInstall {
 						b.rememberOmitted("env", entry.Name)
 					}
 				}
@@ -45,14 +57,18 @@ func replaceEnv(cfg config, b *base, out *findings) {
 			case entry.Container != "" && !containers.Has(entry.Container):
 				out.unmatched(field.Get("container"), "container", entry.Container, sets.List(containers))
 			default:
-				out.unmatched(field.Get("name"), "variable", entry.Name, sets.List(variables))
+				what := "variable"
+				if where := strings.TrimSpace(entry.Workload + " " + entry.Container); where != "" {
+					what = "variable in " + where + " named"
+				}
+				out.unmatched(field.Get("name"), what, entry.Name, sets.List(variables))
 			}
 		}
 	}
 }
 
-// variablesOf returns the names of a container's variables. They are not complete if it takes some from an object that the base lacks.
-func variablesOf(container *manifest.Field, sources nameIndex) (names []string, complete bool) {
+// variablesOf returns the names of a container's variables. They are not complete if it takes some from an object that is not known.
+func variablesOf(container *manifest.Field, sources nameIndex, copied map[string][]string) (names []string, complete bool) {
 	for _, variable := range container.Get("env").Items() {
 		names = append(names, variable.Get("name").String())
 	}
@@ -63,10 +79,15 @@ func variablesOf(container *manifest.Field, sources nameIndex) (names []string, 
 			kind, name = "Secret", from.Get("secretRef", "name").String()
 		}
 		found := filter(sources.referredTo(name), func(it *item) bool { return it.Kind() == kind })
-		if complete = complete && len(found) > 0; len(found) > 0 {
-			for _, key := range keysOf(found[0]) {
-				names = append(names, from.Get("prefix").String()+key)
-			}
+		var keys []string
+		if len(found) > 0 {
+			keys = keysOf(found[0])
+		} else if kind == "Secret" {
+			keys = copied[name]
+		}
+		complete = complete && len(found)+len(keys) > 0
+		for _, key := range keys {
+			names = append(names, from.Get("prefix").String()+key)
 		}
 	}
 	return names, complete
@@ -76,11 +97,16 @@ func keysOf(it *item) []string {
 	return slices.Concat(it.Get("data").Keys(), it.Get("stringData").Keys(), it.Get("binaryData").Keys())
 }
 
-// setVariable puts a variable that came from envFrom first, where the others can refer to it.
+// setVariable puts a variable that came from envFrom as late as it can, since $(NAME) refers only to earlier ones.
 func setVariable(env *manifest.Field, entry v1alpha1.EnvEntry) {
 	found := filter(env.Items(), func(f *manifest.Field) bool { return f.Get("name").String() == entry.Name })
 	if len(found) == 0 {
-		found = append(found, env.Prepend(manifest.FieldOf(corev1.EnvVar{Name: entry.Name}).Node()))
+		at := slices.IndexFunc(env.Items(),
+			func(f *manifest.Field) bool { return strings.Contains(f.Get("value").String(), "$("+entry.Name+")") })
+		if at < 0 {
+			at = len(env.Items())
+		}
+		found = append(found, env.Insert(at, manifest.FieldOf(corev1.EnvVar{Name: entry.Name}).Node()))
 	}
 	for _, variable := range found {
 		variable.Get("valueFrom").Delete()

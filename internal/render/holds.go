@@ -14,6 +14,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/undo"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -145,6 +146,10 @@ func holdFence(cfg config, b *base, out *findings) {
 	found := filter(b.items, func(it *item) bool {
 		return it.role == generated && !it.Is("Namespace", "ResourceQuota", "PriorityClass")
 	})
+	first := 0
+	for _, it := range b.workloads {
+		first = min(first, order.Wave(it))
+	}
 	for _, want := range b.fresh {
 		i := slices.IndexFunc(found, func(it *item) bool { return it.stands(want) })
 		if i < 0 {
@@ -152,6 +157,9 @@ func holdFence(cfg config, b *base, out *findings) {
 			continue
 		}
 		it, path := found[i], "spec"
+		if order.IsHook(it) || order.Wave(it) > first {
+			out.add(finding.RunAltered, it.Get("metadata", "annotations"), "it has a hook or a wave by which it may be applied late, or never", "")
+		}
 		if found = slices.Delete(found, i, i+1); it.Is("Deployment") {
 			path, b.witness = "spec.template.spec.containers", it
 			out.altered(it.Template().Get("spec", "priorityClassName"), b.className(cfg))

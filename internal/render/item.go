@@ -48,6 +48,8 @@ type base struct {
 	earlier, memory memory
 	// borrowed are production's Services that the run may call.
 	borrowed map[origin]bool
+	// lent are the base's copies of borrowed Services from outside the source namespaces, by entry.
+	lent map[string]*item
 	// replaced are the base's Services that lead to those.
 	replaced map[*item]loan
 	// secrets are the config's, each with its namespace.

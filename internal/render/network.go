@@ -9,6 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/render/fence"
@@ -25,6 +26,13 @@ func fenceRun(cfg config, b *base, out *findings) {
 	restricted, meant := confinePolicies(&f, b, out)
 	f.Openings = slices.Concat(fence.Configured(cfg.Spec.Network), borrowedOpenings(b), apiOpenings(cfg, b, out),
 		meshOpenings(cfg, b), exposures(b))
+	for _, it := range b.items {
+		// Cilium's, Calico's and the cluster-wide kinds, which are applied only if they are kept.
+		if it.isApplied() && it.allowed && !it.Is("NetworkPolicy") && strings.HasSuffix(it.Kind(), "NetworkPolicy") {
+			peer := "whatever " + it.key() + " allows"
+			meant = append(meant, fence.Opening{Peer: peer, Source: it.key()}, fence.Opening{Inbound: true, Peer: peer, Source: it.key()})
+		}
+	}
 	b.network = fence.Describe(slices.Concat(f.Openings, meant))
 	b.add(cfg, f.Policies()...)
 
@@ -48,6 +56,28 @@ func fenceRun(cfg config, b *base, out *findings) {
 		service, deployment := f.Witness(witnessOf(cfg, b))
 		b.add(cfg, service, deployment)
 		b.witness = &item{Object: deployment, role: generated}
+	}
+}
+
+// checkRules finds the mistakes in allowTo and allowFrom that the rules' types do not show.
+func checkRules(cfg config, inv *inventory.Inventory, out *findings) {
+	for _, rule := range cfg.field("spec.network").Select("allow*[]") {
+		rule.Walk(func(f *manifest.Field) {
+			if !f.Exists() || (f.IsList() || f.Key() == "matchLabels") && len(f.Node().Content) == 0 {
+				out.add(finding.ConfigInvalid, f, "it is empty, which would allow everything",
+					"give it a value, or remove it; to mean every namespace or pod, write the selector as {}")
+			}
+			if f.Key() != corev1.LabelMetadataName || len(inv.Namespaces) == 0 || f.String() == cfg.Spec.Namespace {
+				return
+			}
+			if _, exists := inv.NamespaceLabels(f.String()); !exists && f.Exists() {
+				var names []string
+				for _, namespace := range inv.Namespaces {
+					names = append(names, namespace.Name)
+				}
+				out.add(finding.PeerUnknown, f, fmt.Sprintf("the inventory has no namespace %q%s", f.String(), text.Suggest(f.String(), names)), "")
+			}
+		})
 	}
 }
 

@@ -74,6 +74,11 @@ func TestTheFence(t *testing.T) {
 				"config-invalid spec.network.allowTo[0]", "config-invalid spec.network.allowTo[1].to[0]",
 				"config-invalid spec.network.allowTo[1].to[1].ipBlock.cidr",
 			}},
+		{name: "an unset selector", spec: "network: {allowTo: [{to: [{namespaceSelector: {matchLabels: null}}]}]}", base: web,
+			findings: []string{"config-invalid spec.network.allowTo[0].to[0].namespaceSelector.matchLabels"}},
+		{name: "a mistyped namespace", base: web, inventory: threeNodes + object("v1", "Namespace", "data", ""), says: []string{`"data"?`},
+			spec:     "network: {allowTo: [{to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: date}}}]}]}",
+			findings: []string{"peer-unknown spec.network.allowTo[0].to[0].namespaceSelector.matchLabels.kubernetes.io/metadata.name"}},
 		{name: "a bound account may call the API server", spec: "network: {apiServerAddresses: ['10.0.0.1:6443']}", base: web + account,
 			want: map[string]string{firstOpening: "{to: [{ipBlock: {cidr: 10.0.0.1/32}}], ports: [{port: 6443}]}"}},
 		{name: "unless it is told not to", spec: "network: {apiServer: false, apiServerAddresses: ['10.0.0.1:6443']}", base: web + account,
@@ -148,8 +153,13 @@ func TestBorrow(t *testing.T) {
 					", podSelector: " + in("app", "cart") + "}]}",
 			}},
 		{name: "a workload that another Service selects stays", spec: fenced + "borrow: [cart]",
-			base: web + cart + object("v1", "Service", "shop/metrics", "spec: {selector: {app: cart}, ports: [{port: 9}]}"),
-			want: map[string]string{"Deployment/cart kind": "Deployment"}},
+			base:     web + cart + object("v1", "Service", "shop/metrics", "spec: {selector: {app: cart}, ports: [{port: 9}]}"),
+			findings: []string{"borrow-partial Deployment/cart"}, want: map[string]string{"Deployment/cart kind": "Deployment"}},
+		{name: "a copy in the base serves for another namespace, and its links are supplied", spec: fenced + "borrow: [billing/ledger]",
+			base: web + strings.Replace(service("ledger", "ports: [{port: 80}]"), "shop", "billing", 1), want: map[string]string{
+				"Service/ledger spec.externalName":     "ledger.billing.svc.cluster.local",
+				"Deployment/web POD.containers[0].env": `[{name: LEDGER_SERVICE_HOST, value: ledger}, {name: LEDGER_SERVICE_PORT, value: "80"}]`,
+			}},
 		{name: "any other needs the cluster", spec: fenced + "borrow: [billing/ledger]", base: web,
 			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"add a copy of the Service billing/ledger"}},
 	})
@@ -195,6 +205,8 @@ func TestVerifyHoldsTheFence(t *testing.T) {
 	for name, edited := range map[string]string{
 		"a gate that ends at once": strings.Replace(manifests, "ask() {", "exit; ask() {", 1),
 		"a wider policy":           strings.Replace(manifests, "port: 53\n", "port: 5432\n", 1),
+		"a skipped policy":         strings.Replace(manifests, "role: fence\n", "role: fence\n    argocd.argoproj.io/hook: Skip\n", 1),
+		"late objects":             strings.ReplaceAll(manifests, `sync-wave: "-1"`, `sync-wave: "9"`),
 		"another witness":          strings.Replace(manifests, "exec httpd -f -p 65535", "exec sleep 99", 1),
 		"the old variable":         strings.Replace(manifests, "value: test", "value: production", 1),
 		"one more policy":          manifests + strings.Replace(policy("podSelector: {}, egress: [{}]"), "shop", "qual", 1),
@@ -217,6 +229,9 @@ func TestEnv(t *testing.T) {
 				"Deployment/web POD.containers[0].env": `[{name: DB, value: "5432"}]`, "Deployment/other POD.containers[0].env": "null",
 				"Deployment/api POD.containers[0].env": "[{name: DB, value: b}, {name: URL, value: $(DB)}]",
 			}},
+		{name: "its value may refer to the container's own", spec: "env: [{name: DB, value: $(PW)}]",
+			base: strings.Replace(taken, "{name: URL, value: $(DB)}", "{name: PW, value: p}", 1),
+			want: map[string]string{"Deployment/api POD.containers[0].env": "[{name: PW, value: p}, {name: DB, value: $(PW)}]"}},
 		{name: "a typo", base: own + taken, spec: "env: [{name: DBS, value: a}, {name: DB, value: a, container: ap}]",
 			findings: []string{"entry-unmatched spec.env[0].name", "entry-unmatched spec.env[1].container"}},
 	})
@@ -247,5 +262,27 @@ func TestNeedsAreWhatNothingInTheBaseSupplies(t *testing.T) {
 	}
 	if diff := cmp.Diff([]v1alpha1.SecretEntry{{Name: "copied", Namespace: "shop"}}, result.Secrets); diff != "" {
 		t.Errorf("Secrets (-want +got):\n%s", diff)
+	}
+}
+
+func TestAKeptPolicyOfAnotherKindIsReported(t *testing.T) {
+	cilium := object("cilium.io/v2", "CiliumNetworkPolicy", "shop/all", "spec: {endpointSelector: {}, egress: [{toEntities: [all]}]}")
+	report := render(t, config("run", "qual", fenced+"keep: [CiliumNetworkPolicy]"), web+cilium, threeNodes).Report
+	if !report.OK || !strings.Contains(report.Network.String(), "DNS; whatever CiliumNetworkPolicy/all allows") {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestAVariableOfACopiedSecretMustExist(t *testing.T) {
+	for name, ok := range map[string]bool{"DB_HOST": true, "DB_HSOT": false} {
+		result, err := fn.Render(t.Context(), fn.RenderOptions{
+			Config:     source("config", config("run", "qual", "secrets: [{name: db}]\nenv: [{name: "+name+", value: x}]")),
+			Base:       []fn.Source{source("base", deployment("web", "", "", "envFrom: [{secretRef: {name: db}}]"))},
+			Inventory:  []fn.Source{source("nodes", threeNodes)},
+			SecretKeys: func(context.Context, string, string) ([]string, error) { return []string{"DB_HOST"}, nil },
+		})
+		if err != nil || result.Report.OK != ok {
+			t.Errorf("%s: got %+v, %v", name, result, err)
+		}
 	}
 }

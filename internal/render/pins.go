@@ -24,7 +24,8 @@ const daemonNodes = 2
 
 // keepNodes asks Karpenter and the cluster autoscaler not to remove the nodes that a run is pinned to. Stored runs may not ask.
 func keepNodes(cfg config, b *base) {
-	for _, it := range filter(b.workloads, func(it *item) bool { return cfg.Spec.Nodes.Pinned() && !it.Is("DaemonSet") }) {
+	for _, it := range filter(append([]*item{b.witness}, b.workloads...),
+		func(it *item) bool { return it != nil && cfg.Spec.Nodes.Pinned() && !it.Is("DaemonSet") }) {
 		for _, ask := range [][2]string{{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}, {"karpenter.sh/do-not-disrupt", "true"}} {
 			if !b.verifying || it.out().Template().Get("metadata", "annotations", ask[0]).Exists() {
 				it.track(it.Template().Get("metadata", "annotations", ask[0])).SetString(ask[1])

@@ -80,7 +80,7 @@ func wasGenerated(o *manifest.Object) bool {
 
 // takeBack turns the output of an earlier render back into a base.
 func takeBack(objects []*manifest.Object, out *findings) *base {
-	b := &base{absent: sets.New[string](), borrowed: map[origin]bool{}}
+	b := &base{absent: sets.New[string](), borrowed: map[origin]bool{}, lent: map[string]*item{}}
 	b.memory = memory{Scopes: map[string]string{}, Names: map[string][]string{}, Acceptance: map[string]*reservation{}}
 	for i, o := range objects {
 		it := &item{Object: o, index: i}

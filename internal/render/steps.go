@@ -61,6 +61,7 @@ var Steps = []Step{
 	{"operators", plain(placeOperators), true, nil},
 	{"jobs", func(s *State) { replaceChangedJobs(s.b.ownedOf("Job")) }, false, nil},
 	{"checksums", func(s *State) { annotateChecksums(s.cfg, s.b) }, false, plain(holdChecksums)},
+	{"rules", func(s *State) { checkRules(s.cfg, s.inv, s.out) }, false, nil},
 	{"fence", plain(fenceRun), true, plain(holdFence)},
 	{"keep nodes", func(s *State) { keepNodes(s.cfg, s.b) }, true, nil},
 

@@ -44,7 +44,7 @@ func busybox(name, image, script string) corev1.Container {
 func Gates(image string) func(template *manifest.Field) {
 	node := manifest.FieldOf(busybox(v1alpha1.GateName, image, gateScript)).Node()
 	return func(template *manifest.Field) {
-		gate := template.Get("spec", "initContainers").Prepend(node)
+		gate := template.Get("spec", "initContainers").Insert(0, node)
 		gate.Get("resources").Delete()
 		// With another container's amounts, it adds nothing to the pod's, and passes the same LimitRange and quota.
 		for _, side := range []string{"limits", "requests"} {
