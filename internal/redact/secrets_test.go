@@ -68,10 +68,20 @@ var printers = map[string]func(string) string{
 	"hex":             func(p string) string { return hex.EncodeToString([]byte(p)) },
 }
 
-func TestAPlantedSecretIsInNoOutput(t *testing.T) {
-	const first, last = "Zq7kXw3", "Vj9mTr5"
+const first, last = "Zq7kXw3", "Vj9mTr5"
+
+func plant(t *rapid.T) string {
+	return first + rapid.StringOfN(rapid.RuneFrom([]rune(`a1 "'\/@:%&<>+=#;,?é😀`)), 0, 6, -1).Draw(t, "middle") + last
+}
+
+// leaks reports whether a text holds either end of a planted secret.
+func leaks(text string) bool {
+	return testutil.Leaks(text, first) || testutil.Leaks(text, last) || strings.Contains(text, hex.EncodeToString([]byte(last)))
+}
+
+func TestASecretIsHiddenHoweverItIsHeldAndPrinted(t *testing.T) {
 	testutil.Property(t, func(t *rapid.T) {
-		planted := first + rapid.StringOfN(rapid.RuneFrom([]rune(`a1 "'\/@:%&<>+=#;,?é😀`)), 0, 6, -1).Draw(t, "middle") + last
+		planted := plant(t)
 		for _, holder := range slices.Sorted(maps.Keys(holders)) {
 			s := &redact.Secrets{}
 			s.AddSecret(map[string]any{"data": map[string]any{"config": inBase64(holders[holder](planted))}})
@@ -79,8 +89,7 @@ func TestAPlantedSecretIsInNoOutput(t *testing.T) {
 			for printer, write := range printers {
 				line := "cannot log in with " + write(planted) + " today"
 				for _, got := range []string{s.Hide(line), s.Quote(line)} {
-					if testutil.Leaks(got, first) || testutil.Leaks(got, last) || strings.Contains(got, hex.EncodeToString([]byte(last))) ||
-						!strings.HasPrefix(got, "cannot log in with ") || !strings.HasSuffix(got, " today") {
+					if leaks(got) || !strings.HasPrefix(got, "cannot log in with ") || !strings.HasSuffix(got, " today") {
 						t.Fatalf("held in %s and printed in %s, %q gives %q", holder, printer, planted, got)
 					}
 				}
