@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -227,6 +228,12 @@ func (b *Builder) Build() (*Inventory, error) {
 	for i, node := range inv.Nodes {
 		if id, ok := b.nodeIDs[node.Name]; ok {
 			indexes[id] = int32(i)
+		}
+	}
+	// A node may have been left out, but no node has a name that is not valid.
+	for _, name := range slices.Sorted(maps.Keys(b.nodeIDs)) {
+		if name != "" && b.nodes[name] == nil && len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("a pod of the inventory is on %q, which is not the name of a node: correct its spec.nodeName", name)
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(b.groups), podKey.compare) {

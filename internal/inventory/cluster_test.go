@@ -80,12 +80,12 @@ func TestTheVersionComesFromTheBestWitness(t *testing.T) {
 		{"the server", kubelet("a", "v1.31.0") + server, "", 33},
 		{"the user", server, "1.30", 30},
 	} {
-		if inv := read(t, c.exports); inv.SetVersion(c.given) != nil || inv.Version() != c.want {
+		if inv, err := read(t, c.exports).WithVersion(c.given); err != nil || inv.Version() != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, inv.Version(), c.want)
 		}
 	}
 	for _, given := range []string{"latest", "34", "2.1"} {
-		if read(t, server).SetVersion(given) == nil {
+		if _, err := read(t, server).WithVersion(given); err == nil {
 			t.Errorf("%q was taken for a version", given)
 		}
 	}
@@ -100,7 +100,7 @@ func TestAResizingPodIsCountedAsItsReleaseDoes(t *testing.T) {
 		want            int64
 	}{{status, "1.34", 4000}, {status, "1.37", 3000}, {status + infeasible, "1.34", 2500}, {status + infeasible, "1.37", 2500}} {
 		inv := read(t, written(t, read(t, node("", "", ready), pod("p", spec, c.status)), nil))
-		if err := inv.SetVersion(c.version); err != nil || inv.Pods[0].Requested["cpu"] != c.want {
+		if inv, err := inv.WithVersion(c.version); err != nil || inv.Pods[0].Requested["cpu"] != c.want {
 			t.Errorf("%s in %s: got %v and %v, want %dm", c.status, c.version, inv.Pods[0].Requested, err, c.want)
 		}
 	}

@@ -229,6 +229,10 @@ func TestWhatCannotBeTrustedIsAnError(t *testing.T) {
 			`in0.yaml:2: Pod/a/p: spec.containers[0].resources.requests.cpu: "lots" is not a quantity`},
 		{pod("p", "containers: [{name: app, resources: {requests: {cpu: -1}}}]", ""), "is negative"},
 		{pod("p", repels, ""), `"Like"`},
+		{pod("p", "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "+
+			"[{matchExpressions: [{key: k, operator: IN}]}]}}}", ""), `"IN" is not an operator`},
+		{strings.Replace(pod("p", oneCPU, ""), "n1", "N1.", 1), `"N1.", which is not the name of a node`},
+		{strings.Replace(node("", "", ready), "n1", "n 1", 1), `"n 1" is not the name of a node`},
 		{node("", "taints: [{key: k, effect: NoShedule}]", ready), `"NoShedule" is not an effect`},
 		{node(`labels: {a: "b,c=d"}`, "", ready), `the label "a" is not valid`},
 		{node("", "", ready) + carrier(node("", "", "")), "appears twice"},

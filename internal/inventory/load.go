@@ -40,7 +40,7 @@ func (b *Builder) Load(
 ) (*Inventory, []finding.Finding, error) {
 	for _, source := range sources {
 		if h, ok := source.Reader.(*held); ok && len(sources)+len(items) == 1 {
-			return h.inv.clone(), slices.Clone(h.inv.notes), nil
+			return h.inv, slices.Clone(h.inv.notes), nil
 		} else if ok {
 			b.notes = append(b.notes, h.inv.notes...)
 		}

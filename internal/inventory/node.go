@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -138,6 +139,9 @@ func (b *Builder) addClusterNode(node *corev1.Node) (err error) {
 
 // checkNode refuses what would be read as a node with fewer obstacles than it has.
 func checkNode(n v1alpha1.InventoryNode) error {
+	if strings.ContainsAny(n.Name, "*") || len(strings.Fields(n.Name)) != 1 {
+		return fmt.Errorf("%q is not the name of a node: write it in lower-case letters, digits, dashes and dots", n.Name)
+	}
 	for _, t := range n.Taints {
 		if t.Effect != corev1.TaintEffectNoSchedule && t.Effect != corev1.TaintEffectNoExecute && t.Effect != corev1.TaintEffectPreferNoSchedule {
 			return fmt.Errorf("taint %s: %q is not an effect: use NoSchedule, PreferNoSchedule or NoExecute", t.Key, t.Effect)

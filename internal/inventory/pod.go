@@ -116,8 +116,15 @@ func (p *Pod) Usage(name corev1.ResourceName) int64 {
 	return 1
 }
 
-// checkPod refuses what would be read as a pod that is in nobody's way.
+// checkPod refuses what would be read as a pod that is in nobody's way, or that can go nowhere.
 func checkPod(p *v1alpha1.InventoryPod) error {
+	for _, term := range valueOf(valueOf(p.Constraints).NodeAffinity).NodeSelectorTerms {
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			if !slices.Contains([]corev1.NodeSelectorOperator{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"}, r.Operator) {
+				return fmt.Errorf("node affinity: %q is not an operator: use In, NotIn, Exists, DoesNotExist, Gt or Lt", r.Operator)
+			}
+		}
+	}
 	for _, term := range p.AntiAffinity {
 		for _, selector := range []*metav1.LabelSelector{term.LabelSelector, term.NamespaceSelector} {
 			if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {

@@ -51,15 +51,11 @@ func (inv *Inventory) WithVersion(written string) (*Inventory, error) {
 	if written == "" {
 		return inv, nil
 	}
+	given, err := parseVersion(written)
 	other := inv.clone()
-	return other, other.SetVersion(written)
-}
-
-// SetVersion overrides the version that the exports show, unless it is given "".
-func (inv *Inventory) SetVersion(written string) (err error) {
-	inv.versions.given, err = parseVersion(written)
-	inv.countResizes()
-	return err
+	other.versions.given = given
+	other.countResizes()
+	return other, err
 }
 
 // countResizes gives each pod that is being resized the requests that this version's scheduler sees.

@@ -26,7 +26,7 @@ func (inv *Inventory) renumber() {
 
 func (inv *Inventory) clone() *Inventory {
 	copied := *inv
-	copied.Nodes, copied.Quotas = slices.Clone(inv.Nodes), slices.Clone(inv.Quotas)
+	copied.Nodes = slices.Clone(inv.Nodes)
 	copied.renumber()
 	return &copied
 }
@@ -51,13 +51,4 @@ func (inv *Inventory) WithoutQuotaUse(namespace string) *Inventory {
 		}
 	}
 	return &rest
-}
-
-// RemovePods is WithoutPods in place.
-func (inv *Inventory) RemovePods(groups []*Pod) {
-	isGone := func(pod *Pod) bool { return slices.Contains(groups, pod) }
-	inv.Pods = slices.DeleteFunc(inv.Pods, isGone)
-	for _, node := range inv.Nodes {
-		node.Pods = slices.DeleteFunc(node.Pods, isGone)
-	}
 }
