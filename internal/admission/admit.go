@@ -121,7 +121,7 @@ func (r *review) checkOmittedUsers() {
 func (r *review) checkPodSecurity() {
 	namespaceLabels, known := r.NamespaceLabels(r.Namespace)
 	if !known {
-		r.notes.AssumeNone("namespace %s exists and enforces no Pod Security level", r.Namespace)
+		r.notes.AssumeRoutine("namespace %s exists and enforces no Pod Security level", r.Namespace)
 	}
 	if violations := r.podSecurityIn(namespaceLabels, r.pod); len(violations) > 0 {
 		r.refuse("Pod Security forbids "+strings.Join(violations, "; "),

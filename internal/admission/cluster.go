@@ -31,10 +31,10 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 		delete(undefaulted, limits.Namespace)
 	}
 	if len(unbounded) > 0 && !slices.Contains(s.inv.Failed, "ResourceQuota") {
-		notes.AssumeNone("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
+		notes.AssumeRoutine("no ResourceQuota applies in %s", text.List(slices.Sorted(maps.Keys(unbounded))))
 	}
 	if len(undefaulted) > 0 && !slices.Contains(s.inv.Failed, "LimitRange") {
-		notes.AssumeNone("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
+		notes.AssumeRoutine("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
 	}
 	s.noteAdmitters(&notes, workloads)
 	for _, o := range s.objects {

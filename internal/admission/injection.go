@@ -205,6 +205,6 @@ func (s *Server) noteAdmitters(notes *note.List, workloads []*workload.Workload)
 		notes.Assume("the webhooks and policies that select the pods refuse none, and add only what running pods show: %s",
 			strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 	} else if untried && (!s.inv.Exported("MutatingWebhookConfiguration") || !s.inv.Exported("ValidatingWebhookConfiguration")) {
-		notes.AssumeNone("no admission webhook or policy changes or refuses the pods")
+		notes.AssumeRoutine("no admission webhook or policy changes or refuses the pods")
 	}
 }

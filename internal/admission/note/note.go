@@ -47,7 +47,7 @@ type Note struct {
 	Problem
 	// Doubt is nil for a plain refusal or assumption.
 	Doubt *Doubt
-	// Routine marks an assumption that says only that nothing applies.
+	// Routine marks an assumption that is made of most proofs, or says only that nothing applies.
 	Routine bool
 	// TakesRoom marks a refusal by the kubelet, whose pods get a node and never start.
 	TakesRoom bool
@@ -73,8 +73,8 @@ func (l *List) Assume(format string, args ...any) {
 	*l = append(*l, Note{Effect: Assumed, Problem: Problem{Message: fmt.Sprintf(format, args...)}})
 }
 
-// AssumeNone is Assume for the usual case that nothing of some sort applies.
-func (l *List) AssumeNone(format string, args ...any) {
+// AssumeRoutine is Assume for what a short report leaves out.
+func (l *List) AssumeRoutine(format string, args ...any) {
 	l.Assume(format, args...)
 	(*l)[len(*l)-1].Routine = true
 }

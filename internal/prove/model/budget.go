@@ -50,7 +50,7 @@ func (m *Model) BudgetNotes() (notes note.List) {
 	if slices.Contains(m.Inventory.Failed, kind) {
 		notes.Doubt(note.BudgetsFailed, nil)
 	} else if len(m.Inventory.DisruptionBudgets) == 0 && !m.Inventory.Exported(kind) {
-		notes.AssumeNone("no PodDisruptionBudget applies but those of the manifests")
+		notes.AssumeRoutine("no PodDisruptionBudget applies but those of the manifests")
 	}
 	notes.Assume("other pods stay on a drained node, or take no room that the run needs")
 	for _, r := range m.Revisions {

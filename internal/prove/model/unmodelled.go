@@ -32,7 +32,7 @@ func (c *Cluster) noteCustomKinds(objects []*manifest.Object, workloads []*workl
 		}
 	}
 	if len(quiet) > 0 {
-		c.notes.AssumeNone("no operator makes or changes pods for %s", text.List(slices.Sorted(maps.Keys(quiet))))
+		c.notes.AssumeRoutine("no operator makes or changes pods for %s", text.List(slices.Sorted(maps.Keys(quiet))))
 	}
 }
 
