@@ -96,6 +96,8 @@ type Scenario struct {
 	Zones map[string]Fit `json:"zones,omitempty"`
 	// Growth has the nodes that an autoscaler is taken to add.
 	Growth []AddedNodes `json:"growth,omitempty"`
+	// Competing names the workloads that are does-not-fit only together, since there is too little room for them all.
+	Competing []string `json:"competing,omitempty"`
 	// Doubts has the id of each thing that is not modelled and that leaves a workload unknown.
 	Doubts []string `json:"doubts,omitempty"`
 	// Placement is where the pods end in one order that succeeds. It is empty if none is known.

@@ -38,7 +38,7 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 	}
 	s.noteAdmitters(&notes, workloads)
 	for _, o := range s.objects {
-		if !s.noteRemoved(&notes, o) {
+		if isApplied(o) && !s.noteRemoved(&notes, o) && (o.Get("sops").Exists() || !noteMistyped(&notes, o.Get(), o.GoType())) {
 			s.judge(&notes, o, false, false)
 		}
 	}

@@ -2,7 +2,10 @@ package admission
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"reflect"
+	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -56,3 +59,49 @@ func (s *Server) noteRemoved(notes *note.List, o *manifest.Object) bool {
 	notes.Refuse(o, fmt.Sprintf("Kubernetes %s does not serve %s, which was removed in %s", s.version, o.APIVersion(), removal.release), fix)
 	return true
 }
+
+// noteMistyped refuses an object with a value that the server cannot read into its field, such as 8080 where a string belongs,
+// and reports whether it did.
+func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bool) {
+	for t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	// A type that reads itself takes several forms, and Flux has yet to substitute a variable.
+	if t == nil || !f.Exists() || reflect.PointerTo(t).Implements(unmarshaler) || strings.Contains(f.String(), "${") {
+		return false
+	}
+	var right bool
+	want, fix := "a whole number", "write it as a number, without quotes"
+	switch value := f.Scalar(); {
+	case t.Kind() == reflect.String, t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		_, right = value.(string)
+		want, fix = "a string", "put the value in quotes"
+	case t.Kind() == reflect.Bool:
+		_, right = value.(bool)
+		want, fix = "true or false", "write it without quotes"
+	case t.Kind() == reflect.Slice:
+		right, want, fix = f.IsList(), "a list", "check its dashes and its indentation"
+		for _, item := range f.Items() {
+			found = noteMistyped(notes, item, t.Elem()) || found
+		}
+	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
+		right, want, fix = f.IsMap(), "a mapping", "check its dashes and its indentation"
+		for _, entry := range f.Entries() {
+			inner := manifest.FieldType(t, entry.Key())
+			if t.Kind() == reflect.Map {
+				inner = t.Elem()
+			}
+			found = noteMistyped(notes, entry, inner) || found
+		}
+	default:
+		_, whole := value.(int64)
+		_, number := value.(float64)
+		right = whole || number
+	}
+	if !right {
+		notes.Refuse(f.Object(), fmt.Sprintf("the server refuses it: %s must be %s", f.Path(), want), fix)
+	}
+	return found || !right
+}
+
+var unmarshaler = reflect.TypeFor[json.Unmarshaler]()

@@ -13,7 +13,7 @@ import (
 )
 
 // noteDoubts finds the pods that may be turned away for good, where the model has them wait or run.
-func (s *stage) noteDoubts(platforms map[string][]string) {
+func (s *stage) noteDoubts(platforms func(string) []string) {
 	// Only a Job's pod makes room during an install, so only then can waiting help.
 	jobs := slices.ContainsFunc(s.Workloads, func(w *model.Workload) bool { return w.Finishes() && w.Size > 0 })
 	for _, w := range s.Workloads {

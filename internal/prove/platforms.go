@@ -10,18 +10,19 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
 // doubtPlatforms covers an image that cannot run on a node that its pod may get. The scheduler does not look at images.
-func (s *stage) doubtPlatforms(w *model.Workload, platforms map[string][]string) {
-	rules := s.Rules.Of(w.Current)
-	for _, n := range rules.Nodes.List {
+func (s *stage) doubtPlatforms(w *model.Workload, platforms func(string) []string) {
+	sorts := s.platformsOf(s.Rules.Of(w.Current).Nodes)
+	for _, n := range sorts {
 		node := s.Inventory.Nodes[n]
 		system, architecture := node.Labels[corev1.LabelOSStable], node.Labels[corev1.LabelArchStable]
-		if system != string(corev1.Windows) && (len(platforms) == 0 || architecture == "") {
+		if system != string(corev1.Windows) && (len(sorts) == 1 || architecture == "") {
 			continue
 		}
 		for _, c := range inventory.Containers(&w.Template.Spec) {
@@ -29,7 +30,7 @@ func (s *stage) doubtPlatforms(w *model.Workload, platforms map[string][]string)
 			serves := func(built string) bool {
 				return built == platform || strings.HasPrefix(built, strings.TrimSuffix(platform, "/")+"/")
 			}
-			switch built := platforms[c.Image]; {
+			switch built := platforms(c.Image); {
 			case len(built) > 0 && !slices.ContainsFunc(built, serves):
 				s.Notes.Doubt(note.WrongPlatform, w.Object, node.Name, platform, c.Image, text.List(built))
 				return
@@ -52,6 +53,20 @@ func choosesWindows(w *model.Workload, node *inventory.Node) bool {
 	}
 	linux.Labels[corev1.LabelOSStable] = string(corev1.Linux)
 	return w.Pod.Spec.OS != nil || !workload.NewNodeFilter(w.Pod).Selects(&linux)
+}
+
+// platformsOf returns the first of some nodes for each OS and architecture.
+func (s *stage) platformsOf(set *filter.NodeSet) []int32 {
+	if _, known := s.platforms[set]; !known {
+		seen := map[[2]string]bool{}
+		s.platforms[set] = model.Keep(set.List, func(n int32) bool {
+			key := [2]string{s.Inventory.Nodes[n].Labels[corev1.LabelOSStable], s.Inventory.Nodes[n].Labels[corev1.LabelArchStable]}
+			first := !seen[key]
+			seen[key] = true
+			return first
+		})
+	}
+	return s.platforms[set]
 }
 
 func (s *stage) architecturesOf(nodes []int32) []string {

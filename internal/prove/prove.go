@@ -21,8 +21,8 @@ type Options struct {
 	// Workloads, if set, take the place of those that the objects describe, so that a search need not read or edit any object.
 	// They are changed clones of what admission.Read returns for the same objects, all of which must name their namespace.
 	Workloads []*workload.Workload
-	// Platforms has, for the images that were resolved, what they are built for, as OS/ARCHITECTURE.
-	Platforms map[string][]string
+	// Platforms, if set, says what an image is built for, as OS/ARCHITECTURE, or nil. It is asked only where the nodes differ in that.
+	Platforms func(image string) []string
 	// Scenarios names those to answer. If it is empty they are install, rollout and, where it applies, upgrade.
 	Scenarios []string
 	// Steps bounds the search of each scenario. Zero means the usual budget.

@@ -9,6 +9,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/forecast"
+	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -87,6 +88,9 @@ func (a *answer) verdicts() v1alpha1.Scenario {
 	for _, o := range a.outcomes {
 		if o.object != nil {
 			s.Workloads[o.object.String()] = o.verdict.Worse(s.Workloads[o.object.String()])
+		}
+		if o.verdict == v1alpha1.DoesNotFit && slices.ContainsFunc(o.workloads, func(w *model.Workload) bool { return a.fates[w].Shared }) {
+			s.Competing = append(s.Competing, o.object.String())
 		}
 		for _, cause := range o.causes {
 			if o.verdict == v1alpha1.FitUnknown && !slices.Contains(s.Doubts, cause.Doubt.ID) {

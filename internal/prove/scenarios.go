@@ -8,6 +8,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
@@ -32,6 +33,8 @@ type setting struct {
 type stage struct {
 	*solve.Solver
 	apply *sim.Event
+	// platforms remembers what platformsOf returned.
+	platforms map[*filter.NodeSet][]int32
 }
 
 // question is a scenario on its stage, with all that its verdict rests on besides the numbers.
@@ -43,6 +46,9 @@ type question struct {
 }
 
 func newProver(c *model.Cluster, options Options) *prover {
+	if options.Platforms == nil {
+		options.Platforms = func(string) []string { return nil }
+	}
 	return &prover{cluster: c, options: options, stages: map[setting]*stage{}}
 }
 
@@ -64,7 +70,8 @@ func (p *prover) stage(options model.Options, aside []*manifest.Object) *stage {
 	key := setting{options, fmt.Sprint(aside)}
 	if p.stages[key] == nil {
 		world := sim.NewWorld(model.New(p.cluster, options, aside...))
-		s := &stage{solve.New(world, solve.Options{Steps: p.options.Steps, OnlyFits: p.options.OnlyFits}), world.Apply()}
+		s := &stage{solve.New(world, solve.Options{Steps: p.options.Steps, OnlyFits: p.options.OnlyFits}), world.Apply(),
+			map[*filter.NodeSet][]int32{}}
 		s.noteDoubts(p.options.Platforms)
 		p.stages[key] = s
 	}

@@ -95,6 +95,10 @@ func TestWhatAPodRefersTo(t *testing.T) {
 		{"a selector of nothing", nodes(1, "2"), web + service("selector: {app: wbe}"), "web=fits", "matches no pod"},
 		{"a Service that selects a Job too", nodes(1, "2"), web + service("selector: {app: web}, ports: [{port: 80}]") +
 			strings.Replace(job("j", "1", ""), "template: {", "template: {metadata: {labels: {app: web}}, ", 1), "j=fits web=fits", "Job/j"},
+		{"a number where a string belongs", nodes(1, "2"), strings.Replace(web, "image: app", "image: app, env: [{name: A, value: 80}]", 1),
+			"web=does-not-fit", "env[0].value must be a string"},
+		{"text where a number does", nodes(1, "2"), web + service("ports: [{port: '80', targetPort: http}]"), "svc=does-not-fit web=fits",
+			"port must be"},
 		{"a removed version", nodes(1, "2"), web + object("autoscaling/v2beta2", "HorizontalPodAutoscaler", "h", "spec: {maxReplicas: 1}"),
 			"h=does-not-fit web=fits",
 			"autoscaling/v2,"},
@@ -116,7 +120,8 @@ func TestPlatforms(t *testing.T) {
 		{"an image for one", amd + arm, "", "linux/amd64", "unknown [proof-unknown]"},
 	} {
 		proof, findings := Prove(readInventory(t, source(c.nodes+resident("r", "n1", "1", "", ""))),
-			readManifests(t, source(deployment("web", "1", "", c.pod))), Options{Platforms: map[string][]string{"app": strings.Fields(c.built)}})
+			readManifests(t, source(deployment("web", "1", "", c.pod))),
+			Options{Platforms: func(string) []string { return strings.Fields(c.built) }})
 		var rules []string
 		for _, f := range findings {
 			rules = append(rules, f.Rule)

@@ -12,7 +12,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/prove/filter"
 )
 
 // warnings returns what should be changed although every verdict stands.
@@ -21,7 +20,7 @@ func (p *prover) warnings(answers []*answer) []finding.Finding {
 	if len(answers) == 0 {
 		return findings
 	}
-	first, architectures := answers[0], map[*filter.NodeSet][]string{}
+	first := answers[0]
 	for _, w := range first.Workloads {
 		warn := func(rule *finding.Rule, message, fix string) {
 			f := rule.At(w.Object.Get().Place(), message, fix)
@@ -34,12 +33,8 @@ func (p *prover) warnings(answers []*answer) []finding.Finding {
 		if w.Unseen != "" && !slices.ContainsFunc(answers, func(a *answer) bool { return a.of(w.Object).verdict != v1alpha1.Fits }) {
 			warn(finding.InjectionUnseen, w.Unseen+"; it fits with that", "")
 		}
-		set := first.Rules.Of(w.Current).Nodes
-		if _, known := architectures[set]; !known {
-			architectures[set] = first.architecturesOf(set.List)
-		}
-		unresolved := func(c *corev1.Container) bool { return len(p.options.Platforms[c.Image]) == 0 }
-		if found := architectures[set]; len(found) > 1 && !namesArchitectures(w.Pod) &&
+		unresolved := func(c *corev1.Container) bool { return len(p.options.Platforms(c.Image)) == 0 }
+		if found := first.architecturesOf(first.platformsOf(first.Rules.Of(w.Current).Nodes)); len(found) > 1 && !namesArchitectures(w.Pod) &&
 			slices.ContainsFunc(inventory.Containers(&w.Template.Spec), unresolved) {
 			warn(finding.MixedArchitectures, "its pods may go to "+strings.Join(found, " and ")+" nodes, and an image that is built for only "+
 				"one of them does not start on the other", "add the nodeSelector "+corev1.LabelArchStable+": "+found[0]+

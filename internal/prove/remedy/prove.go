@@ -25,11 +25,13 @@ func Since(before *v1alpha1.Proof) func(*inventory.Inventory, []*manifest.Object
 			return proof, findings
 		}
 		was, is := maps.Collect(before.Scenarios.All()), maps.Collect(proof.Scenarios.All())
-		all := failing(findings)
-		worse := slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+		all := failing(findings, is)
+		worse := slices.DeleteFunc(slices.Clone(all), func(names []string) bool {
 			for scenario, s := range is {
-				if old := cmp.Or(was[scenario], &v1alpha1.Scenario{}).Workloads[name].Worse(v1alpha1.Fits); old.Worse(s.Workloads[name]) != old {
-					return false
+				for _, name := range names {
+					if old := cmp.Or(was[scenario], &v1alpha1.Scenario{}).Workloads[name].Worse(v1alpha1.Fits); old.Worse(s.Workloads[name]) != old {
+						return false
+					}
 				}
 			}
 			return true
@@ -37,9 +39,9 @@ func Since(before *v1alpha1.Proof) func(*inventory.Inventory, []*manifest.Object
 		if len(worse) == len(all) && Wanted(&proof.Scenarios) {
 			ForManifests(inv, objects, &proof.Scenarios, Quick(options))
 		}
-		// The remedies of a whole scenario serve a workload that is alone in keeping it from fits.
+		// The remedies of a whole scenario serve the one case that keeps it from fits.
 		if len(all) > 1 || slices.ContainsFunc(slices.Collect(maps.Values(is)), func(s *v1alpha1.Scenario) bool { return len(s.Doubts) > 0 }) {
-			forEachWorkload(inv, objects, is, worse, options)
+			forEachCase(inv, objects, is, worse, options)
 		}
 		return proof, Fixes(findings, proof)
 	}
@@ -75,45 +77,64 @@ func hasOwnFix(f finding.Finding) bool {
 	return f.Fix != finding.AtRisk.Fix && f.Fix != finding.DoesNotFit.Fix
 }
 
-// failing returns the workloads that fail. The search has a budget, so those that are likeliest to have a cure of their own go first.
-func failing(findings []finding.Finding) (workloads []string) {
+// failing returns the cases to cure: each workload that fails, but those that compete together. The search has a budget, so those
+// that are likeliest to have a cure of their own go first.
+func failing(findings []finding.Finding, scenarios map[string]*v1alpha1.Scenario) (cases [][]string) {
+	seen := map[string]bool{"": true}
+	var competing []string
+	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
+		competing = append(competing, scenarios[name].Competing...)
+	}
 	for _, test := range []func(finding.Finding) bool{hasOwnFix, isFailure} {
 		for _, f := range findings {
-			if isFailure(f) && test(f) && f.Workload != "" && !slices.Contains(workloads, f.Workload) {
-				workloads = append(workloads, f.Workload)
+			if !isFailure(f) || !test(f) || seen[f.Workload] {
+				continue
 			}
+			names := []string{f.Workload}
+			if slices.Contains(competing, f.Workload) {
+				names = competing
+			}
+			for _, name := range names {
+				seen[name] = true
+			}
+			cases = append(cases, names)
 		}
 	}
-	return workloads
+	return cases
 }
 
-// forEachWorkload seeks, for each workload that fails, changes to it alone with which it fits and every other that fits still does.
-func forEachWorkload(inv *inventory.Inventory, objects []*manifest.Object, before map[string]*v1alpha1.Scenario, failing []string,
+// forEachCase seeks, for the workloads of each case, changes to them alone with which they fit and every other that fits still does.
+func forEachCase(inv *inventory.Inventory, objects []*manifest.Object, before map[string]*v1alpha1.Scenario, cases [][]string,
 	options prove.Options) {
 	spent := 0
-	for _, name := range failing {
-		options.Wanted = func(scenario, object string) bool {
-			return object == name || before[scenario].Workloads[object] == v1alpha1.Fits
-		}
-		isIt := func(w *workload.Workload) bool {
-			return admission.Applied([]*manifest.Object{w.Object}, options.Namespace)[0].String() == name
-		}
+	for _, names := range cases {
 		if spent >= budget {
 			return
 		}
-		s, own := newSearch(inv, objects, isIt, Quick(options)), map[string]*v1alpha1.Scenario{}
+		options.Wanted = func(scenario, object string) bool {
+			return before[scenario].Workloads[object] == v1alpha1.Fits || slices.Contains(names, object)
+		}
+		picks := func(w *workload.Workload) bool {
+			return slices.Contains(names, admission.Applied([]*manifest.Object{w.Object}, options.Namespace)[0].String())
+		}
+		s, own := newSearch(inv, objects, picks, Quick(options)), map[string]*v1alpha1.Scenario{}
 		for scenario, was := range before {
-			own[scenario] = &v1alpha1.Scenario{Verdict: was.Workloads[name]}
+			own[scenario] = &v1alpha1.Scenario{}
+			for _, name := range names {
+				own[scenario].Verdict = own[scenario].Verdict.Worse(was.Workloads[name])
+			}
 		}
 		s.steps += spent
 		s.cureEach(own)
 		spent = s.steps
 		for scenario, was := range before {
-			if found := own[scenario].Remedies; len(found) > 0 {
-				if was.WorkloadRemedies == nil {
-					was.WorkloadRemedies = map[string][]v1alpha1.Remedy{}
+			for _, name := range names {
+				if found := own[scenario].Remedies; len(found) > 0 && was.Workloads[name] != v1alpha1.Fits {
+					if was.WorkloadRemedies == nil {
+						was.WorkloadRemedies = map[string][]v1alpha1.Remedy{}
+					}
+					was.WorkloadRemedies[name] = found
 				}
-				was.WorkloadRemedies[name] = found
 			}
 		}
 	}

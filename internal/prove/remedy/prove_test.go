@@ -2,6 +2,7 @@ package remedy
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/krm-harness/krm-harness/internal/prove"
@@ -31,6 +32,16 @@ func TestEachFailingWorkloadGetsItsOwnFix(t *testing.T) {
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRivalsShareOneFix(t *testing.T) {
+	rivals := provetest.Repeat(3, func(name string) string { return provetest.Deployment(name, "1500m", provetest.Recreate, "") })
+	for _, beside := range []string{"", provetest.Deployment("lost", "0", "", "nodeSelector: {pool: none}")} {
+		got := fixes(t, provetest.Nodes(1, "4"), rivals+beside)
+		if fix := got["Deployment/default/w0"]; !strings.HasPrefix(fix, "lower") || fix != got["Deployment/default/w2"] {
+			t.Errorf("got %q", got)
+		}
 	}
 }
 

@@ -104,13 +104,11 @@ type cut struct {
 }
 
 // smallerRequests returns each container's smaller requests, and the change in words, which are empty if there is none.
-func smallerRequests(w *workload.Workload, quarters int64, spared ...corev1.ResourceName) (lists []corev1.ResourceList, words string) {
+func smallerRequests(w *workload.Workload, quarters int64, spared corev1.ResourceName) (lists []corev1.ResourceList, words string) {
 	var parts []string
 	for _, c := range w.Template.Spec.Containers {
 		less := smaller(requestsOf(&c), quarters)
-		for _, name := range spared {
-			delete(less, name)
-		}
+		delete(less, spared)
 		lists = append(lists, less)
 		for _, name := range slices.Sorted(maps.Keys(less)) {
 			part := fmt.Sprintf("%s %s", new(less[name]), name)
