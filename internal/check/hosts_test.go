@@ -26,6 +26,11 @@ func TestWhatHostsAndServersChangeIsNoDrift(t *testing.T) {
 	applied := func(metadata string) change {
 		return add("configmaps", "v1 ConfigMap", "name: m-x, "+ofRun+", "+metadata, "")
 	}
+	kept := func(value string) change {
+		return all(add("configmaps", "v1 ConfigMap", "name: k, annotations: {a: "+value+"}", ""), expectOwn("v1 ConfigMap",
+			`name: k, annotations: {a: b, kustomize.toolkit.fluxcd.io/prune: disabled,
+			  krm-harness.dev/undo: '[{"at":"/metadata/annotations/kustomize.toolkit.fluxcd.io~1prune","sum":"f693b9de"}]'}`, ""))
+	}
 	labelled := func(got string) change {
 		return all(expectOwn("v1 ConfigMap", "name: c, labels: {app.kubernetes.io/instance: web}", ""),
 			add("configmaps", "v1 ConfigMap", "name: c, labels: {"+got+"}", ""))
@@ -50,6 +55,8 @@ func TestWhatHostsAndServersChangeIsNoDrift(t *testing.T) {
 		{"the ConfigMap of a verdict", applied("annotations: {krm-harness.dev/proof: at-risk}"), "pass", ""},
 		{"an early hook that the run no longer has", applied("annotations: {argocd.argoproj.io/hook: Sync}"), "fail stray-object", ""},
 		{"a generated name alone", applied("generateName: m-"), "fail stray-object", ""},
+		{"a kept object that its own owner has applied", kept("b"), "pass", ""},
+		{"and has changed", kept("c"), "fail drift", "annotations.a"},
 		{"Argo CD's tracking label", labelled("app.kubernetes.io/instance: shop-prod"), "pass", ""},
 		{"that label, removed", labelled(""), "fail drift", ""},
 		{"a decrypted Secret", sops("key: dmFsdWU="), "pass", ""},

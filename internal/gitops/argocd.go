@@ -96,13 +96,15 @@ func (a *application) followApplication(ctx context.Context) error {
 		}
 		all = append(slices.DeleteFunc(all, func(o *manifest.Object) bool { return later[identityOf(o)] }), objects...)
 	}
-	a.objects = all
+	if a.objects = all; slices.Contains(spec.Get("syncPolicy", "syncOptions").Strings(), "CreateNamespace=true") {
+		return a.createNamespace(destination["namespace"], spec.Get("syncPolicy", "managedNamespaceMetadata", "labels").StringMap())
+	}
 	return nil
 }
 
 func (a *application) argoObjects(ctx context.Context, f *manifest.Field, namespace string) ([]*manifest.Object, error) {
 	var s argoSource
-	switch err := decode(f, &s); {
+	switch err := cmp.Or(decode(f, &s), onlyFields(f, argoToolFields)); {
 	case err != nil:
 		return nil, err
 	case f.Get("plugin").Exists():
@@ -158,12 +160,16 @@ func (a *application) argoDirectory(ctx context.Context, s argoSource, dir strin
 			return nil
 		}
 		content, err := a.checkout.read(dir, name)
-		// Argo CD passes over a file that does not look like a manifest.
-		has := func(word string) bool { return bytes.Contains(content, []byte(word)) }
-		if err != nil || !has("apiVersion") || !has("kind") || !has("metadata") || has("+argocd:skip-file-rendering") {
+		// Argo CD passes over a file that does not look like a manifest. UTF-16 has a zero beside each of these letters.
+		plain := bytes.ToLower(bytes.ReplaceAll(content, []byte{0}, nil))
+		has := func(word string) bool { return bytes.Contains(plain, []byte(word)) }
+		if err != nil || has("+argocd:skip-file-rendering") || !has("kind") && !has("apiversion") {
 			return err
 		}
 		objects, err := files{}.Objects(ctx, filepath.Join(dir, name))
+		if err != nil && (!has("metadata") || !has("kind") || !has("apiversion")) {
+			return nil
+		}
 		all = append(all, objects...)
 		return err
 	})

@@ -146,7 +146,10 @@ func (a *application) followKustomization(ctx context.Context) error {
 			a.doubts[objects[i]] = because("", "%s is encrypted with SOPS", o)
 		}
 	}
-	a.objects = objects
+	a.objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool {
+		has := func(key, value string) bool { return strings.EqualFold(cmp.Or(o.Annotation(key), o.Label(key)), value) }
+		return has("kustomize.toolkit.fluxcd.io/reconcile", "disabled") || has("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
+	})
 	common.finish(a)
 	return nil
 }

@@ -1,15 +1,19 @@
 package gitops
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kustomize"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -19,9 +23,10 @@ type helmReleaseSpec struct {
 	ChartRef    *reference      `json:"chartRef"`
 	ValuesFrom  []dataReference `json:"valuesFrom"`
 	Install     struct {
-		CRDs         string `json:"crds"`
-		DisableHooks bool   `json:"disableHooks"`
-		SkipSchema   bool   `json:"disableSchemaValidation"`
+		CRDs            string `json:"crds"`
+		CreateNamespace bool   `json:"createNamespace"`
+		DisableHooks    bool   `json:"disableHooks"`
+		SkipSchema      bool   `json:"disableSchemaValidation"`
 	} `json:"install"`
 }
 
@@ -63,7 +68,7 @@ func (a *application) followHelmRelease(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	objects, err := a.template(ctx, r)
+	objects, err := a.installOrUpgrade(ctx, r)
 	for _, renderer := range f.Get("postRenderers").Items() {
 		if err == nil {
 			objects, err = a.postRender(ctx, renderer.Get("kustomize"), objects)
@@ -77,8 +82,37 @@ func (a *application) followHelmRelease(ctx context.Context) (err error) {
 	}
 	a.objects = objects
 	placeIn(r.namespace, objects)
-	common.finish(a)
+	if common.finish(a); spec.Install.CreateNamespace {
+		return a.createNamespace(r.namespace, nil)
+	}
 	return nil
+}
+
+// installOrUpgrade builds a chart that tells the two apart as an upgrade, if one of its workloads is running. Otherwise it gives the
+// install, and the objects that its first upgrade will add.
+func (a *application) installOrUpgrade(ctx context.Context, r release) ([]*manifest.Object, error) {
+	installed, err := a.template(ctx, r)
+	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(r.chart.files)), func(content []byte) bool {
+		return bytes.Contains(content, []byte(".IsUpgrade")) || bytes.Contains(content, []byte(".IsInstall"))
+	}) {
+		return installed, err
+	}
+	r.flagIf(true, "--is-upgrade")
+	upgraded, err := a.template(ctx, r)
+	if err != nil {
+		// Many charts refuse an upgrade unless they can look up the passwords of the install.
+		a.notes = append(a.notes, finding.BuiltAsInstall.At(r.declared, "helm cannot build the chart as an upgrade without the cluster", ""))
+		return installed, ctx.Err()
+	}
+	placeIn(r.namespace, slices.Concat(installed, upgraded))
+	if cluster, _ := a.Builder.cluster(); slices.ContainsFunc(installed, cluster.runs) {
+		return upgraded, nil
+	}
+	has := map[identity]bool{}
+	for _, o := range installed {
+		has[identityOf(o)] = true
+	}
+	return append(installed, slices.DeleteFunc(upgraded, func(o *manifest.Object) bool { return has[identityOf(o)] })...), nil
 }
 
 func (a *application) addValues(r *release, ref dataReference) error {
@@ -93,6 +127,8 @@ func (a *application) addValues(r *release, ref dataReference) error {
 	f := o.Get("data", cmp.Or(ref.ValuesKey, "values.yaml"))
 	value := f.String()
 	switch unquoted := strings.Trim(value, `"'`); {
+	case o.Get("binaryData", f.Key()).Exists():
+		return because("save its file as UTF-8", "the key %s of %s is not UTF-8 text", f.Key(), o)
 	case !f.Exists() && ref.Optional:
 	case !f.Exists():
 		return because("correct valuesKey", "%s has no key %s", o, f.Key())
@@ -190,9 +226,6 @@ func (a *application) postRender(ctx context.Context, f *manifest.Field, objects
 	var images []types.Image
 	if err := cmp.Or(decode(f, &over), decode(f.Get("images"), &images)); err != nil {
 		return nil, err
-	}
-	if f.Get("patchesStrategicMerge").Exists() || f.Get("patchesJson6902").Exists() {
-		return nil, because("write them as patches", "its postRenderers have patchesStrategicMerge or patchesJson6902, which Flux has removed")
 	}
 	dir, err := a.tempDir()
 	if err != nil {

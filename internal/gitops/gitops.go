@@ -18,33 +18,11 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/kustomize"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
 )
-
-// Cluster is what a chart may ask about the cluster.
-type Cluster struct {
-	// KubeVersion is such as 1.34.0. If it is empty, helm assumes one.
-	KubeVersion string
-	// APIVersions are GROUP/VERSION and GROUP/VERSION/KIND of the custom kinds.
-	APIVersions []string
-}
-
-// ClusterOf returns what an inventory shows of its cluster.
-func ClusterOf(inv *inventory.Inventory) Cluster {
-	cluster := Cluster{KubeVersion: inv.Version().String() + ".0"}
-	for _, kind := range inv.Kinds {
-		for version := range strings.FieldsSeq(kind.Versions) {
-			cluster.APIVersions = append(cluster.APIVersions, kind.Group+"/"+version, kind.Group+"/"+version+"/"+kind.Kind)
-		}
-	}
-	slices.Sort(cluster.APIVersions)
-	cluster.APIVersions = slices.Compact(cluster.APIVersions)
-	return cluster
-}
 
 // Options say how to build.
 type Options struct {
@@ -134,8 +112,12 @@ func (b *Builder) Applications(ctx context.Context, sources []load.Source, skip 
 	if !slices.ContainsFunc(objects, isDeclaration) {
 		return []Application{{Objects: objects, Findings: notes}}, nil
 	}
-	w := &walk{Builder: b, known: map[identity]*manifest.Object{}, unsettled: map[*manifest.Object]error{}, declared: map[identity]bool{}}
+	w := &walk{Builder: b, known: map[identity]*manifest.Object{}, unsettled: map[*manifest.Object]error{},
+		declared: map[identity]*application{}}
 	if w.checkout, err = findCheckout(ctx, sources, objects); err != nil {
+		return nil, err
+	}
+	if err := w.checkout.confine(sources, objects); err != nil {
 		return nil, err
 	}
 	w.learn(objects)
@@ -166,7 +148,7 @@ type walk struct {
 	// known has every object so far, and unsettled says why some cannot be relied on.
 	known     map[identity]*manifest.Object
 	unsettled map[*manifest.Object]error
-	declared  map[identity]bool
+	declared  map[identity]*application
 	// artifacts holds a func() (*tree, error) for each of an ArtifactGenerator's.
 	artifacts     sync.Map
 	waiting, done []*application
@@ -182,6 +164,8 @@ type application struct {
 	// cluster names the destination, and is empty for the host's own cluster.
 	cluster string
 	objects []*manifest.Object
+	// namespace is one that the host makes unless a manifest does.
+	namespace *manifest.Object
 	// doubts are the objects that hold a value which cannot be known.
 	doubts map[*manifest.Object]error
 	notes  []finding.Finding
@@ -216,9 +200,17 @@ func (w *walk) learn(objects []*manifest.Object) {
 
 func (w *walk) declare(objects []*manifest.Object, depth int) {
 	for _, o := range objects {
-		if id := identityOf(o); isDeclaration(o) && !w.declared[id] {
-			w.declared[id] = true
-			w.waiting = append(w.waiting, &application{walk: w, declaration: o, depth: depth})
+		if !isDeclaration(o) {
+			continue
+		}
+		a := &application{walk: w, declaration: o, depth: depth}
+		switch first := w.declared[identityOf(o)]; {
+		case first == nil:
+			w.declared[identityOf(o)], w.waiting = a, append(w.waiting, a)
+		case depth > 0 && first.depth > 0 && !manifest.Equal(first.declaration.Get("spec"), o.Get("spec")):
+			a.err = because("give each a name of its own", "it is declared twice, and in another way at %s",
+				first.declaration.Get().Place().Position())
+			w.done = append(w.done, a)
 		}
 	}
 }
@@ -234,7 +226,7 @@ func (w *walk) round(ctx context.Context, last bool) (progress bool) {
 			if a.err = w.unsettled[a.declaration]; a.depth > maxDepth || len(w.declared) > maxApplications {
 				a.err = because("see that no application declares itself under a new name",
 					"declarations are followed only %d deep, and up to %d in all", maxDepth, maxApplications)
-			} else if a.err == nil {
+			} else if a.err = cmp.Or(a.err, unknownField(a.declaration)); a.err == nil {
 				a.err = follower(a.declaration)(a, ctx)
 			}
 			return nil
@@ -267,19 +259,12 @@ func (a *application) isWhole() bool {
 
 // applications gives each object to one application, and to the sources' own only if no other has it.
 func (w *walk) applications(own []*manifest.Object, notes []finding.Finding) []Application {
-	slices.SortFunc(w.done, func(a, b *application) int { return strings.Compare(a.declaration.String(), b.declaration.String()) })
-	clusters, taken := map[string]bool{}, map[identity]bool{}
+	slices.SortStableFunc(w.done, func(a, b *application) int { return strings.Compare(a.declaration.String(), b.declaration.String()) })
+	clusters, taken := map[string]bool{}, owners{}
 	for _, a := range w.done {
 		if slices.ContainsFunc(a.objects, func(o *manifest.Object) bool { return o.Template() != nil }) {
 			clusters[a.cluster] = true
 		}
-	}
-	take := func(objects []*manifest.Object) []*manifest.Object {
-		objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool { return isDeclaration(o) || taken[identityOf(o)] })
-		for _, o := range objects {
-			taken[identityOf(o)] = o.Name() != "" && !order.IsHook(o)
-		}
-		return objects
 	}
 	all := make([]Application, 1, 1+len(w.done))
 	for _, a := range w.done {
@@ -288,8 +273,8 @@ func (w *walk) applications(own []*manifest.Object, notes []finding.Finding) []A
 				"it deploys to the cluster %s, and other applications to another", a.cluster))
 		}
 		app := Application{Ref: new(a.declaration.Ref()), Findings: a.notes}
-		if a.err == nil {
-			app.Objects = take(a.objects)
+		if a.err = cmp.Or(a.err, taken.conflict(a.objects)); a.err == nil {
+			app.Objects = taken.take(app.Ref.String(), a.objects)
 		} else {
 			app.Findings = append(app.Findings, a.unknown())
 		}
@@ -298,8 +283,44 @@ func (w *walk) applications(own []*manifest.Object, notes []finding.Finding) []A
 		}
 		all = append(all, app)
 	}
-	all[0] = Application{Objects: take(own), Findings: notes}
+	all[0] = Application{Objects: taken.take("", own), Findings: notes}
+	for i, a := range w.done {
+		if a.namespace != nil && a.err == nil {
+			all[i+1].Objects = append(all[i+1].Objects, taken.take("", []*manifest.Object{a.namespace})...)
+		}
+	}
 	return all
+}
+
+// owners says which application has each object.
+type owners map[identity]struct {
+	application string
+	object      *manifest.Object
+}
+
+// take returns the objects that no application has yet, less the declarations.
+func (taken owners) take(application string, objects []*manifest.Object) []*manifest.Object {
+	objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool { return isDeclaration(o) || taken[identityOf(o)].object != nil })
+	for _, o := range objects {
+		// A host deletes a hook before it makes one of that name.
+		if owner := taken[identityOf(o)]; o.Name() != "" && !order.IsHook(o) {
+			owner.application, owner.object = application, o
+			taken[identityOf(o)] = owner
+		}
+	}
+	return objects
+}
+
+// conflict refuses an object that another application has in another form, since which one the cluster gets is not known.
+// Applications commonly each bring their namespace and the CRDs that they need.
+func (taken owners) conflict(objects []*manifest.Object) error {
+	for _, o := range objects {
+		first := taken[identityOf(o)]
+		if first.object != nil && !o.Is("Namespace", "CustomResourceDefinition") && !manifest.Equal(first.object.Get(), o.Get()) {
+			return because("leave the object to one application", "it makes %s, which %s makes in another way", o, first.application)
+		}
+	}
+	return nil
 }
 
 // because returns why an application cannot be followed. An empty fix means the rule's own.
@@ -308,13 +329,16 @@ func because(fix, format string, args ...any) error {
 }
 
 func (a *application) unknown() finding.Finding {
-	message, fix := a.err.Error(), ""
+	place, message, fix := a.declaration.Get("spec").Place(), a.err.Error(), ""
 	if p, ok := errors.AsType[*finding.Problem](a.err); ok {
 		if message, fix = p.Message, p.Fix; p.File != "" {
 			message = finding.Place{File: p.File, Line: p.Line}.Position() + ": " + message
 		}
+		if info, err := os.Lstat(p.File); err == nil && info.Mode().IsRegular() {
+			place.File, place.Line, place.Field = p.File, p.Line, ""
+		}
 	}
-	return finding.ApplicationUnknown.At(a.declaration.Get("spec").Place(), message, fix)
+	return finding.ApplicationUnknown.At(place, message, fix)
 }
 
 // decode reads a part of a declaration or of a source.

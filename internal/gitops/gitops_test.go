@@ -102,7 +102,7 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 			more: files{"out/kustomization.yaml": "resources: [../../outside/web.yaml]",
 				"remote/kustomization.yaml": "resources: ['https://git.invalid/a']"},
 			want: "a: unknown: ../outside is outside the checkout\nb: unknown: link is outside the checkout\n" +
-				"c: unknown: linked/kustomization.yaml: ./web.yaml is outside the checkout\n" +
+				"c: unknown: linked: ./web.yaml is outside the checkout\n" +
 				"d: unknown: out/kustomization.yaml:1: ../../outside/web.yaml is outside the checkout\n" +
 				"e: unknown: absent is not in the repository\n" +
 				"f: unknown: remote/kustomization.yaml:1: has a remote reference, which is never fetched here",
@@ -157,7 +157,8 @@ func TestHelmReleasesAreFollowed(t *testing.T) {
 				"../outside/Chart.yaml": "{apiVersion: v2, name: o, version: 1.0.0}",
 			},
 			want: "a: unknown: it takes values from the Secret s\nb: unknown: the chart charts.invalid/web 1.x is remote, and not in the cache\n" +
-				"c: unknown: helm could not build the chart: execution error at (bad/templates/a.yaml:1:3): set a host\n" +
+				"c: unknown: charts/bad/templates/a.yaml:1: " +
+				"helm could not build the chart: execution error at (bad/templates/a.yaml:1:3): set a host\n" +
 				"d: unknown: ../outside/Chart.yaml: is outside the checkout",
 		},
 		{

@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -105,11 +106,20 @@ func (b *Builder) template(ctx context.Context, r release) ([]*manifest.Object, 
 		}
 		return helm(ctx, dir, "build the chart", args)
 	})
+	if p, ok := errors.AsType[*finding.Problem](err); ok && r.chart.dir != "" {
+		if at := templateLine().FindStringSubmatch(p.Message); at != nil && exists(filepath.Join(r.chart.dir, at[1])) {
+			p.Line, _ = strconv.Atoi(at[2])
+			p.File = filepath.Join(r.chart.dir, at[1])
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	return r.objects(ctx, string(out))
 }
+
+// templateLine matches where helm says that a template has failed.
+var templateLine = text.Pattern(`[\w.-]+/([\w./-]+):(\d+)`)
 
 func writeFile(dir, name string, content []byte) error {
 	path := filepath.Join(dir, name)

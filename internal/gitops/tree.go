@@ -111,6 +111,24 @@ func repositoryOf(address string) string {
 	return strings.ToLower(u.Hostname() + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"))
 }
 
+// confine refuses the objects that a link or a kustomization has brought from beyond the checkout and the paths that the user named.
+func (t *tree) confine(sources []load.Source, objects []*manifest.Object) error {
+	roots, seen := []string{t.root}, map[string]bool{}
+	for _, s := range sources {
+		seen[s.Path] = true
+		if named, err := kustomize.RealPath(s.Path); err == nil && s.Reader == nil {
+			roots = append(roots, named)
+		}
+	}
+	for _, o := range objects {
+		if !seen[o.File] && !slices.ContainsFunc(roots, func(root string) bool { return kustomize.Within(root, o.File) }) {
+			return finding.ProblemAt(0, "is outside the checkout", "move it into the repository").In(o.File)
+		}
+		seen[o.File] = true
+	}
+	return nil
+}
+
 // requireRemote refuses the URL of another repository.
 func (t *tree) requireRemote(address string) error {
 	if slices.Contains(t.remotes, repositoryOf(address)) {

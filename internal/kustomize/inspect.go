@@ -139,7 +139,11 @@ func (r *referrer) refuse(near, message, fix string) {
 	if before, _, found := strings.Cut(r.text, near); found && near != "" {
 		line = 1 + strings.Count(before, "\n")
 	}
-	r.fail(r.file, finding.ProblemAt(line, message, fix))
+	file := r.file
+	if _, err := os.Lstat(file); err != nil { // it stands in for one that the directory lacks
+		file = r.dir
+	}
+	r.fail(file, finding.ProblemAt(line, message, fix))
 }
 
 var unknownField = text.Pattern(`unknown field "([\w-]*)"|Go struct field (\S+) of type`)
