@@ -188,22 +188,23 @@ func holdPins(cfg config, b *base, pods []pod, out *findings) {
 	nodes, required := b.earlier.Nodes, labelRequirements(cfg.Spec.Nodes, nil)
 	for _, p := range filter(pods, pod.isPlaceable) {
 		terms := requiredTerms(p.workload.Fields.NodeAffinity)
-		open, pins := filter(terms.Items(), func(term *manifest.Field) bool { return !isEmptyTerm(term) }), sets.New[string]()
-		for _, term := range open {
-			pins.Insert(pinOf(term))
+		var own []term
+		terms.Decode(&own) // readPods has reported its faults
+		open, pins := filter(own, func(t term) bool { return !isEmptyTerm(t) }), sets.New[string]()
+		for _, t := range open {
+			pins.Insert(pinOf(t))
 		}
 		// Only terms of the base that name nodes themselves can leave one out.
 		was, recorded := undo.Earlier(terms)
-		switch none := len(terms.Items()) == 0; {
+		switch none := len(own) == 0; {
 		case len(nodes) > 0 && (none || !sets.New(nodes...).IsSuperset(pins)):
 			out.add(finding.RunAltered, terms, "its pods are not pinned to "+text.List(nodes), "")
 		case len(nodes) > 0 && recorded && !strings.Contains(was, metav1.ObjectNameField) && !pins.HasAll(nodes...):
 			out.add(finding.RunAltered, terms, "its pods are no longer let onto "+text.List(sets.List(sets.New(nodes...).Difference(pins))), "")
 		case len(nodes) == 0 && p.workload.Kind == workload.DaemonSet && (none || pins.Has("") || pins.Len() > daemonNodes):
 			out.add(finding.RunAltered, terms, "its pods are not held to a few nodes", "")
-		case required != nil && (none || slices.ContainsFunc(open, func(t *manifest.Field) bool {
-			return pinOf(t) == "" && missingFrom(t, required) != nil
-		})):
+		case required != nil &&
+			(none || slices.ContainsFunc(open, func(t term) bool { return pinOf(t) == "" && missingFrom(t, required) != nil })):
 			out.add(finding.RunAltered, terms, "its pods are not held to the labels of spec.nodes", "")
 		}
 	}
@@ -213,12 +214,10 @@ func holdPins(cfg config, b *base, pods []pod, out *findings) {
 // One that the base brought may be any hard one.
 func holdSpread(cfg config, pods []pod, out *findings) {
 	for _, p := range filter(pods, func(p pod) bool { return wantsSpread(cfg.Spec.Nodes) && p.isSpreadable() && p.workload.Replicas > 1 }) {
-		template := p.item.Template()
-		list, open := template.Get("spec", "topologySpreadConstraints"), sets.New[string]()
-		for _, term := range requiredTerms(p.workload.Fields.NodeAffinity).Items() {
-			if len(term.Keys()) == 1 && len(term.Get("matchFields").Items()) == 1 && len(p.Spec.NodeSelector) == 0 &&
-				p.Spec.RuntimeClassName == nil {
-				open.Insert(pinOf(term))
+		list, open := p.item.Template().Get("spec", "topologySpreadConstraints"), sets.New[string]()
+		for _, t := range termsOf(&p.Spec) {
+			if len(t.MatchExpressions)+len(p.Spec.NodeSelector) == 0 && len(t.MatchFields) == 1 && p.Spec.RuntimeClassName == nil {
+				open.Insert(pinOf(t))
 			}
 		}
 		_, added := undo.Earlier(list)

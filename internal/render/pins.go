@@ -2,6 +2,7 @@ package render
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,11 +66,9 @@ func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes 
 		if placed.Has(terms.Node()) {
 			continue
 		}
-		if it.track(terms); len(pins) > 0 {
-			pinTerms(terms, pins)
-		} else {
-			requireLabels(terms, required)
-		}
+		var own []term
+		terms.Decode(&own) // readPods has reported its faults
+		it.track(terms).Graft(manifest.FieldOf(confined(own, pins, required)))
 		placed.Insert(terms.Node())
 	}
 }
@@ -97,83 +96,56 @@ func labelRequirements(choice v1alpha1.NodeChoice, inv *inventory.Inventory) (re
 	return required
 }
 
-// requireLabels adds to each of the base's terms, since they are alternatives.
-func requireLabels(terms *manifest.Field, required []corev1.NodeSelectorRequirement) {
-	open := filter(terms.Items(), func(term *manifest.Field) bool { return !isEmptyTerm(term) })
-	if len(terms.Items()) == 0 {
-		open = append(open, terms.Append())
+type term = corev1.NodeSelectorTerm
+
+// confined returns a pod's terms, held to some nodes or, with none, to some labels. Terms are alternatives and matchFields takes
+// one value, so each is repeated for each node. The pin is by name, which unlike the hostname label is unique.
+func confined(own []term, nodes []string, required []corev1.NodeSelectorRequirement) (terms []term) {
+	// A term that names one node keeps its meaning, and serves only if that node is chosen.
+	isElsewhere := func(t term) bool { return pinOf(t) != "" && !slices.Contains(nodes, pinOf(t)) }
+	someServe, none := len(filter(own, isElsewhere)) < len(own), len(own) == 0
+	if none {
+		own = []term{{}}
 	}
-	for _, term := range open {
-		for _, r := range missingFrom(term, required) {
-			term.Get("matchExpressions").Append().SetNode(r.Node())
+	for _, t := range own {
+		switch {
+		case isEmptyTerm(t) && !none, pinOf(t) != "" && !isElsewhere(t):
+			terms = append(terms, t)
+		case len(nodes) == 0:
+			terms = append(terms, term{MatchExpressions: slices.Concat(t.MatchExpressions, missingFrom(t, required)), MatchFields: t.MatchFields})
+		case !isElsewhere(t) || !someServe:
+			for _, node := range nodes {
+				pin := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+				terms = append(terms, term{MatchExpressions: t.MatchExpressions, MatchFields: append(slices.Clip(t.MatchFields), pin)})
+			}
 		}
 	}
+	return terms
 }
 
-func missingFrom(term *manifest.Field, required []corev1.NodeSelectorRequirement) []*manifest.Field {
-	return filter(manifest.FieldOf(required).Items(), func(r *manifest.Field) bool {
-		return !slices.ContainsFunc(term.Get("matchExpressions").Items(), func(e *manifest.Field) bool { return manifest.Equal(e, r) })
+func missingFrom(t term, required []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
+	return filter(required, func(r corev1.NodeSelectorRequirement) bool {
+		return !slices.ContainsFunc(t.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool { return reflect.DeepEqual(e, r) })
 	})
 }
 
-// pinTerms repeats each of the base's terms for each node, since terms are alternatives and matchFields takes one value.
-// The pin is by name, which unlike the hostname label is unique.
-func pinTerms(terms *manifest.Field, nodes []string) {
-	own := terms.Items()
-	if len(own) == 0 {
-		for _, node := range nodes {
-			addPin(terms.Append(), node)
-		}
-		return
-	}
-	// A term that names one node keeps its meaning, and serves only if that node is chosen.
-	chosen := sets.New(nodes...)
-	isElsewhere := func(term *manifest.Field) bool { return pinOf(term) != "" && !chosen.Has(pinOf(term)) }
-	someServe := slices.ContainsFunc(own, func(term *manifest.Field) bool { return !isElsewhere(term) })
-	for _, term := range own {
-		switch {
-		case isElsewhere(term) && someServe:
-			term.Delete()
-		case isElsewhere(term) || pinOf(term) == "" && !isEmptyTerm(term):
-			combine(terms, term, nodes)
-		}
-	}
-}
-
-// combine replaces a term with one for each node.
-func combine(terms, term *manifest.Field, nodes []string) {
-	copies := make([]*yaml.Node, len(nodes)-1)
-	for i := range copies {
-		copies[i] = manifest.BareCopy(term.Node())
-	}
-	list := terms.Node()
-	at := slices.Index(list.Content, term.Node())
-	list.Content = slices.Insert(list.Content, at+1, copies...)
-	for i, node := range nodes {
-		addPin(terms.Index(at+i), node)
-	}
-}
-
-func addPin(term *manifest.Field, node string) {
-	pin := term.Get("matchFields").Append()
-	pin.Get("key").SetString(metav1.ObjectNameField)
-	pin.Get("operator").SetString(string(corev1.NodeSelectorOpIn))
-	pin.Get("values").Append().SetString(node)
-}
-
 // pinOf returns the one node that a term confines pods to, or "".
-func pinOf(term *manifest.Field) string {
-	for _, pin := range slices.Backward(term.Get("matchFields").Items()) {
-		values := pin.Get("values").Strings()
-		if pin.Get("key").String() == metav1.ObjectNameField && pin.Get("operator").String() == string(corev1.NodeSelectorOpIn) &&
-			len(values) == 1 {
-			return values[0]
+func pinOf(t term) string {
+	for _, pin := range slices.Backward(t.MatchFields) {
+		if pin.Key == metav1.ObjectNameField && pin.Operator == corev1.NodeSelectorOpIn && len(pin.Values) == 1 {
+			return pin.Values[0]
 		}
 	}
 	return ""
 }
 
 // isEmptyTerm recognises a term that matches no node, which a pin would widen.
-func isEmptyTerm(term *manifest.Field) bool {
-	return len(term.Get("matchExpressions").Items())+len(term.Get("matchFields").Items()) == 0
+func isEmptyTerm(t term) bool { return len(t.MatchExpressions)+len(t.MatchFields) == 0 }
+
+// termsOf returns the required node affinity of a spec.
+func termsOf(spec *corev1.PodSpec) []term {
+	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	}
+	return nil
 }

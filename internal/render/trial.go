@@ -1,10 +1,9 @@
 package render
 
 import (
-	"slices"
+	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -75,42 +74,15 @@ func (t *Trial) Workloads(choice v1alpha1.NodeChoice, nodes []*inventory.Node, e
 		if len(pins) == 0 && w.Kind == workload.DaemonSet {
 			pins = p.nodes
 		}
-		if p.isPlaceable() || p.item.borrows {
-			narrow(spec, pins, t.labels)
+		if (p.isPlaceable() || p.item.borrows) && len(pins)+len(t.labels) > 0 {
+			required := &corev1.NodeSelector{NodeSelectorTerms: confined(termsOf(spec), nodeNames(pins), t.labels)}
+			spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
+			spec.Affinity.NodeAffinity = cmp.Or(spec.Affinity.NodeAffinity, &corev1.NodeAffinity{})
+			spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = required
 		}
 		if domains := len(filter(nodes, p.filter.CanUse)); wantsSpread(choice) && p.needsSpread(w, domains) && p.singleNodeClaim == "" {
 			spec.TopologySpreadConstraints = append(spec.TopologySpreadConstraints, spreadOver(w, domains))
 		}
 	}
 	return all
-}
-
-// narrow is what placePods does, on a typed spec.
-func narrow(spec *corev1.PodSpec, pins []*inventory.Node, labels []corev1.NodeSelectorRequirement) {
-	var own []corev1.NodeSelectorTerm
-	if spec.Affinity == nil {
-		spec.Affinity = &corev1.Affinity{}
-	}
-	if a := spec.Affinity.NodeAffinity; a == nil {
-		spec.Affinity.NodeAffinity = &corev1.NodeAffinity{}
-	} else if a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		own = a.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	if len(own) == 0 {
-		own = []corev1.NodeSelectorTerm{{}}
-	}
-	var terms []corev1.NodeSelectorTerm
-	for _, term := range own {
-		for _, node := range pins {
-			pin := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}
-			terms = append(terms,
-				corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions, MatchFields: append(slices.Clip(term.MatchFields), pin)})
-		}
-		if term.MatchExpressions = slices.Concat(term.MatchExpressions, labels); len(pins) == 0 && len(labels) > 0 {
-			terms = append(terms, term)
-		}
-	}
-	if terms != nil {
-		spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: terms}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -137,7 +138,7 @@ func diffMaps(at string, before, after *manifest.Field) ([]change, error) {
 	keys := append(before.Keys(), after.Keys()...)
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		found, err := diff(at+"/"+escaper.Replace(key), before.Get(key), after.Get(key))
+		found, err := diff(string(jsontext.Pointer(at).AppendToken(key)), before.Get(key), after.Get(key))
 		if err != nil {
 			return nil, err
 		}
@@ -227,11 +228,6 @@ func (c change) removeAppended(list *manifest.Field) {
 	}
 }
 
-var (
-	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
 func pointer(f *manifest.Field) string {
 	parent := f.Parent()
 	if parent == nil {
@@ -244,14 +240,14 @@ func pointer(f *manifest.Field) string {
 			step = strconv.Itoa(slices.Index(parent.Node().Content, f.Node()))
 		}
 	}
-	return pointer(parent) + "/" + escaper.Replace(step)
+	return string(jsontext.Pointer(pointer(parent)).AppendToken(step))
 }
 
 // resolve returns nil when the pointer leads through an element that is gone.
 func resolve(o *manifest.Object, at string) *manifest.Field {
 	f := o.Get()
-	for _, step := range strings.Split(at, "/")[1:] {
-		if step = unescaper.Replace(step); !f.IsList() && !strings.HasPrefix(step, "name=") {
+	for step := range jsontext.Pointer(at).Tokens() {
+		if !f.IsList() && !strings.HasPrefix(step, "name=") {
 			f = f.Get(step)
 		} else if f = element(f, step); !f.Exists() {
 			return nil
