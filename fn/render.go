@@ -17,6 +17,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/plan"
 	"github.com/krm-harness/krm-harness/internal/render"
+	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/scaffold"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -42,6 +43,8 @@ type RenderOptions struct {
 	// Resolve, if set, is asked for the images that are left without a digest, and an image entry may then give a tag.
 	// It maps each reference to REPOSITORY@DIGEST, and its error has a line for each one that it could not.
 	Resolve func(ctx context.Context, refs []string) (map[string]string, error)
+	// Platforms, if set, returns those of an image, such as linux/amd64, or nil. It is asked only where a pod's nodes differ in theirs.
+	Platforms func(ctx context.Context, ref string) []string
 	// Service, if set, reads a Service of the cluster for spec.borrow. It returns nil if there is none.
 	Service func(ctx context.Context, namespace, name string) (*corev1.Service, error)
 	// SecretKeys, if set, returns the keys of a Secret that spec.secrets names, so that a mistyped entry of spec.env is found.
@@ -210,6 +213,20 @@ func (o RenderOptions) input(ctx context.Context, q *qualification, items []*man
 	return in
 }
 
+// platforms asks once for each image. The gate's is never looked up.
+func (o RenderOptions) platforms(ctx context.Context, q *qualification) func(string) []string {
+	if o.Platforms == nil {
+		return nil
+	}
+	known := map[string][]string{fence.Image(q.Spec.Network): nil}
+	return func(ref string) []string {
+		if _, asked := known[ref]; !asked {
+			known[ref] = o.Platforms(ctx, ref)
+		}
+		return known[ref]
+	}
+}
+
 // cluster reads the inventory, and gives the items their table of kinds.
 func (o RenderOptions) cluster(ctx context.Context, q *qualification, items []*manifest.Object) (*inventory.Inventory, []finding.Finding,
 	error) {
@@ -263,7 +280,7 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	// A proof of a run with errors would only repeat them, or judge what will not be applied.
 	var proof *v1alpha1.Proof
 	if !finding.HasError(q.grade(findings)) {
-		proof, notes = plan.Prove(&q.Qualification, run)
+		proof, notes = plan.Prove(&q.Qualification, run, options.platforms(ctx, q))
 		findings = append(findings, notes...)
 	}
 	report := finding.NewReport(q.grade(findings))

@@ -117,7 +117,7 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResul
 		return nil, err
 	}
 	if f.resolve {
-		options.Resolve = registry.Resolve
+		options.Resolve, options.Platforms = registry.Resolve, registry.Platforms
 	}
 	if f.argocd {
 		if err := addArgoParameters(&options); err != nil {

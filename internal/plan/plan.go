@@ -30,8 +30,8 @@ func Render(in render.Input) *render.Result {
 }
 
 // Prove proves a rendered run, with remedies that change its Qualification.
-func Prove(q *v1alpha1.Qualification, run *render.Result) (*v1alpha1.Proof, []finding.Finding) {
-	inv, options := run.Inventory, prove.Options{Namespace: q.Spec.Namespace}
+func Prove(q *v1alpha1.Qualification, run *render.Result, platforms func(image string) []string) (*v1alpha1.Proof, []finding.Finding) {
+	inv, options := run.Inventory, prove.Options{Namespace: q.Spec.Namespace, Platforms: platforms}
 	proof, findings := prove.Prove(inv, run.Named(), options)
 	if remedy.Wanted(&proof.Scenarios) {
 		trial := run.Trial()

@@ -2,6 +2,7 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"golang.org/x/sync/errgroup"
@@ -83,6 +85,34 @@ func resolve(ctx context.Context, puller *remote.Puller, ref string) (string, er
 		return "", image.Failure{Ref: ref, Reason: explain(parsed, err)}
 	}
 	return repository + "@" + descriptor.Digest.String(), nil
+}
+
+// Platforms returns those that an image is built for, such as linux/amd64, or nil if its registry does not say.
+func Platforms(ctx context.Context, ref string) (platforms []string) {
+	ctx, cancel := context.WithTimeout(ctx, timePerImage)
+	defer cancel()
+	parsed, err := name.ParseReference(ref)
+	if err != nil {
+		return nil
+	}
+	found, err := remote.Get(parsed, remote.WithContext(ctx), remote.WithAuthFromKeychain(keychain{}), remote.WithUserAgent("krm-harness"))
+	if err != nil {
+		return nil
+	}
+	if index, err := v1.ParseIndexManifest(bytes.NewReader(found.Manifest)); err == nil && found.MediaType.IsIndex() {
+		for _, entry := range index.Manifests {
+			// An entry with no platform may run anywhere.
+			if entry.Platform == nil {
+				return nil
+			}
+			platforms = append(platforms, entry.Platform.OS+"/"+entry.Platform.Architecture)
+		}
+	} else if single, err := found.Image(); err == nil {
+		if config, err := single.ConfigFile(); err == nil && config.OS != "" {
+			platforms = []string{config.OS + "/" + config.Architecture}
+		}
+	}
+	return platforms
 }
 
 var (

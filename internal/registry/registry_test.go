@@ -2,6 +2,7 @@ package registry
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -15,6 +16,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	server "github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
@@ -119,6 +123,27 @@ func TestARegistryThatGivesHeadNoDigestIsAskedForTheManifest(t *testing.T) {
 		hash, _ := index.Digest()
 		if got, err := Resolve(t.Context(), []string{tag.String()}); !strings.HasSuffix(got[tag.String()], "@"+hash.String()) {
 			t.Errorf("after a HEAD with %d: got %v, %v", status, got, err)
+		}
+	}
+}
+
+func TestPlatformsComeFromAnIndexOrAConfig(t *testing.T) {
+	useDockerConfig(t, "{}")
+	listener := httptest.NewServer(server.New(server.Logger(log.New(io.Discard, "", 0))))
+	defer listener.Close()
+	tag := func(version string) name.Tag {
+		parsed, _ := name.NewTag(listener.Listener.Addr().String() + "/web:" + version)
+		return parsed
+	}
+	single, _ := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: "amd64"})
+	index := mutate.AppendManifests(empty.Index,
+		mutate.IndexAddendum{Add: single, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "arm64"}}})
+	if err := errors.Join(remote.Write(tag("single"), single), remote.WriteIndex(tag("index"), index)); err != nil {
+		t.Fatal(err)
+	}
+	for version, want := range map[string][]string{"single": {"linux/amd64"}, "index": {"linux/arm64"}, "absent": nil} {
+		if got := Platforms(t.Context(), tag(version).String()); !cmp.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", version, got, want)
 		}
 	}
 }

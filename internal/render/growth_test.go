@@ -121,3 +121,34 @@ func BenchmarkGrowth(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkPlanning reports the CPU of a render that does not fit over that of one that does, on a base with large dashboards,
+// and how many times the CPU of init grows with ten times the workloads.
+func BenchmarkPlanning(b *testing.B) {
+	busy, nodes := deployment("w#", "replicas: 2", "", ""), alike(12, "cpu: 16")
+	dashboards := times(30, object("v1", "ConfigMap", "shop/d#", `data: {a: "`+times(2000, `panel # of http://grafana.example/#\n`)+`"}`))
+	for name, choice := range map[string]string{"anywhere": anywhere, "count": "nodes: {count: 3}\n"} {
+		var took [2]time.Duration
+		for i, cpu := range []string{"100m", "12"} {
+			settings := config("run", "qual", fenced+choice+"resources: [{container: app, cpu: "+cpu+"}]")
+			took[i] = cpuOf(b, func() {
+				if report := render(b, settings, times(10, busy)+dashboards, nodes).Report; report.OK != (i == 0) {
+					b.Fatalf("with %s CPUs: got %+v", cpu, report.Findings)
+				}
+			})
+		}
+		b.ReportMetric(float64(took[1])/float64(took[0]), "misfit-times-"+name)
+	}
+	var took [2]time.Duration
+	for i, n := range []int{30, 300} {
+		took[i] = cpuOf(b, func() {
+			if _, err := fn.Init(b.Context(), fn.InitOptions{
+				Base: []fn.Source{source("base", times(n, busy))}, Inventory: []fn.Source{source("nodes", nodes)},
+			}); err != nil {
+				b.Fatal(err)
+			}
+		})
+	}
+	b.ReportMetric(float64(took[1])/float64(took[0]), "init-times")
+	b.ReportMetric(0, "ns/op")
+}
