@@ -247,7 +247,7 @@ func TestNeedsAreWhatNothingInTheBaseSupplies(t *testing.T) {
 	for _, name := range []string{"held", "whole", "copied"} {
 		base += object("v1", "Secret", "shop/"+name, "stringData: {k: v}")
 	}
-	result := render(t, config("run", "qual", "secrets: [{name: copied}]"), base, threeNodes)
+	result := render(t, config("run", "qual", "secrets: [{name: copied}]\nrules: {does-not-fit: ignore}"), base, threeNodes)
 	user := v1alpha1.ResourceRef{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "qual", Name: "web"}
 	maker := &v1alpha1.ResourceRef{APIVersion: "cert-manager.io/v1", Kind: "Certificate", Namespace: "qual", Name: "tls"}
 	want := []v1alpha1.Need{
