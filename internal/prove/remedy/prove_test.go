@@ -2,11 +2,18 @@ package remedy
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
+	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/prove"
 	"github.com/krm-harness/krm-harness/internal/prove/provetest"
+	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
 func fixes(t *testing.T, exports, manifests string) map[string]string {
@@ -50,5 +57,27 @@ func TestAMisplacedNamespaceIsTheFix(t *testing.T) {
 		provetest.Deployment("web", "1", "", "serviceAccountName: web")+provetest.Object("v1", "ServiceAccount", "web, namespace: shop", ""))
 	if fix := got["Deployment/default/web"]; fix != "pass --namespace shop" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestHarborIsFoundAmongAllApplications(t *testing.T) {
+	var objects []*manifest.Object
+	for _, app := range testutil.Applications {
+		own := provetest.ReadManifests(t, []load.Source{{Path: testutil.Corpus(t, app.Path)}})
+		objects = append(objects, admission.Applied(own, app.Name)...)
+	}
+	inv := provetest.ReadInventory(t, []load.Source{{Path: testutil.Root("testdata", "three-zones", "cluster.yaml")}})
+	proof, findings := Prove(inv, objects, prove.Options{})
+	for _, name := range []string{"harbor-jobservice", "harbor-registry"} {
+		found := func(f finding.Finding) bool {
+			return f.Workload == "Deployment/harbor/"+name && f.Rule == finding.AtRisk.ID && strings.Contains(f.Message, "Multi-Attach") &&
+				strings.HasPrefix(f.Fix, "give Deployment/"+name) && !strings.Contains(f.Fix, ";")
+		}
+		if !slices.ContainsFunc(findings, found) {
+			t.Errorf("%s has no finding with a fix of its own in %v", name, findings)
+		}
+	}
+	if got := proof.Scenarios.Rollout.Workloads["Deployment/shop/frontend"]; got != v1alpha1.Fits {
+		t.Errorf("a workload of another application is %q", got)
 	}
 }
