@@ -6,11 +6,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -49,6 +51,16 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 	return notes
 }
 
+// IsSetup reports whether a render has generated an object that pods need, so that it is applied before any hook.
+// A run's PriorityClass never preempts, and is named after the value of its run label.
+func IsSetup(o *manifest.Object) bool {
+	names := func(label *manifest.Field) bool {
+		return label.String() != "" && strings.Contains(o.Name(), label.String())
+	}
+	return o.Annotation(v1alpha1.RoleAnnotation) != "" || o.Is("PriorityClass") &&
+		o.Get("preemptionPolicy").String() == string(corev1.PreemptNever) && slices.ContainsFunc(o.Get("metadata", "labels").Entries(), names)
+}
+
 // mayHaveKey knows that a controller fills a token's Secret, and those that are marked for a CA bundle or a copy.
 func mayHaveKey(o *manifest.Object, key string) bool {
 	marks := slices.Concat(o.Get("metadata", "annotations").Keys(), o.Get("metadata", "labels").Keys())
@@ -68,7 +80,7 @@ func (s *Server) noteOrder(notes *note.List, w *workload.Workload, makers []*man
 	// The stages of two objects are in the same order among any others.
 	var inTime, lasts bool
 	var phase order.Phase
-	for _, stage := range order.Stages(append(slices.Clone(makers), w.Object), event, nil) {
+	for _, stage := range order.Stages(append(slices.Clone(makers), w.Object), event, IsSetup) {
 		for _, o := range stage.Objects {
 			if o != w.Object {
 				inTime, lasts, phase = true, lasts || !order.DeletedOnSuccess(o), stage.Phase

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
@@ -57,11 +58,11 @@ func (m *Model) addStages() {
 	}
 	for _, objects := range applications {
 		var earlier []*Workload
-		for _, stage := range order.Stages(objects, m.Event(), nil) {
+		for _, stage := range order.Stages(objects, m.Event(), admission.IsSetup) {
 			after := slices.Clip(earlier)
 			for _, o := range stage.Objects {
 				for _, w := range byObject[o] {
-					if w.Phase != stage.Phase {
+					if w.Phase != stage.Phase && stage.Phase != order.Setup {
 						continue
 					}
 					if w.After = after; w.Kind != workload.CronJob {
