@@ -82,7 +82,7 @@ type RunEvent struct {
 
 // RunPhase is one phase of a run.
 type RunPhase struct {
-	// Name is read, render, hooks, apply, post-hooks, wait, acceptance, soak, check or cleanup.
+	// Name is read, render, admit, hooks, apply, post-hooks, wait, acceptance, soak, check or cleanup.
 	Name    string    `json:"name"`
 	Start   time.Time `json:"start"`
 	Seconds float64   `json:"seconds"`

@@ -21,7 +21,7 @@ func (t *trial) await(ctx context.Context, g goal) (causes []finding.Finding, _ 
 	} else if len(g.objects) == 0 {
 		return nil, nil
 	}
-	plan, err := t.newCheck(ctx)
+	plan, err := t.newCheck()
 	if err != nil {
 		return nil, err
 	}

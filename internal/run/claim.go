@@ -138,6 +138,13 @@ func (t *trial) writeRecord(ctx context.Context) error {
 	return nil
 }
 
+func (t *trial) recordAgain(ctx context.Context) error {
+	if err := t.applier.Guard(ctx); err != nil {
+		return err
+	}
+	return t.explain(t.writeRecord(ctx))
+}
+
 // expiring gives the run's expiry to a cluster-scoped object of its own.
 func (t *trial) expiring(target apply.Target) apply.Target {
 	if target.In.Namespace != "" || target.Kept {

@@ -16,8 +16,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/run/watch"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -50,22 +48,14 @@ func subjectOf(f finding.Finding) string {
 }
 
 // newCheck expects what has been applied.
-func (t *trial) newCheck(ctx context.Context) (*check.Plan, error) {
-	var catalogs snapshot.ExpectedFiles
-	for _, source := range t.kinds.sources() {
-		catalogs.Catalogs = append(catalogs.Catalogs, load.Source(source))
-	}
-	expected, err := catalogs.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (t *trial) newCheck() (*check.Plan, error) {
+	expected := snapshot.Expected{Kinds: t.plan.kinds}
 	for _, g := range t.plan.all {
 		// Of a kept object's namespace, the run could only judge other people's workloads.
 		if t.pods.isSent(g) && (!g.Kept || g.In.Namespace == "") {
 			expected.Objects = append(expected.Objects, g.Copy())
 		}
 	}
-	expected.Kinds, _ = manifest.LearnKinds(expected.Kinds, expected.Objects) // the render has reported their faults
 	// What only copies the run label is no fault of the build, and the run has pruned its own.
 	rules := finding.Overrides{finding.StrayObject.ID: v1alpha1.SeverityWarning, finding.StraysUnknown.ID: v1alpha1.SeverityIgnore}
 	for id, severity := range t.rules {

@@ -8,11 +8,14 @@ import (
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/run/apply"
+	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 type object = apply.Object
@@ -56,6 +59,7 @@ type plan struct {
 	// all are the pool and the acceptance objects. The pool also has the hooks that this push does not run.
 	all, pool, acceptance []*target
 	namespace             *target
+	kinds                 *kinds.Table
 	// byKey has those in the run's namespace.
 	byKey map[string]*target
 	// awaitsController is set if a pod needs what only a controller may make.
@@ -73,15 +77,21 @@ func (p *plan) stages(installing bool) []order.Stage[*target] {
 
 // newPlan finds each object's place in the cluster, and refuses the run if any of them is someone else's. It only reads.
 func (t *trial) newPlan(ctx context.Context, rendered *fn.RenderResult, seen sighting) error {
-	pool, acceptance, err := objectsOf(ctx, rendered)
+	var catalogs snapshot.ExpectedFiles
+	for _, source := range t.kinds.sources() {
+		catalogs.Catalogs = append(catalogs.Catalogs, load.Source(source))
+	}
+	known, err := catalogs.Read(ctx)
 	if err != nil {
 		return err
 	}
+	pool, acceptance := objectsOf(rendered.PoolNodes), objectsOf(rendered.AcceptanceNodes)
+	table, _ := manifest.LearnKinds(known.Kinds, slices.Concat(pool, acceptance)) // the render has reported their faults
 	copies, refusals, err := t.supply(ctx, rendered, seen)
 	if err != nil {
 		return err
 	}
-	p := &plan{byKey: map[string]*target{}, awaitsController: awaitsController(rendered.Needs)}
+	p := &plan{kinds: table, byKey: map[string]*target{}, awaitsController: awaitsController(rendered.Needs)}
 	for _, o := range withCopies(pool, copies) {
 		p.pool = append(p.pool, t.newTarget(o, order.IsHook(o) && !o.Is("CustomResourceDefinition", "Namespace")))
 	}

@@ -1,42 +1,47 @@
 package run
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/inventory"
-	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/live"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/registry"
+	"github.com/krm-harness/krm-harness/internal/run/apply"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // ConfigFile is the name under which a run with no config saves the one that it used.
 const ConfigFile = "qualification.yaml"
 
-// renderAndPlan ends with a plan that may be applied, or with the reasons why not.
-func (t *trial) renderAndPlan(ctx context.Context, inv *inventory.Inventory, seen sighting) (string, error) {
+// renderAndPlan ends with a plan that may be applied, or with the reasons why not. The runner may be nil.
+func (t *trial) renderAndPlan(ctx context.Context, seen sighting, runner v1alpha1.DryRunner) (string, error) {
 	clear(t.files)
 	t.warnings = nil
-	rendered, err := t.render(ctx, inv)
+	options := fn.RenderOptions{
+		Base: t.base.sources(), Kinds: t.kinds.sources(), Set: t.overrides(), Images: t.Images, Rules: t.Rules, Live: true, Init: t.Config == nil,
+		Resolve: t.resolve, Service: t.readService, APIServer: t.readAPIServer, SecretKeys: t.readSecretKeys, DryRun: runner,
+	}
+	for _, source := range t.cluster.Sources() {
+		options.Inventory = append(options.Inventory, fn.Source(source))
+	}
+	if t.Config != nil {
+		options.Config = t.config[0]()
+	}
+	rendered, err := fn.Render(ctx, options)
 	if err != nil {
 		return "", err
 	}
-	t.report.RenderReport = *rendered.Report
-	// The run applies the tests itself.
-	t.report.Findings = slices.DeleteFunc(t.report.Findings, func(f finding.Finding) bool { return f.Rule == finding.AcceptanceWithheld.ID })
-	t.report.Limitations = slices.DeleteFunc(t.report.Limitations, func(line string) bool {
-		return slices.ContainsFunc([]string{"Nothing was applied", "The inventory is a snapshot", "Admission webhooks"},
-			func(start string) bool { return strings.HasPrefix(line, start) })
-	})
-	if t.Config == nil {
-		speakOfFlags(t.report.Findings)
+	if t.report.RenderReport = *rendered.Report; rendered.Config != nil {
+		t.files[ConfigFile] = rendered.Config
 	}
 	if !rendered.Report.OK {
 		return headline(t.report.Findings), errFailed
@@ -60,61 +65,43 @@ func (t *trial) renderAndPlan(ctx context.Context, inv *inventory.Inventory, see
 	return detail + ": " + strings.Join(verdicts, ", "), nil
 }
 
-func (t *trial) render(ctx context.Context, inv *inventory.Inventory) (*fn.RenderResult, error) {
-	cluster := func() (sources []fn.Source) {
-		for _, source := range inv.Sources() {
-			sources = append(sources, fn.Source(source))
-		}
-		return sources
-	}
-	options := fn.RenderOptions{
-		Prune: true, Rules: t.Rules, Service: t.readService, APIServer: t.readAPIServer,
-		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: t.overrides(), Images: t.Images, Resolve: registry.Resolve,
-	}
-	if t.Config != nil {
-		options.Config = t.config[0]()
-		return fn.Render(ctx, options)
-	}
-	// Only a render reads a borrowed Service from the cluster.
-	offline := slices.DeleteFunc(t.overrides(), func(assignment string) bool { return strings.HasPrefix(assignment, "spec.borrow") })
-	first, err := fn.Init(ctx, fn.InitOptions{
-		Base: t.base.sources(), Kinds: t.kinds.sources(), Inventory: cluster(), Set: offline, NoImages: true, Prune: true,
+// admit renders again, now that there is a namespace in which the server can try each object and one pod of each workload.
+func (t *trial) admit(ctx context.Context) (string, error) {
+	// The server refuses a pod until the namespace has its default account. Without it, the proof goes on from the inventory.
+	_, _ = live.Poll(ctx, 10*time.Second, func() (bool, error) {
+		account, err := t.objects.Get(ctx, live.Core("serviceaccounts", t.namespace), "default")
+		return account != nil, err
 	})
+	detail, err := t.renderAndPlan(ctx, sighting{namespace: t.applier.Existing(t.plan.namespace.Target)}, t.dryRun)
 	if err != nil {
-		return nil, err
+		return detail, err
 	}
-	if !first.Report.OK {
-		return &fn.RenderResult{Report: &v1alpha1.RenderReport{
-			Report: *first.Report, SourceSha: t.sha, ExecutionAcceptance: v1alpha1.AcceptanceNotRun,
-		}}, nil
-	}
-	t.status("resolving digests, and proving")
-	t.files[ConfigFile] = first.Config
-	options.Config = fn.Source{Path: ConfigFile, Reader: bytes.NewReader(first.Config)}
-	// init has written these lists with its own entries added.
-	options.Set = slices.DeleteFunc(options.Set, func(assignment string) bool {
-		return slices.ContainsFunc([]string{"spec.omit", "spec.keep", "spec.replicas", "spec.nodes.tolerate"}, func(list string) bool {
-			return strings.HasPrefix(assignment, list)
-		})
-	})
-	return fn.Render(ctx, options)
+	t.warn()
+	return detail, t.recordAgain(ctx)
 }
 
-// speakOfFlags rewords findings about a config that the user never wrote.
-func speakOfFlags(findings []finding.Finding) {
-	flags := strings.NewReplacer(" (from an override, not the file)", "", "in metadata.name", "with --id", "another spec.namespace",
-		"another --id")
-	for i, f := range findings {
-		if f.Resource != nil && f.Resource.Kind == v1alpha1.KindQualification {
-			findings[i].Message, findings[i].Fix = flags.Replace(f.Message), flags.Replace(f.Fix)
+// dryRun takes back the refusal to change an immutable ConfigMap or Secret, which the run deletes and makes again.
+func (t *trial) dryRun(ctx context.Context, writes []v1alpha1.DryRun) error {
+	err := t.conn.DryRun(ctx, writes)
+	for i, write := range writes {
+		g := t.plan.byKey[write.Resource.Kind+"/"+write.Resource.Name]
+		if g != nil && !g.Kept && write.Refusal != "" && apply.IsImmutable(t.applier.Existing(g.Target)) {
+			writes[i].Refusal, writes[i].Skipped = "", "an immutable "+g.Kind()+" is replaced"
 		}
 	}
+	return err
 }
 
-func objectsOf(ctx context.Context, rendered *fn.RenderResult) (pool, acceptance []*manifest.Object, err error) {
-	pool, _, err = load.Manifests(ctx, []load.Source{{Path: "pool.yaml", Reader: bytes.NewReader(rendered.Pool)}})
-	if err == nil && len(rendered.Acceptance) > 0 {
-		acceptance, _, err = load.Manifests(ctx, []load.Source{{Path: "acceptance.yaml", Reader: bytes.NewReader(rendered.Acceptance)}})
+// resolve looks each image up once, so that a tag that moves cannot change the build between two renders.
+func (t *trial) resolve(ctx context.Context, refs []string) (map[string]string, error) {
+	found, err := registry.Resolve(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref string) bool { return t.digests[ref] != "" }))
+	maps.Copy(t.digests, found)
+	return t.digests, err
+}
+
+func objectsOf(nodes []*yaml.RNode) (objects []*manifest.Object) {
+	for _, node := range nodes {
+		objects = append(objects, &manifest.Object{Node: node})
 	}
-	return pool, acceptance, err
+	return objects
 }

@@ -70,7 +70,9 @@ type trial struct {
 	applier *apply.Applier
 	secrets redact.Secrets
 
-	plan *plan
+	cluster *inventory.Inventory
+	digests map[string]string
+	plan    *plan
 	// earlierKinds are what earlier pushes have applied, and installing is set if none of them got through its hooks.
 	earlierKinds []string
 	installing   bool
@@ -87,6 +89,7 @@ type trial struct {
 	// current is the phase under way.
 	current     string
 	interrupted bool
+	noted       map[string]bool
 	files       map[string][]byte
 	report      *v1alpha1.RunReport
 	// warnings are the plan's, and remarks the last whole check's, which did not stop the run.
@@ -98,7 +101,7 @@ var errFailed = errors.New("the run failed")
 
 // Run runs one trial. An error means that it could not start, and applied nothing.
 func Run(ctx context.Context, conn *live.Connection, options Options) (_ *Result, err error) {
-	t := &trial{Options: options, conn: conn, files: map[string][]byte{}}
+	t := &trial{Options: options, conn: conn, files: map[string][]byte{}, digests: map[string]string{}, noted: map[string]bool{}}
 	if err := t.readInputs(ctx); err != nil {
 		return nil, err
 	}
@@ -135,7 +138,6 @@ func (t *trial) prepare(ctx context.Context) error {
 	t.applier.Guard = func(ctx context.Context) error { return t.lock.confirm(ctx, trustFor) }
 	for deadline := time.Now().Add(t.Wait); ; {
 		var seen sighting
-		var cluster *inventory.Inventory
 		if err := t.phase("read", func() (_ string, err error) {
 			if seen, err = t.awaitTurn(ctx, deadline); err != nil {
 				return "", err
@@ -145,14 +147,14 @@ func (t *trial) prepare(ctx context.Context) error {
 			}
 			// Before this push writes over the values that the running pods hold.
 			t.learnSecrets(ctx)
-			cluster, err = t.conn.Inventory(ctx)
+			t.cluster, err = t.conn.Inventory(ctx)
 			return "the cluster's nodes and their load", err
 		}); err != nil {
 			return err
 		}
 		t.earlierKinds, t.installing = appliedKinds(seen.namespace), seen.record == nil || seen.record.Installing
 		t.report.Upgrade = len(t.earlierKinds) > 0
-		if err := t.phase("render", func() (string, error) { return t.renderAndPlan(ctx, cluster, seen) }); err != nil || t.DryRun {
+		if err := t.phase("render", func() (string, error) { return t.renderAndPlan(ctx, seen, nil) }); err != nil || t.DryRun {
 			t.expireAdopted(ctx, seen)
 			return err
 		}
@@ -166,19 +168,25 @@ func (t *trial) prepare(ctx context.Context) error {
 	}
 }
 
-// warn prints the warnings while the user can still stop the run.
+// warn prints each warning once, while the user can still stop the run.
 func (t *trial) warn() {
 	findings := slices.Concat(t.report.Findings, t.warnings)
 	for _, g := range only(t.plan.all, func(g *target) bool { return g.Kept }) {
 		findings = append(findings, keptStays(g))
 	}
+	note := func(line string) {
+		if !t.noted[line] {
+			t.noted[line] = true
+			t.Progress.Note(t.secrets.Hide(line))
+		}
+	}
 	for _, f := range finding.Sorted(findings) {
 		if f.Severity == v1alpha1.SeverityWarning {
-			t.Progress.Note(t.secrets.Hide("warning: " + describe(f) + " [" + f.Rule + "]"))
+			note("warning: " + describe(f) + " [" + f.Rule + "]")
 		}
 	}
 	if t.report.Network != nil {
-		t.Progress.Note("network: " + t.report.Network.String())
+		note("network: " + t.report.Network.String())
 	}
 }
 
@@ -193,7 +201,15 @@ type step struct {
 func (t *trial) try(ctx context.Context) (err error) {
 	ctx, stop := t.lock.whileHeld(ctx)
 	defer stop()
+	defer func() {
+		if cause := context.Cause(ctx); err != nil && errors.Is(cause, errLockLost) {
+			err = cause
+		}
+	}()
 	t.began = t.conn.Now().Add(-time.Second)
+	if err := t.phase("admit", func() (string, error) { return t.admit(ctx) }); err != nil {
+		return err
+	}
 	if t.pods, err = t.watchPods(ctx); err != nil {
 		return err
 	}
@@ -204,9 +220,6 @@ func (t *trial) try(ctx context.Context) (err error) {
 			continue
 		}
 		if err := t.phase(step.name, func() (string, error) { return step.do(ctx) }); err != nil {
-			if cause := context.Cause(ctx); errors.Is(cause, errLockLost) {
-				return cause
-			}
 			return err
 		}
 	}

@@ -127,7 +127,7 @@ func (t *trial) healthy() (string, error) {
 // soak goes on checking.
 func (t *trial) soak(ctx context.Context) (string, error) {
 	const every = 5 * time.Second
-	plan, err := t.newCheck(ctx)
+	plan, err := t.newCheck()
 	if err != nil {
 		return "", err
 	}

@@ -161,11 +161,8 @@ func (t *trial) installed(ctx context.Context, main []*target) error {
 	if err := t.deleteSucceeded(ctx, main); err != nil || !t.installing {
 		return err
 	}
-	if err := t.applier.Guard(ctx); err != nil {
-		return err
-	}
 	t.installing = false
-	return t.explain(t.writeRecord(ctx))
+	return t.recordAgain(ctx)
 }
 
 // write applies what makes pods last, so that the pods find their accounts and settings. A Job or a Pod that has failed runs again.

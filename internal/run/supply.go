@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -157,6 +159,14 @@ func withCopies(pool, copies []*manifest.Object) []*manifest.Object {
 	return append(slices.DeleteFunc(slices.Clone(pool), func(o *manifest.Object) bool {
 		return o.Is("Secret") && versions[o.Name()] != "" && o.Namespace() == copies[0].Namespace()
 	}), copies...)
+}
+
+func (t *trial) readSecretKeys(ctx context.Context, namespace, name string) ([]string, error) {
+	found, err := t.objects.Get(ctx, live.Core("secrets", namespace), name)
+	if found == nil {
+		return nil, cmp.Or(err, errors.New("it does not exist"))
+	}
+	return slices.Sorted(maps.Keys(as[corev1.ConfigMap](found).Data)), nil
 }
 
 // readService returns nil if there is no such Service.

@@ -77,6 +77,9 @@ func headline(findings []finding.Finding) string {
 // limitations are the render's, and what the run has not tried.
 func (t *trial) limitations() []string {
 	limitations := append([]string{}, t.report.Limitations...)
+	if t.DryRun {
+		limitations = append(limitations, "Admission webhooks and policies of the cluster were not consulted.")
+	}
 	if !t.report.Applied {
 		limitations = append(limitations, "Nothing was applied, and the candidate build was not run.")
 	} else if len(t.report.Acceptance) == 0 {

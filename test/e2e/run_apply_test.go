@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/testutil"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
@@ -115,5 +117,34 @@ func runWritesNothing(t *testing.T, s runSite) {
 		"--dry-run", "--image", s.registry+"/shop/app="+candidate)
 	if dry.Applied || dry.Verdict != v1alpha1.RunDryRun || !strings.Contains(testutil.Read(t, filepath.Join(dry.dir, "pool.yaml")), digest) {
 		t.Errorf("got %+v", dry.RunReport)
+	}
+}
+
+func runIsMeshed(t *testing.T, s runSite) {
+	s.run(0, "", "meshed",
+		s.base(strings.Replace(runDeployment("web", ""), "annotations: {", "annotations: {linkerd.io/inject: enabled, ", 1)),
+		"--keep")
+	if containers := harness.As[corev1.Pod](t, s.podOf("qual-meshed", "web")).Spec.Containers; len(containers) != 2 {
+		t.Errorf("the pod has no proxy: %v", containers)
+	}
+}
+
+func runIsRefusedByAPolicy(t *testing.T, s runSite) {
+	s.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: no-bad-pods}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]},
+  validations: [{expression: "object.metadata.?labels.app.orValue('') != 'banned'", message: that app is banned}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: no-bad-pods},
+  spec: {policyName: no-bad-pods, validationActions: [Deny]}}`)
+	harness.Eventually(t, "the policy", func() error {
+		if got := s.KubectlProgram().Run("run", "x", "--image=x", "--labels=app=banned", "--dry-run=server"); !strings.Contains(got.Stderr,
+			"is banned") {
+			return fmt.Errorf("got %+v", got)
+		}
+		return nil
+	})
+	o := s.run(1, "does-not-fit", "banned", s.base(runDeployment("banned", "")))
+	if s.mustBeGone("banned"); o.Applied || !strings.Contains(o.Stdout, "that app is banned") {
+		t.Errorf("want the server's words, and nothing applied:\n%s", o.Stdout)
 	}
 }

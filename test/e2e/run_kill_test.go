@@ -87,7 +87,7 @@ func killAt(s runSite, n int32, everyRequest bool, id, base string) killed {
 		// How often a run polls, and renews its lock, depends on the machine's speed.
 		_, again := seen.LoadOrStore(r.Method+r.URL.Path, true)
 		polls := r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases/")
-		if again && polls || r.Method == http.MethodGet && !everyRequest || count.Add(1) != n {
+		if again && polls || r.URL.Query().Has("dryRun") || r.Method == http.MethodGet && !everyRequest || count.Add(1) != n {
 			server.ServeHTTP(w, r)
 			return
 		}

@@ -292,11 +292,11 @@ func (s runSite) readOnly() string {
 	})
 }
 
-// before calls meanwhile ahead of the first request whose method and path match.
+// before calls meanwhile ahead of the first request whose method and path match, and that is no dry run.
 func (s runSite) before(pattern string, meanwhile func()) string {
 	var once sync.Once
 	return s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if regexp.MustCompile(pattern).MatchString(r.Method + " " + r.URL.Path) {
+		if regexp.MustCompile(pattern).MatchString(r.Method + " " + r.URL.Path) && !r.URL.Query().Has("dryRun") {
 			once.Do(meanwhile)
 		}
 		server.ServeHTTP(w, r)

@@ -70,6 +70,7 @@ func TestRun(t *testing.T) {
 	for _, node := range []string{"n1", "n2", "n3"} {
 		s.AddNode(node)
 	}
+	s.InjectProxies("250m")
 	s.sub("a passing run reports its commit and digests, and leaves nothing", runPasses)
 	s.sub("a failed acceptance Job fails it, with its log and no Secret", runFailsAcceptance)
 	s.sub("an eviction in the soak fails it", runIsEvictedInSoak)
@@ -89,6 +90,8 @@ func TestRun(t *testing.T) {
 	s.sub("a 401 and a short outage change nothing", runOutlastsAnOutage)
 	s.sub("a run that loses its server is unknown", runLosesItsServer)
 	s.sub("what kubectl takes is taken", runTakesWhatKubectlTakes)
+	s.sub("a meshed application passes with its proxies", runIsMeshed)
+	s.sub("what a policy refuses is not applied", runIsRefusedByAPolicy)
 	s.sub("an early wave is healthy before the rest is applied", runWaves)
 	s.sub("what did not run does not pass", runOfNothing)
 	s.sub("a kept object is made, and stays", runKeeps)

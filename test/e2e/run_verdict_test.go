@@ -32,7 +32,7 @@ func runPasses(t *testing.T, s runSite) {
 	if s.mustBeGone("passes"); !o.Applied || o.ExecutionAcceptance != "PASSED" || o.Verdict != v1alpha1.RunPass || !o.CleanedUp {
 		t.Errorf("got %+v", o.RunReport)
 	}
-	if got := phasesOf(o); got != "read render apply wait acceptance soak check cleanup" {
+	if got := phasesOf(o); got != "read render admit apply wait acceptance soak check cleanup" {
 		t.Errorf("the timeline is %s", got)
 	}
 	if !strings.Contains(o.Stderr, "context e2e") {

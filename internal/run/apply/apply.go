@@ -210,7 +210,7 @@ func (a *Applier) write(ctx context.Context, t Target) error {
 		return a.replace(ctx, t)
 	}
 	err := a.Send(ctx, t)
-	if replaceable && apierrors.IsInvalid(err) && (runsOnce(t) || existing.Object["immutable"] == true) {
+	if replaceable && apierrors.IsInvalid(err) && (runsOnce(t) || IsImmutable(existing)) {
 		return a.replace(ctx, t)
 	}
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
@@ -225,6 +225,9 @@ func (a *Applier) write(ctx context.Context, t Target) error {
 	}
 	return a.Send(ctx, t)
 }
+
+// IsImmutable reports whether an object, which may be nil, is a ConfigMap or a Secret that cannot be changed.
+func IsImmutable(o *Object) bool { return o != nil && o.Object["immutable"] == true }
 
 func runsOnce(t Target) bool {
 	return slices.Contains([]string{"pods", "jobs.batch"}, t.In.Resource.GroupResource().String())
