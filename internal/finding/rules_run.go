@@ -41,13 +41,16 @@ var (
 		"A test is no Job or Pod, so the run has no outcome of it.",
 		"write the test as a Job")
 	WorkloadIdle = defineRun(v1alpha1.SeverityUnknown, "workload-idle",
-		"A workload is paused or suspended, or no container has run at all, so the run did not try the build.",
+		"A workload is paused or suspended, or none has run at all, so the run did not try the build.",
 		"resume it in the base, give it a count in spec.replicas, or add it to spec.omit")
+	NeverRan = defineRun(v1alpha1.SeverityWarning, "never-ran",
+		"A workload had no pod during the run: it has no replica or no node, or its schedule did not come.",
+		"give it a count in spec.replicas or a test Job that runs its command, or add it to spec.omit")
 	PassedOnRetry = defineRun(v1alpha1.SeverityWarning, "passed-on-retry",
 		"A test failed, and then passed on a retry.",
 		"mend what its log shows")
 	RestartedEarly = defineRun(v1alpha1.SeverityWarning, "restarted-early",
-		"A container restarted before the run settled.",
+		"A container restarted before the run settled, or a Job's sidecar did.",
 		"mend what its log shows")
 	ContainerRestarted = defineRun(v1alpha1.SeverityError, "container-restarted",
 		"A container restarted, or a pod failed, after the run had settled.",

@@ -53,7 +53,7 @@ func (t *trial) test(ctx context.Context, g *target, result *v1alpha1.Acceptance
 	}
 	result.Result, result.Seconds = v1alpha1.AcceptancePassed, secondsSince(start)
 	if len(causes) == 0 {
-		retried := t.ownContainers(func(c watch.Container) bool { return c.Workload == g.key() && c.Crashes > 0 })
+		retried := t.ownContainers(func(c watch.Container) bool { return c.Workload == g.key() && c.Crashes > 0 && !c.Sidecar })
 		for _, f := range t.crashFindings(ctx, finding.PassedOnRetry, retried, func(watch.Container) string { return "failed at first" }) {
 			f.Message = "it passed only on a retry: " + f.Message
 			result.Message, t.findings = f.Message, append(t.findings, f)

@@ -87,11 +87,18 @@ func (t *trial) contents(ctx context.Context) ([]string, error) {
 	return slices.Concat(found...), err
 }
 
-// expireAdopted gives an expiry to a prepared namespace whose run ends before its first write, and leaves it for the next attempt.
-func (t *trial) expireAdopted(ctx context.Context, seen sighting) {
-	adopted := seen.namespace != nil && runOf(seen.namespace) == t.id && len(appliedKinds(seen.namespace)) == 0 &&
+// adopts reports whether the namespace was prepared for the run, and no push has been applied to it.
+func (t *trial) adopts(seen sighting) bool {
+	return seen.namespace != nil && runOf(seen.namespace) == t.id && len(appliedKinds(seen.namespace)) == 0 &&
 		seen.namespace.GetAnnotations()[renderAnnotation] == ""
-	if !adopted || t.DryRun {
+}
+
+// expireAdopted gives an expiry to a prepared namespace whose run ends before its first write, and leaves it for the next
+// attempt. One that has turned out to hold someone else's objects is not adopted.
+func (t *trial) expireAdopted(ctx context.Context, seen sighting) {
+	if !t.adopts(seen) || t.DryRun || slices.ContainsFunc(slices.Concat(t.report.Findings, t.findings), func(f finding.Finding) bool {
+		return f.Rule == finding.TargetTaken.ID || f.Rule == finding.NamespaceTaken.ID
+	}) {
 		return
 	}
 	expires := t.expiry()
@@ -110,7 +117,11 @@ func (t *trial) expireAdopted(ctx context.Context, seen sighting) {
 		return
 	}
 	t.report.Expires = expires
-	t.Progress.Note(fmt.Sprintf("the namespace %s expires at %s", t.namespace, expires.Format(time.RFC3339)))
+	t.Progress.Note(t.adoption() + ", and expires at " + expires.Format(time.RFC3339))
+}
+
+func (t *trial) adoption() string {
+	return "the namespace " + t.namespace + " is adopted: it goes with the run, with all that is in it"
 }
 
 func (t *trial) expiry() time.Time { return t.conn.Now().Add(t.TTL).UTC().Truncate(time.Second) }

@@ -49,6 +49,22 @@ type footprint struct {
 	copies []stored
 }
 
+// withoutLookalikes spares, of a run that the run command has made, each role and binding that it did not write.
+func (f footprint) withoutLookalikes(id string) footprint {
+	if !slices.ContainsFunc(f.own, func(s stored) bool { return s.In == priorityClasses && apply.Wrote(id, s.Object) }) {
+		return f
+	}
+	sorted := footprint{copies: f.copies}
+	for _, s := range f.own {
+		if s.In.Resource.Group == rbacv1.GroupName && !apply.Wrote(id, s.Object) {
+			sorted.copies = append(sorted.copies, s)
+		} else {
+			sorted.own = append(sorted.own, s)
+		}
+	}
+	return sorted
+}
+
 // findRuns returns the footprints by run id. It goes on past a kind that it may not list.
 func findRuns(ctx context.Context, objects *live.Objects, selector string) (map[string]footprint, error) {
 	runs := map[string]footprint{}
@@ -72,6 +88,9 @@ func findRuns(ctx context.Context, objects *live.Objects, selector string) (map[
 		}
 	}
 	delete(runs, "")
+	for id, f := range runs {
+		runs[id] = f.withoutLookalikes(id)
+	}
 	return runs, errors.Join(errs...)
 }
 

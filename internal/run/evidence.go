@@ -123,6 +123,8 @@ func (t *trial) withEvidence(ctx context.Context, causes []finding.Finding) (exp
 		for _, c := range witnesses {
 			if c.Crashes > 0 {
 				f.Message += fmt.Sprintf("; container %s: %s", c.Name, c.Failure)
+			}
+			if c.Crashes > 0 || f.Rule == finding.JobFailed.ID || f.Rule == finding.PodFailed.ID {
 				f.Fix = fixFor(c)
 			}
 			if log := t.logOf(c); log != "" && len(witnesses) > 1 {

@@ -101,6 +101,10 @@ func (t *trial) look(ctx context.Context, plan *check.Plan, g goal) (obstacles [
 		}
 		switch {
 		case !t.covers(g, subject) || finished[subject] && (finding.Has(report.Findings[i:i+1], blocking...) || own.Anew):
+		case (f.Rule == finding.PodDrift.ID || f.Rule == finding.PodSpecDrift.ID) && own != nil && isPartitioned(own) && t.report.Upgrade:
+			t.remarks = append(t.remarks, finding.WorkloadIdle.At(finding.Place{Resource: own.ref()},
+				"its partition keeps pods on an earlier push, so they do not run this build",
+				"`krm-harness cleanup "+t.id+"` lets the next start afresh"))
 		case f.Rule == finding.CrashLoop.ID && t.watchesCrashOf(subject), f.Rule == finding.PodFailed.ID && own != nil && own.finishes():
 			// The watch decides when a crash is hopeless, and a Job when it has no retry left.
 			obstacles = append(obstacles, finding.Progressing.At(finding.Place{Resource: f.Resource}, f.Message, ""))
@@ -111,12 +115,31 @@ func (t *trial) look(ctx context.Context, plan *check.Plan, g goal) (obstacles [
 			t.remarks = append(t.remarks, *f)
 		}
 	}
+	if g.whole {
+		obstacles = append(obstacles, t.failingCronJobs()...)
+	}
 	// The pods were listed after the check, and may have moved on.
 	if down := t.pods.Containers(func(c watch.Container) bool { return isDown(c) && t.covers(g, c.Workload) }); len(obstacles) == 0 &&
 		len(down) > 0 {
 		obstacles = append(obstacles, about(finding.Progressing, t.refOf(down[0].Workload), "pod "+down[0].Pod+" is not ready"))
 	}
 	return finding.Sorted(obstacles), nil
+}
+
+func isPartitioned(g *target) bool {
+	partition, _ := g.Get("spec", "updateStrategy", "rollingUpdate", "partition").Int()
+	return partition > 0
+}
+
+// failingCronJobs returns an obstacle for each CronJob whose last attempt has failed. A check waits for none of its Jobs.
+func (t *trial) failingCronJobs() (obstacles []finding.Finding) {
+	for _, c := range distinct(t.pods.Containers(func(c watch.Container) bool { return c.OfCronJob() && !c.Sidecar &&
+		(c.Ready || c.Crashes > 0) })) {
+		if !c.Ready {
+			obstacles = append(obstacles, about(finding.Progressing, t.refOf(c.Workload), "pod "+c.Pod+" has failed, and its Job may still retry"))
+		}
+	}
+	return obstacles
 }
 
 var blocking = []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityUnknown, v1alpha1.SeverityProgressing}

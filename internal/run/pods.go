@@ -1,8 +1,8 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"reflect"
 	"regexp"
@@ -125,26 +125,61 @@ func (p *pods) refresh(ctx context.Context) error {
 	return nil
 }
 
-// retire deletes the pods that an earlier push left broken, and that these workloads would not replace. The kubelet
-// may not try them again for five minutes, and a StatefulSet's rollout waits for them for ever.
-func (p *pods) retire(ctx context.Context, workloads []*target) error {
-	var broken []*object
-	p.listing.Lock()
-	p.mu.Lock()
-	for _, o := range p.listed {
-		g := p.plan.byKey[p.workloadOf(o)]
-		stays := slices.Contains(workloads, g) && (g.Is("StatefulSet") || g.Is("Deployment", "DaemonSet") && !p.remade[g.key()])
-		if stays && p.earlier[o.GetUID()] && isBackingOff(as[corev1.Pod](o)) {
-			broken = append(broken, o)
+// retire deletes the pods of an earlier push that these workloads would not replace. The kubelet may not try a broken one again
+// for five minutes, a StatefulSet's rollout waits for ever for one that is not ready, and OnDelete leaves them all.
+func (t *trial) retire(ctx context.Context, workloads []*target) error {
+	for _, g := range only(workloads, func(g *target) bool { return g.Is("Deployment", "StatefulSet", "DaemonSet") }) {
+		earlier, remade := t.pods.earlierOf(g)
+		onDelete := g.Get("spec", "updateStrategy", "type").String() == "OnDelete"
+		earlier = slices.DeleteFunc(earlier, func(pod *corev1.Pod) bool {
+			if !remade {
+				return !isBackingOff(pod)
+			}
+			return !onDelete && (!g.Is("StatefulSet") || isReady(pod))
+		})
+		if len(earlier) == 0 {
+			continue
+		}
+		// A controller that has not seen the push would make the earlier pod again.
+		_, err := live.Poll(ctx, t.Wait, func() (bool, error) {
+			now, err := t.objects.Get(ctx, g.In, g.Name())
+			if now == nil {
+				return err == nil, err
+			}
+			observed, _, _ := unstructured.NestedInt64(now.Object, "status", "observedGeneration")
+			return observed >= now.GetGeneration(), nil
+		})
+		for _, pod := range earlier {
+			err = cmp.Or(err, t.applier.Guard(ctx))
+			if err == nil {
+				err = t.objects.Delete(ctx, t.pods.in, pod, metav1.DeletePropagationBackground)
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
-	p.mu.Unlock()
-	p.listing.Unlock()
-	var errs []error
-	for _, o := range broken {
-		errs = append(errs, p.objects.Delete(ctx, p.in, o, metav1.DeletePropagationBackground))
+	return nil
+}
+
+// earlierOf returns the pods that a workload had before this push, and whether the push has changed their template.
+func (p *pods) earlierOf(g *target) (earlier []*corev1.Pod, remade bool) {
+	p.listing.Lock()
+	defer p.listing.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.listed {
+		if p.earlier[o.GetUID()] && p.workloadOf(o) == g.key() {
+			earlier = append(earlier, as[corev1.Pod](o))
+		}
 	}
-	return errors.Join(errs...)
+	return earlier, p.remade[g.key()]
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 func isBackingOff(pod *corev1.Pod) bool {

@@ -158,7 +158,9 @@ func (t *trial) prepare(ctx context.Context) error {
 			t.expireAdopted(ctx, seen)
 			return err
 		}
-		t.warn()
+		if t.warn(); t.adopts(seen) {
+			t.Progress.Note(t.adoption())
+		}
 		if err := t.claim(ctx, seen); !errors.Is(err, errOvertaken) {
 			return err
 		}

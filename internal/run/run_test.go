@@ -226,17 +226,6 @@ func TestANeedIsHeldToWhatSuppliesIt(t *testing.T) {
 	}
 }
 
-func TestAWorkloadWithNoPodIsNamed(t *testing.T) {
-	r := &v1alpha1.Report{CheckResult: &v1alpha1.CheckResult{}}
-	r.Summary.Pods, r.Summary.Workloads = []v1alpha1.PodSummary{{Workload: "Deployment/web"}}, make([]v1alpha1.WorkloadSummary, 2)
-	for i, name := range []string{"web", "spare"} {
-		r.Summary.Workloads[i].Kind, r.Summary.Workloads[i].Name = "Deployment", name
-	}
-	if got := fmt.Sprint(podless(r), podless(nil)); got != "[Deployment/spare] []" {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestOnlyAnEndedJobOrPodHasAnOutcome(t *testing.T) {
 	job := func(conditions string) string { return "{kind: Job, status: {conditions: [" + conditions + "]}}" }
 	for document, want := range map[string]string{

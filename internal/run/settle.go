@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -156,14 +155,28 @@ func (t *trial) soak(ctx context.Context) (string, error) {
 	return fmt.Sprintf("no restart in %s", t.Soak), nil
 }
 
-// lastCheck ends a run that has not failed. It passes only if a container of the build has run.
+// lastCheck ends a run that has not failed. It passes only if a workload or a test has run.
 func (t *trial) lastCheck(ctx context.Context) (string, error) {
 	if err := t.failOf(t.await(ctx, goal{whole: true, limit: t.Wait})); err != nil {
 		return "", err
 	}
-	if len(t.ownContainers(func(c watch.Container) bool { return c.Ran() && !strings.HasPrefix(c.Workload, "CronJob/") })) == 0 {
-		return "", t.fail(finding.WorkloadIdle.At(finding.Place{}, "no container of the base has run, so the build was not tried",
+	sidecars := t.ownContainers(func(c watch.Container) bool { return c.Once && c.Sidecar && c.Crashes > 0 })
+	t.findings = append(t.findings, t.crashFindings(ctx, finding.RestartedEarly, sidecars, func(c watch.Container) string {
+		return "had " + text.Count(c.Crashes, "restart") + " beside its Job"
+	})...)
+	ran, tried := map[string]bool{}, false
+	ordinary := only(t.plan.pool, func(g *target) bool { return g.role == "" && !g.Anew && g.Template() != nil })
+	for _, c := range t.ownContainers(watch.Container.Ran) {
+		// A hook prepares for the workloads, and does not stand in for them.
+		isHook := slices.ContainsFunc(t.plan.pool, func(g *target) bool { return g.Anew && g.key() == c.Workload })
+		ran[c.Workload], tried = true, tried || !c.OfCronJob() && (!isHook || len(ordinary) == 0)
+	}
+	if !tried {
+		return "", t.fail(finding.WorkloadIdle.At(finding.Place{}, "no workload or test of the base has run, so the build was not tried",
 			"give a workload a count in spec.replicas, or add a test Job that runs the build"))
+	}
+	for _, g := range only(ordinary, func(g *target) bool { return !ran[g.key()] && g.Info().Builtin }) {
+		t.findings = append(t.findings, about(finding.NeverRan, g.ref(), "no pod of it has run, so the verdict says nothing of it"))
 	}
 	return t.healthy()
 }

@@ -99,6 +99,7 @@ func (t *trial) open(ctx context.Context, setup []*target) error {
 	for _, change := range changes {
 		if !slices.ContainsFunc(t.plan.acceptance, func(g *target) bool { return g.Target.Ref() == change.Ref }) {
 			t.report.Pruned = append(t.report.Pruned, change.Ref)
+			t.Progress.Note("pruned " + change.Ref.String() + ", which an earlier push of " + t.id + " applied and this base does not have")
 		}
 	}
 	return t.explain(err)
@@ -187,7 +188,7 @@ func (t *trial) write(ctx context.Context, objects []*target) error {
 		}
 	}
 	if err == nil && t.report.Upgrade {
-		err = t.pods.retire(ctx, objects)
+		err = t.retire(ctx, objects)
 	}
 	return t.explain(err)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/run/watch"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
@@ -53,7 +54,7 @@ func (t *trial) mayBlameFence() bool {
 		finding.CrashLoop.ID, finding.ContainerRestarted.ID, finding.SoakRestart.ID, finding.JobFailed.ID, finding.PodFailed.ID,
 		finding.HookFailed.ID, finding.AcceptanceFailed.ID, finding.WaitTimeout.ID, finding.DeadlineExceeded.ID,
 	}
-	return t.report.Network != nil && t.report.Network.Fenced &&
+	return t.report.Network != nil && t.report.Network.Fenced && t.pods != nil && len(t.ownContainers(watch.Container.Ran)) > 0 &&
 		slices.ContainsFunc(t.findings, func(f finding.Finding) bool { return slices.Contains(inContainer, f.Rule) })
 }
 
@@ -85,28 +86,8 @@ func (t *trial) limitations() []string {
 	} else if len(t.report.Acceptance) == 0 {
 		limitations = append(limitations, "The base has no acceptance Job or Pod, so only its health was checked.")
 	}
-	if names := podless(t.report.Check); len(names) > 0 {
-		limitations = append(limitations, "At the last check there was no pod of "+text.List(names)+".")
-	}
 	if t.uncommitted {
 		limitations = append(limitations, "The work tree had uncommitted changes, so the commit may not be what was tried.")
 	}
 	return limitations
-}
-
-// podless names the workloads of a check that have no pod.
-func podless(r *v1alpha1.Report) (names []string) {
-	if r == nil || r.CheckResult == nil {
-		return nil
-	}
-	hasPod := map[string]bool{}
-	for _, pod := range r.Summary.Pods {
-		hasPod[pod.Workload] = true
-	}
-	for _, w := range r.Summary.Workloads {
-		if name := w.Kind + "/" + w.Name; !hasPod[name] {
-			names = append(names, name)
-		}
-	}
-	return names
 }

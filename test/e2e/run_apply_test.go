@@ -148,3 +148,14 @@ func runIsRefusedByAPolicy(t *testing.T, s runSite) {
 		t.Errorf("want the server's words, and nothing applied:\n%s", o.Stdout)
 	}
 }
+
+func runReplacesWhatAStatefulSetLeaves(_ *testing.T, s runSite) {
+	set := func(fate, strategy, command string) string {
+		return s.base(strings.NewReplacer("Deployment", "StatefulSet", "selector:", "serviceName: db, updateStrategy: {"+strategy+"}, selector:",
+			"[serve]", "["+command+"]").Replace(runDeployment("db", fate)))
+	}
+	s.run(1, "wait-timeout", "sets", set("never-ready", "", "one"), "--keep", "--wait", "15s")
+	s.run(0, "", "sets", set("", "", "two"), "--keep")
+	s.run(0, "", "sets", set("", "type: OnDelete", "three"), "--keep")
+	s.run(3, "workload-idle", "sets", set("", "type: RollingUpdate, rollingUpdate: {partition: 1}", "four"), "--keep")
+}

@@ -67,6 +67,8 @@ func runInAPreparedNamespace(t *testing.T, s runSite) {
 	config := testutil.Write(t, t.TempDir(), "q.yaml", `{apiVersion: krm-harness.dev/v1alpha1, kind: Qualification, metadata: {name: ready},
   spec: {namespace: prepared, sourceSha: `+runCommit+`, nodes: {count: 2}, inventoryFiles: [stale.yaml]}}`)
 	base := s.base(web, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}")
+	s.run(1, "target-taken", "ready", s.base(web, "{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: shop}}"),
+		"--set", "spec.namespace=prepared", s.readOnly())
 	// A render that fails leaves the namespace for the next attempt, and gives it an expiry.
 	s.program().Run("run", "--config", config, s.base(strings.Replace(web, "cpu: 10m", "cpu: 900", 1)))
 	if s.Get("v1", "Namespace", "", "prepared").GetAnnotations()["krm-harness.dev/expires"] == "" {
@@ -99,7 +101,11 @@ func runSparesACopy(_ *testing.T, s runSite) {
 	staging.SetAnnotations(original.GetAnnotations())
 	s.ApplyObjects(staging)
 	staging = s.Get("v1", "Namespace", "", "staging")
+	role := s.Create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: hand-copied, " +
+		"labels: {" + runLabel + ": copied}}}")
 	s.program().MustRun("cleanup", "copied")
+	s.mustBeUnchanged(role)
+	s.Delete(role[0])
 	s.run(1, "namespace-taken", "copied", base, "--set", "spec.namespace=staging", s.readOnly())
 	s.mustBeUnchanged([]*harness.Object{staging})
 }

@@ -296,7 +296,7 @@ func (s runSite) readOnly() string {
 func (s runSite) before(pattern string, meanwhile func()) string {
 	var once sync.Once
 	return s.proxy(s.Config, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if regexp.MustCompile(pattern).MatchString(r.Method + " " + r.URL.Path) && !r.URL.Query().Has("dryRun") {
+		if regexp.MustCompile(pattern).MatchString(r.Method+" "+r.URL.Path) && !r.URL.Query().Has("dryRun") {
 			once.Do(meanwhile)
 		}
 		server.ServeHTTP(w, r)

@@ -92,6 +92,7 @@ func TestRun(t *testing.T) {
 	s.sub("what kubectl takes is taken", runTakesWhatKubectlTakes)
 	s.sub("a meshed application passes with its proxies", runIsMeshed)
 	s.sub("what a policy refuses is not applied", runIsRefusedByAPolicy)
+	s.sub("a push replaces the pods that a StatefulSet would leave", runReplacesWhatAStatefulSetLeaves)
 	s.sub("an early wave is healthy before the rest is applied", runWaves)
 	s.sub("what did not run does not pass", runOfNothing)
 	s.sub("a kept object is made, and stays", runKeeps)

@@ -85,7 +85,9 @@ func runOfNothing(t *testing.T, s runSite) {
 		o.Stdout, "no such table") {
 		t.Errorf("the Job's log is missing:\n%s", o.Stdout)
 	}
-	s.run(3, "workload-idle", "zero", s.base(strings.Replace(web, "selector:", "replicas: 0, selector:", 1)))
+	zero := strings.Replace(web, "selector:", "replicas: 0, selector:", 1)
+	s.run(3, "workload-idle", "hook-only", s.base(zero, runJob("migrate", "pre-install", "", "up")))
+	s.run(0, "never-ran", "one-idle", s.base(zero, runDeployment("other", "")))
 	s.run(3, "workload-idle", "settings", s.base(settings("a")))
 	s.run(3, "workload-idle", "nightly", s.base(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: shop}, spec: {
   schedule: "0 0 1 1 *", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, `+runPodSpec("report")+`}}}}}}`))

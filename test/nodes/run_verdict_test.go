@@ -68,6 +68,16 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 			s.try(1, id, s.write(strings.Replace(webServer("web", listens+"sleep 9999 & wait", "terminationGracePeriodSeconds: 15,"),
 				"command:", "livenessProbe: {tcpSocket: {port: 9}, periodSeconds: 1}, command:", 1)), "--settle=2s").says("liveness probe")
 		},
+		"cron": func(s *site, id string) {
+			s.try(1, id, s.write(webServer("web", serves, ""), `{apiVersion: batch/v1, kind: CronJob, metadata: {name: report, namespace: shop},
+  spec: {schedule: "* * * * *", concurrencyPolicy: Forbid, jobTemplate: {spec: {backoffLimit: 3, template: {spec: {restartPolicy: OnFailure,
+  containers: [`+shellContainer("app", shouts("no-report")+"exit 1", "")+`]}}}}}}`), "--settle=75s").says("NO-REPORT")
+		},
+		"job-sidecar": func(s *site, id string) {
+			s.try(0, id, s.write(strings.Replace(shellJob("seed", "", "", "sleep 8"), "containers:",
+				"initContainers: ["+shellContainer("proxy", "sleep 3; "+shouts("no-route")+"exit 1", "restartPolicy: Always,")+"], containers:", 1))).
+				says("NO-ROUTE", "beside its Job")
+		},
 		"init": func(s *site, id string) {
 			s.try(1, id, s.write(webServer("web", serves, "initContainers: ["+shellContainer("prepare", shouts("no-schema")+"exit 2", "")+"],"))).
 				says("NO-SCHEMA", "container prepare")

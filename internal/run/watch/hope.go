@@ -26,7 +26,7 @@ const (
 func (w *Watch) Hopeless(now, since time.Time) (hopeless []Container) {
 	quiet := since
 	var crashed []Container
-	for _, c := range w.Containers(func(c Container) bool { return !c.Gone && !ofCronJob(c) }) {
+	for _, c := range w.Containers(func(c Container) bool { return !c.Gone && !c.OfCronJob() }) {
 		switch {
 		case !c.Once && c.awaited && c.ends > 0 && (c.Crashes > 0 || !c.Ready):
 			crashed = append(crashed, c)
@@ -61,12 +61,13 @@ func (w *Watch) Hopeless(now, since time.Time) (hopeless []Container) {
 	return hopeless
 }
 
-func ofCronJob(c Container) bool { return strings.HasPrefix(c.Workload, "CronJob/") }
+// OfCronJob reports whether a schedule started the container.
+func (c Container) OfCronJob() bool { return strings.HasPrefix(c.Workload, "CronJob/") }
 
 // OnItsWay reports whether a container that one of the troubled workloads could be waiting for is starting, or at work.
 func (w *Watch) OnItsWay(now time.Time, troubled []string) bool {
 	starting := w.Containers(func(c Container) bool {
-		return c.Awaited() && (c.ends == 0 || c.Once) && !ofCronJob(c)
+		return c.Awaited() && (c.ends == 0 || c.Once) && !c.OfCronJob()
 	})
 	return slices.ContainsFunc(starting, func(c Container) bool {
 		needed, dependant := w.relation(c.Workload, troubled)
