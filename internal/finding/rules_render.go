@@ -107,7 +107,7 @@ var (
 	UnmanagedPods = renderError("unmanaged-pods",
 		"A custom resource seems to make pods, which cannot be pinned or counted.",
 		"name it in spec.omit, or in spec.keep to accept an unknown proof")
-	ServiceMadeInternal = renderWarning("service-made-internal",
+	ServiceMadeInternal = renderNote("service-made-internal",
 		"A Service lost its load balancer, node ports, external IPs, fixed cluster IP or public DNS name.",
 		"name it in spec.keep to leave it as it is")
 	ScopeAssumed = renderWarning("scope-assumed",
