@@ -36,12 +36,17 @@ type ProveOptions struct {
 	Kinds []Source
 	// KubeVersion, such as 1.30, takes the place of the version that the inventory shows.
 	KubeVersion string
-	// Scenarios picks among install, rollout, upgrade and drain. Empty means the first two, and upgrade where it applies.
+	// Scenarios picks among install, rollout, upgrade, drain and zone. Empty means the first two, and upgrade where it applies.
 	Scenarios []string
 	// MaxRisk, such as 1%, lets a scenario pass whose forecast sticks no more often than that.
 	MaxRisk string
 	// Baseline are the manifests before a change. The report is then OK unless a workload got worse.
 	Baseline []Source
+	// Running judges the workloads that the inventory shows, in the scenarios drain and zone, and takes no manifests.
+	// Namespace then keeps the verdicts to the workloads of one.
+	Running bool
+	// Progress, if set, is told with Running how many of the nodes and zones have been judged.
+	Progress func(done, total int)
 	// DryRun, if set, has the cluster's API server try each object and one pod of each workload. The proof then uses its answers.
 	DryRun v1alpha1.DryRunner
 }
@@ -52,6 +57,9 @@ type ProveOptions struct {
 func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) {
 	if err := options.check(); err != nil {
 		return nil, err
+	}
+	if options.Running {
+		return proveRunning(ctx, options)
 	}
 	before, after, err := options.readSides(ctx)
 	if err != nil {
@@ -126,7 +134,9 @@ func (o ProveOptions) judge(inv *inventory.Inventory, s side, prover prover) *v1
 	return report
 }
 
-var scenarioNames = []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain}
+var scenarioNames = []string{
+	v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone,
+}
 
 func (o ProveOptions) check() error {
 	var errs []error

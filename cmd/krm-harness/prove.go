@@ -19,11 +19,13 @@ func newProveCommand() *cobra.Command {
 		output           reportFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "prove (--inventory PATH... | --live) [--namespace NS] MANIFEST...",
+		Use:   "prove (--inventory PATH... | --live) [--namespace NS] (MANIFEST... | --running)",
 		Short: "Prove offline that manifests install, roll out, upgrade and survive a drain",
 		Long: `Prove answers, from files, whether the manifests run on a cluster without preempting
 anything. The scenarios are a fresh install, a rollout in which every workload then gets
-a new template, an upgrade from the pods that are running, and a drain of any one node.
+a new template, an upgrade from the pods that are running, a drain of any one node, and
+the loss of any one zone. With --running it asks the last two of the cluster's own
+workloads, and needs no manifests.
 
   fits          every order that the scheduler may take succeeds   exit 0
   does-not-fit  none does                                          exit 1
@@ -37,6 +39,9 @@ remedy that is offered has been proved to fit.`,
 
   # Can any one node be drained? Accept what sticks in at most 1 run of 100
   krm-harness prove --scenario drain --max-risk 1% --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
+
+  # Before a node upgrade: which nodes will not drain, and whose service goes down?
+  krm-harness prove --running --live
 
   # What does a pull request make worse? Flux's and Argo CD's objects are followed
   krm-harness prove --live --baseline ../main/clusters/prod --format markdown clusters/prod
@@ -77,13 +82,14 @@ remedy that is offered has been proved to fit.`,
 	}
 	cmd.Flags().StringArrayVar(&inventory, "inventory", nil, "`PATH` of an export of the cluster, or of an Inventory object (repeatable)")
 	cmd.Flags().StringVarP(&options.Namespace, "namespace", "n", "",
-		"the namespace `NS` of the manifests that name none (default \"default\")")
+		"the namespace `NS` of the manifests that name none (default \"default\"); with --running, the only one to judge")
 	cmd.Flags().StringSliceVar(&options.Scenarios, "scenario", nil,
-		"`NAME` of a scenario: install, rollout, upgrade or drain (repeatable; default the first two, and upgrade where pods are running)")
+		"`NAME` of a scenario: install, rollout, upgrade, drain or zone (repeatable; default the first two, and upgrade where pods are running)")
 	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "", "accept a scenario whose forecast sticks no more often than `PERCENT`, such as 1%")
 	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
 	cmd.Flags().StringArrayVar(&baseline, "baseline", nil,
 		"`PATH` of the manifests before a change: only what got worse then fails (repeatable)")
+	addRunningFlag(cmd, &options)
 	charts = addChartFlags(cmd)
 	kindsFlag(cmd, &kinds)
 	cluster = addLiveFlags(cmd)

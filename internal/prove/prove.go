@@ -5,6 +5,8 @@
 package prove
 
 import (
+	"slices"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -54,14 +56,18 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 	}
 	p := newProver(c, options)
 	p.explains = true
-	answers := p.answers()
+	answers, on := p.answers(), applied(objects, options)
+	growth := p.grow(answers, on)
 	proof, problems := proofOf(answers)
+	for name, scenario := range proof.Scenarios.All() {
+		scenario.Growth = growth[name]
+	}
 	if namespace, first := OmittedNamespace(objects, options); first != nil {
 		findings = append(findings, finding.NamespaceOmitted.At(first.Get().Place(),
 			"it names no namespace, so it is proved in default, although other objects are in "+namespace, "pass --namespace "+namespace))
 	}
 	findings = append(findings, p.warnings(answers)...)
-	return proof, append(findings, problems...)
+	return proof, slices.Concat(findings, problems, p.addOutages(proof, on))
 }
 
 // Verdicts is Prove without explanations, for a search among many inputs. It
@@ -84,8 +90,12 @@ func Verdicts(inv *inventory.Inventory, objects []*manifest.Object, options Opti
 				verdicts[a.name] = verdicts[a.name].Worse(o.verdict)
 			}
 		}
+		if verdicts[a.name] == v1alpha1.Fits {
+			verdict, more := p.outageVerdict(a)
+			verdicts[a.name], steps = verdict, steps+more
+		}
 	}
-	return verdicts, p.steps()
+	return verdicts, steps + p.steps()
 }
 
 // Unproven returns the proof of a run that could not be judged in some scenarios, by default install and rollout.

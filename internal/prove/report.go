@@ -10,6 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/forecast"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/outage"
 	"github.com/krm-harness/krm-harness/internal/prove/sim"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -69,7 +70,7 @@ func proofOf(answers []*answer) (proof *v1alpha1.Proof, findings []finding.Findi
 			chart = replayed(a.World, success)
 			if scenario.Placement = chart.placement(a.name != v1alpha1.ScenarioRollout); len(proof.NodeLoss) == 0 &&
 				a.name != v1alpha1.ScenarioRollout {
-				proof.NodeLoss = nodeLoss(chart.State)
+				proof.NodeLoss = outage.NodeLoss(a.Cluster, scenario.Placement)
 			}
 		} else if chart == nil {
 			chart = replayed(a.World, a.failure())

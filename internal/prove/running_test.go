@@ -79,7 +79,7 @@ func TestDrainsOfAClusterThatIsAmiss(t *testing.T) {
 		{"a budget cannot count a Job's pods", cluster, two + one + migration(""), "unknown", "Job/migrate"},
 		{"unless they are deleted", cluster, two + one + migration("ttlSecondsAfterFinished: 60"), "fits", ""},
 		{"or it needs no scale", cluster, two + budget("minAvailable: 1") + migration(""), "fits", ""},
-		{"nor another DaemonSet's", cluster + agent, two + one, "unknown", "DaemonSet/agent"},
+		{"nor another DaemonSet's", cluster + agent, two + one, "does-not-fit", "DaemonSet/default/agent"},
 		{"finished pods are not kept", cluster + withStatus(resident("p", "n3", "1", "", ""), "phase: Succeeded"), two + one, "fits",
 			"selects no finished pod"},
 		{"an autoscaler's minimum may leave a budget nothing", nodes(3, "4"), two + autoscaler("maxReplicas: 4") + budget("minAvailable: 1"),

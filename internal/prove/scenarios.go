@@ -62,7 +62,9 @@ func (p *prover) names() []string {
 			asked = append(asked, v1alpha1.ScenarioUpgrade)
 		}
 	}
-	all := []string{v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain}
+	all := []string{
+		v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone,
+	}
 	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(asked, name) })
 }
 
@@ -94,7 +96,7 @@ func (p *prover) steps() (steps int) {
 func (p *prover) ask(name string, options model.Options, aside ...*manifest.Object) question {
 	if name == v1alpha1.ScenarioUpgrade {
 		options.Start = model.ToUpgrade
-	} else if name == v1alpha1.ScenarioDrain && p.cluster.IsRunning() {
+	} else if (name == v1alpha1.ScenarioDrain || name == v1alpha1.ScenarioZone) && p.cluster.IsRunning() {
 		options.Start = model.AsRunning
 	}
 	s := p.stage(options, aside)

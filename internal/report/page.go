@@ -117,6 +117,7 @@ func pageOf(r *v1alpha1.Report, o Options) *page {
 				p.fact(strings.ToUpper(name[:1])+name[1:], string(scenario.Verdict))
 			}
 		}
+		p.add(clusterSection(r.Cluster))
 		p.add(proofSections(r.Proof)...)
 	}
 	if r.CheckResult != nil {

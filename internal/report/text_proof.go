@@ -24,7 +24,7 @@ var fitColors = map[v1alpha1.Fit]color{
 
 func writeVerdicts(out *bytes.Buffer, p *v1alpha1.Proof, o Options) {
 	for name, s := range p.Scenarios.All() {
-		fmt.Fprintf(out, "%s: %s\n", name, o.paint(fitColors[s.Verdict], string(s.Verdict)))
+		fmt.Fprintf(out, "%s: %s%s\n", name, o.paint(fitColors[s.Verdict], string(s.Verdict)), siteTally(s))
 		if s.Forecast != nil && o.Explain {
 			fmt.Fprintf(out, "  forecast: %s\n", text.Printable(forecastSummary(s.Forecast)))
 		}

@@ -43,6 +43,7 @@ func measureAll(only, baseline string) error {
 		measure func() error
 	}{
 		{"exports", b.exports}, {"live", b.live}, {"render", b.render}, {"kustomize", b.kustomize}, {"function", b.function}, {"yaml", b.yaml},
+		{"outage", b.outage},
 		{"gate", b.gate}, {"baseline", func() error { return b.beside(baseline) }},
 	} {
 		if !chosen.MatchString(group.name) {

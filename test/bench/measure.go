@@ -20,12 +20,19 @@ import (
 type command struct {
 	args  []string
 	stdin string
+	// code is the exit code that it must have.
+	code int
 }
 
 func run(args ...string) command { return command{args: args} }
 
 func (c command) reading(path string) command {
 	c.stdin = path
+	return c
+}
+
+func (c command) exiting(code int) command {
+	c.code = code
 	return c
 }
 
@@ -41,7 +48,7 @@ func (c cost) String() string {
 
 func (c cost) speedOver(other cost) float64 { return other.time.Seconds() / c.time.Seconds() }
 
-// once fails unless the command exits 0, since a quick refusal would pass for speed.
+// once fails unless the command has its exit code, since a quick refusal would pass for speed.
 func (c command) once() (cost, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command(c.args[0], c.args[1:]...)
@@ -55,8 +62,8 @@ func (c command) once() (cost, error) {
 		cmd.Stdin = file
 	}
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
-		return cost{}, fmt.Errorf("%s: %w\n%.2000s", strings.Join(c.args, " "), err, &stderr)
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != c.code {
+		return cost{}, fmt.Errorf("%s: %w\n%.2000s", strings.Join(c.args, " "), cmp.Or(err, errors.New("exit status 0")), &stderr)
 	}
 	elapsed := time.Since(start)
 	usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage)

@@ -39,7 +39,7 @@ func TestEveryDoubtIsUsedWithAValueForEachBlank(t *testing.T) {
 		}
 		return ""
 	}
-	for _, dir := range []string{"admission", "prove", "prove/model", "prove/filter"} {
+	for _, dir := range []string{"admission", "prove", "prove/model", "prove/filter", "prove/outage"} {
 		paths, _ := filepath.Glob(testutil.Root("internal", dir, "*.go"))
 		for _, path := range paths {
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)

@@ -86,7 +86,7 @@ func (s *Set) selectionOf(pod *corev1.Pod) *Selection {
 }
 
 func (v *View) cordoned(n int32) bool {
-	return n == v.now.Cordoned && (v.now.Lost || !v.rules.Selection.ToleratesCordon)
+	return n == v.now.Cordoned && !v.rules.Selection.ToleratesCordon
 }
 
 func (v *View) explainNode(n int32, reason Reason) explanation {
@@ -95,8 +95,6 @@ func (v *View) explainNode(n int32, reason Reason) explanation {
 		return because("didn't match nodeName", "correct nodeName")
 	case reason == Unselected:
 		return because("didn't match the node selector or affinity", "label a node to match, or correct the node selector or affinity")
-	case reason == Cordoned && v.now.Lost:
-		return because("lost", "")
 	case reason == Cordoned:
 		return because("being drained", "")
 	}

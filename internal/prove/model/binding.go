@@ -163,7 +163,9 @@ func (s *storage) newVolume(nodes []int32) *Volume {
 
 func (s *storage) static(v *v1alpha1.InventoryVolume) *Volume {
 	if s.volumes[v.Name] == nil {
-		volume := s.newVolume(s.nodesOf(v))
+		reach := s.reachOf(v)
+		volume := s.newVolume(reach.Nodes)
+		volume.marks = reach.marks
 		volume.Static, volume.OneNode, volume.size = true, s.attachesOnce(v.Driver, v.AccessModes), v.Capacity.Value()
 		s.volumes[v.Name] = volume
 	}
@@ -175,6 +177,22 @@ func (s *storage) attachesOnce(driver string, modes []corev1.PersistentVolumeAcc
 	known := s.Driver(driver)
 	return driver != "" && !slices.Contains(nodeLocal, driver) && (known == nil || known.AttachRequired) &&
 		!slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany)
+}
+
+// reachOf remembers nodesOf, since thousands of volumes have the affinity of one zone.
+func (s *storage) reachOf(v *v1alpha1.InventoryVolume) *Volume {
+	const many = 16
+	key := v.NodeAffinity.String() + v.Labels
+	if s.reaches[key] == nil {
+		reach := &Volume{Nodes: s.nodesOf(v)}
+		if s.reaches[key] = reach; len(reach.Nodes) > many {
+			reach.marks = make([]bool, len(s.Inventory.Nodes))
+			for _, n := range reach.Nodes {
+				reach.marks[n] = true
+			}
+		}
+	}
+	return s.reaches[key]
 }
 
 // nodesOf returns the nodes that a volume's affinity and its zone labels allow.

@@ -52,7 +52,6 @@ func (m *Model) BudgetNotes() (notes note.List) {
 	} else if len(m.Inventory.DisruptionBudgets) == 0 && !m.Inventory.Exported(kind) {
 		notes.AssumeRoutine("no PodDisruptionBudget applies but those of the manifests")
 	}
-	notes.Assume("other pods stay on a drained node, or take no room that the run needs")
 	for _, r := range m.Revisions {
 		w := r.Workload
 		for _, b := range r.Budgets {

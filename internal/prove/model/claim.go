@@ -14,10 +14,15 @@ type Volume struct {
 	// A Static volume exists, and serves one claim. OneNode is set if it attaches to one node at a time.
 	Static, OneNode bool
 	size            int64
+	// marks has Nodes by node, if they are many. Volumes with the same affinity share both.
+	marks []bool
 }
 
 // Reaches reports whether a node can use the volume.
 func (v *Volume) Reaches(n int32) bool {
+	if v.marks != nil {
+		return v.marks[n]
+	}
 	_, found := slices.BinarySearch(v.Nodes, n)
 	return found
 }

@@ -41,9 +41,8 @@ type Placement struct {
 	// Volumes is by claim, with nil for one that is not bound. Taken marks the static ones among them.
 	Volumes []*Volume
 	Taken   map[*Volume]bool
-	// Cordoned is the node that is being drained, or Anywhere. If it is Lost, no toleration helps.
+	// Cordoned is the node that is being drained, or Anywhere.
 	Cordoned int32
-	Lost     bool
 	// Steps counts the work done, so that a budget can bound it.
 	Steps int
 }

@@ -24,7 +24,8 @@ type storage struct {
 	volumes map[string]*Volume
 	// kept has the volumes that are kept for a claim, by its namespace and name.
 	kept map[string]*v1alpha1.InventoryVolume
-	// The rest remember what poolOf, supplyOf, nodesBy and installs returned.
+	// The rest remember what reachOf, poolOf, supplyOf, nodesBy and installs returned.
+	reaches   map[string]*Volume
 	pools     map[string]map[int32]*Volume
 	supplies  map[string]*Supply
 	groups    map[string]map[string][]int32
@@ -40,6 +41,7 @@ func (m *Model) addStorage() {
 		Model: m, Storage: m.Server.Storage(), claims: map[v1alpha1.InventoryName]*Claim{}, drivers: map[*Claim]string{},
 		holders: map[string]string{}, volumes: map[string]*Volume{}, pools: map[string]map[int32]*Volume{}, supplies: map[string]*Supply{},
 		groups: map[string]map[string][]int32{}, installed: map[string]map[int32]v1alpha1.InventoryNodeDriver{},
+		reaches: map[string]*Volume{},
 	}
 	for _, w := range m.Workloads {
 		if w.Size > 0 {

@@ -90,6 +90,8 @@ func (s *search[D]) cureEach(scenarios map[string]*v1alpha1.Scenario) {
 	var sound, ailing []string
 	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
 		switch scenario := scenarios[name]; {
+		case len(scenario.Remedies) > 0:
+			// The proof of a drain or a zone has found its own.
 		case curable(scenario) && len(scenario.Doubts) > 0:
 			// No change here makes what is not modelled fit.
 			scenario.Remedies = []v1alpha1.Remedy{}

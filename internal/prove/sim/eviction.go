@@ -23,7 +23,7 @@ func (s *State) Evictable(w *model.Workload) *model.Revision {
 
 // Forbids returns a budget that keeps a revision's pods from being evicted now, or nil.
 func (s *State) Forbids(r *model.Revision) *model.Budget {
-	if len(r.Budgets) == 0 || s.Lost {
+	if len(r.Budgets) == 0 {
 		return nil
 	}
 	b := r.Budgets[0]

@@ -32,8 +32,8 @@ type Event struct {
 	Targets []*model.Revision
 	// Staged is set if each workload waits for those of the earlier stages.
 	Staged bool
-	// Drains is set if any one node is cordoned and emptied. With Loses, no budget or toleration has a say.
-	Drains, Loses bool
+	// Drains is set if any one node is cordoned and emptied.
+	Drains bool
 }
 
 // Apply returns the event that the manifests are applied.

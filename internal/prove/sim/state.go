@@ -107,7 +107,7 @@ func (s *State) Apply(mv Move) {
 	case mv.Claim != nil:
 		s.Bind(mv.Claim, mv.Volume)
 	case r == nil:
-		s.Cordoned, s.Lost = mv.Node, mv.Event.Loses
+		s.Cordoned = mv.Node
 	case mv.Event != nil:
 		s.events[r.Workload.ID] = append(s.events[r.Workload.ID], mv.Event)
 		s.owe(r.Workload)
@@ -138,7 +138,7 @@ func (s *State) undo(mv Move) {
 	case mv.Claim != nil:
 		s.Bind(mv.Claim, nil)
 	case r == nil:
-		s.Cordoned, s.Lost = model.Anywhere, false
+		s.Cordoned = model.Anywhere
 	case mv.Event != nil:
 		s.CancelOwed(r.Workload)
 		s.events[r.Workload.ID] = s.events[r.Workload.ID][:len(s.events[r.Workload.ID])-1]

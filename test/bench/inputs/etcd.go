@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -51,9 +51,10 @@ func store(url string, lists ...iter.Seq[any]) error {
 }
 
 func operationFor(object any) (o operation, _ error) {
-	folder, meta := "minions", object.(metav1.Object)
-	if _, isPod := object.(*corev1.Pod); isPod {
-		folder = "pods"
+	kind, meta := object.(runtime.Object).GetObjectKind().GroupVersionKind(), object.(metav1.Object)
+	folder := strings.ToLower(kind.Kind) + "s"
+	if kind.Kind == "Node" {
+		folder = "minions"
 	}
 	// A server records who set each field. kubectl leaves that out, but it is a third of a list.
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
@@ -66,7 +67,7 @@ func operationFor(object any) (o operation, _ error) {
 	}
 	meta.SetResourceVersion("")
 	meta.SetManagedFields([]metav1.ManagedFieldsEntry{{
-		Manager: "bench", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1",
+		Manager: "bench", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: kind.GroupVersion().String(), FieldsType: "FieldsV1",
 		FieldsV1: &metav1.FieldsV1{Raw: fields},
 	}})
 	o.Put.Key = []byte(path.Join("/registry", folder, meta.GetNamespace(), meta.GetName()))

@@ -26,9 +26,14 @@ func main() {
 	seed, format := flag.Uint64("seed", 1, "seed of the cluster"), flag.String("format", "json", "json, yaml or etcd")
 	nodes, pods, objects := flag.Int("nodes", 0, "Nodes to export"), flag.Int("pods", 0, "Pods to export"), flag.Int("objects", 0,
 		"items of the ResourceList")
+	teams := flag.Bool("teams", false, "give the Pods constraints, budgets and volumes")
 	flag.Parse()
+	residents := newCluster(*seed+1, *nodes).pods(*pods)
+	if *teams {
+		residents = newCluster(*seed+1, *nodes).teams(*pods)
+	}
 	if *format == "etcd" {
-		if err := store(flag.Arg(0), newCluster(*seed, *nodes).allNodes, newCluster(*seed+1, *nodes).pods(*pods)); err != nil {
+		if err := store(flag.Arg(0), newCluster(*seed, *nodes).allNodes, residents); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -41,7 +46,7 @@ func main() {
 	if *nodes > 0 {
 		files = map[string]func(io.Writer) error{
 			"nodes." + *format: func(w io.Writer) error { return list(w, newCluster(*seed, *nodes).allNodes) },
-			"pods." + *format:  func(w io.Writer) error { return list(w, newCluster(*seed+1, *nodes).pods(*pods)) },
+			"pods." + *format:  func(w io.Writer) error { return list(w, residents) },
 		}
 	}
 	for name, write := range files {

@@ -1,0 +1,35 @@
+package note
+
+// Doubts about a drain or the loss of a zone, in which every team's pods move.
+var (
+	ConstraintsUnseen = define(MayDiffer, "constraints-unseen",
+		"the Inventory is from an earlier release, and does not show where a running pod may go", "write the Inventory again")
+	PodsUnseen = define(MayDiffer, "pods-unseen", "the inventory has no pods, so it does not show what runs on the nodes",
+		"export the cluster with `krm-harness export --for prove`")
+	PodUnmodelled = define(MayFail, "pod-unmodelled", "its pods have {feature}, which is not modelled", confirm)
+	PodPending    = define(MayDiffer, "pod-pending", "one of its pods is pending although a node has a place for it", wait)
+	PodReturns    = define(MayDiffer, "pod-returns",
+		"its pod may have no place but the cordoned node, to which it can return", "let it run on another node, and do not tolerate the cordon")
+	NodeSilent = define(MayFail, "node-silent", "it is not Ready, so the pods that are evicted from it may never finish terminating",
+		"repair the node, or delete it instead of draining it")
+	MayBePreempted = define(MayFail, "may-be-preempted",
+		"{workload} may find no room, and would then preempt pods of lower priority, which is not modelled",
+		"make room, or use a PriorityClass with preemptionPolicy: Never")
+	QuotaSpent = define(MayFail, "quota-spent", "ResourceQuota {name} may refuse the pod that replaces an evicted one, for its {resource}",
+		"raise the quota, and let the pods request what it counts")
+	ScaleUnknown = define(MayFail, "scale-unknown",
+		"it needs the scale of {controller}, and the export has no status that shows whether there is one",
+		"export the budget with its status, or give it a whole number as minAvailable")
+	ScaledDown = define(MayFail, "scaled-down", "the manifests lower its replicas, and which pods are left is not known",
+		"apply the manifests, and export the cluster again")
+	OrdersUntried = define(MayDiffer, "orders-untried",
+		"its pods compete with others for the places that are left, in more orders than can be tried; none that was tried failed",
+		"leave more room")
+	NoZones     = define(MayDiffer, "no-zones", "no node has the label topology.kubernetes.io/zone", "label the nodes with their zones")
+	PoolIgnores = define(MayDiffer, "pool-ignores",
+		"it has a place only on nodes that are added for other pods: the cluster autoscaler adds none for a priority below -10",
+		"give it a priority of -10 or more")
+	PoolMayServe = define(MayDiffer, "pool-may-serve",
+		"it has no place now, and the autoscaler may add a node for it to {pool}, of a size that the inventory does not show",
+		"let the pool make one such node, and export the cluster again")
+)
