@@ -218,6 +218,8 @@ func TestLossOfAZone(t *testing.T) {
 		{name: "with manifests, a spread keeps the volumes apart", want: whole, exports: four + class + other,
 			manifests: provetest.Controller("StatefulSet", "db", "1", "replicas: 2, "+claims,
 				provetest.Spreads(provetest.Constraint(zoneKey, "db", "")))},
+		{name: "with manifests, a bare Pod is lost", want: broken, problems: []string{"workload-down tool"}, exports: four + other,
+			manifests: provetest.Resident("tool", "", "1", "", "")},
 		{name: "with manifests, what does not install outlives no zone", want: broken, problems: []string{"does-not-fit web"},
 			exports: four + other, manifests: provetest.Deployment("web", "9", "", "")},
 	})

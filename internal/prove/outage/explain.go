@@ -88,16 +88,19 @@ type subject struct {
 // Only on a few nodes does each event get an explanation of its own.
 const mostExplained, fewNodes = 1_000_000, 60
 
+var neverReplaced = note.Problem{Message: "nothing replaces a bare Pod", Fix: "run it from a Deployment"}
+
 // whyStuck gives the scheduler's summary for a pod that is pending.
 func (e *event) whyStuck(m *mover) note.Problem {
+	if m.phase == gone {
+		return neverReplaced
+	}
 	key := subject{m.service, e.loss != nil}
 	if known, ok := e.explained[key]; ok && len(e.out) > fewNodes {
 		return known
 	}
 	why := note.Problem{Message: "no node that is left takes it"}
 	switch g := e.waitsFor(m); {
-	case m.phase == gone:
-		return note.Problem{Message: "nothing replaces a bare Pod"}
 	case g != nil:
 		return note.Problem{
 			Message: fmt.Sprintf("its controller makes no pod while the one with ordinal %d is not Ready", g.ordinal),

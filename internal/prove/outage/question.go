@@ -219,7 +219,10 @@ func (e *event) askOfServices(sc scope) {
 	var services []*service
 	movers := map[*service][]*mover{}
 	for _, m := range e.movers {
-		if s := m.service; sc.judges(s) && !s.Bare() && !s.Finishes() && !m.held {
+		if s := m.service; s.Bare() && s.Own != nil && e.loss != nil && e.reaches(m) {
+			e.questions = append(e.questions, &question{harm: down, service: s, movers: []*mover{m}, doomed: true, outright: true, fails: true,
+				problem: neverReplaced})
+		} else if sc.judges(s) && !s.Bare() && !s.Finishes() && !m.held {
 			if movers[s] == nil {
 				services = append(services, s)
 			}
