@@ -116,9 +116,9 @@ func TestArgoCDNeverGivesTwoNamespacesOneRunID(t *testing.T) {
 func TestArgoCDRunsTestsAndShowsWarnings(t *testing.T) {
 	test := strings.Replace(argoPod(""), "name: p", "name: smoke, annotations: {helm.sh/hook: test}", 1)
 	_, render := argoApplication(t, argoPod("")+"\n---\n"+test+
-		"\n---\n{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {type: NodePort, ports: [{port: 80}]}}")
+		"\n---\n{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {a.example/b: c}}, spec: {ports: [{port: 80}]}}")
 	got := render("../../cluster.yaml")
-	for _, want := range []string{"name: smoke", "argocd.argoproj.io/hook: PostSync", "name: qualification-has-", "[service-made-internal]"} {
+	for _, want := range []string{"name: smoke", "argocd.argoproj.io/hook: PostSync", "name: qualification-has-", "[annotation-unknown]"} {
 		if !strings.Contains(got.stdout, want) {
 			t.Errorf("the manifests lack %q: %+v", want, got)
 		}

@@ -89,7 +89,9 @@ func (all variables) substitute(ctx context.Context, o *manifest.Object) (*manif
 	}
 	// Flux prints the object anew, so the quotes around a variable are gone and its value decides its type.
 	written, err := o.Get().JSON()
-	if err != nil || !bytes.Contains(written, []byte("$")) {
+	if err != nil {
+		return o, because("", "%s has no JSON form", o)
+	} else if !bytes.Contains(written, []byte("$")) {
 		return o, nil
 	}
 	if written, err = yaml.JSONToYAML(written); err != nil {

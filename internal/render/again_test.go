@@ -30,7 +30,8 @@ func TestAPackageOfTheFirstReleaseRendersAgain(t *testing.T) {
 	// Only the workloads and the generated objects are rendered in another way today.
 	before, after := asKubectl(t, []byte(stored)), asKubectl(t, render(t, settings, stored, threeNodes).Manifests)
 	today := asKubectl(t, render(t, settings, read("base.yaml"), threeNodes).Manifests)
-	for _, name := range []string{"Deployment/web", "Job/migrate", "Namespace/qual", "PriorityClass/run", "ResourceQuota/qualification-ceiling"} {
+	for _, name := range []string{"Deployment/web", "Job/migrate", "Namespace/qual", "PriorityClass/run",
+		"ResourceQuota/qualification-ceiling"} {
 		before[name] = today[name]
 	}
 	if diff := cmp.Diff(before, after); diff != "" {

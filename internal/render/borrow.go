@@ -183,9 +183,7 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	}
 	for _, budget := range b.ownedOf("PodDisruptionBudget") {
 		if _, selector := podSelector(budget); selector != nil {
-			for _, selected := range index.Matching(selector) {
-				companions[budget] = append(companions[budget], selected)
-			}
+			companions[budget] = append(companions[budget], index.Matching(selector)...)
 		}
 	}
 	b.leaveOut(func(it *item) bool {
