@@ -41,6 +41,9 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 		if isApplied(o) && !s.noteRemoved(&notes, o) && (o.Get("sops").Exists() || !noteMistyped(&notes, o.Get(), o.GoType())) {
 			s.judge(&notes, o, false, false)
 		}
+		if o.Is("Service") && isApplied(o) {
+			s.noteService(&notes, o)
+		}
 	}
 	if s.version < oldestTested || s.version > newestTested {
 		notes.Assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)

@@ -40,7 +40,7 @@ func WithDryRuns(ctx context.Context, inv *inventory.Inventory, objects []*manif
 	}
 	workloads, _ := Read(objects, inv)
 	for _, w := range workloads {
-		if w, _ = s.Upgraded(w); isApplied(w.Object) && !w.LowerBound && !w.Faulty {
+		if w, _ = s.Upgraded(w, order.Upgrade); isApplied(w.Object) && !w.LowerBound && !w.Faulty {
 			data, _ := json.Marshal(s.podToTry(w)) // Kubernetes' own types always marshal
 			tried.DryRuns = append(tried.DryRuns, v1alpha1.DryRun{Resource: w.Object.Ref(), Pod: true, Create: true, Object: data})
 		}
@@ -116,15 +116,14 @@ func (s *Server) judge(notes *note.List, o *manifest.Object, pod, upgrade bool) 
 	if write == nil || write.Stored != nil {
 		return
 	}
-	byPolicy := strings.Contains(write.Refusal, "denied the request") || strings.Contains(write.Refusal, "denied request")
 	message, fix := "the server refuses it: ", "correct what the server names"
 	if pod {
 		message = "the server refuses its pods: "
 	}
-	switch excuse := s.excuse(o, write, byPolicy); {
+	switch excuse := s.excuse(o, write); {
 	case excuse != "":
 		notes.Assume("some objects were not tried on the server, so the inventory stands for it: %s", excuse)
-	case write.Existed && !byPolicy && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
+	case write.Existed && !byPolicy(write) && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
 	case write.Missing != nil && write.Missing.Kind == "Namespace":
 		notes.Refuse(o, message+write.Refusal, "create namespace "+o.Namespace()+", or add it to the manifests")
 	case write.Missing != nil:
@@ -140,9 +139,13 @@ var (
 	notFound      = regexp.MustCompile(`"([^"]+)" (?:was )?not found`)
 )
 
+func byPolicy(write *v1alpha1.DryRun) bool {
+	return strings.Contains(write.Refusal, "denied the request") || strings.Contains(write.Refusal, "denied request")
+}
+
 // excuse says why an answer tells nothing of the manifests as a whole, or returns "".
-func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun, byPolicy bool) string {
-	says := func(words string) bool { return !byPolicy && strings.Contains(write.Refusal, words) }
+func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun) string {
+	says := func(words string) bool { return !byPolicy(write) && strings.Contains(write.Refusal, words) }
 	some := func(test func(*manifest.Object) bool) bool { return slices.ContainsFunc(s.objects, test) }
 	switch missing := notFound.FindStringSubmatch(write.Refusal); {
 	case write.Refusal == "":

@@ -15,6 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -32,7 +33,7 @@ func (d *Defaults) inject(w *workload.Workload, pod *corev1.Pod) bool {
 		return false
 	}
 	for _, c := range added {
-		container := corev1.Container{Name: c.Name, Resources: workload.ResourcesOf(c)}
+		container := corev1.Container{Name: c.Name, Resources: sized(c, w.Template.Annotations)}
 		if c.Sidecar {
 			container.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		}
@@ -48,6 +49,30 @@ func (d *Defaults) inject(w *workload.Workload, pod *corev1.Pod) bool {
 		applyLimitRange(pod, r)
 	}
 	return true
+}
+
+// sized returns the resources of an injected container, with those that the pod's annotations ask its injector for.
+func sized(c v1alpha1.InventoryContainer, annotations map[string]string) corev1.ResourceRequirements {
+	r := workload.ResourcesOf(c)
+	for _, injector := range kinds.Injectors() {
+		if injector.Containers[0] != c.Name || len(injector.Sizes) == 0 {
+			continue
+		}
+		for i, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			if limit, err := quantity.Parse(annotations[injector.Sizes[i+2]]); err == nil && !limit.IsZero() {
+				if r.Limits[name] = limit; limit.Cmp(r.Requests[name]) < 0 {
+					r.Requests[name] = limit
+				}
+			}
+			if request, err := quantity.Parse(annotations[injector.Sizes[i]]); err == nil && !request.IsZero() {
+				r.Requests[name] = request
+				if limit, limited := r.Limits[name]; limited && limit.Cmp(request) < 0 {
+					r.Limits[name] = request
+				}
+			}
+		}
+	}
+	return r
 }
 
 // overlay makes in a pod the changes that the server made to another like it. So they also hold for a pod whose pins, replicas
@@ -171,7 +196,9 @@ func (s *Server) Unseen(w *workload.Workload, running []*inventory.Pod) (contain
 		if mark != "" && !has && kinds.Mark(injector.Unless, append(own, namespace)...) == "" {
 			containers = append(containers, v1alpha1.InventoryContainer{Name: injector.Containers[0], Requests: generousProxy,
 				Limits: injector.Limits})
-			why = fmt.Sprintf("%s has %s, so %s injects a sidecar, which is taken to request up to 500m cpu and 512Mi", on, mark, injector.Name)
+			requests := sized(containers[len(containers)-1], w.Template.Annotations).Requests
+			why = fmt.Sprintf("%s has %s, so %s injects a sidecar, which is taken to request %s cpu and %s", on, mark, injector.Name,
+				requests.Cpu(), requests.Memory())
 		}
 	}
 	return containers, why
@@ -202,7 +229,8 @@ func (s *Server) noteAdmitters(notes *note.List, workloads []*workload.Workload)
 		}
 	}
 	if len(names) > 0 {
-		notes.Assume("the webhooks and policies that select the pods refuse none, and add only what running pods show: %s",
+		notes.Assume("these webhooks or policies select the pods, and were not asked: %s. They are taken to refuse no pod, and to add only "+
+			"what the running pods have",
 			strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 	} else if untried && (!s.inv.Exported("MutatingWebhookConfiguration") || !s.inv.Exported("ValidatingWebhookConfiguration")) {
 		notes.AssumeRoutine("no admission webhook or policy changes or refuses the pods")

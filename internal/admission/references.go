@@ -9,12 +9,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
@@ -36,19 +33,49 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 			key.namespace = ""
 		}
 		makers := s.named[key]
-		if ref.Optional || ref.Pull || len(makers) == 0 {
+		if ref.Optional || ref.Pull || len(makers) == 0 || isUnmounted(w, ref) {
 			continue
 		}
-		if ref.Key != "" && !slices.ContainsFunc(makers, func(o *manifest.Object) bool { return mayHaveKey(o, ref.Key) }) {
+		if ref.Key != "" && !slices.ContainsFunc(makers, func(o *manifest.Object) bool { return mayHaveKey(o, ref) }) {
 			keys := slices.Sorted(maps.Keys(refs.Entries(makers[0])))
-			notes.Stall(w.Object, fmt.Sprintf("%s %s has no key %s%s", ref.Kind, ref.Name, ref.Key, text.Suggest(ref.Key, keys)),
-				fmt.Sprintf("add %s to %s %s, or mark the reference optional: true", ref.Key, ref.Kind, ref.Name))
+			message := fmt.Sprintf("%s %s has no key %s%s", ref.Kind, ref.Name, ref.Key, text.Suggest(ref.Key, keys))
+			if slices.Contains(keys, ref.Key) {
+				message = fmt.Sprintf("%s %s has %s in binaryData, and a variable reads only data", ref.Kind, ref.Name, ref.Key)
+			}
+			notes.Stall(w.Object, message, fmt.Sprintf("add %s to the data of %s %s, or mark the reference optional: true", ref.Key, ref.Kind,
+				ref.Name))
 		}
 		if s.staged {
 			s.noteOrder(&notes, w, makers, event, running)
 		}
 	}
 	return notes
+}
+
+// isUnmounted reports whether a reference is in a volume that no container mounts, which the kubelet leaves alone.
+func isUnmounted(w *workload.Workload, ref refs.Ref) bool {
+	for f := ref.Field; f != nil && f.Parent() != nil && ref.Kind != "PersistentVolumeClaim"; f = f.Parent() {
+		if f.Parent().Key() == "volumes" {
+			mounts := func(m corev1.VolumeMount) bool { return m.Name == f.Get("name").String() }
+			return !slices.ContainsFunc(inventory.Containers(&w.Template.Spec),
+				func(c *corev1.Container) bool { return slices.ContainsFunc(c.VolumeMounts, mounts) })
+		}
+	}
+	return false
+}
+
+// waitsForPod reports whether a claim's wave never ends. Argo CD waits until the claim is bound, and the claim for a pod of a later wave.
+func (s *Server) waitsForPod(o *manifest.Object) bool {
+	claim := s.storage.Claim(o.Namespace(), o.Name())
+	if !o.Is("PersistentVolumeClaim") || order.IsHook(o) || claim == nil || claim.VolumeName != "" || claim.Phase == corev1.ClaimBound {
+		return false
+	}
+	class := s.storage.Class(*cmp.Or(claim.Class, &s.storageClass))
+	return class != nil && class.WaitForFirstConsumer && !slices.ContainsFunc(s.objects, func(user *manifest.Object) bool {
+		mounts := func(ref refs.Ref) bool { return ref.Kind == o.Kind() && ref.Name == o.Name() }
+		return (order.IsHook(user) || order.Wave(user) <= order.Wave(o)) && user.Namespace() == o.Namespace() &&
+			slices.ContainsFunc(refs.In(user), mounts)
+	})
 }
 
 // IsSetup reports whether a render has generated an object that pods need, so that it is applied before any hook.
@@ -62,10 +89,15 @@ func IsSetup(o *manifest.Object) bool {
 }
 
 // mayHaveKey knows that a controller fills a token's Secret, and those that are marked for a CA bundle or a copy.
-func mayHaveKey(o *manifest.Object, key string) bool {
+func mayHaveKey(o *manifest.Object, ref refs.Ref) bool {
+	fields := []string{"data", "stringData"}
+	// A variable cannot be read from binaryData.
+	if ref.Container == "" {
+		fields = append(fields, "binaryData")
+	}
 	marks := slices.Concat(o.Get("metadata", "annotations").Keys(), o.Get("metadata", "labels").Keys())
-	return slices.ContainsFunc([]string{"data", "stringData", "binaryData"},
-		func(field string) bool { return slices.Contains(o.Get(field).Keys(), key) }) ||
+	return slices.ContainsFunc(fields,
+		func(field string) bool { return slices.Contains(o.Get(field).Keys(), ref.Key) }) ||
 		o.Get("type").String() == string(corev1.SecretTypeServiceAccountToken) || slices.ContainsFunc(marks, filledLater.MatchString)
 }
 
@@ -94,6 +126,9 @@ func (s *Server) noteOrder(notes *note.List, w *workload.Workload, makers []*man
 	// What an install made is there for an upgrade.
 	exists, known := s.exists(needed, running && event == order.Upgrade)
 	switch {
+	case inTime && order.Wave(needed) < order.Wave(w.Object) && s.waitsForPod(needed):
+		notes.Refuse(w.Object, "Argo CD never applies it: it waits for "+name+" of an earlier wave, which is bound only once a pod uses it",
+			"put the claim in the same sync-wave as the workload")
 	case inTime && (lasts || phase == own):
 	case inTime, !slices.ContainsFunc(makers, func(o *manifest.Object) bool { return !order.DeletedOnSuccess(o) }) && exists:
 		notes.Doubt(note.HookGone, w.Object, name)
@@ -102,69 +137,15 @@ func (s *Server) noteOrder(notes *note.List, w *workload.Workload, makers []*man
 	case exists || w.Kind == workload.CronJob:
 	case order.IsHelmHook(needed) && order.First(needed, event) == order.Post && own == order.Main:
 		notes.Doubt(note.HookLater, w.Object, name)
+	case order.First(needed, event) >= order.Test:
+		notes.Refuse(w.Object, "its pods never start: they need "+name+", which is a hook that is not applied at this event",
+			"remove the hook annotation from "+name)
 	default:
 		fix := "give " + name + " an earlier sync-wave, and the same hook if this has one"
 		if order.IsHelmHook(w.Object) {
 			fix = fmt.Sprintf("give %s the annotations %s: %s and %s: \"%d\"", name, order.HelmHook, w.Object.Annotation(order.HelmHook),
 				order.HelmWeight, order.Wave(w.Object)-1)
 		}
-		notes.Refuse(w.Object, "it never starts: it needs "+name+", which is not applied until this has finished or is healthy", fix)
+		notes.Refuse(w.Object, "its pods never start: they need "+name+", which is applied only in a later stage", fix)
 	}
 }
-
-// ServiceWarnings finds the Services that do not lead to the pods that they seem meant for.
-func (s *Server) ServiceWarnings(workloads []*workload.Workload, others func(string, labels.Selector) []*inventory.Pod) (
-	findings []finding.Finding) {
-	index := refs.NewIndex(workloads, func(w *workload.Workload) labels.Set { return w.Template.Labels })
-	for _, o := range s.objects {
-		var spec corev1.ServiceSpec
-		if !o.Is("Service") || len(o.Get("spec").Decode(&spec)) > 0 || len(spec.Selector) == 0 || spec.Type == corev1.ServiceTypeExternalName {
-			continue
-		}
-		warn := func(f *manifest.Field, message, fix string) {
-			findings = append(findings, finding.ServiceMismatch.At(f.Place(), message, fix))
-		}
-		written := labels.Set(maps.Clone(spec.Selector))
-		// A controller adds these to its pods.
-		maps.DeleteFunc(written, func(key, _ string) bool { return controllersLabel.MatchString(key) })
-		selected := slices.DeleteFunc(index.Matching(labels.SelectorFromValidatedSet(written)),
-			func(w *workload.Workload) bool {
-				return w.Namespace != o.Namespace() || w.LowerBound || !isApplied(w.Object)
-			})
-		servers := slices.DeleteFunc(slices.Clone(selected), (*workload.Workload).Finishes)
-		if len(selected) == 0 && !s.operated && len(others(o.Namespace(), labels.SelectorFromValidatedSet(written))) == 0 {
-			warn(o.Get("spec", "selector"), fmt.Sprintf("its selector %s matches no pod of the manifests or the cluster", labels.Set(spec.Selector)),
-				"set it to the labels of a pod template")
-		}
-		if len(servers) == 0 || len(written) < len(spec.Selector) && len(servers) > 1 {
-			continue
-		}
-		for i, port := range spec.Ports {
-			named := port.TargetPort.Type == intstr.String && port.TargetPort.StrVal != ""
-			// A container need not declare a port that it serves by number, so only one that declares others is suspect.
-			if !slices.ContainsFunc(servers, func(w *workload.Workload) bool {
-				pod, _ := s.Pod(w)
-				unseen, _ := s.Unseen(w, nil)
-				return refs.HasTarget(port, &pod.Spec) || len(unseen) > 0 || len(pod.Spec.Containers) > len(w.Template.Spec.Containers) ||
-					!named && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return len(c.Ports) == 0 })
-			}) {
-				target := cmp.Or(o.Get("spec", "ports").Index(i).Get("targetPort").String(), fmt.Sprint(port.Port))
-				warn(o.Get("spec", "ports").Index(i), fmt.Sprintf("its targetPort %s is on no container of %s/%s", target, servers[0].Kind,
-					servers[0].Name),
-					"set targetPort to a port that a container declares")
-			}
-		}
-		for _, w := range selected {
-			gets := func(port corev1.ServicePort) bool {
-				return port.TargetPort.Type != intstr.String || refs.HasTarget(port, &w.Template.Spec)
-			}
-			if w.Finishes() && len(written) == len(spec.Selector) && slices.ContainsFunc(spec.Ports, gets) {
-				warn(o.Get("spec", "selector"), fmt.Sprintf("it also selects the pods of %s/%s, which get its traffic while they run", w.Kind, w.Name),
-					"add to the selector a label that only the serving pods have")
-			}
-		}
-	}
-	return findings
-}
-
-var controllersLabel = regexp.MustCompile(`(pod-template-hash|controller-revision-hash|/pod-name|/pod-index|job-name|completion-index)$`)

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -48,6 +50,11 @@ var removals = map[string]struct {
 // noteRemoved refuses an object in an API version that the cluster no longer serves, and reports whether it did.
 func (s *Server) noteRemoved(notes *note.List, o *manifest.Object) bool {
 	removal := cmp.Or(removals[o.APIVersion()+" "+o.Kind()], removals[o.APIVersion()])
+	// The group of a custom kind has a dot.
+	if !o.Info().Builtin && !strings.Contains(o.Group(), ".") && removal.release == 0 {
+		notes.Refuse(o, "Kubernetes has no kind "+o.Kind()+" in "+o.APIVersion(), "correct its kind or its apiVersion")
+		return true
+	}
 	// A workload's is an error of its own.
 	if removal.release == 0 || s.version < removal.release || o.Template() != nil {
 		return false
@@ -73,7 +80,9 @@ func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bo
 	var right bool
 	want, fix := "a whole number", "write it as a number, without quotes"
 	switch value := f.Scalar(); {
-	case t.Kind() == reflect.String, t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		right, want, fix = len(f.Decode(new([]byte))) == 0, "base64", "encode the value, or move a Secret's to stringData"
+	case t.Kind() == reflect.String:
 		_, right = value.(string)
 		want, fix = "a string", "put the value in quotes"
 	case t.Kind() == reflect.Bool:
@@ -105,3 +114,22 @@ func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bo
 }
 
 var unmarshaler = reflect.TypeFor[json.Unmarshaler]()
+
+// noteService refuses a Service whose ports lack names of their own, or whose address another one has.
+func (s *Server) noteService(notes *note.List, o *manifest.Object) {
+	ports, names := o.Get("spec", "ports").Items(), map[string]bool{}
+	for _, port := range ports {
+		names[port.Get("name").String()] = true
+	}
+	if len(ports) > 1 && (names[""] || len(names) < len(ports)) {
+		notes.Refuse(o, "the server refuses it: each of several ports needs a name of its own", "name each port")
+	}
+	if address := o.Get("spec", "clusterIP").String(); address != "" && address != corev1.ClusterIPNone {
+		for _, other := range s.inv.Services {
+			if other.ClusterIP == address && other.InventoryName != nameOf(o) {
+				notes.Refuse(o, fmt.Sprintf("the server refuses it: Service %s/%s has the clusterIP %s", other.Namespace, other.Name, address),
+					"remove clusterIP")
+			}
+		}
+	}
+}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
-	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
@@ -44,9 +43,9 @@ func (s *Server) HasTemplate(w *workload.Workload, pod *inventory.Pod) (same, kn
 	return false, false
 }
 
-// Upgraded returns a workload as it is once it has been applied over the one in the cluster, and what that rests on.
-// If nothing of the cluster's remains, it returns the same pointer.
-func (s *Server) Upgraded(w *workload.Workload) (upgraded *workload.Workload, notes note.List) {
+// Upgraded returns a workload as it is once it has been applied over the one in the cluster, and what that rests on. An install
+// meets the cluster's autoscaler and what was set by hand too, but is not paused. If nothing remains, it returns the same pointer.
+func (s *Server) Upgraded(w *workload.Workload, event order.Event) (upgraded *workload.Workload, notes note.List) {
 	live, autoscaler := s.inv.Workload(w.Kind, w.Namespace, w.Name), s.autoscalers[reference{w.Object.Kind(), w.Namespace, w.Name}]
 	if order.IsHook(w.Object) || w.LowerBound || w.Finishes() {
 		return w, nil
@@ -58,21 +57,27 @@ func (s *Server) Upgraded(w *workload.Workload) (upgraded *workload.Workload, no
 		}
 		return upgraded
 	}
-	if autoscaler != nil && !w.Autoscaled {
-		edit().ScaleBetween(int(autoscaler.Min), int(autoscaler.Max))
-		notes.Assume("%s stands at %s, the maximum of HorizontalPodAutoscaler %s, which is only in the cluster", w,
-			text.Count(upgraded.Replicas, "replica"), autoscaler.Name)
-	}
-	if live == nil {
-		return upgraded, notes
-	}
-	if s.dropsReplicas(w) && !upgraded.Autoscaled {
-		edit().ReplicasSet = true
-	}
-	if live.Kept != nil {
+	if live != nil && live.Kept != nil {
 		edit().Keep(live.Kept, s.version)
 	}
-	if live.Paused && !slices.Contains(live.Applied, "paused") && !w.Object.Get("spec", "paused").Exists() {
+	switch {
+	case autoscaler == nil || w.Autoscaled:
+		if event == order.Upgrade && !w.Autoscaled && s.dropsReplicas(w) {
+			edit().ReplicasSet = true
+		}
+	case event == order.Upgrade && live != nil && live.Template != inventory.TemplateDigest(&upgraded.Template):
+		edit().ScaleBetween(int(autoscaler.Min), int(autoscaler.Max))
+		notes.Assume("%s rolls at %s, the maximum of HorizontalPodAutoscaler %s, which is only in the cluster", w,
+			text.Count(upgraded.Replicas, "replica"), autoscaler.Name)
+	default:
+		// The manifests do not ask for its maximum, and start no rollout that could meet it.
+		if edit().ReplicasSet = true; live != nil && !w.ReplicasSet {
+			upgraded.Replicas = int(live.Replicas)
+		}
+		upgraded.Replicas = min(max(upgraded.Replicas, int(autoscaler.Min)), int(autoscaler.Max))
+	}
+	if event == order.Upgrade && live != nil && live.Paused && !slices.Contains(live.Applied, "paused") &&
+		!w.Object.Get("spec", "paused").Exists() {
 		edit().Paused = true
 		upgraded.Update = workload.Stay
 	}
@@ -82,18 +87,6 @@ func (s *Server) Upgraded(w *workload.Workload) (upgraded *workload.Workload, no
 func (s *Server) dropsReplicas(w *workload.Workload) bool {
 	live := s.inv.Workload(w.Kind, w.Namespace, w.Name)
 	return live != nil && live.Replicas != 1 && !w.ReplicasSet && slices.Contains(live.Applied, "replicas")
-}
-
-// UpgradeWarnings finds the manifests that scale their workload to one by leaving its replicas out.
-func (s *Server) UpgradeWarnings(workloads []*workload.Workload) (findings []finding.Finding) {
-	for _, w := range workloads {
-		if s.dropsReplicas(w) {
-			replicas := s.inv.Workload(w.Kind, w.Namespace, w.Name).Replicas
-			findings = append(findings, finding.ReplicasDropped.At(w.Object.Get("spec").Place(),
-				fmt.Sprintf("the last apply set spec.replicas and this manifest does not, so applying it scales %d replicas to 1", replicas), ""))
-		}
-	}
-	return findings
 }
 
 // awaitsNames reports whether kustomize has yet to write another object's final name into a workload.
@@ -128,7 +121,7 @@ func (s *Server) Changes(w *workload.Workload) (notes note.List) {
 	if running == nil && slices.Contains(s.inv.Failed, w.Kind) {
 		notes.Doubt(note.ChangeUnseen, w.Object, w.Kind)
 	}
-	if upgraded, _ := s.Upgraded(w); upgraded.Paused && !w.Paused {
+	if upgraded, _ := s.Upgraded(w, order.Upgrade); upgraded.Paused && !w.Paused {
 		if running.Template == "" || s.awaitsNames(w) {
 			notes.Doubt(note.PausedUnseen, w.Object)
 		} else if running.Template != inventory.TemplateDigest(&upgraded.Template) {
@@ -216,6 +209,8 @@ func (s *Server) serviceChange(o *manifest.Object) string {
 	switch class, balanced := spec.Get("loadBalancerClass").String(), corev1.ServiceTypeLoadBalancer; {
 	case address != "" && has.ClusterIP != "" && address != has.ClusterIP:
 		return immutable("clusterIP", has.ClusterIP, address)
+	case has.ClusterIP == corev1.ClusterIPNone && slices.Contains([]string{"LoadBalancer", "NodePort"}, spec.Get("type").String()):
+		return "its spec.clusterIP is immutable and is None in the cluster, which a " + spec.Get("type").String() + " Service cannot have"
 	case family != "" && has.IPFamily != "" && family != string(has.IPFamily) && has.ClusterIP != corev1.ClusterIPNone:
 		return immutable("ipFamilies[0]", string(has.IPFamily), family)
 	case class != "" && class != has.LoadBalancerClass && has.Type == balanced && spec.Get("type").String() == string(balanced):

@@ -17,7 +17,7 @@ var (
 		"A workload has a field that Kubernetes does not know, so the proof leaves it out.",
 		"correct its name or its indentation")
 	InjectionUnseen = define(AreaProve, v1alpha1.SeverityWarning, "injection-unseen",
-		"A pod is marked for a sidecar whose size nothing shows. It fits with one of 500m CPU and 512Mi.",
+		"A pod is marked for a sidecar whose size nothing shows. It fits with one of 500m CPU and 512Mi, or of the size that it asks for.",
 		"prove with --live, which asks the server for the pod")
 	ReplicasDropped = define(AreaProve, v1alpha1.SeverityWarning, "replicas-dropped",
 		"A manifest no longer sets replicas, and the last apply did, so applying it scales the workload to one.",
@@ -31,6 +31,15 @@ var (
 	NamespaceOmitted = define(AreaProve, v1alpha1.SeverityWarning, "namespace-omitted",
 		"Some objects name a namespace and the others none, so those are proved in default, apart from the rest.",
 		"pass --namespace")
+	NamespaceAbsent = define(AreaProve, v1alpha1.SeverityWarning, "namespace-absent",
+		"A workload's namespace is in neither the cluster nor the manifests.",
+		"correct the name, or create the namespace first")
+	CreatedPaused = define(AreaProve, v1alpha1.SeverityWarning, "created-paused",
+		"A Deployment that is not in the cluster yet is paused, so it makes no pods until it is resumed.",
+		"remove spec.paused")
+	PodsUntried = define(AreaProve, v1alpha1.SeverityWarning, "pods-untried",
+		"The server could not try a workload's pod, and a webhook or a policy that may refuse or change it selects it.",
+		"prove again once the namespace exists, with the right to create pods in it")
 	InventoryNoNodes = defineFixed(AreaProve, "inventory-no-nodes",
 		"The inventory holds no Node.",
 		"add the output of `kubectl get nodes -o json` to the inventory")

@@ -21,6 +21,8 @@ type Injector struct {
 	// Containers are those that it adds, the one that goes on running first. Limits are that one's, as NAME=QUANTITY,NAME=QUANTITY.
 	Containers []string `json:"containers"`
 	Limits     string   `json:"limits"`
+	// Sizes are the annotations that set its requests of CPU and memory, and then its limits of them.
+	Sizes []string `json:"sizes"`
 }
 
 // Injectors returns those that are known.

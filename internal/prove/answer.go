@@ -198,7 +198,7 @@ func (p *prover) doubtUnseen(a *answer) {
 	for _, o := range a.outcomes {
 		other := with.of(o.object).verdict
 		if o.object != nil && other != v1alpha1.Fits && (o.verdict == v1alpha1.Fits || o.verdict == v1alpha1.AtRisk && other != o.verdict) {
-			notes.Doubt(note.Injection, o.object, cmp.Or(causes[o.object], "another workload's pods may get a sidecar of 500m cpu and 512Mi"), other)
+			notes.Doubt(note.Injection, o.object, cmp.Or(causes[o.object], "another workload's pods may get a sidecar"), other)
 		}
 	}
 	a.weaken(notes)

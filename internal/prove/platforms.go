@@ -42,7 +42,7 @@ func (s *stage) doubtPlatforms(w *model.Workload, platforms func(string) []strin
 	}
 }
 
-// choosesWindows reports whether a pod names its OS, or selects a node by a label that speaks of Windows.
+// choosesWindows reports whether a pod names its OS, has options for Windows, or selects a node by a label that speaks of Windows.
 func choosesWindows(w *model.Workload, node *inventory.Node) bool {
 	linux := *node
 	linux.Labels = maps.Clone(node.Labels)
@@ -52,7 +52,8 @@ func choosesWindows(w *model.Workload, node *inventory.Node) bool {
 		}
 	}
 	linux.Labels[corev1.LabelOSStable] = string(corev1.Linux)
-	return w.Pod.Spec.OS != nil || !workload.NewNodeFilter(w.Pod).Selects(&linux)
+	options := cmp.Or(w.Pod.Spec.SecurityContext, &corev1.PodSecurityContext{}).WindowsOptions
+	return w.Pod.Spec.OS != nil || options != nil || !workload.NewNodeFilter(w.Pod).Selects(&linux)
 }
 
 // platformsOf returns the first of some nodes for each OS and architecture.

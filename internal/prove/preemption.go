@@ -64,6 +64,9 @@ func (q question) preemptors() (preemptors []*model.Workload) {
 				waits = append(waits, q.Waits(sim.Scenario{Event: q.scenario.Start}))
 			}
 		}
+		if !slices.ContainsFunc(waits, func(may certificate.Waits) bool { return may.Ever(w) }) {
+			continue
+		}
 		nodes, rules := q.nodesToClear(w), q.Rules.Of(w.Current)
 		// Unless such pods are in the way by a constraint, evicting them only helps where room is short.
 		inTheWay := slices.ContainsFunc(nodes, func(n int32) bool { return !rules.Nodes.Has(n) }) ||

@@ -257,7 +257,15 @@ func (r *liveTrial) retemplate() {
 // upgrade takes manifests in the order of the installed ones, with any new ones last.
 func (r *liveTrial) upgrade(installed, next []*harness.Object) {
 	for _, autoscaler := range harness.Parse(r.t, r.files[liveFile]) {
-		r.prepare(autoscaler, next)
+		// The proof takes a workload to its maximum only if it rolls.
+		i := slices.IndexFunc(next, func(o *harness.Object) bool {
+			return o.GetKind() == "Deployment" && o.GetName() == autoscaler.GetName()
+		})
+		was, spec, most := installed[i].Object["spec"].(map[string]any), next[i].Object["spec"].(map[string]any),
+			int64(harness.As[autoscalingv2.HorizontalPodAutoscaler](r.t, autoscaler).Spec.MaxReplicas)
+		if !equality.Semantic.DeepEqual(was["template"], spec["template"]) || spec["replicas"].(int64) > most {
+			spec["replicas"] = most
+		}
 	}
 	r.inStages(next, order.Upgrade, func(i int, o *harness.Object) {
 		hook := order.IsHook(staged{Object: o})

@@ -101,7 +101,7 @@ func TestALiveProofAgreesWithWhatThenHappens(t *testing.T) {
 			strings.Replace(meshed("new", "app:1", "1"), "hostname: new", "hostname: install-refused", 1)
 		report := prove(t, cluster.Kubeconfig, "install", "---\n"+manifests)
 		if said := fmt.Sprint(report.Assumptions); !report.OK || !strings.Contains(said, "namespace new is not made yet") ||
-			!strings.Contains(said, "no-latest, proxies.example.com") {
+			!strings.Contains(said, "no-latest, proxies.example.com") || !strings.Contains(fmt.Sprint(report.Findings), "pods-untried") {
 			t.Errorf("got %v, assuming %s", report.Findings, said)
 		}
 	})

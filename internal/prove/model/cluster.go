@@ -204,7 +204,7 @@ func (c *Cluster) Warnings() []finding.Finding {
 	others := func(namespace string, selector labels.Selector) []*inventory.Pod {
 		return slices.DeleteFunc(c.PodsIn(namespace, selector), c.Owns)
 	}
-	return append(c.Server.UpgradeWarnings(workloads), c.Server.ServiceWarnings(workloads, others)...)
+	return append(c.Server.Warnings(workloads), c.Server.ServiceWarnings(workloads, others)...)
 }
 
 // IsInstalled reports whether the inventory has pods of the workload.

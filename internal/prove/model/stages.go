@@ -76,10 +76,7 @@ func (m *Model) addStages() {
 
 // admit returns a workload as this model finds it, and what stands in its way.
 func (m *Model) admit(a *Admitted) (*Admitted, note.List) {
-	w, notes := a.Workload, note.List(nil)
-	if m.Start != Empty {
-		w, notes = m.Server.Upgraded(w)
-	}
+	w, notes := m.Server.Upgraded(a.Workload, m.Event())
 	if m.WithUnseen && len(a.unseen) > 0 {
 		w = new(*w)
 		w.Added = slices.Concat(w.Added, a.unseen)

@@ -165,9 +165,9 @@ func (q *inquiry) try(p policy) {
 		started = q.observe(started, false)
 	}
 	start, finished := len(q.Trail), started
-	for _, node := range q.Variants(q.Scenario.Event, started) {
+	for _, node := range q.Variants(q.Event, started) {
 		q.Rewind(start)
-		q.Begin(q.Scenario.Event, started, node)
+		q.Begin(q.Event, started, node)
 		p.play(q.State)
 		finished = q.observe(finished, false)
 	}

@@ -52,7 +52,7 @@ func (x *survey) list(set members) (workloads []*model.Workload) {
 
 // fromStart returns those that can finish in every variant of the event.
 func (x *survey) fromStart(started members) members {
-	start, finishing, event := len(x.Trail), started, x.Scenario.Event
+	start, finishing, event := len(x.Trail), started, x.Event
 	for _, node := range x.Variants(event, x.list(started)) {
 		x.Begin(event, x.list(started), node)
 		finishing &= x.visit(started)

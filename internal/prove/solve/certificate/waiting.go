@@ -9,19 +9,26 @@ import (
 )
 
 // Waits tells, without a search, whether a pod may have to wait even for a moment. That is when the scheduler preempts.
-type Waits struct{ z *certifier }
+type Waits struct {
+	z *certifier
+	// ever remembers what Ever returned.
+	ever map[*model.Workload]bool
+}
 
 // NewWaits returns the answers for an outlook's event, which may take so many steps.
 func NewWaits(o *outlook.Outlook, steps int) Waits {
 	z := newCertifier(o, &steps, func(*Packing) bool { return false })
 	z.anyMoment = true
-	return Waits{z}
+	return Waits{z, map[*model.Workload]bool{}}
 }
 
 // Ever reports whether a pod of a workload may find no node.
 func (w Waits) Ever(of *model.Workload) bool {
-	t := w.z.TaskOf[of]
-	return t != nil && t.Binds && !w.z.alwaysBinds(t)
+	if _, known := w.ever[of]; !known {
+		t := w.z.TaskOf[of]
+		w.ever[of] = t != nil && t.Binds && !w.z.alwaysBinds(t)
+	}
+	return w.ever[of]
 }
 
 // ForRoom reports whether a pod of a workload may find too little room on any of some nodes.
