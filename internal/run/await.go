@@ -134,7 +134,7 @@ func (t *trial) brokenContainers(ctx context.Context, g goal) []finding.Finding 
 	hopeless := slices.DeleteFunc(t.pods.Hopeless(time.Now(), t.arriving), func(c watch.Container) bool {
 		return !g.whole && t.plan.byKey[c.Workload] == nil
 	})
-	return t.crashFindings(ctx, finding.CrashLoop, hopeless, func(c watch.Container) string { return "keeps crashing" })
+	return t.crashFindings(ctx, finding.CrashLoop, hopeless, func(watch.Container) string { return "keeps crashing" })
 }
 
 func describe(f finding.Finding) string {

@@ -123,7 +123,7 @@ func (t *trial) writeRecord(ctx context.Context) error {
 	namespace := t.plan.namespace.Target
 	kinds := appliedKinds(t.applier.Existing(namespace))
 	for _, g := range t.plan.all {
-		if kind := g.Target.GroupVersionKind(); !g.Kept && !g.Is("Namespace") {
+		if kind := g.GroupVersionKind(); !g.Kept && !g.Is("Namespace") {
 			kinds = append(kinds, kind.Kind+"."+kind.Version+"."+kind.Group)
 		}
 	}

@@ -133,8 +133,10 @@ func isPartitioned(g *target) bool {
 
 // failingCronJobs returns an obstacle for each CronJob whose last attempt has failed. A check waits for none of its Jobs.
 func (t *trial) failingCronJobs() (obstacles []finding.Finding) {
-	for _, c := range distinct(t.pods.Containers(func(c watch.Container) bool { return c.OfCronJob() && !c.Sidecar &&
-		(c.Ready || c.Crashes > 0) })) {
+	for _, c := range distinct(t.pods.Containers(func(c watch.Container) bool {
+		return c.OfCronJob() && !c.Sidecar &&
+			(c.Ready || c.Crashes > 0)
+	})) {
 		if !c.Ready {
 			obstacles = append(obstacles, about(finding.Progressing, t.refOf(c.Workload), "pod "+c.Pod+" has failed, and its Job may still retry"))
 		}

@@ -31,7 +31,7 @@ type target struct {
 // roleCopy is that of a Secret which spec.secrets names.
 const roleCopy v1alpha1.Role = "copy"
 
-func (g *target) ref() *v1alpha1.ResourceRef { return new(g.Object.Ref()) }
+func (g *target) ref() *v1alpha1.ResourceRef { return new(g.Ref()) }
 
 // key names the target among those of the run's namespace.
 func (g *target) key() string { return g.Kind() + "/" + g.Name() }

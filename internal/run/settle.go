@@ -73,7 +73,7 @@ func (t *trial) ownContainers(match func(watch.Container) bool) []watch.Containe
 // stayCalm reports whether the settling time passes with all ready, and no more crashes.
 func (t *trial) stayCalm(ctx context.Context, crashes int) (bool, error) {
 	start := time.Now()
-	limit := max(t.Settle, min(time.Until(t.pods.Probed()), t.Wait))
+	limit := max(t.Settle, min(time.Until(t.pods.Proven()), t.Wait))
 	t.status("settling until " + start.Add(limit).Format(time.TimeOnly))
 	isDisturbed := func() (bool, error) { return t.crashes() != crashes || len(t.pods.Containers(isDown)) > 0, nil }
 	disturbed, err := live.Poll(ctx, limit, isDisturbed)
@@ -84,7 +84,7 @@ func (t *trial) stayCalm(ctx context.Context, crashes int) (bool, error) {
 	kills := t.probeKills(ctx)
 	dying := t.pods.Containers(func(c watch.Container) bool {
 		kill, killed := kills[[2]string{c.Pod, c.Name}]
-		return killed && c.Serves() && t.conn.Now().Sub(kill.at) < time.Since(c.Started())-2*time.Second
+		return killed && c.Serves() && kill.at.After(c.RunsSince)
 	})
 	if len(dying) == 0 {
 		return true, nil

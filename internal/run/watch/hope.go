@@ -100,17 +100,21 @@ func failsAfter(probe *corev1.Probe) time.Duration {
 		probe.TimeoutSeconds) * time.Second
 }
 
-// Probed returns when each liveness probe that has failed from the start will have had its container killed.
-func (w *Watch) Probed() (at time.Time) {
-	const reporting = 2 * time.Second
-	for _, c := range w.Containers(func(c Container) bool { return c.Serves() && c.spec.LivenessProbe != nil }) {
+// Proven returns when each liveness probe that has failed from the start will have had its container killed, and each container
+// that has crashed will have outlived its last instance.
+func (w *Watch) Proven() (at time.Time) {
+	const reporting = 3 * time.Second
+	for _, c := range w.Containers(Container.Serves) {
 		// A startup probe holds the liveness probe back until the container is about to be ready.
-		from := c.started
+		from, needs := c.started, failsAfter(c.spec.LivenessProbe)
 		if c.spec.StartupProbe != nil {
 			from = cmp.Or(c.readySince, from)
 		}
-		if killed := from.Add(failsAfter(c.spec.LivenessProbe) + reporting); killed.After(at) {
-			at = killed
+		if c.Crashes > 0 {
+			needs = max(needs, c.lived)
+		}
+		if end := from.Add(needs + reporting); needs > 0 && end.After(at) {
+			at = end
 		}
 	}
 	return at

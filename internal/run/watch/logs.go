@@ -76,7 +76,8 @@ func (t *tail) read(source LogSource, pod string, options corev1.PodLogOptions) 
 			_, err = lines.ReadSlice('\n')
 		}
 		// The kubelet answers so, with success, for a container that it has removed.
-		if text := string(line); text != "" && (err == nil || err == io.EOF) && !strings.HasPrefix(text, "unable to retrieve container logs") {
+		if text := string(line); text != "" && (err == nil || errors.Is(err, io.EOF)) &&
+			!strings.HasPrefix(text, "unable to retrieve container logs") {
 			t.mu.Lock()
 			t.lines = append(t.lines[max(0, len(t.lines)-keptLines+1):], text)
 			t.mu.Unlock()

@@ -37,6 +37,8 @@ type Container struct {
 	Ready bool
 	// Gone is set once its pod is being deleted.
 	Gone bool
+	// RunsSince is when its present instance started, by its node's clock.
+	RunsSince time.Time
 
 	uid  types.UID
 	spec corev1.Container
@@ -46,7 +48,9 @@ type Container struct {
 	instance, ends, failed int32
 	// The times are when the watch first saw the present instance, its readiness, and the last instance that crashed.
 	started, readySince, failedStart time.Time
-	logs                             map[int32]*tail
+	// lived is how long the last instance that crashed had run.
+	lived time.Duration
+	logs  map[int32]*tail
 }
 
 // Watch is safe for concurrent use.
@@ -93,7 +97,7 @@ func (w *Watch) See(now time.Time, pods []Pod) {
 			}
 			w.keepLog(c, status)
 			c.awaited = c.awaited && !blocked
-			blocked = blocked || init && !c.Ready && !(isSidecar(spec) && c.running)
+			blocked = blocked || init && !c.Ready && (!c.Sidecar || !c.running)
 		}
 	}
 }
@@ -108,11 +112,14 @@ func (c *Container) see(now time.Time, pod *corev1.Pod, status corev1.ContainerS
 	over := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	c.Gone, c.awaited, c.running = pod.DeletionTimestamp != nil, !over, status.State.Running != nil
 	last := cmp.Or(ended, status.LastTerminationState.Terminated)
+	if c.running {
+		c.RunsSince = status.State.Running.StartedAt.Time
+	}
 	c.ran = c.ran || c.running || last != nil
 	done := finishes && ended != nil && ended.ExitCode == 0
 	stopped := c.Gone || !slices.ContainsFunc(health.Answerable(pod), func(s corev1.ContainerStatus) bool { return s.Name == c.Name })
 	ends := status.RestartCount
-	if !c.running && last != nil && !done && !(stopped && ended != nil) {
+	if !c.running && last != nil && !done && (!stopped || ended == nil) {
 		ends++
 	} else {
 		last = status.LastTerminationState.Terminated
@@ -124,6 +131,9 @@ func (c *Container) see(now time.Time, pod *corev1.Pod, status corev1.ContainerS
 		}
 		if c.Failure = "it was restarted"; last != nil {
 			c.Failure, c.ExitCode, c.OutOfMemory = health.Exit(&c.spec, last), last.ExitCode, last.Reason == "OOMKilled"
+			if !last.StartedAt.IsZero() {
+				c.lived = last.FinishedAt.Sub(last.StartedAt.Time)
+			}
 		}
 	}
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" && !c.Gone && !finishes && !init {
@@ -159,6 +169,3 @@ func (c Container) Awaited() bool { return c.awaited && !c.Gone && !c.Ready }
 
 // Serves reports whether the container is one that is meant to go on running, and does.
 func (c Container) Serves() bool { return c.running && !c.Once && !c.Gone }
-
-// Started returns when its present instance was first seen.
-func (c Container) Started() time.Time { return c.started }
