@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -148,7 +149,9 @@ func holdFence(cfg config, b *base, out *findings) {
 	})
 	first := 0
 	for _, it := range b.workloads {
-		first = min(first, order.Wave(it))
+		// A Helm hook's weight is no wave.
+		wave, _ := strconv.Atoi(it.Annotation(order.ArgoWave))
+		first = min(first, wave)
 	}
 	for _, want := range b.fresh {
 		i := slices.IndexFunc(found, func(it *item) bool { return it.stands(want) })
