@@ -60,7 +60,7 @@ var steps = []func(*checker){
 
 // Check judges a state. The notes are findings from reading it.
 func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.Report {
-	state.Complete = p.complete
+	state.Complete, state.EarlierKnown = p.complete, p.hidden != nil
 	all := state.All()
 	table, problems := manifest.LearnKinds(p.known, all, state.Discoveries)
 	c := &checker{Plan: p, state: state, table: table, graph: graph.New(state), findings: slices.Concat(p.notes, notes, problems)}

@@ -150,6 +150,10 @@ func TestEventsAreQuotedOnlyWhereTheSecretsAreKnown(t *testing.T) {
 	secret := add("secrets", "v1 Secret", "name: db", `stringData: {short: s3c, config: "url: postgres://app:pw-in-a-url@db"}`)
 	runScenarios(t, []scenario{
 		{"listed", all(event, secret), "progressing progressing", "FailedMount: no login for <redacted> and <redacted>"},
+		{"changed under the pod", all(event, secret, put("secrets[0].metadata", `{managedFields: [{time: "2099-01-01T00:00:00Z",
+			fieldsV1: {"f:data": {}}}]}`)), "progressing progressing", "FailedMount: (withheld: a Secret may have changed"},
+		{"only labelled since", all(event, secret, put("secrets[0].metadata", `{managedFields: [{time: "2099-01-01T00:00:00Z",
+			fieldsV1: {"f:metadata": {}}}]}`)), "progressing progressing", "FailedMount: no login"},
 		{"not exported", all(event, drop("secrets"), noExpect), "progressing progressing", "FailedMount: (withheld"},
 		{"refused", all(event, refused("secrets"), noExpect), "unknown evidence-missing progressing", "FailedMount: (withheld"},
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
 )
 
@@ -32,8 +33,8 @@ func (kept keptLogs) keep(findings []finding.Finding) {
 	for i, f := range findings {
 		if f.Log != "" {
 			kept[f.Workload] = f.Log
-		} else if f.Rule == finding.JobFailed.ID {
-			findings[i].Log = kept[f.Workload]
+		} else if f.Rule == finding.JobFailed.ID && kept[f.Workload] != "" {
+			findings[i].Log, findings[i].Fix = kept[f.Workload], health.MendLog
 		}
 	}
 }

@@ -169,7 +169,7 @@ func (e *exporter) writeList(ctx context.Context, w io.Writer, kind *served, nam
 			}
 			item.SetGroupVersionKind(kind.resource.GroupVersion().WithKind(kind.kind))
 			if prober.observe(item); e.redacted {
-				prober.secrets.HideInStatus(item.Object, !kinds.IsBuiltin(kind.resource.Group, kind.kind), prober.listed["Secret"])
+				prober.secrets.HideInStatus(item.Object, !kinds.IsBuiltin(kind.resource.Group, kind.kind), prober.withheld(item))
 				redact.Object(item.Object)
 			}
 			return write(item.Object)

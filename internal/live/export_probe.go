@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	k8sruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/remotecommand"
@@ -23,6 +25,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/check/podenv"
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -35,10 +38,28 @@ type prober struct {
 	entries map[[3]string]map[string]string
 	listed  map[string]bool
 	secrets redact.Secrets
+	// written has each Secret's metadata, and current the pods that know no earlier value of one, by namespace and name.
+	written map[[2]string]*metav1.ObjectMeta
+	current map[[2]string]bool
 }
 
 func newProber(e *exporter) *prober {
-	return &prober{exporter: e, pods: map[string]*corev1.Pod{}, entries: map[[3]string]map[string]string{}, listed: map[string]bool{}}
+	return &prober{
+		exporter: e, pods: map[string]*corev1.Pod{}, entries: map[[3]string]map[string]string{}, listed: map[string]bool{},
+		written: map[[2]string]*metav1.ObjectMeta{}, current: map[[2]string]bool{},
+	}
+}
+
+// withheld returns what stands in for a program's output in a pod or an event, or "" if its secrets can be hidden.
+func (p *prober) withheld(item *unstructured.Unstructured) string {
+	about, _, _ := unstructured.NestedStringMap(item.Object, "involvedObject")
+	switch pod := [2]string{item.GetNamespace(), cmp.Or(about["name"], item.GetName())}; {
+	case !p.listed["Secret"]:
+		return redact.Withheld
+	case cmp.Or(about["kind"], item.GetKind()) == "Pod" && !p.current[pod]:
+		return redact.Outdated
+	}
+	return ""
 }
 
 // observe sees each object before it is redacted, to learn what the export must not write down.
@@ -49,16 +70,23 @@ func (p *prober) observe(item *unstructured.Unstructured) {
 	if item.GetAPIVersion() != "v1" {
 		return
 	}
+	name := [2]string{item.GetNamespace(), item.GetName()}
 	if p.redacted && item.GetKind() == "Secret" {
 		p.secrets.AddSecret(item.Object)
+		p.written[name] = &metav1.ObjectMeta{CreationTimestamp: item.GetCreationTimestamp(), ManagedFields: item.GetManagedFields()}
 	}
-	if len(p.options.Env) == 0 {
+	probing := len(p.options.Env) > 0
+	if !probing && (!p.redacted || item.GetKind() != "Pod") {
 		return
 	}
 	switch item.GetKind() {
 	case "Pod":
 		pod := &corev1.Pod{}
-		if k8sruntime.DefaultUnstructuredConverter.FromUnstructured(item.Object, pod) == nil && pod.DeletionTimestamp == nil {
+		if k8sruntime.DefaultUnstructuredConverter.FromUnstructured(item.Object, pod) != nil {
+			return
+		}
+		p.current[name] = !refs.Outdated(pod, func(secret string) *metav1.ObjectMeta { return p.written[[2]string{pod.Namespace, secret}] })
+		if probing && pod.DeletionTimestamp == nil {
 			p.pods[pod.Namespace+"/"+pod.Name] = pod
 		}
 	case "ConfigMap", "Secret":

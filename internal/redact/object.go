@@ -81,14 +81,14 @@ func replaceStrings(value any, replace func(string) string) any {
 var verdictKeys = []string{"type", "status", "phase", "state", "reason", "kind", "name"}
 
 // HideInStatus hides the remembered values in what programs and controllers wrote into an object, in place: an
-// Event's message, and the messages of a status. Any text in a custom kind's status may be one. Unless
-// the Secrets are whole, what a program printed is withheld.
-func (s *Secrets) HideInStatus(object map[string]any, custom, whole bool) {
+// Event's message, and the messages of a status. Any text in a custom kind's status may be one.
+// withheld, unless it is empty, replaces what a program printed.
+func (s *Secrets) HideInStatus(object map[string]any, custom bool, withheld string) {
 	printed := func(holder map[string]any) {
-		if message, _ := holder["message"].(string); message != "" && whole {
+		if message, _ := holder["message"].(string); message != "" && withheld == "" {
 			holder["message"] = s.HideInLog(message)
 		} else if message != "" {
-			holder["message"] = Withheld
+			holder["message"] = withheld
 		}
 	}
 	var walk func(key string, value any) any

@@ -10,12 +10,21 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-const password = "password"
+// The keys under which eachPart visits what has no key: a URL's password, and a token that reads like words.
+const password, words = "password", " "
 
 var (
 	passwordKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd?|secret|token|.key|credentials?|pin)$`)
 	// plainWord is a part of a file of settings that is as likely to be a word of a message.
 	plainWord = regexp.MustCompile(`^[A-Z]?[a-z]{1,11}$`)
+
+	// tokens find what any format may take for one value: a run of letters, a field, and a quoted string.
+	tokens = []*regexp.Regexp{
+		regexp.MustCompile(`([\w-]{8,})([=:]?)`),
+		regexp.MustCompile(`([^\s"',;|<>(){}\[\]]{8,})()`),
+		regexp.MustCompile(`"((?:[^"\\]|\\.)*)"(\s*[=:]?)`), regexp.MustCompile(`'((?:[^'\\]|\\.)*)'(\s*[=:]?)`),
+	}
+	wordy = regexp.MustCompile(`^(([A-Z]?[a-z]+|[A-Z]{3,})[-_./:= ]*)+$`)
 
 	// settings find the keys and values of a line.
 	settings = []*regexp.Regexp{
@@ -75,7 +84,7 @@ func eachPart(value string, depth int, visit func(key, part string)) {
 	}
 	for line := range strings.Lines(value) {
 		// Most lines of most Secrets are base64.
-		if line = strings.TrimSpace(line); !strings.ContainsAny(strings.TrimRight(line, "="), ":= <%") {
+		if line = strings.TrimSpace(line); !strings.ContainsFunc(strings.TrimRight(line, "="), notBase64) {
 			continue
 		}
 		if parsed, err := url.Parse(line); err == nil {
@@ -90,7 +99,21 @@ func eachPart(value string, depth int, visit func(key, part string)) {
 				addWritten(match[1], match[2])
 			}
 		}
+		for _, pattern := range tokens {
+			for _, match := range pattern.FindAllStringSubmatch(line, -1) {
+				// A word is the format's own, as is a key.
+				if token, isKey := match[1], strings.TrimSpace(match[2]) != ""; !wordy.MatchString(token) {
+					addWritten("", token)
+				} else if !isKey && (!plainWord.MatchString(token) || token != strings.TrimRight(match[0], "=:")) {
+					add(words, token)
+				}
+			}
+		}
 	}
+}
+
+func notBase64(r rune) bool {
+	return r >= utf8.RuneSelf || !isAlphanumeric(byte(r)) && r != '+' && r != '/'
 }
 
 // passwordsOfURLs returns what URLs hides in each word of a text.

@@ -13,6 +13,9 @@ import (
 // Withheld stands in for a log or an event when the values to hide are not all known.
 const Withheld = "(withheld: the namespace's Secrets cannot be listed, so their values cannot be hidden)"
 
+// Outdated does the same for a pod that may know a value which is gone.
+const Outdated = "(withheld: a Secret may have changed since the pod read it, so its earlier value cannot be hidden)"
+
 const (
 	// shortest is the length from which a value is looked for as a whole word.
 	shortest = 3
@@ -50,7 +53,7 @@ func (s *Secrets) AddEntry(key, value string) {
 	s.spell(value, len(value) >= distinct || namesPassword(key))
 	eachPart(value, 0, func(key, part string) {
 		if password := namesPassword(key); password || len(part) >= distinct {
-			s.spell(part, password || !plainWord.MatchString(part))
+			s.spell(part, password || key != words && !plainWord.MatchString(part))
 		}
 	})
 	// The tail of a log may begin in the middle of a key.

@@ -103,6 +103,8 @@ func TestWhatIsHiddenWhere(t *testing.T) {
 	for key, value := range map[string]string{
 		"port": "5432", "password": "hunter2", "url": "redis://:abc12@cache", "user": "postgres", "header": "Bearer t0ken-of-ours",
 		"alerts.yaml": "group_by: [container]\nlevel: info\ndb_pass: s3cr\n", "a": "overlap-1234", "b": "1234-overlap", "word": "redacted",
+		"keys": "k3y-number1,k3y-number2", "userlist": `"app" "some quoted words"`, "php": "define('DB_PASSWORD', 'ph!p-s3cret');",
+		"hook": "https://hooks.example/services/T0/inThePath0", "sentry": "https://asTheUser0@o1.example/42",
 		"pgpass": "db:5432:app:app:fr0m-pgpass\n", "ado": "Server=db;Pwd=two words;Encrypt=true", "go": "app:my5ql@tcp(db)/app",
 	} {
 		s.AddEntry(key, value)
@@ -118,6 +120,8 @@ func TestWhatIsHiddenWhere(t *testing.T) {
 		{"container at level info is true", "container at level info is true", "* at level info is true"},
 		{"pod postgres-0 as postgres", "pod postgres-0 as *", "pod *-0 as *"},
 		{"t0ken-of-ours fr0m-pgpass two words", "* * *", "* * *"},
+		{"k3y-number1 k3y-number2 ph!p-s3cret inThePath0 asTheUser0", "* * * * *", "* * * * *"},
+		{"some quoted words of services", "some quoted words of services", "* of services"},
 		{"overlap-1234-overlap", "*", "*"},
 	} {
 		for _, pair := range [][2]string{{s.Hide(s.Hide(test.text)), test.message}, {s.Quote(test.text), test.output}} {

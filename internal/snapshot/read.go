@@ -96,7 +96,7 @@ func sight(raw *load.Raw, filter Filter) (sighting, error) {
 		wanted = raw.Decode(&o) == nil && filter.OfRun(o.Metadata.Labels)
 	}
 	if wanted {
-		if seen.object, err = raw.Object(); err == nil {
+		if seen.object, err = raw.Object(); err == nil && kind != Secret { // a Secret's say when it changed
 			seen.object.Get("metadata", "managedFields").Delete()
 		}
 	}

@@ -6,8 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/refs"
 )
 
 // Reach is the namespaces that one export looked in. Nil means all of them.
@@ -50,6 +55,8 @@ type State struct {
 	Complete bool
 	// Gathered is set for a must-gather, whose Secrets have no values.
 	Gathered bool
+	// EarlierKnown is set if the check is given the values that the Secrets had before.
+	EarlierKnown bool
 	// Skipped counts the objects that were read and left out as out of scope.
 	Skipped int
 	Unread  Unread
@@ -112,10 +119,21 @@ func (s *State) remove(k key) {
 	}
 }
 
-// KnowsSecrets reports whether the state has the Secrets whose values a log or an event of a namespace may repeat.
-// export has hidden those values in the events that it wrote.
-func (s *State) KnowsSecrets(namespace string) bool {
-	return !s.Gathered && s.Listed(Secret, namespace)
+// Withheld returns what stands in for a log or an event of a namespace, or "" if the state has the Secrets that it may repeat.
+// The pod is the one that printed it, or nil. export has dealt with the events that it wrote.
+func (s *State) Withheld(namespace string, pod *corev1.Pod) string {
+	if s.Gathered || !s.Listed(Secret, namespace) {
+		return redact.Withheld
+	}
+	if pod != nil && !s.EarlierKnown && refs.Outdated(pod, func(name string) (meta *metav1.ObjectMeta) {
+		if secret := s.Find(Secret, namespace, name); secret != nil {
+			secret.Get("metadata").Decode(&meta)
+		}
+		return meta
+	}) {
+		return redact.Outdated
+	}
+	return ""
 }
 
 // Discovery is the kind in which an export keeps what the server says of itself.

@@ -109,7 +109,11 @@ func checkInstallAndRoll(t *testing.T, cluster *harness.Cluster, pool string) {
 func checkRidesARefusedPod(t *testing.T, cluster *harness.Cluster, pool string) {
 	program := harness.Binary(t).WithKubeconfig(cluster.Kubeconfig)
 	old := cluster.List("v1", "Pod", "qual-42")
+	// The run's own quota has room for terminating pods.
+	cluster.Create(fmt.Sprintf("---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: qual-42}, "+
+		"spec: {hard: {pods: %d}}}", len(old)+1))
 	cluster.Kubelet.Pause()
+	defer cluster.Kubelet.Resume()
 	cluster.Kubectl("-n", "qual-42", "patch", "deployment", "harness", "-p",
 		`{"spec":{"template":{"metadata":{"annotations":{"revision":"next"}}}}}`)
 	// With the kubelet paused, only the first new pod is made ready, and no deletion finishes.

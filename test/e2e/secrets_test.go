@@ -57,6 +57,13 @@ reason: Unhealthy
 message: no login with MARK-url or MARK-yaml
 involvedObject: {kind: Pod, namespace: events, name: stuck}
 ---
+apiVersion: v1
+kind: Event
+metadata: {name: earlier, namespace: events}
+type: Warning
+message: no login with MARK-of-an-earlier-secret
+involvedObject: {kind: Pod, namespace: events, name: gone}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: view, namespace: events}

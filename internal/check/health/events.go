@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -24,17 +25,21 @@ func (t *trial) explain() {
 			quote = t.latestWarning(t.withClaims(pod))
 		}
 		stuck := f.Severity == v1alpha1.SeverityError || f.Severity == v1alpha1.SeverityProgressing
-		if stuck && quote != nil && f.Log == "" && !strings.Contains(t.secrets.HideInLog(f.Message), t.quote(quote.Message)) {
+		if stuck && quote != nil && f.Log == "" && !strings.Contains(t.secrets.HideInLog(f.Message), t.quote(quote.Message, quote.pod)) {
 			f.Message = fmt.Sprintf("%s; the latest warning%s is %s", strings.Replace(f.Message, seeEvents, "", 1), quote.about,
-				withDetail(quote.Reason, t.quote(quote.Message)))
+				withDetail(quote.Reason, t.quote(quote.Message, quote.pod)))
 		}
 	}
 }
 
 // quote returns what a program printed, but only if the state has the Secrets that it may repeat.
-func (t *trial) quote(output string) string {
-	if output != "" && !t.KnowsSecrets(t.object.Namespace()) {
-		return redact.Withheld
+func (t *trial) quote(output string, pod *graph.Pod) string {
+	var printer *corev1.Pod
+	if pod != nil {
+		printer = &pod.Pod
+	}
+	if withheld := t.Withheld(t.object.Namespace(), printer); output != "" && withheld != "" {
+		return withheld
 	}
 	return t.secrets.HideInLog(output)
 }
@@ -78,6 +83,8 @@ type quotation struct {
 	snapshot.Warning
 	// about names the object, unless it is the one that is judged.
 	about string
+	// pod is the object, if that is a pod.
+	pod *graph.Pod
 }
 
 func (t *trial) latestWarning(objects []*manifest.Object) *quotation {
@@ -88,7 +95,7 @@ func (t *trial) latestWarning(objects []*manifest.Object) *quotation {
 				continue
 			}
 			if latest == nil || w.Time >= latest.Time {
-				if latest = (&quotation{Warning: w}); o != t.object {
+				if latest = (&quotation{Warning: w, pod: t.Pod(o)}); o != t.object {
 					latest.about = " of " + o.Kind() + "/" + o.Name()
 				}
 			}

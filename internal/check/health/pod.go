@@ -13,7 +13,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/podenv"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/redact"
 )
 
 // fault is why a pod will not become ready by itself.
@@ -80,17 +79,20 @@ func (t *trial) cite(fault fault) {
 	if fault.ran == nil || t.Log == nil || slices.Contains(t.logged, fault.ran.Name) {
 		return
 	}
-	f, log := t.last(), redact.Withheld
-	if t.KnowsSecrets(fault.pod.Namespace) {
+	f, log := t.last(), t.Withheld(fault.pod.Namespace, &fault.pod.Pod)
+	if log == "" {
 		log = t.Log(fault.pod.Namespace, fault.pod.Name, fault.ran.Name, fault.ran.State.Running != nil)
 		if log = Tail(t.secrets.HideInLog(log)); log != "" && f.Severity == v1alpha1.SeverityError {
-			f.Fix = "mend what its log shows"
+			f.Fix = MendLog
 		}
 	}
 	if f.Log = log; log != "" {
 		t.logged = append(t.logged, fault.ran.Name)
 	}
 }
+
+// MendLog is the fix of a finding that has a log.
+const MendLog = "mend what its log shows"
 
 // Tail returns as much of the end of a log as a report holds. Hide the secrets first, since it may cut one.
 func Tail(log string) string {

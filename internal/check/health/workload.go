@@ -101,7 +101,7 @@ func (t *trial) controllerFaults(w *graph.Workload) {
 	if refusal != nil {
 		shown += refusal.String()
 	} else if refusal = t.refusalEvent(w); refusal != nil {
-		shown = withDetail("it has no pod, after "+refusal.Reason, t.quote(refusal.Message))
+		shown = withDetail("it has no pod, after "+refusal.Reason, t.quote(refusal.Message, nil))
 	} else {
 		return
 	}
