@@ -42,6 +42,8 @@ type InventorySpec struct {
 	FinishedPods map[string]int `json:"finishedPods,omitempty"`
 	// Namespaces are the namespaces.
 	Namespaces []InventoryLabels `json:"namespaces,omitempty"`
+	// NamespaceMarks has, in place of labels, those annotations of a namespace that ask for a sidecar or refuse one.
+	NamespaceMarks []InventoryLabels `json:"namespaceMarks,omitempty"`
 	// DeletingNamespaces names the namespaces that are terminating.
 	DeletingNamespaces []string `json:"deletingNamespaces,omitempty"`
 	// PriorityClasses are the priority classes.

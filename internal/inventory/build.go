@@ -36,6 +36,7 @@ type Builder struct {
 
 	nodes           named[*Node]
 	namespaces      named[v1alpha1.InventoryLabels]
+	marks           named[v1alpha1.InventoryLabels]
 	priorityClasses named[v1alpha1.InventoryPriorityClass]
 	runtimeClasses  named[v1alpha1.InventoryRuntimeClass]
 	limitRanges     named[v1alpha1.InventoryLimitRange]
@@ -222,6 +223,7 @@ func (b *Builder) Build() (*Inventory, error) {
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
 		Storage: b.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
 		Autoscalers: b.autoscalers.sorted(), Services: b.services.sorted(), Admitters: b.admitters.sorted(), Pools: b.pools.sorted(),
+		marks: b.marks.sorted(),
 	}
 	inv.Failed, inv.notes = slices.Compact(slices.Sorted(slices.Values(b.failed))), b.notes
 	indexes := slices.Repeat([]int32{-1}, len(b.nodeIDs))

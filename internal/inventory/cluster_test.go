@@ -117,3 +117,10 @@ func TestTheNewestDefaultClassWins(t *testing.T) {
 		t.Errorf("got %q, want b", got)
 	}
 }
+
+func TestANamespacesMarkForInjectionIsKept(t *testing.T) {
+	got := read(t, testutil.Read(t, "testdata/exports-upgrade.stored.yaml")).NamespaceMarks("shop")
+	if diff := cmp.Diff(map[string]string{"linkerd.io/inject": "enabled"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

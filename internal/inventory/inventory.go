@@ -43,6 +43,7 @@ type Inventory struct {
 	// Failed names the kinds whose export failed.
 	Failed []string
 
+	marks    []v1alpha1.InventoryLabels
 	exported []string
 	finished map[string]int
 	versions versions
@@ -64,6 +65,11 @@ func (inv *Inventory) Node(name string) *Node {
 func (inv *Inventory) NamespaceLabels(name string) (map[string]string, bool) {
 	namespace := lookup(inv.Namespaces, name, func(n *v1alpha1.InventoryLabels) string { return n.Name })
 	return Labels(valueOf(namespace).Labels).Map(), namespace != nil
+}
+
+// NamespaceMarks returns those annotations of a namespace that a known injector of sidecars reads.
+func (inv *Inventory) NamespaceMarks(name string) map[string]string {
+	return Labels(valueOf(lookup(inv.marks, name, func(n *v1alpha1.InventoryLabels) string { return n.Name })).Labels).Map()
 }
 
 // PriorityClassLabels returns a PriorityClass's labels, and whether the inventory shows it.

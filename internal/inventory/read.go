@@ -3,7 +3,9 @@ package inventory
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
 // Object is one object of a cluster, as the Go type that its Kind reads it into.
@@ -149,8 +152,31 @@ func (b *Builder) addClusterNamespace(n *corev1.Namespace) error {
 	if n.DeletionTimestamp != nil || n.Status.Phase == corev1.NamespaceTerminating {
 		b.deleting[n.Name] = true
 	}
+	var marks []string
+	for _, key := range slices.Sorted(maps.Keys(n.Annotations)) {
+		// Some injectors take a list, of which only that there is one matters.
+		if value, _, _ := strings.Cut(strings.ReplaceAll(n.Annotations[key], "=", ","), ","); isMark(key) {
+			marks = append(marks, key+"="+value)
+		}
+	}
 	labels, err := joinLabels(n.Labels)
+	if marks != nil {
+		err = errors.Join(err, b.addMarks(v1alpha1.InventoryLabels{Name: n.Name, Labels: strings.Join(marks, ",")}))
+	}
 	return errors.Join(err, b.addNamespace(v1alpha1.InventoryLabels{Name: n.Name, Labels: labels}))
+}
+
+// isMark reports whether a known injector reads an annotation of a namespace.
+func isMark(key string) bool {
+	return slices.ContainsFunc(kinds.Injectors(), func(injector kinds.Injector) bool {
+		return slices.ContainsFunc(slices.Concat(injector.Namespace, injector.Unless), func(mark string) bool {
+			return strings.HasPrefix(mark+"=", key+"=")
+		})
+	})
+}
+
+func (b *Builder) addMarks(n v1alpha1.InventoryLabels) error {
+	return errors.Join(Labels(n.Labels).check(), b.marks.add(n.Name, n))
 }
 
 // ReducePriorityClass returns what admission needs of a PriorityClass.

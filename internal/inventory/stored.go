@@ -23,7 +23,7 @@ func (inv *Inventory) Stored(selector labels.Selector) (*v1alpha1.Inventory, err
 		Quotas: inv.Quotas, DisruptionBudgets: inv.DisruptionBudgets, DeletingNamespaces: inv.DeletingNamespaces, Whole: true,
 		ServerVersion: inv.versions.server.stored(), KubeletVersion: inv.versions.kubelet.stored(),
 		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads, Kinds: inv.Kinds,
-		Autoscalers: inv.Autoscalers, Services: inv.Services, Admitters: inv.Admitters, Pools: inv.Pools,
+		Autoscalers: inv.Autoscalers, Services: inv.Services, Admitters: inv.Admitters, Pools: inv.Pools, NamespaceMarks: inv.marks,
 	}
 	if storage := v1alpha1.InventoryStorage(inv.Storage); !equality.Semantic.DeepEqual(storage, v1alpha1.InventoryStorage{}) {
 		spec.Storage = &storage
@@ -161,6 +161,7 @@ func (b *Builder) addStored(spec *v1alpha1.InventorySpec) error {
 		addEach("nodes", spec.Nodes, b.addNode),
 		addEach("pods", spec.Pods, b.addStoredPods),
 		addEach("namespaces", spec.Namespaces, b.addNamespace),
+		addEach("namespaceMarks", spec.NamespaceMarks, b.addMarks),
 		addEach("priorityClasses", spec.PriorityClasses, b.addPriorityClass),
 		addEach("runtimeClasses", spec.RuntimeClasses, b.addRuntimeClass),
 		addEach("limitRanges", spec.LimitRanges, b.addLimitRange),

@@ -63,7 +63,9 @@ func (k *Kind) Strip(o Object) Object {
 		o.Spec.Source.InlineVolumeSpec, o.Status = nil, storagev1.VolumeAttachmentStatus{Attached: o.Status.Attached}
 	}
 	o.SetManagedFields(nil)
-	maps.DeleteFunc(o.GetAnnotations(), func(key, _ string) bool { return !slices.Contains(readAnnotations, key) })
+	maps.DeleteFunc(o.GetAnnotations(), func(key, _ string) bool {
+		return !slices.Contains(readAnnotations, key) && (k.Name != "Namespace" || !isMark(key))
+	})
 	return o
 }
 

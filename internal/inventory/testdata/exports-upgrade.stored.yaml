@@ -48,6 +48,11 @@ spec:
     notReady: true
     starting: true
     nodes: n1
+  namespaces:
+  - name: shop
+  namespaceMarks:
+  - name: shop
+    labels: linkerd.io/inject=enabled
   disruptionBudgets:
   - namespace: shop
     name: b

@@ -150,3 +150,7 @@ data:
     - name: general
       health: {status: Healthy, cloudProviderTarget: 3, minSize: 1, maxSize: 10}
       scaleUp: {status: Backoff, backoffInfo: {errorMessage: private}}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, annotations: {linkerd.io/inject: enabled, contact: private}}
