@@ -183,7 +183,7 @@ func (s *Server) Unseen(w *workload.Workload, running []*inventory.Pod) (contain
 	}
 	namespace, _ := s.NamespaceLabels(w.Namespace)
 	own := []map[string]string{w.Template.Labels, w.Template.Annotations}
-	around := []map[string]string{namespace, s.namespaceAnnotations[w.Namespace]}
+	around := []map[string]string{namespace, labels.Merge(s.inv.NamespaceMarks(w.Namespace), s.namespaceAnnotations[w.Namespace])}
 	// A pod of this very template shows what the template's own marks do.
 	shown := slices.ContainsFunc(running, func(pod *inventory.Pod) bool { same, _ := s.HasTemplate(w, pod); return same })
 	for _, injector := range kinds.Injectors() {

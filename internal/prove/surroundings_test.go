@@ -76,6 +76,8 @@ func TestAnUnseenSidecarMattersOnlyWhereRoomIsShort(t *testing.T) {
 			"3 cpu"},
 		{"which may be small", nodes(1, "1200m"), annotated(web, "dapr.io/enabled: 'true', dapr.io/sidecar-cpu-request: 10m"), "web=fits", ""},
 		{"by the namespace", nodes(1, "1200m") + meshed, web, "web=unknown", "its namespace has istio-injection"},
+		{"or by its annotation", nodes(1, "1200m") + object("v1", "Namespace", "default, annotations: {linkerd.io/inject: enabled}", ""), web,
+			"web=unknown", "Linkerd"},
 		{"unless the pod turns it down", nodes(1, "1200m") + meshed, annotated(web, "sidecar.istio.io/inject: 'false'"), "web=fits", ""},
 		{"too large without it", nodes(1, "500m"), marked, "web=does-not-fit", ""},
 		{"a running pod shows its size", nodes(1, "1500m") + live("", "", "", "linkerd-proxy"), marked, "web=fits", ""},
