@@ -156,6 +156,8 @@ func TestDrainOfAWholeCluster(t *testing.T) {
 				deployed("web", "1", provetest.Spreads(provetest.Constraint(provetest.Hostname, "web", "")), "a1", "a1", "b1", "b1", "c1", "c1")},
 		{name: "an ordered StatefulSet makes no pod while an earlier one is not Ready", want: whole, problems: []string{"workload-short db"},
 			exports: three + owned("StatefulSet", "db", "1", "", "a1!", "b1", "c1"), says: "ordinal 0"},
+		{name: "and is unknown if its pods have no ordinals", want: unsure, problems: []string{"proof-unknown db"},
+			exports: three + strings.ReplaceAll(owned("StatefulSet", "db", "1", "", "a1!", "b1"), "statefulset.kubernetes.io/pod-name", "x")},
 		{name: "the pod of an unknown controller is replaced by one like it", want: whole,
 			exports: three + owned("Cluster", "pg", "1", "", "a1", "a1") + guard("pdb", "pg", "minAvailable: 1")},
 		{name: "a bare pod and an emptyDir change no verdict", want: whole, problems: []string{"bare-pod tool"}, says: "emptyDir data of 2 pods",
@@ -210,6 +212,8 @@ func TestLossOfAZone(t *testing.T) {
 			remedy: "spread the 2 replicas of Deployment/default/web",
 			exports: zonal("4", "", "a1") + zonal("3", "", "b1") + deployed("web", "500m", "", "a1", "a1") + deployed("api", "1", "", "a1", "a1",
 				"b1")},
+		{name: "a pod on a node that is not Ready is no survivor", want: broken, problems: []string{"workload-down web"},
+			exports: zonal("2", "", "a1") + strings.Replace(zonal("2", "", "b1"), "True", "Unknown", 1) + deployed("web", "1", "", "a1", "b1")},
 		{name: "without zones it is unknown", want: unsure, exports: provetest.Nodes(3, "4") + deployed("web", "1", "", "n1")},
 		{name: "with manifests, one replica with a zonal volume", want: broken, problems: []string{"workload-down db"},
 			exports: four + class + other, manifests: provetest.Controller("StatefulSet", "db", "1", claims, "")},
@@ -262,6 +266,22 @@ func TestPoolsGrow(t *testing.T) {
 	runOutageCases(t, v1alpha1.ScenarioDrain, []outageCase{
 		{name: "a drain gets a node", exports: lone + nodePool("general", "cpu: 6", ""), want: whole, says: "adds up to 1 node like",
 			nodes: map[string]v1alpha1.Fit{"a1": whole, "b1": whole}},
+		{name: "but none with a label that was set by hand", want: broken, problems: []string{"workload-down web"},
+			exports: zonal("2", "karpenter.sh/nodepool: general, disk: ssd", "a1") + nodePool("general", "", "") +
+				deployed("web", "1", "nodeSelector: {disk: ssd}", "a1")},
+		{name: "unless the NodePool gives it", want: whole,
+			exports: zonal("2", "karpenter.sh/nodepool: general, disk: ssd", "a1") + nodePool("general", "", "metadata: {labels: {disk: ssd}}") +
+				deployed("web", "1", "nodeSelector: {disk: ssd}", "a1")},
+		{name: "a label that only some of a group's nodes have is unknown", want: unsure, problems: []string{"proof-unknown web"},
+			exports: zonal("2", "eks.amazonaws.com/nodegroup: general, disk: ssd", "a1") + zonal("2", "eks.amazonaws.com/nodegroup: general", "a2") +
+				nodeGroup("eks-general-12c3", 2, 5) + deployed("web", "1", "nodeSelector: {disk: ssd}", "a1")},
+		{name: "so is the zone of a group that has several", want: unsure, problems: []string{"proof-unknown web"},
+			exports: group + nodeGroup("eks-general-12c3", 2, 5) + deployed("web", "1", "nodeSelector: {"+zoneKey+": a}", "a1")},
+		{name: "an empty group has none of another's nodes", want: unsure, problems: []string{"bare-pod full", "proof-unknown api"},
+			exports: group + deployed("api", "2", "", "a1") + provetest.Resident("full", "b1", "1", "namespace: default", "") +
+				nodeGroup("eks-general-gpu-12c3", 0, 5), says: "eks-general-gpu"},
+		{name: "a pool at its limit is named", exports: lone + nodePool("general", "cpu: 4", ""), want: broken,
+			problems: []string{"workload-down api", "workload-down web"}, says: "NodePool general adds no further node"},
 		{name: "with manifests too", exports: lone + nodePool("general", "", ""), manifests: provetest.Deployment("new", "1", "", ""),
 			want: whole},
 	})

@@ -35,7 +35,11 @@ func (p *prover) grow(answers []*answer, on func(*inventory.Inventory) *model.Cl
 			grown.notes.Assume("for %s, the autoscaler adds %s", a.name, pools.Words(inv, added))
 			answers[i], growth[a.name] = grown, added
 		}
-		if imagined, names := pools.Of(answers[i].Inventory, "").Imagine(answers[i].needs()); imagined != nil {
+		cluster = pools.Of(answers[i].Inventory, "")
+		for _, reason := range cluster.Idle(answers[i].needs()) {
+			answers[i].notes.Assume("%s", reason)
+		}
+		if imagined, names := cluster.Imagine(answers[i].needs()); imagined != nil {
 			other, _ := again(imagined)
 			answers[i].doubtPools(other, names)
 		}

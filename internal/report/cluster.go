@@ -94,5 +94,10 @@ func siteTally(s *v1alpha1.Scenario) string {
 	}
 	verdicts := slices.Collect(maps.Values(sites))
 	fitting := slices.DeleteFunc(verdicts, func(fit v1alpha1.Fit) bool { return fit != v1alpha1.Fits })
-	return " (" + fmt.Sprintf(words, len(fitting), text.Count(len(sites), noun)) + ")"
+	tally := fmt.Sprintf(words, len(fitting), text.Count(len(sites), noun))
+	failing := slices.DeleteFunc(slices.Collect(maps.Values(s.Workloads)), func(fit v1alpha1.Fit) bool { return fit != s.Verdict })
+	if len(failing) > 0 && s.Verdict != v1alpha1.Fits {
+		tally = text.Count(len(failing), "workload") + "; " + tally
+	}
+	return " (" + tally + ")"
 }

@@ -20,6 +20,9 @@ var (
 	ScaleUnknown = define(MayFail, "scale-unknown",
 		"it needs the scale of {controller}, and the export has no status that shows whether there is one",
 		"export the budget with its status, or give it a whole number as minAvailable")
+	OrdinalsUnseen = define(MayFail, "ordinals-unseen",
+		"its controller makes no pod while an earlier one is not Ready, and its pods have no label that says which is earlier",
+		"make all its pods Ready, and export the cluster again")
 	ScaledDown = define(MayFail, "scaled-down", "the manifests lower its replicas, and which pods are left is not known",
 		"apply the manifests, and export the cluster again")
 	OrdersUntried = define(MayDiffer, "orders-untried",
@@ -27,9 +30,10 @@ var (
 		"leave more room")
 	NoZones     = define(MayDiffer, "no-zones", "no node has the label topology.kubernetes.io/zone", "label the nodes with their zones")
 	PoolIgnores = define(MayDiffer, "pool-ignores",
-		"it has a place only on nodes that are added for other pods: the cluster autoscaler adds none for a priority below -10",
-		"give it a priority of -10 or more")
+		"it has a place only on nodes that are added for other pods: the cluster autoscaler adds none for a priority below -10, "+
+			"and does not choose the zone in a node group that has several",
+		"give it a priority of -10 or more, and use a node group for each zone")
 	PoolMayServe = define(MayDiffer, "pool-may-serve",
-		"it has no place now, and the autoscaler may add a node for it to {pool}, of a size that the inventory does not show",
+		"it has no place now, and the autoscaler may add a node for it to {pool}, whose size, zone or labels the inventory does not show",
 		"let the pool make one such node, and export the cluster again")
 )

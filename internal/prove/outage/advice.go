@@ -58,6 +58,9 @@ func (j *judge) advise(outcomes []*outcome) (findings []finding.Finding) {
 	for _, o := range outcomes {
 		if message := o.roomInWords(); message != "" {
 			add(finding.ZoneRoom, v1alpha1.ScenarioZone, nil, message)
+			if !slices.ContainsFunc(o.room, func(r v1alpha1.ZoneRoom) bool { return r.Needs > r.Free && r.Unplaced > 0 }) {
+				findings[len(findings)-1].Fix = ""
+			}
 		}
 	}
 	return findings
@@ -108,7 +111,7 @@ func (o *outcome) roomInWords() string {
 	message := fmt.Sprintf("the loss of zone %s moves %s, with %s; the nodes that are left have %s free",
 		o.name, text.Count(int(pods.Needs), "pod"), text.List(needs), text.List(free))
 	if pods.Unplaced > 0 {
-		message += fmt.Sprintf(", and in one order there is no place for %s", text.Count(int(pods.Unplaced), "pod"))
+		message += fmt.Sprintf("; %s may find no place", text.Count(int(pods.Unplaced), "pod"))
 	}
 	if len(unplaced) > 0 {
 		message += ", with " + text.List(unplaced)

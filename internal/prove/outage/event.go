@@ -149,16 +149,18 @@ func (e *event) close() {
 // set moves a pod, and keeps the counts of its service and its budgets.
 func (e *event) set(m *mover, n int32, to phase) {
 	change := 0
+	count := func(by int) {
+		if change += by; m.serves() && !e.silent[m.pod.Node] {
+			m.service.up += by
+		}
+	}
 	if m.pod.Node != model.Anywhere {
 		e.now.Remove(m.revision(), model.Bound, m.pod)
-		change--
+		count(-1)
 	}
 	if m.pod.Node, m.phase = n, to; n != model.Anywhere {
 		e.now.Add(m.revision(), model.Bound, m.pod)
-		change++
-	}
-	if m.serves() {
-		m.service.up += change
+		count(1)
 	}
 	for _, b := range m.budgets {
 		if m.ready {

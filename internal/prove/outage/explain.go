@@ -43,6 +43,7 @@ func (e *event) witness(q *question) {
 func (e *event) whyHeld(q *question, stuck *mover) note.Problem {
 	b := q.budget
 	needs := fmt.Sprintf("it needs %d of %s healthy", b.needs, text.Count(b.expected, "pod"))
+	moreThan := fmt.Sprintf("it needs more than %d of %s healthy", b.needs, text.Count(b.expected, "pod"))
 	switch {
 	case q.overlap != nil:
 		return note.Problem{
@@ -50,6 +51,8 @@ func (e *event) whyHeld(q *question, stuck *mover) note.Problem {
 				q.service, q.overlap.Name),
 			Fix: "let only one PodDisruptionBudget select each pod",
 		}
+	case b.Spec.MinAvailable == nil && b.Spec.MaxUnavailable == nil:
+		return note.Problem{Message: "allows no eviction: it has neither minAvailable nor maxUnavailable", Fix: "set maxUnavailable: 1"}
 	case b.broken && b.unscaled != nil:
 		return note.Problem{
 			Message: fmt.Sprintf("allows no eviction: it selects pods of %s, which has no scale to count them by", b.unscaled),
@@ -62,9 +65,19 @@ func (e *event) whyHeld(q *question, stuck *mover) note.Problem {
 		}
 	case b.needs >= b.expected:
 		return note.Problem{Message: "allows no eviction: " + needs, Fix: "set maxUnavailable: 1 in its place, or add a replica"}
+	case b.needs == 0 && b.healthy == 0:
+		return note.Problem{
+			Message: "lets a pod that is not Ready go only while another is Ready, and none is",
+			Fix:     "set unhealthyPodEvictionPolicy: AlwaysAllow",
+		}
+	case q.outright && b.pods < b.expected:
+		return note.Problem{
+			Message: fmt.Sprintf("waits for a pod that does not exist: %s to spare one, and has %d", moreThan, b.healthy),
+			Fix:     fmt.Sprintf("find out why %s lacks a pod, with `krm-harness check --live -n %s`", q.service, b.Namespace),
+		}
 	case stuck == nil || q.outright:
 		return note.Problem{
-			Message: fmt.Sprintf("waits for a pod that is not Ready: %s, and has %d", needs, b.healthy),
+			Message: fmt.Sprintf("waits for a pod that is not Ready: %s to spare one, and has %d", moreThan, b.healthy),
 			Fix:     fmt.Sprintf("make the pods of %s Ready; `krm-harness check --live -n %s` says why they are not", q.service, b.Namespace),
 		}
 	case stuck.phase == gone:

@@ -93,7 +93,9 @@ func (j *judge) grow(outcomes []*outcome) {
 			*before[i], before[i].growth = *o, added
 		}
 	}
-	j.imagine(pools.Of(j.Inventory.WithNodes(added), lost), ailing())
+	grown := pools.Of(cluster.With(added), lost)
+	j.imagine(grown, ailing())
+	j.idle = append(j.idle, grown.Idle(needsOf(ailing()))...)
 }
 
 // imagine leaves unknown what a node of a size that the inventory does not show could mend.

@@ -73,6 +73,8 @@ type judge struct {
 	cluster *model.Cluster
 	// trials is how many more changed clusters may be built.
 	trials int
+	// idle says why pools that could have helped did not.
+	idle []string
 }
 
 // Judge answers the scenarios.
@@ -235,6 +237,9 @@ func (j *judge) mostTrials() int {
 }
 
 func (j *judge) assume(r *Result) {
+	for _, reason := range j.idle {
+		r.Assumed.Assume("%s", reason)
+	}
 	if j.Drain && len(j.budgets) == 0 && !j.Inventory.Exported("PodDisruptionBudget") && j.Running {
 		r.Assumed.Assume("no PodDisruptionBudget applies: the inventory has none")
 	}

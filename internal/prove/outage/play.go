@@ -121,7 +121,8 @@ func (e *event) play(round int, last map[*mover]bool) bool {
 	for _, b := range e.batches {
 		b.stuckAt = 0
 	}
-	for e.placeAll(late, unborn, round, true) || e.placeAll(early, unborn, round, false) {
+	for born := true; born; {
+		born = e.placeAll(late, unborn, round, true) || e.placeAll(early, unborn, round, false)
 	}
 	if slices.ContainsFunc(both, func(m *mover) bool { return m.phase == unborn }) {
 		return false

@@ -272,7 +272,7 @@ func (e *event) askIfDown(s *service, movers []*mover) {
 			}))
 	}
 	switch {
-	case all(movers, guarded) || e.survives(s):
+	case !s.stranded && all(movers, guarded) || e.survives(s):
 		q.safe, q.outright = true, true
 	case e.oneIsSure(movers):
 		q.safe = true
@@ -343,8 +343,9 @@ func (e *event) core(q *question) (core []*batch) {
 	for _, m := range q.movers {
 		add(m.batch)
 	}
-	for i := 0; i < len(core); i++ {
-		b := core[i]
+	for visited := 0; visited < len(core); {
+		b := core[visited]
+		visited++
 		for _, r := range b.Related() {
 			add(e.batchOf[r])
 		}

@@ -155,7 +155,7 @@ func (j *judge) with(ch change, outcomes []*outcome) (after []*outcome) {
 			if j.trials--; j.trials < 0 {
 				return nil
 			}
-			w := newWorld(j.On(j.Inventory.WithNodes(slices.Concat(o.growth, ch.AddNodes))), model.WholeOptions{Change: ch.respread})
+			w := newWorld(j.On(pools.Of(j.Inventory, "").With(o.growth).WithNodes(ch.AddNodes)), model.WholeOptions{Change: ch.respread})
 			if w.allowance /= 10; len(ch.spreads) > 0 && !w.installs(ch) {
 				return nil
 			}

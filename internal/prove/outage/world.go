@@ -48,6 +48,8 @@ type service struct {
 	// up counts its pods that are on a node and serve. If none is Ready, any does.
 	up       int
 	noneWell bool
+	// stranded is set if one is on a node that is not Ready, where none serves.
+	stranded bool
 }
 
 // group is the pods of one revision.
@@ -114,8 +116,12 @@ func newWorld(c *model.Cluster, options model.WholeOptions) *world {
 		w.addGroup(member)
 	}
 	for _, g := range w.groups {
-		if g.serves() {
-			g.service.up += len(g.revision().Running)
+		for _, pod := range g.revision().Running {
+			if w.silent[pod.Node] {
+				g.service.stranded = true
+			} else if g.serves() {
+				g.service.up++
+			}
 		}
 	}
 	for _, member := range whole.Fixed {
@@ -178,7 +184,8 @@ func (w *world) addDoubts() {
 		}
 	}
 	for _, g := range w.groups {
-		g.doubt = cmp.Or(byObject[g.service.Object], w.doubtSystem(g, bySystem), w.doubtClaims(g), w.doubtQuotas(g, quotas[g.service.Namespace]))
+		g.doubt = cmp.Or(byObject[g.service.Object], w.doubtSystem(g, bySystem), doubtOrder(g),
+			w.doubtClaims(g), w.doubtQuotas(g, quotas[g.service.Namespace]))
 	}
 	for _, g := range w.waiting {
 		if view := w.view.Look(g.revision(), 0); slices.ContainsFunc(g.Nodes.List, func(n int32) bool { return view.Refuses(n) == filter.None }) {
@@ -191,6 +198,20 @@ func doubtOf(d *note.Doubt, s *service, values ...any) *note.Note {
 	var notes note.List
 	notes.Doubt(d, s.Object, values...)
 	return &notes[0]
+}
+
+// doubtOrder covers an ordered StatefulSet that may wait for one of its pods, if it is not known which of them come after that.
+func doubtOrder(g *group) *note.Note {
+	unnumbered, waiting := false, false
+	for i := 0; i < len(g.service.groups) && g.service.Ordered; i++ {
+		other := g.service.groups[i]
+		unnumbered = unnumbered || other.ordinal < 0
+		waiting = waiting || !other.ready || other.Source != nil && other.Source.Elsewhere > 0
+	}
+	if unnumbered && waiting && g.service.pods() > 1 {
+		return doubtOf(note.OrdinalsUnseen, g.service)
+	}
+	return nil
 }
 
 // doubtSystem covers a running pod whose replacement may get a node with another operating system, on which it would not start.

@@ -20,7 +20,8 @@ func (c *Cluster) sorts(needs []Need) (sorts []sort) {
 		nodes := slices.DeleteFunc(slices.Clone(p.nodes), func(node *inventory.Node) bool {
 			return c.lost != "" && node.Zone() == c.lost || !p.holds(p.room, node) || !p.makes(node)
 		})
-		for _, node := range Sorts(nodes, slices.DeleteFunc(slices.Clone(needs), func(need Need) bool { return !p.heeds(need) })) {
+		answered := slices.DeleteFunc(slices.Clone(needs), func(need Need) bool { return !p.answers(need) })
+		for _, node := range sortsOf(nodes, answered, p.twin) {
 			sorts = append(sorts, sort{p, node})
 		}
 	}
@@ -104,7 +105,7 @@ func (s *search[T]) attempt(most []int) bool {
 		return false
 	}
 	s.tries, s.tried = s.tries-1, append(s.tried, counts)
-	result, failures := s.try(s.inv.WithNodes(s.added(counts)))
+	result, failures := s.try(s.With(s.added(counts)))
 	better := failures < s.failures || failures == s.failures && total(counts) < total(s.best)
 	if better {
 		s.best, s.failures, s.result = counts, failures, result

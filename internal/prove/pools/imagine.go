@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,7 +18,8 @@ import (
 const mostOfASort, mostImagined = 8, 240
 
 // Imagine returns the inventory with the most welcoming nodes that some pool might make for the needs, and names those pools.
-// That is a pool with no node to show their size, or a NodePool none of whose nodes would do. If there is none, it returns nil.
+// That is a pool with no node to show their size, or one whose next node may differ from those it has.
+// If there is none, it returns nil.
 func (c *Cluster) Imagine(needs []Need) (inv *inventory.Inventory, pools string) {
 	var nodes []*inventory.Node
 	var names []string
@@ -35,10 +35,8 @@ func (c *Cluster) Imagine(needs []Need) (inv *inventory.Inventory, pools string)
 				seen[key] = true
 			}
 		}
-		if len(nodes) > before && p.Autoscaler == v1alpha1.Karpenter {
-			names = append(names, "NodePool "+p.Name)
-		} else if len(nodes) > before {
-			names = append(names, "node group "+p.Name)
+		if len(nodes) > before {
+			names = append(names, p.String())
 		}
 	}
 	if len(nodes) == 0 {
@@ -63,8 +61,15 @@ func (c *Cluster) zones() (zones []map[string]string) {
 // candidates returns a node for each zone and each of the pod's terms that the pool might make for it.
 func (c *Cluster) candidates(p *pool, need Need, zones []map[string]string) (nodes []*inventory.Node) {
 	served, serves := map[string]bool{}, need.serves()
+	if p.Autoscaler == v1alpha1.ClusterAutoscaler && len(p.nodes) > 0 {
+		// Its next node may be like any of those that it has, in their zones and with all their labels.
+		return slices.DeleteFunc(Sorts(p.nodes, []Need{need}), func(node *inventory.Node) bool {
+			return !p.heeds(need) || !p.holds(p.room, node) || c.lost != "" && node.Zone() == c.lost ||
+				p.answers(need) && serves(p.twin(node, "twin"))
+		})
+	}
 	for _, node := range p.nodes {
-		if serves(node) && p.makes(node) {
+		if serves(node) && p.makes(node) && serves(p.twin(node, "twin")) {
 			// The limits, and not the size, are then what the pods lack.
 			if served[node.Zone()] = true; !p.holds(p.room, node) {
 				return nil
@@ -72,7 +77,7 @@ func (c *Cluster) candidates(p *pool, need Need, zones []map[string]string) (nod
 		}
 	}
 	allocatable := p.largest(need)
-	if allocatable == nil || !p.heeds(need) || need.Pod.Spec.NodeName != "" || p.Autoscaler == v1alpha1.ClusterAutoscaler && len(p.nodes) > 0 {
+	if allocatable == nil || !p.heeds(need) || need.Pod.Spec.NodeName != "" {
 		return nil
 	}
 	filter := workload.NewNodeFilter(need.Pod)
@@ -127,10 +132,7 @@ func (p *pool) labelsFor(pod *corev1.Pod, term corev1.NodeSelectorTerm, zone map
 	set := map[string]string{corev1.LabelOSStable: string(corev1.Linux), corev1.LabelHostname: "imagined"}
 	maps.Copy(set, zone)
 	ask := func(key string, values ...string) {
-		required := slices.ContainsFunc(p.Requirements, func(r corev1.NodeSelectorRequirement) bool { return r.Key == key })
-		domain, _, _ := strings.Cut(key, "/")
-		wellKnown := strings.Contains(domain, "karpenter") || strings.HasSuffix(domain, "kubernetes.io") || strings.HasSuffix(domain, "k8s.aws")
-		if key == corev1.LabelHostname || slices.Contains(values, set[key]) || p.Autoscaler == v1alpha1.Karpenter && !required && !wellKnown {
+		if key == corev1.LabelHostname || slices.Contains(values, set[key]) || !p.gives(key, "") {
 			return
 		}
 		if i := slices.IndexFunc(values, func(value string) bool { return allows(p.Requirements, map[string]string{key: value}) }); i >= 0 {

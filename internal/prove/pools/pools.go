@@ -4,6 +4,7 @@ package pools
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type Need struct {
 	Pod      *corev1.Pod
 	Requests inventory.Amounts
 	Pods     int
+	// zonal is set if it matters to them which zone a node is in.
+	zonal bool
 }
 
 // NeedOf returns the pods of a revision as a need.
@@ -34,6 +37,20 @@ func NeedOf(m *model.Model, r *model.Revision) Need {
 			need.Requests[name] = r.Request[i]
 		}
 	}
+	wide := func(key string) bool { return key != corev1.LabelHostname }
+	attract, repel := workload.AffinityTerms(need.Pod.Spec.Affinity)
+	keys := slices.Collect(maps.Keys(need.Pod.Spec.NodeSelector))
+	for _, term := range termsOf(need.Pod) {
+		for _, requirement := range term.MatchExpressions {
+			keys = append(keys, requirement.Key)
+		}
+	}
+	need.zonal = slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(key, "zone") }) ||
+		slices.ContainsFunc(slices.Concat(attract, repel), func(t corev1.PodAffinityTerm) bool { return wide(t.TopologyKey) }) ||
+		slices.ContainsFunc(model.HardSpreads(need.Pod), func(c corev1.TopologySpreadConstraint) bool { return wide(c.TopologyKey) }) ||
+		slices.ContainsFunc(r.ClaimsOf(0), func(c *model.Claim) bool {
+			return slices.ContainsFunc(c.Choices(), func(v *model.Volume) bool { return len(v.Nodes) < len(m.Free) })
+		})
 	return need
 }
 
@@ -57,8 +74,9 @@ func (n Need) serves() func(*inventory.Node) bool {
 
 // Cluster is the pools that can grow.
 type Cluster struct {
-	inv   *inventory.Inventory
-	pools []*pool
+	inv *inventory.Inventory
+	// pools are those that add nodes now, and stalled the others.
+	pools, stalled []*pool
 	// lost is a zone in which none can, or "".
 	lost string
 	// labels remembers what labelIn returned.
@@ -98,7 +116,9 @@ func Of(inv *inventory.Inventory, lostZone string) *Cluster {
 		}
 	}
 	for _, p := range c.pools {
-		p.measure()
+		if p.measure(); p.Stalled {
+			c.stalled = append(c.stalled, p)
+		}
 	}
 	c.pools = slices.DeleteFunc(c.pools, func(p *pool) bool { return p.Stalled })
 	return c
@@ -119,7 +139,7 @@ func (c *Cluster) poolOf(node *inventory.Node) *pool {
 			if node.Labels[nodePoolLabel] == p.Name {
 				return p
 			}
-		case node.Labels[nodePoolLabel] != "":
+		case node.Labels[nodePoolLabel] != "" || p.Size == 0:
 		case strings.HasPrefix(node.Name, strings.TrimSuffix(group, "grp")) &&
 			(strings.HasSuffix(group, "-grp") || strings.HasSuffix(group, "-vmss")):
 			named = append(named, p)
@@ -228,10 +248,13 @@ func termsOf(pod *corev1.Pod) []corev1.NodeSelectorTerm {
 	return []corev1.NodeSelectorTerm{{}}
 }
 
-// GrowsFor reports whether an autoscaler adds nodes that a pod can use for that pod's own sake.
+// answers reports whether the node that the pool adds for a pod is sure to be one like those that would take it.
+func (p *pool) answers(need Need) bool { return p.heeds(need) && (!need.zonal || !p.spansZones()) }
+
+// GrowsFor reports whether each pool whose nodes a pod can use adds one for that pod's own sake.
 func (c *Cluster) GrowsFor(need Need) bool {
 	serves := need.serves()
-	return !slices.ContainsFunc(c.pools, func(p *pool) bool { return !p.heeds(need) && slices.ContainsFunc(p.nodes, serves) })
+	return !slices.ContainsFunc(c.pools, func(p *pool) bool { return !p.answers(need) && slices.ContainsFunc(p.nodes, serves) })
 }
 
 // makes reports whether the pool would make a node like this one now. Its template may have changed since.
@@ -255,7 +278,11 @@ func allows(requirements []corev1.NodeSelectorRequirement, set map[string]string
 }
 
 // Sorts returns, for each zone and each need, the largest node in order whose twin would serve it.
-func Sorts(nodes []*inventory.Node, needs []Need) (sorts []*inventory.Node) {
+func Sorts(nodes []*inventory.Node, needs []Need) []*inventory.Node {
+	return sortsOf(nodes, needs, (*inventory.Node).Twin)
+}
+
+func sortsOf(nodes []*inventory.Node, needs []Need, twinOf func(*inventory.Node, string) *inventory.Node) (sorts []*inventory.Node) {
 	// Beyond these, the needs of a large cluster mostly repeat each other.
 	const mostNeeds = 200
 	var tests []func(*inventory.Node) bool
@@ -272,7 +299,7 @@ func Sorts(nodes []*inventory.Node, needs []Need) (sorts []*inventory.Node) {
 			served[node.Zone()] = make([]bool, len(tests))
 		}
 		// A pod that selects a node by its name would not take its twin.
-		twin, first := node.Twin(node.Name+"-twin"), false
+		twin, first := twinOf(node, node.Name+"-twin"), false
 		for i, test := range tests {
 			if !served[node.Zone()][i] && node.InOrder() && !node.IsAdded() && test(twin) {
 				served[node.Zone()][i], first = true, true
