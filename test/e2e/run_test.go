@@ -49,7 +49,11 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 				t.Errorf("got\n%s", o.Stdout)
 			}
 			for name, scenario := range o.Scenarios.All() {
-				if scenario.Verdict != v1alpha1.Fits {
+				want := v1alpha1.Fits
+				if id == "harbor" && name == "rollout" {
+					want = v1alpha1.AtRisk // a new pod may land on another node than its ReadWriteOnce volume
+				}
+				if scenario.Verdict != want {
 					t.Errorf("the %s is %s: %v", name, scenario.Verdict, scenario.Reasons)
 				}
 			}
