@@ -14,7 +14,7 @@ import (
 )
 
 // With the examples beside the program, the README's commands run in an unpacked archive.
-var shipped = []string{"LICENSE", "README.md", "docs", "examples", "schemas"}
+var shipped = []string{"CHANGELOG.md", "LICENSE", "README.md", "docs", "examples", "schemas"}
 
 // modified is the time of every file. A zip archive cannot hold one before 1980.
 var modified = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)

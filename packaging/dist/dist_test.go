@@ -24,7 +24,7 @@ import (
 // checkout returns a release of a small source tree, whose program says what it was built for.
 func checkout(at time.Time, mode fs.FileMode) release {
 	source := fstest.MapFS{}
-	for _, name := range []string{"LICENSE", "README.md", "docs/a.md", "examples/b/c.yaml", "schemas/d.json", "go.mod"} {
+	for _, name := range []string{"CHANGELOG.md", "LICENSE", "README.md", "docs/a.md", "examples/b/c.yaml", "schemas/d.json", "go.mod"} {
 		source[name] = &fstest.MapFile{Data: []byte("text"), ModTime: at, Mode: mode}
 	}
 	return release{version: "v1.2.3", source: source, build: func(p platform, version string) ([]file, error) {
@@ -89,7 +89,7 @@ func TestArchivesHoldTheProgramAndTheManualAndHaveChecksums(t *testing.T) {
 	}{{"darwin", ".tar.gz", listTar}, {"windows", ".zip", listZip}} {
 		top := "krm-harness_v1.2.3_" + c.os + "_arm64"
 		want := []string{
-			top + "/LICENSE 644 text", top + "/README.md 644 text", top + "/docs/a.md 644 text",
+			top + "/CHANGELOG.md 644 text", top + "/LICENSE 644 text", top + "/README.md 644 text", top + "/docs/a.md 644 text",
 			top + "/examples/b/c.yaml 644 text", top + "/program 755 " + c.os + " v1.2.3", top + "/schemas/d.json 644 text",
 		}
 		path := filepath.Join(dir, top+c.extension)
