@@ -118,7 +118,7 @@ func TestSchemasAndTheDecoderAgree(t *testing.T) {
 		{qualification, run + "settings: [{configMap: a, key: b, value: 8080}], keep: null", true},
 		{qualification, run + "podSecurity: restricted, rules: {file-skipped: ignore}", true},
 		{qualification, source + "nodes: {count: 1, spread: none}", true},
-		{qualification, source, false},
+		{qualification, source, true},
 		{qualification, source + "nodes: {count: two}", false},
 		{qualification, source + "nodes: {count: 1, spread: soft}", false},
 		{qualification, run + "podSecurity: strict", false},
