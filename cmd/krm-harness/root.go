@@ -89,7 +89,7 @@ and checks exported state against what was intended.
 
 With no command it is a KRM function, which reads a ResourceList on stdin and writes one.
 
-Exit codes: 0 passed, 1 failed, 2 could not start, 3 cannot tell.`,
+Exit codes: 0 passed, 1 failed, 2 could not start, 3 not known to pass.`,
 		Example:       `  krm-harness render --config examples/overlays/minimal/qualification.yaml examples/overlays/minimal/base`,
 		RunE:          runFunction,
 		Version:       versionLine(),

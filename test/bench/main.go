@@ -1,7 +1,7 @@
 //go:build unix
 
 // Command bench measures whole processes beside their peers, and prints the
-// table of docs/performance.md. make bench builds what it runs, and puts that on
+// table of docs/measurements.md. make bench builds what it runs, and puts that on
 // PATH. It links nothing large, since a child's peak memory starts at its parent's.
 package main
 
