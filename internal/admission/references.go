@@ -88,7 +88,7 @@ func IsSetup(o *manifest.Object) bool {
 		o.Get("preemptionPolicy").String() == string(corev1.PreemptNever) && slices.ContainsFunc(o.Get("metadata", "labels").Entries(), names)
 }
 
-// mayHaveKey knows that a controller fills a token's Secret, and those that are marked for a CA bundle or a copy.
+// mayHaveKey knows that a controller fills a token's Secret, and those that are marked for a CA bundle, a copy or a credential.
 func mayHaveKey(o *manifest.Object, ref refs.Ref) bool {
 	fields := []string{"data", "stringData"}
 	// A variable cannot be read from binaryData.
@@ -98,6 +98,7 @@ func mayHaveKey(o *manifest.Object, ref refs.Ref) bool {
 	marks := slices.Concat(o.Get("metadata", "annotations").Keys(), o.Get("metadata", "labels").Keys())
 	return slices.ContainsFunc(fields,
 		func(field string) bool { return slices.Contains(o.Get(field).Keys(), ref.Key) }) ||
+		o.Label(v1alpha1.CredentialTargetLabel) != "" ||
 		o.Get("type").String() == string(corev1.SecretTypeServiceAccountToken) || slices.ContainsFunc(marks, filledLater.MatchString)
 }
 

@@ -22,9 +22,10 @@ func (r *Result) Needs() []v1alpha1.Need {
 			if len(supplier) > 0 {
 				in.Keys = filter(in.Keys, func(key string) bool { return !slices.Contains(keysOf(supplier[0]), key) })
 			}
-			// The cluster fills these two.
+			// The cluster fills the first two, and the credential command the last.
 			filled := in.Kind == "ConfigMap" && in.Name == "kube-root-ca.crt" ||
-				len(supplier) > 0 && supplier[0].Get("type").String() == string(corev1.SecretTypeServiceAccountToken)
+				len(supplier) > 0 && supplier[0].Get("type").String() == string(corev1.SecretTypeServiceAccountToken) ||
+				len(supplier) > 0 && supplier[0].Label(v1alpha1.CredentialTargetLabel) != ""
 			if in.Optional || filled || len(supplier) > 0 && len(in.Keys) == 0 {
 				continue
 			}
