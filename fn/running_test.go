@@ -136,6 +136,12 @@ func TestDrainOfAWholeCluster(t *testing.T) {
 			nodes:   map[string]v1alpha1.Fit{"a1": broken, "b1": broken, "c1": whole}, remedy: "maxUnavailable: 1"},
 		{name: "two budgets on one pod", want: broken, problems: []string{"drain-blocked one"}, says: "two budgets", remedy: "delete",
 			exports: three + deployed("web", "1", "", "a1", "b1") + guard("one", "web", "minAvailable: 1") + guard("two", "web", "minAvailable: 1")},
+		{name: "a budget that shares a pod may go on refusing its others", want: broken,
+			problems: []string{"drain-blocked all", "proof-unknown all", "proof-unknown api"},
+			exports: three + deployed("web", "1", "", "a1") + deployed("api", "1", "", "b1") + guard("one", "web", "maxUnavailable: 1") +
+				provetest.Object("policy/v1", "PodDisruptionBudget", "all, namespace: default",
+					"spec: {selector: {}, maxUnavailable: 1}, status: {observedGeneration: 1, expectedPods: 2, disruptionsAllowed: 0}"),
+			nodes: map[string]v1alpha1.Fit{"a1": broken, "b1": unsure, "c1": whole}},
 		{name: "a budget waits for an unready pod, which may itself leave", want: broken, problems: []string{"drain-blocked pdb"},
 			exports: three + deployed("web", "1", "", "a1", "b1!") + guard("pdb", "web", "maxUnavailable: 1"), says: "not Ready",
 			nodes: map[string]v1alpha1.Fit{"a1": broken, "b1": whole, "c1": whole}},

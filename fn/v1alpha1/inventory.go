@@ -236,4 +236,6 @@ type InventoryBudget struct {
 	Expected int32 `json:"expected,omitempty"`
 	// SyncFailed is set if its controller cannot count its pods, and so allows no disruption.
 	SyncFailed bool `json:"syncFailed,omitempty"`
+	// AllowsNone is set if its controller has written a status that allows no disruption.
+	AllowsNone bool `json:"allowsNone,omitempty"`
 }

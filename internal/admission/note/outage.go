@@ -20,6 +20,9 @@ var (
 	ScaleUnknown = define(MayFail, "scale-unknown",
 		"it needs the scale of {controller}, and the export has no status that shows whether there is one",
 		"export the budget with its status, or give it a whole number as minAvailable")
+	BudgetStale = define(MayDiffer, "budget-stale",
+		"PodDisruptionBudget {name} shares a pod with another, so its count lags: its status allows no eviction, although enough pods are Ready",
+		"let only one PodDisruptionBudget select each pod")
 	OrdinalsUnseen = define(MayFail, "ordinals-unseen",
 		"its controller makes no pod while an earlier one is not Ready, and its pods have no label that says which is earlier",
 		"make all its pods Ready, and export the cluster again")

@@ -1,6 +1,7 @@
 package outage
 
 import (
+	"cmp"
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -28,6 +30,11 @@ type budget struct {
 	// unscaled is a controller without a scale, for want of which it allows nothing. unsure is one that may have none.
 	unscaled, unsure *service
 	broken           bool
+	// shared is set if one of its pods has another budget too.
+	shared bool
+	// stale is set if its status, which the server goes by, has stayed behind its pods. When a pod changes, the controller
+	// counts only one of that pod's budgets again.
+	stale bool
 }
 
 func (b *budget) ref() v1alpha1.ResourceRef {
@@ -57,6 +64,7 @@ func (w *world) addBudgets() {
 		found = slices.DeleteFunc(found, func(b *budget) bool { return !b.selector.Matches(set) })
 		slices.SortFunc(found, func(a, b *budget) int { return compareNames(a.InventoryName, b.InventoryName) })
 		for _, b := range found {
+			b.shared = b.shared || len(found) > 1
 			if b.pods, b.healthy, b.unborn = b.pods+pods, b.healthy+healthy, b.unborn+unborn; !slices.Contains(b.services, s) {
 				b.services = append(b.services, s)
 			}
@@ -80,6 +88,12 @@ func (w *world) addBudgets() {
 	}
 	for _, b := range w.budgets {
 		b.count()
+		b.stale = b.shared && b.AllowsNone && b.admits(true, b.healthy)
+	}
+	for _, g := range w.groups {
+		if len(g.budgets) == 1 && g.budgets[0].stale {
+			g.doubt = cmp.Or(g.doubt, doubtOf(note.BudgetStale, g.service, g.budgets[0].Name))
+		}
 	}
 }
 

@@ -173,6 +173,10 @@ func (e *event) boundHeld(q *question, healthy int) {
 	if q.doomed || q.overlap != nil {
 		return
 	}
+	if b.stale {
+		q.doubt = doubtOf(note.BudgetStale, q.service, b.Name)
+		return
+	}
 	if b.unsure != nil {
 		q.doubt = doubtOf(note.ScaleUnknown, q.service, b.unsure)
 		return

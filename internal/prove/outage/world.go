@@ -184,7 +184,7 @@ func (w *world) addDoubts() {
 		}
 	}
 	for _, g := range w.groups {
-		g.doubt = cmp.Or(byObject[g.service.Object], w.doubtSystem(g, bySystem), doubtOrder(g),
+		g.doubt = cmp.Or(g.doubt, byObject[g.service.Object], w.doubtSystem(g, bySystem), doubtOrder(g),
 			w.doubtClaims(g), w.doubtQuotas(g, quotas[g.service.Namespace]))
 	}
 	for _, g := range w.waiting {
