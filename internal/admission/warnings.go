@@ -22,6 +22,8 @@ import (
 
 // Warnings finds what should be changed in the workloads, although it stops no pod for certain.
 func (s *Server) Warnings(workloads []*workload.Workload) (findings []finding.Finding) {
+	// Each namespace is named once, and default exists everywhere.
+	absent := map[string]bool{metav1.NamespaceDefault: true}
 	for _, w := range workloads {
 		warn := func(rule *finding.Rule, f *manifest.Field, format string, args ...any) {
 			findings = append(findings, rule.At(f.Place(), fmt.Sprintf(format, args...), ""))
@@ -36,7 +38,8 @@ func (s *Server) Warnings(workloads []*workload.Workload) (findings []finding.Fi
 		}
 		// A dry run has refused such an object already.
 		if _, known := s.NamespaceLabels(w.Namespace); !known && len(s.inv.Namespaces) > 0 && write == nil &&
-			w.Namespace != metav1.NamespaceDefault {
+			!absent[w.Namespace] {
+			absent[w.Namespace] = true
 			warn(finding.NamespaceAbsent, w.Object.Get("metadata", "namespace"), "namespace %s is in neither the cluster nor the manifests",
 				w.Namespace)
 		}

@@ -20,7 +20,8 @@ type cause struct {
 	Others  []string
 }
 
-// causesOf keeps the findings' order, by the first of each cause. The proof, if there is one, lends its remedies.
+// causesOf keeps the findings' order, by the first of each cause, but for the warnings that decide a scenario: those come
+// before the other warnings. The proof, if there is one, lends its remedies.
 func causesOf(findings []v1alpha1.Finding, proof *v1alpha1.Proof) []cause {
 	var groups [][]v1alpha1.Finding
 	index := map[v1alpha1.Finding]int{}
@@ -32,12 +33,23 @@ func causesOf(findings []v1alpha1.Finding, proof *v1alpha1.Proof) []cause {
 		}
 		groups[i] = append(groups[i], f)
 	}
+	slices.SortStableFunc(groups, func(a, b []v1alpha1.Finding) int { return urgency(a[0]) - urgency(b[0]) })
 	causes, offered := make([]cause, len(groups)), map[string]bool{}
 	for i, group := range groups {
 		causes[i] = causeOf(group)
 		causes[i].offer(remediesOf(group[0], proof), offered)
 	}
 	return causes
+}
+
+func urgency(f v1alpha1.Finding) int {
+	switch {
+	case f.Severity == v1alpha1.SeverityInfo:
+		return 2
+	case f.Severity == v1alpha1.SeverityWarning && f.Scenario == "":
+		return 1
+	}
+	return 0
 }
 
 func causeOf(group []v1alpha1.Finding) cause {
