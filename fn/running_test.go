@@ -310,7 +310,7 @@ func TestRunningKeepsToANamespace(t *testing.T) {
 
 func TestRunningRefuses(t *testing.T) {
 	for says, options := range map[string]fn.ProveOptions{
-		`no pod in "defualt"`:     {Namespace: "defualt"},
+		`no pod in "nowhere"`:     {Namespace: "nowhere"},
 		"install needs manifests": {Scenarios: []string{"install"}},
 		"leave out manifests":     {Manifests: []fn.Source{{Path: "app.yaml"}}},
 	} {

@@ -90,12 +90,12 @@ func (v *View) cordoned(n int32) bool {
 }
 
 func (v *View) explainNode(n int32, reason Reason) explanation {
-	switch {
-	case reason == OtherName:
+	switch reason {
+	case OtherName:
 		return because("didn't match nodeName", "correct nodeName")
-	case reason == Unselected:
+	case Unselected:
 		return because("didn't match the node selector or affinity", "label a node to match, or correct the node selector or affinity")
-	case reason == Cordoned:
+	case Cordoned:
 		return because("being drained", "")
 	}
 	const fix = "add a toleration, or a node that is Ready, not cordoned and not tainted"
