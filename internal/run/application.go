@@ -27,22 +27,17 @@ type application struct {
 }
 
 // continues reports whether a push is the next of an earlier one. A pull request may rename its workloads or move its
-// manifests, so one of the two must stay.
+// manifests, so one of the two must stay. Outside Git a path says nothing, and a namespace may hold many applications.
 func (a application) continues(earlier application) bool {
 	shares := func(a, b []string) bool {
 		return slices.ContainsFunc(a, func(s string) bool { return slices.Contains(b, s) })
 	}
 	bothInGit := a.Repository != "" && earlier.Repository != ""
-	switch {
-	case bothInGit && a.Repository != earlier.Repository,
-		len(a.Sources) > 0 && len(earlier.Sources) > 0 && !shares(a.Sources, earlier.Sources):
+	if bothInGit && a.Repository != earlier.Repository ||
+		len(a.Sources) > 0 && len(earlier.Sources) > 0 && !shares(a.Sources, earlier.Sources) {
 		return false
-	case len(earlier.Workloads) == 0 || shares(a.Workloads, earlier.Workloads):
-		return true
-	case bothInGit:
-		return a.Path == earlier.Path
 	}
-	return shares(a.Sources, earlier.Sources)
+	return len(earlier.Workloads) == 0 || shares(a.Workloads, earlier.Workloads) || bothInGit && a.Path == earlier.Path
 }
 
 func (a application) String() string {

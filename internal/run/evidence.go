@@ -113,7 +113,7 @@ func (t *trial) withEvidence(ctx context.Context, causes []finding.Finding) (exp
 		}
 		witnesses := t.pods.Containers(func(c watch.Container) bool { return c.Workload == subject && c.Crashes > 0 && !c.Ready })
 		if len(witnesses) == 0 {
-			witnesses = t.pods.Containers(func(c watch.Container) bool { return c.Workload == subject && c.Ran() && !c.Ready && !c.Sidecar })
+			witnesses = t.pods.Containers(func(c watch.Container) bool { return c.Workload == subject && c.Unfinished() })
 		}
 		if told[subject] {
 			witnesses = nil

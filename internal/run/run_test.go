@@ -114,7 +114,7 @@ func TestAPushContinuesOnlyItsOwnApplication(t *testing.T) {
 		"the same":                      {app("acme/shop", "deploy/", "shop", "web"), app("acme/shop", "deploy/", "shop", "web"), true},
 		"a workload is renamed":         {app("acme/shop", "deploy/", "", "web"), app("acme/shop", "deploy/", "", "www"), true},
 		"the manifests are moved":       {app("acme/shop", "deploy/", "", "web"), app("acme/shop", "k8s/", "", "web db"), true},
-		"renamed, outside Git":          {app("", "", "shop", "web"), app("", "", "shop", "www"), true},
+		"a neighbour, outside Git":      {app("", "", "shop", "web"), app("", "", "shop", "blog"), false},
 		"a record that names no more":   {app("", "", "shop", ""), app("acme/shop", "", "shop", "web"), true},
 		"another repository":            {app("acme/shop", "deploy/", "", "web"), app("acme/blog", "deploy/", "", "web"), false},
 		"another part of a repository":  {app("acme/all", "shop/", "prod", "shop"), app("acme/all", "blog/", "prod", "blog"), false},

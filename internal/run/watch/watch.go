@@ -44,6 +44,8 @@ type Container struct {
 	spec corev1.Container
 	// awaited is false while it stands behind an init container, and once its pod has ended.
 	awaited, running, ran bool
+	// cutShort is set if its pod was deleted or killed while it was at work. It may well exit with 0 then.
+	cutShort bool
 	// instance numbers its starts, ends counts those that have crashed in all, and failed is the last of them.
 	instance, ends, failed int32
 	// The times are when the watch first saw the present instance, its readiness, and the last instance that crashed.
@@ -136,7 +138,9 @@ func (c *Container) see(now time.Time, pod *corev1.Pod, status corev1.ContainerS
 			}
 		}
 	}
-	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" && !c.Gone && !finishes && !init {
+	killed := pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != ""
+	c.cutShort = c.cutShort || (killed || c.Gone) && c.Once && !init && !c.Ready
+	if killed && !c.Gone && !finishes && !init {
 		c.Crashes, c.Failure = max(c.Crashes, 1), "its pod was ended as "+pod.Status.Reason+": "+pod.Status.Message
 	}
 	if status.RestartCount != c.instance && (c.running || ended != nil) {
@@ -163,6 +167,9 @@ func (w *Watch) Containers(match func(Container) bool) (found []Container) {
 
 // Ran reports whether the container was ever seen to have started.
 func (c Container) Ran() bool { return c.ran }
+
+// Unfinished reports whether the container has started, and neither become ready nor done its work.
+func (c Container) Unfinished() bool { return c.ran && !c.Sidecar && (!c.Ready || c.cutShort) }
 
 // Awaited reports whether the container has yet to become ready, and nothing stands before it.
 func (c Container) Awaited() bool { return c.awaited && !c.Gone && !c.Ready }

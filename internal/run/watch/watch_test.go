@@ -142,6 +142,27 @@ func TestOnlyAnEndThatWasNotMeantIsACrash(t *testing.T) {
 	}
 }
 
+func TestAContainerThatIsStoppedHasNotDoneItsWork(t *testing.T) {
+	running := corev1.ContainerStatus{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}
+	job := func(name string, status corev1.ContainerStatus) Pod {
+		return podOf(name, corev1.RestartPolicyNever, status)
+	}
+	deleted, killed, done := job("deleted", ended("app", 0)), job("killed", ended("app", 0)), job("done", ended("app", 0))
+	killed.Status.Phase, killed.Status.Reason = corev1.PodFailed, "DeadlineExceeded"
+	w := newWatch()
+	w.See(time.Now(), []Pod{job("deleted", running), job("killed", running), done})
+	deleted.DeletionTimestamp, done.DeletionTimestamp = &deleted.CreationTimestamp, &done.CreationTimestamp
+	w.See(time.Now(), []Pod{deleted, killed, done})
+	w.See(time.Now(), nil)
+	var got []string
+	for _, c := range w.Containers(Container.Unfinished) {
+		got = append(got, c.Pod)
+	}
+	if fmt.Sprint(got) != "[deleted killed]" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestALogOutlivesItsPod(t *testing.T) {
 	running := corev1.ContainerStatus{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}
 	restarted := running
