@@ -44,6 +44,7 @@ spec:
 `
 
 func TestCheckAndExportOnAnUnreliableCluster(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t)
 	cluster.AddNodes(testutil.Read(t, testutil.Root("examples", "overlays", "managed-harness", "cluster.yaml")))
 	app := testutil.Write(t, t.TempDir(), "app.yaml", "---"+checkedApp)

@@ -53,6 +53,7 @@ func checkExport(t *testing.T, program harness.Program, args ...string) string {
 }
 
 func TestCheckFollowsRenderedRuns(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t)
 	t.Run("managed-harness", func(t *testing.T) {
 		cluster := cluster.For(t)

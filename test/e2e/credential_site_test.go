@@ -30,6 +30,7 @@ import (
 const credentialMark = "MARKED-t0ken-0f-a-run"
 
 func TestCredential(t *testing.T) {
+	t.Parallel()
 	c := harness.Start(t)
 	c.AddNode("node")
 	example := c.Kubectl("kustomize", testutil.Root("examples/overlays/credential"))

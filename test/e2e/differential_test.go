@@ -66,6 +66,7 @@ type outcome struct {
 
 // TestDifferential holds proofs to what a real control plane does. docs/risk.md lists its settings.
 func TestDifferential(t *testing.T) {
+	t.Parallel()
 	var fresh, alone []*trial
 	trials := chosenTrials(t)
 	for _, tr := range trials {

@@ -72,6 +72,7 @@ func exportExample(elements ...string) string {
 }
 
 func TestExport(t *testing.T) {
+	t.Parallel()
 	site := &exportSite{Cluster: harness.Start(t, harness.ExecOverLoopback())}
 	site.setEnv(map[string]string{})
 	site.ServeExec(site.AddNode("worker-1"), site.answer)

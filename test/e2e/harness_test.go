@@ -33,6 +33,7 @@ spec:
 `
 
 func TestHarnessRollsOutOnlyWhileItsKubeletRuns(t *testing.T) {
+	t.Parallel()
 	c := harness.Start(t)
 	node := c.AddNodes(`{"apiVersion": "v1", "kind": "NodeList", "items": [{
 		"metadata": {"name": "exported", "resourceVersion": "7"}, "spec": {"podCIDR": "redacted"},

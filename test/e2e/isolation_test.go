@@ -70,6 +70,7 @@ func manifestsIn(t *testing.T, dir string) (objects []*harness.Object) {
 }
 
 func TestARunAndItsCleanUpLeaveProductionUntouched(t *testing.T) {
+	t.Parallel()
 	p := &production{Cluster: harness.Start(t, harness.Controllers("namespace")), made: map[string]bool{}}
 	file := func(name string) string { return testutil.Root("testdata", "isolation", name) }
 	bundle, runs := file("cluster-scoped-with-a-namespace.yaml"), []string{filepath.Join(t.TempDir(), "run")}

@@ -199,6 +199,7 @@ func TestKptRendersTheRepositoryAsAPackage(t *testing.T) {
 }
 
 func TestKptPrunesNothingOfThePackageThatWasCopied(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t, harness.Still())
 	kpt := withBinary(t, kptPath(t)).WithKubeconfig(cluster.Kubeconfig)
 	for _, c := range []struct{ name, file, inventory string }{

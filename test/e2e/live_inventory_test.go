@@ -45,6 +45,7 @@ metadata: {name: reader, namespace: load}
 `
 
 func TestALiveInventoryEqualsThatOfAnExport(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t)
 	cluster.Kubelet.Pause()
 	cluster.AddNode("live-1")

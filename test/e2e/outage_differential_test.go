@@ -29,6 +29,7 @@ import (
 // TestDifferentialOutages drains each node of generated clusters with kubectl, and takes each of their zones away.
 // Each event is proved from an export of the cluster as the event before has left it.
 func TestDifferentialOutages(t *testing.T) {
+	t.Parallel()
 	const perControlPlane, atOnce = 75, 38
 	first, counts := numberSetting(t, "KRM_HARNESS_SEED", 1), &outageCounts{counts: map[string]int{}}
 	var seeds []int

@@ -39,6 +39,7 @@ func renderExample(t *testing.T, name string) string {
 }
 
 func TestRenderedRunsInstallAndRollOut(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t)
 	t.Run("managed-harness", func(t *testing.T) {
 		cluster := cluster.For(t)

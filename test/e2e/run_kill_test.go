@@ -19,6 +19,7 @@ import (
 // A kill at a read leaves what a kill after the write before it leaves, so by default only writes are counted.
 // With KRM_HARNESS_EVERY_REQUEST set, every request is, but for repeated polls.
 func TestCleanupRemovesWhatAKilledRunLeftAndNothingElse(t *testing.T) {
+	t.Parallel()
 	s := newRunSite(t)
 	for _, node := range []string{"n1", "n2", "n3"} {
 		s.AddNode(node)

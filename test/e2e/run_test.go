@@ -12,6 +12,7 @@ import (
 )
 
 func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
+	t.Parallel()
 	read := func(app string, patterns ...string) (documents []string) {
 		for _, pattern := range patterns {
 			files, _ := filepath.Glob(filepath.Join(testutil.Corpus(t, app), pattern))
@@ -69,6 +70,7 @@ func TestRunPassesPublicApplicationsWithNoConfig(t *testing.T) {
 }
 
 func TestRun(t *testing.T) {
+	t.Parallel()
 	s := newRunSite(t)
 	defer s.wait()
 	for _, node := range []string{"n1", "n2", "n3"} {

@@ -223,6 +223,7 @@ func isUnknownTo(release inventory.Version, change string) bool {
 
 // One mutant in 23 is tried, or one in KRM_HARNESS_MUTANTS_EVERY.
 func TestValidationAgreesWithADryRun(t *testing.T) {
+	t.Parallel()
 	c := harness.Start(t, harness.Lean())
 	inv, _, err := inventory.Load(t.Context(), []load.Source{{Path: "cluster.json", Reader: strings.NewReader(
 		c.Kubectl("get", "serviceaccounts", "-o", "json") + `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}`)}}, nil)

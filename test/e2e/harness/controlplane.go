@@ -7,7 +7,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,7 +96,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	for _, option := range options {
 		option(&c.settings)
 	}
-	ports := freePorts(t, 3)
+	ports := freePorts(3)
 	c.writeCredentials("https://127.0.0.1:" + ports[0])
 	etcd := c.startEtcd(ports[1], ports[2])
 	apiServer := c.startAPIServer(ports[0], ports[1], c.settings.apiServerFlags)
@@ -167,16 +169,15 @@ func (c *Cluster) startControllers(kubeconfig string) *process {
 		"--flex-volume-plugin-dir=flex", "--root-ca-file=tls.crt", "--pvclaimbinder-sync-period=3s")
 }
 
-// freePorts holds every port until it has them all, so that they differ.
-func freePorts(t testing.TB, n int) []string {
-	var ports []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer listener.Close()
-		_, port, err := net.SplitHostPort(listener.Addr().String())
-		must(t, err)
-		ports = append(ports, port)
+// lastPort counts below the range from which the system gives ports to others, who could take one before its server binds it.
+var lastPort atomic.Int32
+
+func freePorts(n int) (ports []string) {
+	for len(ports) < n {
+		port := strconv.Itoa(10000 + (os.Getpid()*200+int(lastPort.Add(1)))%20000)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && listener.Close() == nil {
+			ports = append(ports, port)
+		}
 	}
 	return ports
 }
