@@ -95,6 +95,14 @@ func TestArgoCDIsShownAProofThatIsNotFits(t *testing.T) {
 	}
 }
 
+func TestArgoCDIsGivenNothingThatWouldTakeProductionOver(t *testing.T) {
+	_, render := argoApplication(t, strings.Replace(argoPod(""), "name: p", "name: p, namespace: production", 1))
+	t.Setenv(argoParametersVariable, `[{"name":"namespace","string":"production"}]`)
+	if got := render("../../cluster.yaml"); got.code != 1 || got.stdout != "" || !strings.Contains(got.stderr, "namespace-unmoved") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestArgoCDNeverGivesTwoNamespacesOneRunID(t *testing.T) {
 	t.Chdir(testutil.Root("examples", "overlays", "argocd", "app"))
 	for _, more := range []string{"", `,{"name":"run-id","string":"qual-1"}`,
