@@ -64,6 +64,8 @@ type InventorySpec struct {
 	Running []InventoryWorkload `json:"running,omitempty"`
 	// Autoscalers are the HorizontalPodAutoscalers.
 	Autoscalers []InventoryAutoscaler `json:"autoscalers,omitempty"`
+	// VerticalAutoscalers are the VerticalPodAutoscalers that change pods.
+	VerticalAutoscalers []InventoryVerticalAutoscaler `json:"verticalAutoscalers,omitempty"`
 	// Services are the Services.
 	Services []InventoryService `json:"services,omitempty"`
 	// Admitters are the webhooks and admission policies that are asked about a new pod.

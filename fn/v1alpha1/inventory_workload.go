@@ -73,6 +73,15 @@ type InventoryContainer struct {
 	Limits string `json:"limits,omitempty"`
 }
 
+// InventoryVerticalAutoscaler is one VerticalPodAutoscaler.
+type InventoryVerticalAutoscaler struct {
+	InventoryName `json:",inline"`
+	// TargetKind is the kind of the workload whose pods it changes.
+	TargetKind string `json:"targetKind"`
+	// Target is that workload's name.
+	Target string `json:"target"`
+}
+
 // InventoryAutoscaler is one HorizontalPodAutoscaler.
 type InventoryAutoscaler struct {
 	InventoryName `json:",inline"`
@@ -93,10 +102,14 @@ type InventoryService struct {
 	Type corev1.ServiceType `json:"type,omitempty"`
 	// ClusterIP is its address, or None.
 	ClusterIP string `json:"clusterIP,omitempty"`
+	// SecondIP is its address in its second family.
+	SecondIP string `json:"secondIP,omitempty"`
 	// IPFamily is the first of its families.
 	IPFamily corev1.IPFamily `json:"ipFamily,omitempty"`
 	// LoadBalancerClass is its load balancer's class.
 	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
+	// NodePorts are the ports that it holds on every node, sorted.
+	NodePorts []int32 `json:"nodePorts,omitempty"`
 }
 
 // InventoryAdmitter is a webhook, or a bound admission policy, that is asked when a pod is created.

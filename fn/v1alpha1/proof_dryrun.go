@@ -8,7 +8,7 @@ type DryRun struct {
 	Resource ResourceRef
 	// Pod is true if Object is one pod of that workload, and not the manifest itself.
 	Pod bool
-	// Create is true if Object is to be created, under its generateName. Otherwise it is to be applied.
+	// Create is true if Object is to be created. Otherwise it is to be applied.
 	Create bool
 	// Object is what to send, as JSON.
 	Object []byte
@@ -20,7 +20,7 @@ type DryRun struct {
 	// Missing is set beside Refusal if the cause is that the object's Namespace does not exist, or that
 	// its kind is not served. For the latter it is a CustomResourceDefinition with no name.
 	Missing *ResourceRef
-	// Existed is true if the write was a change to an object that is in the cluster.
+	// Existed is true if the object is in the cluster. A create that fails only for that reason is Skipped.
 	Existed bool
 	// Skipped says why the server gave no judgment, such as the right that is missing.
 	Skipped string
