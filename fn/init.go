@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/config"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/scaffold"
 )
@@ -95,7 +95,7 @@ func blankConfig() Source {
 // onlyOverrides takes a blank config's gaps for no problem, since a survey fills them in, unless they are in a required field.
 func (q *qualification) onlyOverrides(required ...string) {
 	q.problems = slices.DeleteFunc(q.problems, func(f finding.Finding) bool {
-		return !slices.ContainsFunc(append(required, q.overridden...), func(path string) bool { return config.Within(f.Field, path) })
+		return !slices.ContainsFunc(append(required, q.overridden...), func(path string) bool { return manifest.Within(f.Field, path) })
 	})
 	if q.Spec.Namespace == "" && q.Metadata.Name != "" {
 		q.Spec.Namespace = v1alpha1.NamespaceOf(q.Metadata.Name)

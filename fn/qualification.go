@@ -177,7 +177,7 @@ func (q *qualification) allowTags() {
 func (q *qualification) grade(findings []finding.Finding) []finding.Finding {
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return f.Resource != nil && *f.Resource == q.object.Ref() && slices.ContainsFunc(q.problems, func(p finding.Finding) bool {
-			return p.Field != "" && config.Within(f.Field, p.Field)
+			return p.Field != "" && manifest.Within(f.Field, p.Field)
 		})
 	})
 	findings = append(finding.Overrides(q.Spec.Rules).Apply(findings), q.problems...)
@@ -189,7 +189,7 @@ func (q *qualification) grade(findings []finding.Finding) []finding.Finding {
 
 // blameOverride keeps a finding from pointing at a line whose value was not used.
 func (q *qualification) blameOverride(f *finding.Finding) {
-	within := func(path string) bool { return config.Within(f.Field, path) }
+	within := func(path string) bool { return manifest.Within(f.Field, path) }
 	if f.Resource != nil && *f.Resource == q.object.Ref() && slices.ContainsFunc(q.overridden, within) {
 		f.File, f.Line = overrides, 0
 	}

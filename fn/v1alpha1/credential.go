@@ -2,10 +2,11 @@ package v1alpha1
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // CredentialDelivery says where a credential goes: into one key of one Secret,
@@ -58,12 +59,12 @@ const (
 	CredentialSecretAnnotation = Group + "/credential-secret"
 )
 
-var clusterUIDPattern = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+var clusterUIDPattern = text.Pattern(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 // Validate returns everything that is wrong with the config.
 func (c *CredentialDelivery) Validate() []Problem {
 	isUID := func(value string) []string {
-		if clusterUIDPattern.MatchString(value) {
+		if clusterUIDPattern().MatchString(value) {
 			return nil
 		}
 		return []string{"a UID is a UUID in lower case"}

@@ -40,3 +40,16 @@ type Problem struct {
 	Message string
 	Fix     string
 }
+
+// problems collects what is wrong with a config.
+type problems []Problem
+
+func (v *problems) add(field, message, fix string) {
+	*v = append(*v, Problem{Field: field, Message: message, Fix: fix})
+}
+
+func (v *problems) unless(valid bool, field, message, fix string) {
+	if !valid {
+		v.add(field, message, fix)
+	}
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/image"
 )
 
-func (v *qualificationProblems) network(n Network) {
+func (v *problems) network(n Network) {
 	for i, rule := range n.AllowTo {
 		v.policyRule(fmt.Sprintf("spec.network.allowTo[%d]", i), "to", rule.To, rule.Ports)
 	}
@@ -34,7 +34,7 @@ func (v *qualificationProblems) network(n Network) {
 	}
 }
 
-func (v *qualificationProblems) policyRule(at, key string, peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.NetworkPolicyPort) {
+func (v *problems) policyRule(at, key string, peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.NetworkPolicyPort) {
 	if len(peers)+len(ports) == 0 {
 		v.add(at, "a rule with no "+key+" and no ports allows everything", "give it "+key+" or ports, or set spec.network.open to true")
 	}
@@ -57,7 +57,7 @@ func (v *qualificationProblems) policyRule(at, key string, peers []networkingv1.
 	}
 }
 
-func (v *qualificationProblems) policyPeer(at string, peer networkingv1.NetworkPolicyPeer) {
+func (v *problems) policyPeer(at string, peer networkingv1.NetworkPolicyPeer) {
 	if selects := peer.PodSelector != nil || peer.NamespaceSelector != nil; selects == (peer.IPBlock != nil) {
 		v.add(at, "a peer has either an ipBlock or selectors", "give it an ipBlock, or a namespaceSelector and perhaps a podSelector")
 	} else if selects && peer.NamespaceSelector == nil {
@@ -86,7 +86,7 @@ func (v *qualificationProblems) policyPeer(at string, peer networkingv1.NetworkP
 }
 
 // supplies checks the entries that give a fenced run what it needs.
-func (v *qualificationProblems) supplies(spec QualificationSpec) {
+func (v *problems) supplies(spec QualificationSpec) {
 	distinct(v, "spec.secrets", spec.Secrets, func(at string, e SecretEntry) string {
 		if v.required(at+".name", e.Name, "a Secret's name") && validation.IsDNS1123Subdomain(e.Name) != nil {
 			v.add(at+".name", fmt.Sprintf("%q is not a Secret's name", e.Name), "give the name alone, and its namespace in namespace")

@@ -7,16 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/quantity"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Validate returns everything that is wrong with the config on its own. What
 // depends on a base or an inventory is found when rendering.
 func (q *Qualification) Validate() []Problem {
-	var v qualificationProblems
+	var v problems
 	v.identity(q)
 	v.nodes(q.Spec.Nodes)
 	v.images(q.Spec.Images)
@@ -37,33 +39,27 @@ func (q *Qualification) Validate() []Problem {
 	return v
 }
 
-type qualificationProblems []Problem
-
-func (v *qualificationProblems) add(field, message, fix string) {
-	*v = append(*v, Problem{Field: field, Message: message, Fix: fix})
-}
-
 // required reports whether the value is there.
-func (v *qualificationProblems) required(field, value, what string) bool {
+func (v *problems) required(field, value, what string) bool {
 	if value == "" {
 		v.add(field, "a value is required", "set it to "+what)
 	}
 	return value != ""
 }
 
-func (v *qualificationProblems) dnsLabel(field, value, what string) {
+func (v *problems) dnsLabel(field, value, what string) {
 	if v.required(field, value, what) && validation.IsDNS1123Label(value) != nil {
 		v.add(field, fmt.Sprintf("%q is not a DNS label", value), "use at most 63 lower-case letters, digits and inner hyphens")
 	}
 }
 
-func (v *qualificationProblems) oneOf(field, value string, allowed ...string) {
+func (v *problems) oneOf(field, value string, allowed ...string) {
 	if value != "" && !slices.Contains(allowed, value) {
 		v.add(field, fmt.Sprintf("%q is not allowed here", value), "use one of "+strings.Join(allowed, ", "))
 	}
 }
 
-func (v *qualificationProblems) labels(field string, labels map[string]string) {
+func (v *problems) labels(field string, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if reasons := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(labels[key])...); reasons != nil {
 			v.add(field+"."+key, "not a valid label: "+reasons[0], "correct the key or the value")
@@ -72,7 +68,7 @@ func (v *qualificationProblems) labels(field string, labels map[string]string) {
 }
 
 // distinct calls check with each entry's field, and refuses two entries with one target.
-func distinct[T any](v *qualificationProblems, field string, entries []T, check func(at string, entry T) (target string)) {
+func distinct[T any](v *problems, field string, entries []T, check func(at string, entry T) (target string)) {
 	first := map[string]string{}
 	for i, entry := range entries {
 		at := fmt.Sprintf("%s[%d]", field, i)
@@ -85,11 +81,11 @@ func distinct[T any](v *qualificationProblems, field string, entries []T, check 
 	}
 }
 
-var hexDigits = regexp.MustCompile(`^[0-9a-fA-F]+$`)
+var hexDigits = text.Pattern(`^[0-9a-fA-F]+$`)
 
-func isCommitHash(s string) bool { return (len(s) == 40 || len(s) == 64) && hexDigits.MatchString(s) }
+func isCommitHash(s string) bool { return (len(s) == 40 || len(s) == 64) && hexDigits().MatchString(s) }
 
-func (v *qualificationProblems) identity(q *Qualification) {
+func (v *problems) identity(q *Qualification) {
 	v.dnsLabel("metadata.name", q.Metadata.Name, "the run id, such as run-42")
 	if strings.HasPrefix(q.Metadata.Name, "system-") {
 		v.add("metadata.name", "the run id names a PriorityClass, and Kubernetes reserves system-*", "choose another run id")
@@ -122,7 +118,7 @@ func (v *qualificationProblems) identity(q *Qualification) {
 	}
 }
 
-func (v *qualificationProblems) nodes(nodes NodeChoice) {
+func (v *problems) nodes(nodes NodeChoice) {
 	switch {
 	case len(nodes.Names) > 0 && nodes.Count != nil:
 		v.add("spec.nodes", "names and count exclude each other", "remove one of them")
@@ -148,7 +144,7 @@ func (v *qualificationProblems) nodes(nodes NodeChoice) {
 	v.oneOf("spec.nodes.spread", nodes.Spread, SpreadRequired, SpreadNone)
 }
 
-func (v *qualificationProblems) images(entries []ImageEntry) {
+func (v *problems) images(entries []ImageEntry) {
 	distinct(v, "spec.images", entries, func(at string, e ImageEntry) string {
 		if (e.Container == "") == (e.Name == "") {
 			v.add(at, "an entry has either container or name", "set exactly one of them")
@@ -165,7 +161,7 @@ func (v *qualificationProblems) images(entries []ImageEntry) {
 	})
 }
 
-func (v *qualificationProblems) quantity(field string, written Quantity, whole bool) {
+func (v *problems) quantity(field string, written Quantity, whole bool) {
 	parsed, err := quantity.Parse(string(written))
 	switch {
 	case err != nil:
@@ -177,15 +173,15 @@ func (v *qualificationProblems) quantity(field string, written Quantity, whole b
 	}
 }
 
-var standardResource = regexp.MustCompile(`^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i)$`)
+var standardResource = text.Pattern(`^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i)$`)
 
 func isQualifiedResource(name string) bool {
 	return strings.Contains(name, "/") && validation.IsQualifiedName(name) == nil
 }
 
-func (v *qualificationProblems) resourceList(field string, list map[string]Quantity) {
+func (v *problems) resourceList(field string, list map[string]Quantity) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
-		if !standardResource.MatchString(name) && !isQualifiedResource(name) {
+		if !standardResource().MatchString(name) && !isQualifiedResource(name) {
 			v.add(field+"."+name, fmt.Sprintf("%q is not a resource of a container", name),
 				"use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as nvidia.com/gpu")
 		}
@@ -193,7 +189,7 @@ func (v *qualificationProblems) resourceList(field string, list map[string]Quant
 	}
 }
 
-func (v *qualificationProblems) resources(entries []ResourceEntry) {
+func (v *problems) resources(entries []ResourceEntry) {
 	for i, e := range entries {
 		at := fmt.Sprintf("spec.resources[%d]", i)
 		if e.CPU+e.Memory+e.GPU == "" && len(e.Requests)+len(e.Limits) == 0 {
@@ -212,7 +208,7 @@ func (v *qualificationProblems) resources(entries []ResourceEntry) {
 	}
 }
 
-func (v *qualificationProblems) replicas(entries []ReplicaEntry) {
+func (v *problems) replicas(entries []ReplicaEntry) {
 	distinct(v, "spec.replicas", entries, func(at string, e ReplicaEntry) string {
 		v.required(at+".workload", e.Workload, "a workload's name")
 		if e.Count == nil || *e.Count < 0 {
@@ -222,7 +218,7 @@ func (v *qualificationProblems) replicas(entries []ReplicaEntry) {
 	})
 }
 
-func (v *qualificationProblems) clients(entries []ClientEntry) {
+func (v *problems) clients(entries []ClientEntry) {
 	distinct(v, "spec.clients", entries, func(at string, e ClientEntry) string {
 		v.dnsLabel(at+".namespace", e.Namespace, "the client's namespace")
 		if e.RoleBinding == "" && e.NetworkPolicy == "" {
@@ -237,7 +233,7 @@ func (v *qualificationProblems) clients(entries []ClientEntry) {
 	})
 }
 
-func (v *qualificationProblems) egress(entries []EgressEntry) {
+func (v *problems) egress(entries []EgressEntry) {
 	port := func(field string, n int32) {
 		if validation.IsValidPortNum(int(n)) != nil {
 			v.add(field, "a port from 1 to 65535 is required", "set it to a TCP port")
@@ -256,7 +252,7 @@ func (v *qualificationProblems) egress(entries []EgressEntry) {
 	})
 }
 
-func (v *qualificationProblems) hosts(entries []HostEntry) {
+func (v *problems) hosts(entries []HostEntry) {
 	host := func(field, name, what string) {
 		if v.required(field, name, what) && validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*.")) != nil {
 			v.add(field, "not a host name", "write it in lower case, with no scheme, port or path, such as shop.example.com")
@@ -278,16 +274,14 @@ func (v *qualificationProblems) hosts(entries []HostEntry) {
 	})
 }
 
-var jsonPointer = regexp.MustCompile(`^(/([^~/]|~[01])*)*$`)
-
-func (v *qualificationProblems) settings(entries []SettingEntry) {
+func (v *problems) settings(entries []SettingEntry) {
 	distinct(v, "spec.settings", entries, func(at string, e SettingEntry) string {
 		v.required(at+".configMap", e.ConfigMap, "a ConfigMap's name")
 		v.required(at+".key", e.Key, "a key of the ConfigMap's data")
 		if e.Value == nil {
 			v.add(at+".value", "a value is required", `set it, to "" if it should be empty`)
 		}
-		if !jsonPointer.MatchString(e.Path) {
+		if !jsontext.Pointer(e.Path).IsValid() {
 			v.add(at+".path", fmt.Sprintf("%q is not a JSON pointer", e.Path),
 				"write it as /model/name, with ~1 for a slash in a key and ~0 for a tilde")
 		}
@@ -300,31 +294,31 @@ func (v *qualificationProblems) settings(entries []SettingEntry) {
 }
 
 var (
-	countedQuota = regexp.MustCompile(`^(pods|services(\.loadbalancers|\.nodeports)?|secrets|configmaps|` +
+	countedQuota = text.Pattern(`^(pods|services(\.loadbalancers|\.nodeports)?|secrets|configmaps|` +
 		`persistentvolumeclaims|replicationcontrollers|resourcequotas)$`)
-	measuredQuota = regexp.MustCompile(
+	measuredQuota = text.Pattern(
 		`^(((requests|limits)\.)?(cpu|memory|ephemeral-storage)|requests\.storage|(requests\.)?hugepages-[0-9]+[KMG]i)$`)
 )
 
-func (v *qualificationProblems) quota(quota map[string]Quantity) {
+func (v *problems) quota(quota map[string]Quantity) {
 	for _, name := range slices.Sorted(maps.Keys(quota)) {
-		if !countedQuota.MatchString(name) && !measuredQuota.MatchString(name) && !isQualifiedResource(name) {
+		if !countedQuota().MatchString(name) && !measuredQuota().MatchString(name) && !isQualifiedResource(name) {
 			v.add("spec.quota."+name, fmt.Sprintf("%q is not a dimension of a ResourceQuota", name),
 				"use a name such as pods, requests.cpu, limits.memory or count/jobs.batch")
 		}
-		v.quantity("spec.quota."+name, quota[name], !measuredQuota.MatchString(name))
+		v.quantity("spec.quota."+name, quota[name], !measuredQuota().MatchString(name))
 	}
 }
 
 var (
-	objectPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*(/[^/]+){0,2}$`)
-	kindPattern   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+	objectPattern = text.Pattern(`^[A-Za-z][A-Za-z0-9]*(/[^/]+){0,2}$`)
+	kindPattern   = text.Pattern(`^[A-Za-z][A-Za-z0-9]*$`)
 )
 
-func (v *qualificationProblems) objectLists(spec QualificationSpec) {
-	match := func(field string, entries []string, pattern *regexp.Regexp, form string) {
+func (v *problems) objectLists(spec QualificationSpec) {
+	match := func(field string, entries []string, pattern func() *regexp.Regexp, form string) {
 		for i, entry := range entries {
-			if !pattern.MatchString(entry) {
+			if !pattern().MatchString(entry) {
 				v.add(fmt.Sprintf("%s[%d]", field, i), fmt.Sprintf("%q is not %s", entry, form), "write it as "+form)
 			}
 		}

@@ -3,11 +3,12 @@ package v1alpha1
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // StatusModel says what must be true of a cluster's state.
@@ -130,83 +131,74 @@ const (
 
 var forbiddable = []string{ForbidExposure, ForbidHostNetwork, ForbidHostPort, ForbidHostPath, ForbidPrivileged, ForbidResources}
 
-var kindAndName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9.-]*(/[^/\s*?,$\[{]+)?$`)
-
-// modelProblems collects what is wrong with a StatusModel.
-type modelProblems []Problem
-
-func (p *modelProblems) unless(valid bool, field, message, fix string) {
-	if !valid {
-		*p = append(*p, Problem{Field: field, Message: message, Fix: fix})
-	}
-}
+var kindAndName = text.Pattern(`^[A-Za-z][A-Za-z0-9.-]*(/[^/\s*?,$\[{]+)?$`)
 
 // Validate returns everything that is wrong with the model, except for its CEL
 // expressions and rule ids, which a check validates.
 func (m *StatusModel) Validate() []Problem {
-	var p modelProblems
-	p.claims("spec", m.Spec.StatusClaims)
+	var v problems
+	v.claims("spec", m.Spec.StatusClaims)
 	modes := slices.Sorted(maps.Keys(m.Spec.Modes))
 	for _, name := range modes {
-		p.claims("spec.modes."+name, m.Spec.Modes[name].StatusClaims)
+		v.claims("spec.modes."+name, m.Spec.Modes[name].StatusClaims)
 	}
-	p.unless(m.Spec.Mode == "" || slices.Contains(modes, m.Spec.Mode), "spec.mode",
+	v.unless(m.Spec.Mode == "" || slices.Contains(modes, m.Spec.Mode), "spec.mode",
 		fmt.Sprintf("there is no mode %q", m.Spec.Mode), "name one of the keys of spec.modes")
 	for _, name := range slices.Sorted(maps.Keys(m.Spec.Summary.PodFields)) {
 		field, at := m.Spec.Summary.PodFields[name], "spec.summary.podFields."+name
-		p.unless((field.Label == "") != (field.Annotation == ""), at, "a pod field has exactly one source", "set either label or annotation")
-		p.unless(slices.Contains([]string{"", "text", "json"}, field.Format), at+".format",
+		v.unless((field.Label == "") != (field.Annotation == ""), at, "a pod field has exactly one source", "set either label or annotation")
+		v.unless(slices.Contains([]string{"", "text", "json"}, field.Format), at+".format",
 			fmt.Sprintf("%q is not a format", field.Format), "use text or json")
 	}
-	return p
+	return v
 }
 
-func (p *modelProblems) claims(at string, c StatusClaims) {
+func (v *problems) claims(at string, c StatusClaims) {
 	element := func(list string, i int) string { return fmt.Sprintf("%s.%s[%d]", at, list, i) }
-	p.unless(c.Namespace == "" || len(validation.IsDNS1123Label(c.Namespace)) == 0, at+".namespace",
+	v.unless(c.Namespace == "" || len(validation.IsDNS1123Label(c.Namespace)) == 0, at+".namespace",
 		fmt.Sprintf("%q is not a namespace's name", c.Namespace), "use lower-case letters, digits and hyphens")
 	for _, key := range slices.Sorted(maps.Keys(c.Selector)) {
-		p.unless(len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(c.Selector[key])) == 0, at+".selector."+key,
+		v.unless(len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(c.Selector[key])) == 0, at+".selector."+key,
 			fmt.Sprintf("%s=%s is not a label", key, c.Selector[key]), "write the selector as a mapping of label keys to values")
 	}
 	for i, object := range c.Objects {
 		metadata, _ := object["metadata"].(map[string]any)
 		named := func(value any) bool { return value != nil && value != "" }
-		p.unless(named(object["apiVersion"]) && named(object["kind"]) && named(metadata["name"]), element("objects", i),
+		v.unless(named(object["apiVersion"]) && named(object["kind"]) && named(metadata["name"]), element("objects", i),
 			"the object is not fully named", "set its apiVersion, kind and metadata.name")
 	}
 	for i, target := range c.Absent {
-		p.target(element("absent", i), target)
+		v.target(element("absent", i), target)
 	}
 	for i, target := range c.AnyOf {
-		p.target(element("anyOf", i), target)
+		v.target(element("anyOf", i), target)
 	}
-	p.unless(c.AnyOf == nil || len(c.AnyOf) > 0, at+".anyOf", "an empty anyOf can never hold",
+	v.unless(c.AnyOf == nil || len(c.AnyOf) > 0, at+".anyOf", "an empty anyOf can never hold",
 		"list at least one Kind/name, or remove the field")
 	for i, secret := range c.Secrets {
-		p.unless(secret.Name != "", element("secrets", i)+".name", "the Secret has no name", "set name")
+		v.unless(secret.Name != "", element("secrets", i)+".name", "the Secret has no name", "set name")
 	}
 	for i, env := range c.Env {
-		p.unless(env.Workload != "", element("env", i)+".workload", "no workload is named", "set workload to a name, or to Kind/name")
-		p.unless(len(env.Values) > 0, element("env", i)+".values", "no variable is named",
+		v.unless(env.Workload != "", element("env", i)+".workload", "no workload is named", "set workload to a name, or to Kind/name")
+		v.unless(len(env.Values) > 0, element("env", i)+".values", "no variable is named",
 			"list variables under values, with null for one that must be unset")
 	}
 	for i, feature := range c.Forbid {
-		p.unless(slices.Contains(forbiddable, feature), element("forbid", i),
+		v.unless(slices.Contains(forbiddable, feature), element("forbid", i),
 			fmt.Sprintf("%q cannot be forbidden", feature), "use one of "+strings.Join(forbiddable, ", "))
 	}
-	p.unless(c.MaxRestarts == nil || *c.MaxRestarts >= 0, at+".maxRestarts", "the limit is negative", "use 0 or more")
+	v.unless(c.MaxRestarts == nil || *c.MaxRestarts >= 0, at+".maxRestarts", "the limit is negative", "use 0 or more")
 	for i, assertion := range c.Assertions {
 		first := slices.IndexFunc(c.Assertions, func(other Assertion) bool { return other.Name == assertion.Name })
-		p.unless(assertion.Name != "" && first == i, element("assertions", i)+".name", "the assertion has no name of its own",
+		v.unless(assertion.Name != "" && first == i, element("assertions", i)+".name", "the assertion has no name of its own",
 			"give each assertion a different name")
-		p.target(element("assertions", i)+".kind", assertion.Kind)
-		p.unless(assertion.Expression != "", element("assertions", i)+".expression", "the assertion has no expression",
+		v.target(element("assertions", i)+".kind", assertion.Kind)
+		v.unless(assertion.Expression != "", element("assertions", i)+".expression", "the assertion has no expression",
 			"write a CEL expression over object")
 	}
 }
 
-func (p *modelProblems) target(field, target string) {
-	p.unless(kindAndName.MatchString(target), field, fmt.Sprintf("%q is not Kind or Kind/name", target),
+func (v *problems) target(field, target string) {
+	v.unless(kindAndName().MatchString(target), field, fmt.Sprintf("%q is not Kind or Kind/name", target),
 		"write it as Ingress or StatefulSet/postgres, with no wildcard; the namespace is the model's")
 }

@@ -31,15 +31,9 @@ func Decode(object *manifest.Object, kind string, into Config) []finding.Finding
 	undecoded := object.Get().DecodeStrict(into)
 	// A field that could not be decoded is empty, and saying so again would mislead.
 	invalid := slices.DeleteFunc(Findings(object, into.Validate()), func(f finding.Finding) bool {
-		return slices.ContainsFunc(undecoded, func(u finding.Finding) bool { return Within(f.Field, u.Field) })
+		return slices.ContainsFunc(undecoded, func(u finding.Finding) bool { return manifest.Within(f.Field, u.Field) })
 	})
 	return slices.Concat(undecoded, invalid, gluedEntries(object))
-}
-
-// Within reports whether a field's path is the outer one, or leads through it.
-func Within(path, outer string) bool {
-	rest, below := strings.CutPrefix(path, outer)
-	return below && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // gluedEntries finds {replicas:0} and {A=b}. YAML reads each as a key with no value, which claims nothing.

@@ -4,16 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
-
-var step = regexp.MustCompile(`^(?:\.?([^.\[\]]+)|\[([0-9]{1,6})\])`)
 
 // Set applies one PATH=VALUE to a config of type T, before it is decoded. The
 // type says how to read both: what follows a map is one key, dots and all, and
@@ -43,20 +41,19 @@ func descend(field *manifest.Field, t reflect.Type, path string) (*manifest.Fiel
 		if t != nil && t.Kind() == reflect.Map {
 			return field.Get(strings.TrimPrefix(path, ".")), t.Elem(), nil
 		}
-		m := step.FindStringSubmatch(path)
-		if m == nil {
+		step, rest := kinds.CutStep(path)
+		i, err := strconv.Atoi(step.Key)
+		switch inList := err == nil && t != nil && t.Kind() == reflect.Slice; {
+		case step.Key == "" || step.Bracketed && err != nil:
 			return nil, nil, errors.New("this is not a path such as spec.images[0].image")
-		}
-		path = path[len(m[0]):]
-		if i, err := strconv.Atoi(m[1] + m[2]); err == nil && t != nil && t.Kind() == reflect.Slice {
-			if i < 0 || i > len(field.Items()) {
-				return nil, nil, fmt.Errorf("the list has %d entries, so the next index is %[1]d", len(field.Items()))
-			}
-			field, t = field.Index(i), t.Elem()
-		} else if m[1] == "" {
+		case inList && (i < 0 || i > len(field.Items())):
+			return nil, nil, fmt.Errorf("the list has %d entries, so the next index is %[1]d", len(field.Items()))
+		case inList:
+			field, t, path = field.Index(i), t.Elem(), rest
+		case step.Bracketed:
 			return nil, nil, fmt.Errorf("%s is not a list", field.Path())
-		} else {
-			field, t = field.Get(m[1]), manifest.FieldType(t, m[1])
+		default:
+			field, t, path = field.Get(step.Key), manifest.FieldType(t, step.Key), rest
 		}
 	}
 	return field, t, nil

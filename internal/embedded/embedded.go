@@ -5,8 +5,6 @@ package embedded
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,14 +17,27 @@ import (
 // Set returns the document with a new value at a JSON pointer. The value there
 // must be a scalar, and a number or a boolean stays one.
 func Set(document, pointer, value string) (string, error) {
-	if jsontext.Value(document).IsValid() {
-		return setJSON(document, jsontext.Pointer(pointer), value)
+	root, err := manifest.ParseJSON([]byte(document), 0)
+	isJSON := err == nil && jsontext.Value(document).IsValid()
+	if !isJSON {
+		if root, err = parseYAML(document); err != nil {
+			return "", err
+		}
 	}
-	return setYAML(document, jsontext.Pointer(pointer), value)
-}
-
-func top(node *yaml.Node) *manifest.Field {
-	return (&manifest.Object{Node: yaml.NewRNode(node)}).Get()
+	field, err := find(manifest.Top(root), jsontext.Pointer(pointer))
+	if err != nil {
+		return "", err
+	}
+	switch node, err := replacement(field, value); {
+	case err != nil:
+		return "", err
+	case field.Exists() && field.String() == value:
+		return document, nil
+	case isJSON:
+		return setJSON(document, jsontext.Pointer(pointer), node)
+	default:
+		return setYAML(document, field, node)
+	}
 }
 
 // find returns the scalar that the pointer names.
@@ -34,10 +45,7 @@ func find(f *manifest.Field, pointer jsontext.Pointer) (*manifest.Field, error) 
 	var walked jsontext.Pointer
 	for step := range pointer.Tokens() {
 		walked = walked.AppendToken(step)
-		next := f.Get(step)
-		if i, err := strconv.Atoi(step); err == nil && f.IsList() && strconv.Itoa(i) == step {
-			next = f.Index(i)
-		}
+		next := f.Child(step)
 		if next.Node() == nil {
 			return nil, fmt.Errorf("%s does not exist%s", walked, text.Suggest(step, f.Keys()))
 		}
@@ -77,22 +85,7 @@ func jsonText(node *yaml.Node) (string, error) {
 	return string(quoted), nil
 }
 
-func setJSON(document string, pointer jsontext.Pointer, value string) (string, error) {
-	root, err := manifest.ParseJSON([]byte(document), 0)
-	if err != nil {
-		return "", errors.New("the text is not valid JSON")
-	}
-	old, err := find(top(root), pointer)
-	if err != nil {
-		return "", err
-	}
-	node, err := replacement(old, value)
-	if err != nil {
-		return "", err
-	}
-	if old.Exists() && old.String() == value {
-		return document, nil
-	}
+func setJSON(document string, pointer jsontext.Pointer, node *yaml.Node) (string, error) {
 	literal, err := jsonText(node)
 	if err != nil {
 		return "", err
@@ -125,27 +118,12 @@ func parseYAML(document string) (*yaml.Node, error) {
 }
 
 // oldBoolean matches the booleans that only YAML 1.1 has, other than y and n, which its parsers disagree on.
-var oldBoolean = regexp.MustCompile(`^(yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$`)
+var oldBoolean = text.Pattern(`^(yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$`)
 
-func setYAML(document string, pointer jsontext.Pointer, value string) (string, error) {
-	root, err := parseYAML(document)
-	if err != nil {
-		return "", err
-	}
-	field, err := find(top(root), pointer)
-	if err != nil {
-		return "", err
-	}
-	node, err := replacement(field, value)
-	if err != nil {
-		return "", err
-	}
-	old := *field.Node()
-	if field.Exists() && old.Value == value {
-		return document, nil
-	}
+func setYAML(document string, field *manifest.Field, node *yaml.Node) (string, error) {
+	old, value := *field.Node(), node.Value
 	// To a YAML 1.1 reader a bare yes is a boolean, and a quoted "no" is text that counts as true.
-	if old.Style == 0 && oldBoolean.MatchString(old.Value) && (oldBoolean.MatchString(value) || value == "true" || value == "false") {
+	if old.Style == 0 && oldBoolean().MatchString(old.Value) && (oldBoolean().MatchString(value) || value == "true" || value == "false") {
 		node = &yaml.Node{Kind: yaml.ScalarNode, Value: value}
 	}
 	field.SetNode(node)
@@ -156,7 +134,7 @@ func setYAML(document string, pointer jsontext.Pointer, value string) (string, e
 		candidates = append(candidates, string(rewritten))
 	}
 	for _, candidate := range candidates {
-		if got, err := parseYAML(candidate); err == nil && manifest.Equal(top(got), top(root)) {
+		if got, err := parseYAML(candidate); err == nil && manifest.Equal(manifest.Top(got), field.Object().Get()) {
 			return candidate, nil
 		}
 	}

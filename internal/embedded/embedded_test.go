@@ -69,7 +69,7 @@ func read(t *testing.T, document string) *manifest.Field {
 	if err != nil {
 		t.Fatalf("%q: %v", document, err)
 	}
-	return top(node)
+	return manifest.Top(node)
 }
 
 // FuzzSet holds that an edit which succeeds has set its value and no other.

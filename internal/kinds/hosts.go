@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -30,10 +31,8 @@ func IsHostKey(key string) bool {
 
 func inDomain(key string, domains ...string) bool {
 	prefix, _, _ := strings.Cut(key, "/")
-	for _, domain := range domains {
-		if prefix == domain || strings.HasSuffix(prefix, "."+domain) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(domains, func(domain string) bool {
+		sub, ok := strings.CutSuffix(prefix, domain)
+		return ok && (sub == "" || sub[len(sub)-1] == '.')
+	})
 }

@@ -15,7 +15,7 @@ import (
 
 // Info is what is known about one kind. It is shared, and must not be changed.
 type Info struct {
-	// KindEntry is the sum of the kind's entries. Its Scope is empty if nothing settles it, and Table.Effects has its effects.
+	// KindEntry is the sum of the kind's entries. Its Scope is empty if nothing settles it, and Table.Reach has its effects.
 	v1alpha1.KindEntry
 	// Builtin is set if Kubernetes itself defines the kind.
 	Builtin bool

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
 
@@ -44,4 +45,11 @@ func Mark(marks []string, sets ...map[string]string) string {
 		}
 	}
 	return ""
+}
+
+// FillsLater reports whether the key of a label or an annotation asks an add-on to put data into a Secret or a ConfigMap:
+// a CA bundle, a copy of another, or a generated password.
+func FillsLater(key string) bool {
+	return slices.ContainsFunc([]string{"*inject*", "*replicate-from*", "*reflects", "*autogenerate*"},
+		func(pattern string) bool { return Glob(pattern, key) })
 }

@@ -6,44 +6,44 @@ import (
 	"sync"
 )
 
-// Step is one part of a path in an entry.
+// Step is one part of a path. The table of kinds, findings and --set all write keys with dots between, and brackets.
 type Step struct {
-	// Key is a mapping's key, in which * stands for any text. With Items, it is the key that an item must have Value at.
+	// Key is a mapping's key, in which * stands for any text, or a list's index. With Items, it is the key that an item must have Value at.
 	Key, Value string
-	// Items is set for the items of a list.
-	Items bool
+	// Items is set for the items of a list, and Bracketed for any step in brackets.
+	Items, Bracketed bool
 }
 
-var stepPattern = regexp.MustCompile(`\[[^\[\]]*\]|[^.\[\]]+`)
-
-var parsedPaths sync.Map
-
-// Steps returns the parts of a path.
-func Steps(path string) []Step {
-	if steps, ok := parsedPaths.Load(path); ok {
-		return steps.([]Step)
+// CutStep returns the first step of a path, and the rest. A malformed step has no Key.
+func CutStep(path string) (step Step, rest string) {
+	path = strings.TrimPrefix(path, ".")
+	if inside, ok := strings.CutPrefix(path, "["); ok {
+		if inside, rest, ok = strings.Cut(inside, "]"); !ok {
+			return Step{}, ""
+		}
+		key, value, filtered := strings.Cut(inside, "=")
+		return Step{Key: key, Value: value, Items: filtered || key == "", Bracketed: true}, rest
 	}
-	var steps []Step
-	for _, part := range stepPattern.FindAllString(path, -1) {
-		key, value, filtered := strings.Cut(strings.Trim(part, "[]"), "=")
-		steps = append(steps, Step{Key: key, Value: value, Items: filtered || key == ""})
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		path, rest = path[:end], path[end:]
 	}
-	parsedPaths.Store(path, steps)
-	return steps
+	return Step{Key: path}, rest
 }
 
-// Takes reports whether the step takes a mapping's key.
-func (s Step) Takes(key string) bool {
-	parts := strings.Split(s.Key, "*")
-	rest, ok := strings.CutPrefix(key, parts[0])
-	if len(parts) == 1 {
-		return ok && rest == ""
+// Glob reports whether a key matches a pattern in which * stands for any text.
+func Glob(pattern, key string) bool {
+	part, pattern, wild := strings.Cut(pattern, "*")
+	key, ok := strings.CutPrefix(key, part)
+	if !wild {
+		return ok && key == ""
 	}
-	for _, part := range parts[1 : len(parts)-1] {
-		_, after, found := strings.Cut(rest, part)
-		rest, ok = after, ok && found
+	for ok {
+		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(key, part)
+		}
+		_, key, ok = strings.Cut(key, part)
 	}
-	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+	return false
 }
 
 var compiled sync.Map

@@ -16,7 +16,7 @@ type Table struct {
 	catalog []v1alpha1.KindEntry
 	served  map[schema.GroupKind]v1alpha1.ServedKind
 	// These cache the answers, by schema.GroupKind.
-	infos, effects, annotations sync.Map
+	infos, reaches sync.Map
 }
 
 var builtinTable Table
@@ -86,18 +86,32 @@ func isForAll(e *v1alpha1.KindEntry) bool { return e.Group == "*" }
 
 func isForGroup(e *v1alpha1.KindEntry) bool { return len(Names(e)) == 0 || e.Kind == "*" }
 
-// Effects returns what the fields of a kind's objects do outside the run.
-func (t *Table) Effects(group, kind string) []v1alpha1.KindEffect {
+// Reach is what the fields of a kind's objects do outside the run.
+type Reach struct {
+	Effects []v1alpha1.KindEffect
+	// Annotations are the patterns of those that are harmless, or have an effect.
+	Annotations []string
+}
+
+// Reach returns the sum of a kind's entries. It is shared, and must not be changed.
+func (t *Table) Reach(group, kind string) *Reach {
 	t, key := t.orBuiltin(), schema.GroupKind{Group: group, Kind: kind}
-	if effects, ok := t.effects.Load(key); ok {
-		return effects.([]v1alpha1.KindEffect)
+	if reach, ok := t.reaches.Load(key); ok {
+		return reach.(*Reach)
 	}
-	var effects []v1alpha1.KindEffect
+	reach := &Reach{}
 	for _, entry := range slices.Concat(t.entries(key)) {
-		effects = append(effects, entry.Effects...)
+		reach.Effects, reach.Annotations = append(reach.Effects, entry.Effects...), append(reach.Annotations, entry.HarmlessAnnotations...)
 	}
-	t.effects.Store(key, effects)
-	return effects
+	for _, effect := range reach.Effects {
+		top, rest := CutStep(effect.At)
+		section, rest := CutStep(rest)
+		if name, rest := CutStep(rest); top.Key == "metadata" && Glob(section.Key, "annotations") && name.Key != "" && rest == "" {
+			reach.Annotations = append(reach.Annotations, name.Key)
+		}
+	}
+	t.reaches.Store(key, reach)
+	return reach
 }
 
 // entries returns a kind's entries in the data files and in the catalogs, each in their order.

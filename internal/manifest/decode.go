@@ -173,8 +173,9 @@ func (d *decoder) decodeStruct(f *Field, v reflect.Value) {
 		d.mismatch(f, "a mapping")
 		return
 	}
-	fields := jsonFields(v.Type())
-	for _, entry := range f.Entries() {
+	fields, entry := FieldsOf(v.Type()), new(Field)
+	for i := range f.size() {
+		*entry = f.at(i)
 		if index, ok := fields[entry.key]; ok {
 			d.decode(entry, v.FieldByIndex(index))
 		} else if d.unknown != nil {
@@ -195,10 +196,12 @@ func (d *decoder) decodeMap(f *Field, v reflect.Value) {
 		return
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(f.node.Content)/2))
+	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 	for i, entry := range f.Entries() {
-		element := reflect.New(v.Type().Elem()).Elem()
+		key.SetString(entry.key)
+		element.SetZero()
 		d.decode(entry, element)
-		v.SetMapIndex(reflect.ValueOf(entry.key).Convert(v.Type().Key()), element)
+		v.SetMapIndex(key, element)
 		if d.quote && needsQuotes(entry.key) {
 			keepString(f.node.Content[2*i])
 		}
@@ -228,8 +231,8 @@ func (d *decoder) decodeSlice(f *Field, v reflect.Value) {
 
 var jsonFieldCache sync.Map
 
-// jsonFields maps a struct's JSON keys, those of embedded structs included, to field indexes.
-func jsonFields(t reflect.Type) map[string][]int {
+// FieldsOf maps a struct's JSON keys, those of embedded structs included, to field indexes. The caller must not change the map.
+func FieldsOf(t reflect.Type) map[string][]int {
 	if cached, ok := jsonFieldCache.Load(t); ok {
 		return cached.(map[string][]int)
 	}
@@ -238,7 +241,7 @@ func jsonFields(t reflect.Type) map[string][]int {
 		field := t.Field(i)
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			for key, index := range jsonFields(field.Type) {
+			for key, index := range FieldsOf(field.Type) {
 				if fields[key] == nil {
 					fields[key] = append([]int{i}, index...)
 				}
@@ -253,11 +256,20 @@ func jsonFields(t reflect.Type) map[string][]int {
 
 // FieldType returns the type under a struct's JSON key, less any pointer, or nil.
 func FieldType(t reflect.Type, key string) reflect.Type {
-	if t == nil || t.Kind() != reflect.Struct || jsonFields(t)[key] == nil {
+	if t == nil || t.Kind() != reflect.Struct || FieldsOf(t)[key] == nil {
 		return nil
 	}
-	if t = t.FieldByIndex(jsonFields(t)[key]).Type; t.Kind() == reflect.Pointer {
+	if t = t.FieldByIndex(FieldsOf(t)[key]).Type; t.Kind() == reflect.Pointer {
 		return t.Elem()
 	}
 	return t
+}
+
+// StructField returns the field of an API struct that a JSON key names.
+func StructField(t reflect.Type, key string) (reflect.StructField, bool) {
+	index, ok := FieldsOf(t)[key]
+	if !ok {
+		return reflect.StructField{}, false
+	}
+	return t.FieldByIndex(index), true
 }

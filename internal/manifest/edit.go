@@ -26,7 +26,7 @@ func (f *Field) attach() *yaml.Node {
 	node := &yaml.Node{}
 	if f.inList {
 		list := f.parent.ensure(yaml.SequenceNode)
-		f.index, list.Content = len(list.Content), append(list.Content, node)
+		f.index, list.Content = int32(len(list.Content)), append(list.Content, node)
 		return node
 	}
 	mapping := f.parent.ensure(yaml.MappingNode)

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"strconv"
-	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -17,7 +16,7 @@ type Field struct {
 	node   *yaml.Node
 	key    string
 	// index is the position in the parent when inList is set.
-	index  int
+	index  int32
 	inList bool
 }
 
@@ -53,42 +52,62 @@ func scalarText(node *yaml.Node) string {
 
 // Get returns the field at a path of keys below this one.
 func (f *Field) Get(keys ...string) *Field {
-	for _, key := range keys {
-		f = &Field{object: f.object, parent: f, key: key, node: child(f.node, key)}
+	path := make([]Field, len(keys))
+	for i, key := range keys {
+		path[i] = Field{object: f.object, parent: f, key: key, node: child(f.node, key)}
+		f = &path[i]
 	}
 	return f
 }
 
+// size returns the number of a mapping's entries, or of a list's elements.
+func (f *Field) size() int {
+	if f.IsMap() {
+		return len(f.node.Content) / 2
+	} else if f.IsList() {
+		return len(f.node.Content)
+	}
+	return 0
+}
+
+// at returns one of those.
+func (f *Field) at(i int) Field {
+	if f.IsMap() {
+		return Field{object: f.object, parent: f, key: f.node.Content[2*i].Value, node: f.node.Content[2*i+1]}
+	}
+	return Field{object: f.object, parent: f, index: int32(i), inList: true, node: f.node.Content[i]}
+}
+
+// children returns all of them as they are now, so that the caller may add and delete.
+func (f *Field) children() []*Field {
+	children, fields := make([]*Field, f.size()), make([]Field, f.size())
+	for i := range fields {
+		fields[i], children[i] = f.at(i), &fields[i]
+	}
+	return children
+}
+
 // Index returns an element of a list.
 func (f *Field) Index(i int) *Field {
-	element := &Field{object: f.object, parent: f, index: i, inList: true}
+	element := &Field{object: f.object, parent: f, index: int32(i), inList: true}
 	if f.IsList() && i >= 0 && i < len(f.node.Content) {
 		element.node = f.node.Content[i]
 	}
 	return element
 }
 
-// Lookup returns the field at a path in the form that Path prints.
-func (f *Field) Lookup(path string) *Field {
-	for path != "" {
-		path = strings.TrimPrefix(path, ".")
-		if digits, rest, ok := strings.Cut(path, "]"); ok && path[0] == '[' {
-			if i, err := strconv.Atoi(digits[1:]); err == nil {
-				f, path = f.Index(i), rest
-				continue
-			}
-		}
-		// Keys may hold dots, so the longest that exists wins.
-		end := len(path)
-		if i := strings.IndexAny(path, ".["); i > 0 {
-			end = i
-		}
-		for _, key := range f.Keys() {
-			if rest, ok := strings.CutPrefix(path, key); ok && len(key) > end && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-				end = len(key)
-			}
-		}
-		f, path = f.Get(path[:end]), path[end:]
+// Child returns the element of a list that a number names, or else the value of a key.
+func (f *Field) Child(step string) *Field {
+	if i, err := strconv.Atoi(step); err == nil && f.IsList() && strconv.Itoa(i) == step {
+		return f.Index(i)
+	}
+	return f.Get(step)
+}
+
+// Up returns the field that lies the given number of levels above this one, or the object's root.
+func (f *Field) Up(levels int) *Field {
+	for ; levels > 0 && f.parent != nil; levels-- {
+		f = f.parent
 	}
 	return f
 }
@@ -134,11 +153,7 @@ func (f *Field) Items() []*Field {
 	if !f.IsList() {
 		return nil
 	}
-	items := make([]*Field, len(f.node.Content))
-	for i := range items {
-		items[i] = f.Index(i)
-	}
-	return items
+	return f.children()
 }
 
 // Entries returns the values of a mapping, in order.
@@ -146,28 +161,21 @@ func (f *Field) Entries() []*Field {
 	if !f.IsMap() {
 		return nil
 	}
-	entries, fields := make([]*Field, len(f.node.Content)/2), make([]Field, len(f.node.Content)/2)
-	for i := range entries {
-		fields[i] = Field{object: f.object, parent: f, key: f.node.Content[2*i].Value, node: f.node.Content[2*i+1]}
-		entries[i] = &fields[i]
-	}
-	return entries
+	return f.children()
 }
 
 // Keys returns the keys of a mapping, in order.
-func (f *Field) Keys() []string {
-	var keys []string
-	for _, entry := range f.Entries() {
-		keys = append(keys, entry.key)
+func (f *Field) Keys() (keys []string) {
+	for i := 0; f.IsMap() && i < f.size(); i++ {
+		keys = append(keys, f.at(i).key)
 	}
 	return keys
 }
 
 // Strings returns the text of a list's elements.
-func (f *Field) Strings() []string {
-	var values []string
-	for _, item := range f.Items() {
-		values = append(values, item.String())
+func (f *Field) Strings() (values []string) {
+	for i := 0; f.IsList() && i < f.size(); i++ {
+		values = append(values, scalarText(f.at(i).node))
 	}
 	return values
 }
@@ -175,8 +183,8 @@ func (f *Field) Strings() []string {
 // StringMap returns the text of a mapping's values.
 func (f *Field) StringMap() map[string]string {
 	values := map[string]string{}
-	for _, entry := range f.Entries() {
-		values[entry.key] = entry.String()
+	for i := 0; f.IsMap() && i < f.size(); i++ {
+		values[f.at(i).key] = scalarText(f.at(i).node)
 	}
 	return values
 }
@@ -184,11 +192,8 @@ func (f *Field) StringMap() map[string]string {
 // Walk calls visit for this field and every field below it, parents first.
 func (f *Field) Walk(visit func(*Field)) {
 	visit(f)
-	for _, entry := range f.Entries() {
-		entry.Walk(visit)
-	}
-	for _, item := range f.Items() {
-		item.Walk(visit)
+	for _, below := range f.children() {
+		below.Walk(visit)
 	}
 }
 
@@ -198,7 +203,7 @@ func (f *Field) Path() string {
 	case f.parent == nil:
 		return ""
 	case f.inList:
-		return f.parent.Path() + "[" + strconv.Itoa(f.index) + "]"
+		return f.parent.Path() + "[" + strconv.Itoa(int(f.index)) + "]"
 	case f.parent.parent == nil:
 		return f.key
 	}

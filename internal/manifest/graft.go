@@ -29,7 +29,7 @@ func equalNodes(a, b *yaml.Node) bool {
 		}
 		return true
 	}
-	return resolve(a) == resolve(b)
+	return ScalarOf(a) == ScalarOf(b)
 }
 
 // Graft gives the field the value of another, and keeps its own comments, key

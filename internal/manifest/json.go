@@ -91,7 +91,7 @@ func NodeOf(value any) (*yaml.Node, error) {
 // FieldOf returns one of Kubernetes' structs, or another value that always has a JSON form, as a field.
 func FieldOf(value any) *Field {
 	node, _ := NodeOf(value)
-	return (&Object{Node: yaml.NewRNode(node)}).Get()
+	return Top(node)
 }
 
 // JSON returns the field as kubectl would send it, with sorted keys.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"reflect"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -87,4 +88,17 @@ func (o *Object) GoType() reflect.Type {
 // kubectl would read as something else.
 func (o *Object) Normalize() []finding.Finding {
 	return decoder{invalid: finding.ObjectInvalid, quote: true}.run(o.Get(), reflect.New(o.GoType()).Interface())
+}
+
+// BuiltinSpelling returns the kind of Kubernetes' own that equals kind in all but case, or "".
+func BuiltinSpelling(group, kind string) string {
+	if kinds.IsBuiltin(group, kind) {
+		return kind
+	}
+	for builtin := range kinds.Builtins() {
+		if builtin.Group == group && strings.EqualFold(builtin.Kind, kind) {
+			return builtin.Kind
+		}
+	}
+	return ""
 }

@@ -56,12 +56,14 @@ func (o *Object) Get(keys ...string) *Field {
 	return (&Field{object: o, node: o.Node.YNode()}).Get(keys...)
 }
 
-func (o *Object) str(keys ...string) string {
+func (o *Object) str(keys ...string) string { return scalarText(o.find(keys...)) }
+
+func (o *Object) find(keys ...string) *yaml.Node {
 	node := o.Node.YNode()
 	for _, key := range keys {
 		node = child(node, key)
 	}
-	return scalarText(node)
+	return node
 }
 
 // APIVersion returns the object's apiVersion.
@@ -108,8 +110,8 @@ func (o *Object) Is(names ...string) bool {
 // IsLocalConfig reports whether hosts leave the object out of what is applied.
 // Like kustomize and kpt, it takes any value but "false" as true.
 func (o *Object) IsLocalConfig() bool {
-	annotation := o.Get("metadata", "annotations", LocalConfig)
-	return annotation.Exists() && annotation.String() != "false"
+	annotation := o.find("metadata", "annotations", LocalConfig)
+	return !isNull(annotation) && scalarText(annotation) != "false"
 }
 
 // Ref returns the object's identity.
@@ -119,3 +121,6 @@ func (o *Object) Ref() v1alpha1.ResourceRef {
 
 // String returns Kind/name or Kind/namespace/name.
 func (o *Object) String() string { return o.Ref().String() }
+
+// Top returns a value that is in no object as a field.
+func Top(node *yaml.Node) *Field { return (&Object{Node: yaml.NewRNode(node)}).Get() }

@@ -1,14 +1,10 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
-	"runtime"
-	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
@@ -33,33 +29,12 @@ func WriteResourceList(w io.Writer, apiVersion string, items []*yaml.Node, confi
 	if len(results) > 0 {
 		parts = append(parts, mapping(text("results"), sequence(results)))
 	}
-	chunks, err := encodeAll(parts)
+	chunks, err := encodeAll(parts, "")
 	for i := 0; err == nil && i < len(chunks); i++ {
-		_, err = chunks[i].WriteTo(w)
+		_, err = w.Write(chunks[i])
 	}
 	if err != nil {
 		return fmt.Errorf("writing the ResourceList: %w", err)
 	}
 	return nil
-}
-
-// encodeAll encodes the nodes on all cores, and returns their text in order.
-func encodeAll(nodes []*yaml.Node) ([]*bytes.Buffer, error) {
-	const perChunk = 64
-	var chunks []*bytes.Buffer
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for some := range slices.Chunk(nodes, perChunk) {
-		chunk := new(bytes.Buffer)
-		chunks = append(chunks, chunk)
-		group.Go(func() error {
-			for _, node := range some {
-				if err := AppendYAML(chunk, node); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return chunks, group.Wait()
 }

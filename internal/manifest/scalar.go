@@ -2,11 +2,12 @@ package manifest
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // kubectl reads YAML 1.1 and kyaml reads 1.2, so kyaml's tags do not say what
@@ -15,9 +16,9 @@ import (
 var notPlain = yaml.DoubleQuotedStyle | yaml.SingleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
 
 var (
-	decimal = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
+	decimal = text.Pattern(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
 	// Dates and base-60 numbers are strings to kubectl, but not to every YAML 1.1 reader.
-	dateOrBase60 = regexp.MustCompile(`^([0-9]{4}-[0-9][0-9]?-[0-9][0-9]?([Tt ].*)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
+	dateOrBase60 = text.Pattern(`^([0-9]{4}-[0-9][0-9]?-[0-9][0-9]?([Tt ].*)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
 )
 
 // Scalar returns the nil, bool, int64, float64 or string that kubectl reads
@@ -26,10 +27,11 @@ func (f *Field) Scalar() any {
 	if !f.IsScalar() {
 		return nil
 	}
-	return resolve(f.node)
+	return ScalarOf(f.node)
 }
 
-func resolve(node *yaml.Node) any {
+// ScalarOf is Field.Scalar for a bare scalar node.
+func ScalarOf(node *yaml.Node) any {
 	tagged := node.Style&yaml.TaggedStyle != 0
 	if tagged && node.Tag == yaml.NodeTagString || !tagged && node.Style&notPlain != 0 {
 		return node.Value
@@ -62,7 +64,7 @@ func resolvePlain(s string) any {
 	if n, err := strconv.ParseUint(digits, 0, 64); err == nil {
 		return float64(n)
 	}
-	if decimal.MatchString(digits) {
+	if decimal().MatchString(digits) {
 		if x, err := strconv.ParseFloat(digits, 64); err == nil {
 			return x
 		}
@@ -78,7 +80,7 @@ func needsQuotes(s string) bool {
 	if _, isString := resolvePlain(s).(string); !isString || s == "<<" || s == "=" {
 		return true
 	}
-	return startsLikeNumber(s) && (decimal.MatchString(s) || dateOrBase60.MatchString(s))
+	return startsLikeNumber(s) && (decimal().MatchString(s) || dateOrBase60().MatchString(s))
 }
 
 // StringNode returns a node that every YAML reader takes for the string s.
@@ -118,5 +120,5 @@ func nodeValue(node *yaml.Node) any {
 		}
 		return values
 	}
-	return resolve(node)
+	return ScalarOf(node)
 }

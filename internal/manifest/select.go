@@ -2,54 +2,83 @@ package manifest
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
-// Select returns the fields at a path of the table of kinds. One that plain keys name need not exist.
-func (f *Field) Select(path string) []*Field {
-	return f.selection(path, true)
+// Lookup returns the field at a path in the form that Path prints.
+func (f *Field) Lookup(path string) *Field {
+	for path != "" {
+		step, rest := kinds.CutStep(path)
+		// Keys may hold dots, so the longest that exists wins.
+		for _, key := range f.Keys() {
+			if after, ok := strings.CutPrefix(strings.TrimPrefix(path, "."), key); ok && len(after) < len(rest) && Within(key+after, key) {
+				step, rest = kinds.Step{Key: key}, after
+			}
+		}
+		if i, err := strconv.Atoi(step.Key); err == nil && step.Bracketed {
+			f, path = f.Index(i), rest
+		} else {
+			f, path = f.Get(step.Key), rest
+		}
+	}
+	return f
 }
 
-// selection makes no field for a missing key unless asked to, since few of the table's paths lead anywhere in one object.
-func (f *Field) selection(path string, missing bool) (fields []*Field) {
-	var follow func(at *Field, steps []kinds.Step)
-	follow = func(at *Field, steps []kinds.Step) {
-		if len(steps) == 0 {
-			fields = append(fields, at)
-			return
-		}
-		switch step, rest := steps[0], steps[1:]; {
-		case step.Items:
-			for _, item := range at.Items() {
-				if step.Key == "" || item.Get(step.Key).String() == step.Value {
-					follow(item, rest)
-				}
-			}
-		case step.Key == "**":
-			at.Walk(func(below *Field) { follow(below, rest) })
-		case strings.Contains(step.Key, "*"):
-			for _, entry := range at.Entries() {
-				if step.Takes(entry.key) {
-					follow(entry, rest)
-				}
-			}
-		case missing || child(at.node, step.Key) != nil:
-			follow(at.Get(step.Key), rest)
-		}
-	}
+// Within reports whether a field's path is the outer one, or leads through it.
+func Within(path, outer string) bool {
+	rest, below := strings.CutPrefix(path, outer)
+	return below && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// Select returns the fields at a path of the table of kinds. One that plain keys name need not exist.
+func (f *Field) Select(path string) []*Field { return f.start(path).follow(path, true, nil) }
+
+// Existing returns those of them that exist.
+func (f *Field) Existing(path string) []*Field { return f.Matching(v1alpha1.FieldMatch{At: path}) }
+
+func (f *Field) start(path string) *Field {
 	if strings.HasPrefix(path, ".") {
-		f = f.object.Get()
+		return f.object.Get()
 	}
-	follow(f, kinds.Steps(path))
-	return fields
+	return f
+}
+
+// follow makes no field for a missing key unless asked to, since few of the table's paths lead anywhere in one object.
+func (f *Field) follow(path string, missing bool, found []*Field) []*Field {
+	if path == "" {
+		return append(found, f)
+	}
+	step, rest := kinds.CutStep(path)
+	takes := func(below Field) bool { return !below.inList && kinds.Glob(step.Key, below.key) }
+	switch {
+	case step.Items:
+		takes = func(item Field) bool {
+			return item.inList && (step.Key == "" || scalarText(child(item.node, step.Key)) == step.Value)
+		}
+	case step.Key == "**":
+		takes = func(below Field) bool { return missing || strings.HasSuffix(path, "**") || below.size() > 0 }
+		found, rest = f.follow(rest, missing, found), path
+	case strings.Contains(step.Key, "*"):
+	case missing || child(f.node, step.Key) != nil:
+		return f.Get(step.Key).follow(rest, missing, found)
+	default:
+		return found
+	}
+	for i := range f.size() {
+		if takes(f.at(i)) {
+			found = new(f.at(i)).follow(rest, missing, found)
+		}
+	}
+	return found
 }
 
 // Matching returns the fields below this one that a match picks.
 func (f *Field) Matching(m v1alpha1.FieldMatch) []*Field {
-	return slices.DeleteFunc(f.selection(m.At, m.Missing), func(at *Field) bool {
+	return slices.DeleteFunc(f.start(m.At).follow(m.At, m.Missing, nil), func(at *Field) bool {
 		return at.Exists() == m.Missing || m.Matches != "" && !kinds.Regexp(m.Matches).MatchString(at.Compact()) ||
 			m.Except != "" && kinds.Regexp(m.Except).MatchString(at.Compact())
 	})

@@ -2,29 +2,47 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
+	"runtime"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // Marshal returns the objects as a stream of YAML documents.
 func Marshal(objects []*Object) ([]byte, error) {
-	var out bytes.Buffer
+	nodes := make([]*yaml.Node, len(objects))
 	for i, o := range objects {
-		if i > 0 {
-			out.WriteString("---\n")
-		}
-		if err := AppendYAML(&out, o.Node.YNode()); err != nil {
-			return nil, fmt.Errorf("writing %s: %w", o, err)
-		}
+		nodes[i] = o.Node.YNode()
 	}
-	return out.Bytes(), nil
+	chunks, err := encodeAll(nodes, "---\n")
+	return bytes.TrimPrefix(bytes.Join(chunks, nil), []byte("---\n")), err
+}
+
+// encodeAll encodes the nodes on all cores, each after a separator, and returns their text in order.
+func encodeAll(nodes []*yaml.Node, separator string) ([][]byte, error) {
+	const perChunk = 64
+	chunks := make([][]byte, (len(nodes)+perChunk-1)/perChunk)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range chunks {
+		group.Go(func() (err error) {
+			var text bytes.Buffer
+			for _, node := range nodes[i*perChunk : min((i+1)*perChunk, len(nodes))] {
+				text.WriteString(separator)
+				err = cmp.Or(err, AppendYAML(&text, node))
+			}
+			chunks[i] = text.Bytes()
+			return err
+		})
+	}
+	return chunks, group.Wait()
 }
 
 // AppendYAML writes one node as YAML.
 func AppendYAML(out *bytes.Buffer, node *yaml.Node) error {
-	protectText(node)
+	KeepWritable(node)
 	// An encoder holds every event until it is closed, so each node gets its own.
 	encoder := yaml.NewEncoder(out)
 	if err := encoder.Encode(node); err != nil {
@@ -33,48 +51,25 @@ func AppendYAML(out *bytes.Buffer, node *yaml.Node) error {
 	return encoder.Close()
 }
 
-// protectText changes the style of text that the encoder would write so that it
-// reads back differently: it misjudges the indentation of a block that starts
-// with white space, and adds lines to a folded one.
-func protectText(node *yaml.Node) {
-	for _, element := range node.Content {
-		protectText(element)
-	}
-	s := node.Value
-	if node.Kind != yaml.ScalarNode || node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 && !hasLineBreak(s) {
-		return
-	}
-	switch tagged := node.Style & yaml.TaggedStyle; {
-	case strings.TrimLeft(s, " \t\n") != s || strings.ContainsAny(s, "\u2028\u2029"):
-		node.Style = tagged | yaml.DoubleQuotedStyle
-	case node.Style&yaml.FoldedStyle != 0 && strings.Contains(strings.TrimSuffix(s, "\n"), "\n"):
-		node.Style = tagged | yaml.LiteralStyle
-	}
-}
-
-func hasLineBreak(s string) bool {
-	return strings.Contains(s, "\n") || strings.Contains(s, "\u2028") || strings.Contains(s, "\u2029")
-}
-
 // KeepWritable changes the style of the few nodes that the encoder would
 // otherwise write back with another meaning.
 func KeepWritable(node *yaml.Node) { keepWritable(node, false) }
 
 func keepWritable(node *yaml.Node, inFlow bool) {
+	for _, child := range node.Content {
+		keepWritable(child, inFlow || node.Style&yaml.FlowStyle != 0)
+	}
+	s, tagged := node.Value, node.Style&yaml.TaggedStyle
+	isBlock := node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(s, "\n")
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		for _, child := range node.Content {
-			keepWritable(child, inFlow || node.Style&yaml.FlowStyle != 0)
-		}
 	case node.Tag == yaml.MergeTag && node.Style == 0:
 		node.Tag = "" // or it is written as "!!merge <<"
-	case inFlow && node.Tag == yaml.NodeTagNull && node.Value == "":
+	case inFlow && node.Tag == yaml.NodeTagNull && s == "":
 		node.Value = "null" // or it is written as ''
-	case node.Tag == yaml.NodeTagString && strings.Contains(node.Value, "\n"):
-		if StringNode(node.Value).Style == yaml.DoubleQuotedStyle {
-			node.Style = yaml.DoubleQuotedStyle
-		} else if node.Style&yaml.FoldedStyle != 0 && strings.Contains(strings.TrimSuffix(node.Value, "\n"), "\n") {
-			node.Style = yaml.LiteralStyle // folding it again would add lines
-		}
+	case isBlock && strings.TrimLeft(s, " \t\n") != s || strings.Contains(s, "\u2028") || strings.Contains(s, "\u2029"):
+		node.Style = tagged | yaml.DoubleQuotedStyle // or its indentation is misjudged
+	case node.Style&yaml.FoldedStyle != 0 && strings.Contains(strings.TrimSuffix(s, "\n"), "\n"):
+		node.Style = tagged | yaml.LiteralStyle // folding it again would add lines
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -52,24 +51,24 @@ func ParseYAMLAt(text []byte, line int) ([]*yaml.Node, *finding.Problem) {
 }
 
 var (
-	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	yamlError     = text.Pattern(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = text.Pattern(`^unknown anchor '(.*)' referenced`)
 	// The parser, unlike the scanner, counts lines from 0.
-	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or |<document start>)`)
+	parserError = text.Pattern(`^did not find expected (key|node content|'-' indicator|',' or |<document start>)`)
 )
 
 // explainYAML turns the parser's message into a problem. Those messages are
 // fixed text, but for the name of an anchor, which may be a password that starts with *.
 func explainYAML(message string, text []byte) *finding.Problem {
 	lineOf := func(i int) int { return 1 + bytes.Count(text[:max(i, 0)], []byte("\n")) }
-	parts := yamlError.FindStringSubmatch(message)
+	parts := yamlError().FindStringSubmatch(message)
 	line, _ := strconv.Atoi(parts[1])
-	if message = parts[2]; parserError.MatchString(message) {
+	if message = parts[2]; parserError().MatchString(message) {
 		line++
 	}
 	line = max(1, min(line, lineOf(len(text)-1)))
 	fix := "correct the quoting or the indentation there or nearby, with plain spaces, and fill in any {{ template }}"
-	switch anchor := unknownAnchor.FindStringSubmatch(message); {
+	switch anchor := unknownAnchor().FindStringSubmatch(message); {
 	case anchor != nil:
 		return finding.ProblemAt(lineOf(bytes.Index(text, []byte("*"+anchor[1]))), "invalid YAML: an alias names no anchor of its document",
 			"define the anchor above it, or quote a value that starts with *")
@@ -79,9 +78,9 @@ func explainYAML(message string, text []byte) *finding.Problem {
 		return NotUTF8(lineOf(bytes.IndexRune(text, utf8.RuneError)))
 	case strings.Contains(message, "control characters"):
 		return finding.ProblemAt(lineOf(bytes.IndexFunc(text, isControl)), "has a control character, so it is binary or has terminal colours",
-			"remove the character, or "+"export or copy the file again")
+			"remove the character, or export or copy the file again")
 	case strings.Contains(message, "end of stream"):
-		message, fix = "a quoted value is never closed, so the file may be truncated", "close the quote, or "+"export or copy the file again"
+		message, fix = "a quoted value is never closed, so the file may be truncated", "close the quote, or export or copy the file again"
 	default:
 		message += startOfLine(text, line)
 	}

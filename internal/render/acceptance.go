@@ -25,7 +25,7 @@ type reservation struct {
 }
 
 // pickAcceptance marks the Jobs that the config names, and carries on the reservations for objects that are not among the items.
-func pickAcceptance(cfg config, b *base, out *findings) {
+func pickAcceptance(names []string, at *manifest.Field, b *base, out *findings) {
 	maps.Copy(b.memory.Acceptance, b.earlier.Acceptance)
 	for _, it := range b.items {
 		delete(b.memory.Acceptance, it.key())
@@ -33,9 +33,9 @@ func pickAcceptance(cfg config, b *base, out *findings) {
 	for _, absent := range b.memory.Acceptance {
 		b.absent.Insert(absent.Names...)
 	}
-	jobs := indexNames(b, b.ownedOf("Job", "Pod"))
-	for i, name := range cfg.Spec.Acceptance {
-		for _, it := range jobs.named("Job", name, cfg.field("spec.acceptance[%d]", i), out) {
+	jobs := b.named("Job", "Pod")
+	for i, name := range names {
+		for _, it := range jobs.named("Job", name, at.Index(i), out) {
 			it.stage = cmp.Or(it.stage, asTest)
 		}
 	}

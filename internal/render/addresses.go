@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -20,37 +21,32 @@ func describeRun(cfg config, b *base) *reach.Run {
 	for i, it := range b.moved {
 		moved[i] = it.Object
 	}
-	return reach.NewRun(cfg.Spec.Namespace, b.sources, sets.List(ownHosts(cfg)), moved)
+	return reach.NewRun(cfg.Spec.Namespace, b.sources, slices.Collect(maps.Values(hostRenames(cfg.Spec.Hosts))), moved)
 }
 
 // noteAddresses lists the addresses outside the run that its programs are given. It is a help in writing spec.network, and no
 // safety: that is the fence's job, since an image can hold any address.
-func noteAddresses(cfg config, b *base, out *findings) {
-	run, seen, allow := describeRun(cfg, b), sets.New[string](), allowances{sources: b.sources}
+func noteAddresses(cfg config, run *reach.Run, texts []written, out *findings) {
+	seen, allow := sets.New[string](), allowances{run: run}
 	var first *manifest.Field
 	var listed []string
-	for _, it := range b.moved {
-		for _, t := range reach.Texts(it.Get()) {
-			if t.Use == reach.AsField {
+	for _, t := range filter(texts, func(t written) bool { return t.item.role == moved && t.Use != reach.AsField }) {
+		for _, a := range reach.Addresses(t.Value) {
+			// A word such as app:7 is more often an image than a host.
+			isImage := a.Scheme+a.Namespace == "" && !a.IP.IsValid() && len(a.Port) < 4 && a.Port != "80"
+			if isImage || !run.Leaves(a) || isBorrowed(cfg.Spec.Borrow, run, a.Name) {
 				continue
 			}
-			for _, a := range reach.Addresses(t.Value) {
-				// A word such as app:7 is more often an image than a host.
-				isImage := a.Scheme+a.Namespace == "" && !a.IP.IsValid() && len(a.Port) < 4 && a.Port != "80"
-				if isImage || !run.Leaves(a) || isBorrowed(cfg, b, a.Name) {
-					continue
-				}
-				where := cmp.Or(t.Name, "a command") + " of " + it.key()
-				key, entry := a.Text+":"+a.Port, fmt.Sprintf("%s (%s)", a, where)
-				if it.Is("Secret") {
-					key, entry = where, "an address in "+where
-				} else {
-					allow.add(a)
-				}
-				if !seen.Has(key) {
-					seen.Insert(key)
-					first, listed = cmp.Or(first, t.Field), append(listed, entry)
-				}
+			where := cmp.Or(t.Name, "a command") + " of " + t.item.key()
+			key, entry := a.Text+":"+a.Port, fmt.Sprintf("%s (%s)", a, where)
+			if t.item.Is("Secret") {
+				key, entry = where, "an address in "+where
+			} else {
+				allow.add(a)
+			}
+			if !seen.Has(key) {
+				seen.Insert(key)
+				first, listed = cmp.Or(first, t.Field), append(listed, entry)
 			}
 		}
 	}
@@ -65,18 +61,18 @@ func noteAddresses(cfg config, b *base, out *findings) {
 }
 
 // isBorrowed reports whether a name leads to a Service that spec.borrow names.
-func isBorrowed(cfg config, b *base, n reach.Name) bool {
-	return slices.ContainsFunc(cfg.Spec.Borrow, func(entry string) bool {
+func isBorrowed(borrow []string, run *reach.Run, n reach.Name) bool {
+	return slices.ContainsFunc(borrow, func(entry string) bool {
 		if _, name, qualified := strings.Cut(entry, "/"); qualified {
 			return entry == n.Namespace+"/"+n.Service || name == n.Text
 		}
-		return entry == n.Text || entry == n.Service && b.isSource(n.Namespace)
+		return entry == n.Text || entry == n.Service && run.IsSource(n.Namespace)
 	})
 }
 
 // allowances are the config entries that would let some addresses through.
 type allowances struct {
-	sources                 map[string]bool
+	run                     *reach.Run
 	borrow, ambiguous, cidr []string
 	apiServer, named        bool
 }
@@ -94,7 +90,7 @@ func (all *allowances) add(a reach.Address) {
 		all.apiServer = true
 	case a.Namespace == "":
 		all.borrow = addSorted(all.borrow, a.Text)
-	case a.Certain || short && all.sources[a.Namespace]:
+	case a.Certain || short && all.run.IsSource(a.Namespace):
 		all.borrow = addSorted(all.borrow, service)
 	default:
 		all.named = true

@@ -26,19 +26,17 @@ type loan struct {
 }
 
 // borrowServices makes each borrowed name lead to production's Service, and leaves out what only served it.
-func borrowServices(cfg config, b *base, out *findings) {
-	services, replaced := indexNames(b, b.ownedOf("Service")), map[*item]loan{}
+// It returns the base's own Services that are to lead there.
+func borrowServices(cfg config, cluster Cluster, b *base, out *findings) map[*item]loan {
+	services, replaced := b.named("Service"), map[*item]loan{}
 	for i, entry := range cfg.Spec.Borrow {
-		var own *item
-		if found := services.referredTo(entry[strings.LastIndexByte(entry, '/')+1:]); len(found) > 0 {
-			own = found[0]
-		}
-		l, problem, fix := findLoan(cfg, b, entry, cmp.Or(b.lent[entry], own))
+		own := services.holding("Service", entry[strings.LastIndexByte(entry, '/')+1:])
+		l, problem, fix := findLoan(cluster, b, entry, cmp.Or(b.lent[entry], own))
 		if problem != "" {
 			out.add(finding.BorrowUnresolved, cfg.field("spec.borrow[%d]", i), problem, fix)
 			continue
 		}
-		b.memory.Borrowed, b.borrowed[origin{l.Name, l.Namespace}] = append(b.memory.Borrowed, l), true
+		b.memory.Borrowed = append(b.memory.Borrowed, l)
 		if own != nil {
 			replaced[own] = l
 			continue
@@ -48,19 +46,20 @@ func borrowServices(cfg config, b *base, out *findings) {
 		leadTo(cfg, alias.Get("spec"), l)
 		b.add(cfg, alias)
 	}
-	if b.replaced = replaced; len(replaced) > 0 {
+	if len(replaced) > 0 {
 		leaveOutLenders(b, replaced, out)
 	}
+	return replaced
 }
 
 // replaceBorrowed comes after the steps that would take the new spec for a reference that the user has left.
-func replaceBorrowed(cfg config, b *base) {
-	for it, l := range b.replaced {
+func replaceBorrowed(cfg config, replaced map[*item]loan, b *base) {
+	for it, l := range replaced {
 		leadTo(cfg, it.track(it.Get("spec")), l)
 	}
 	// An ExternalName Service has no links. They go first, where other variables can refer to them.
 	for _, l := range b.memory.Borrowed {
-		sources := indexNames(b, b.ownedOf("ConfigMap", "Secret"))
+		sources := b.named("ConfigMap", "Secret")
 		for _, it := range b.workloads {
 			if enabled := it.Template().Get("spec", "enableServiceLinks"); enabled.Exists() && !enabled.Bool() {
 				continue
@@ -83,8 +82,8 @@ func leadTo(cfg config, spec *manifest.Field, l loan) {
 }
 
 // findLoan asks the cluster, since the base's own Service, which may be nil, is not yet production's.
-func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fix string) {
-	if i := slices.IndexFunc(b.earlier.Borrowed, func(l loan) bool { return l.Entry == entry }); i >= 0 && cfg.Cluster.Service == nil {
+func findLoan(cluster Cluster, b *base, entry string, own *item) (l loan, problem, fix string) {
+	if i := slices.IndexFunc(b.earlier.Borrowed, func(l loan) bool { return l.Entry == entry }); i >= 0 && cluster.Service == nil {
 		return b.earlier.Borrowed[i], "", ""
 	}
 	namespace, name, qualified := strings.Cut(entry, "/")
@@ -99,8 +98,8 @@ func findLoan(cfg config, b *base, entry string, own *item) (l loan, problem, fi
 	var spec *corev1.ServiceSpec
 	problem = fmt.Sprintf("the base has no Service %s, and only the run command reads one from the cluster", name)
 	fix = fmt.Sprintf("add a copy of the Service %s/%s to the base, for its selector and ports", namespace, name)
-	if cfg.Cluster.Service != nil {
-		switch live, err := cfg.Cluster.Service(namespace, name); {
+	if cluster.Service != nil {
+		switch live, err := cluster.Service(namespace, name); {
 		case err != nil:
 			problem = fmt.Sprintf("the Service %s/%s could not be read: %v", namespace, name, err)
 		case live == nil:
@@ -163,8 +162,8 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	}
 	// A companion goes if all the workloads that it is for do.
 	goes := func(it *item) bool { return lends[it] != "" && serves[it] == nil }
-	companions, claims := map[*item][]*item{}, indexNames(b, b.ownedOf("PersistentVolumeClaim"))
-	for it, autoscalers := range autoscalersOf(b, indexNames(b, workloads)) {
+	companions, claims := map[*item][]*item{}, b.named("PersistentVolumeClaim")
+	for it, autoscalers := range autoscalersOf(b, b.index(workloads)) {
 		for _, a := range autoscalers {
 			companions[a.item] = []*item{it}
 		}
@@ -200,28 +199,22 @@ func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	})
 }
 
-func borrowedOpenings(b *base) (openings []fence.Opening) {
-	for _, l := range b.memory.Borrowed {
-		openings = append(openings, fence.Borrowed(l.Service, "spec.borrow"))
-	}
-	return openings
-}
-
 // chooseSecrets gives each entry its namespace, and leaves out a Secret of the base that one replaces.
-func chooseSecrets(cfg config, b *base, out *findings) {
-	for i, entry := range cfg.Spec.Secrets {
+func chooseSecrets(entries []v1alpha1.SecretEntry, at *manifest.Field, b *base, out *findings) (secrets []v1alpha1.SecretEntry) {
+	for i, entry := range entries {
 		if entry.Namespace = cmp.Or(entry.Namespace, b.onlySource()); entry.Namespace == "" {
-			out.add(finding.EntryAmbiguous, cfg.field("spec.secrets[%d]", i),
+			out.add(finding.EntryAmbiguous, at.Index(i),
 				fmt.Sprintf("the base's workloads name %s, so it is not known where %s is", text.Count(len(b.memory.Sources), "namespace"), entry.Name),
 				fmt.Sprintf("write it as {name: %s, namespace: NAMESPACE}", entry.Name))
 		}
-		b.secrets = append(b.secrets, entry)
+		secrets = append(secrets, entry)
 	}
 	b.leaveOut(func(it *item) bool {
-		copied := it.Is("Secret") && slices.ContainsFunc(b.secrets, func(e v1alpha1.SecretEntry) bool { return e.Name == it.Name() })
+		copied := it.Is("Secret") && slices.ContainsFunc(secrets, func(e v1alpha1.SecretEntry) bool { return e.Name == it.Name() })
 		if copied {
 			out.add(finding.ObjectReplaced, it.Get("kind"), "it is left out, since spec.secrets names a Secret to copy in its place", "")
 		}
 		return copied
 	})
+	return secrets
 }

@@ -34,7 +34,7 @@ func classify(cfg config, b *base, out *findings) {
 				"give it a kind and metadata.name, or keep its file out of the package")
 		case inventory.IsItem(it.Object) || it.Group() == v1alpha1.Group:
 			it.role = withheld
-		case wasGenerated(it.Object) || it.Is("Namespace") && it.Name() == cfg.Spec.Namespace:
+		case it.Role() != "" || it.Is("Namespace") && it.Name() == cfg.Spec.Namespace:
 			// A host cannot hold two Namespaces of one name, so the base's becomes the run's.
 			it.role = generated
 			keep.match(b, it)
@@ -66,7 +66,7 @@ func classify(cfg config, b *base, out *findings) {
 	omit.reportUnmatched(cfg, b, out)
 	checkClusterScoped(cfg, b, out)
 	if len(rest) == 0 {
-		out.add(finding.BaseEmpty, cfg.ConfigObject.Get(), "there is no object to render", "")
+		out.add(finding.BaseEmpty, cfg.object.Get(), "there is no object to render", "")
 	}
 }
 
@@ -123,7 +123,7 @@ func findSources(cfg config, b *base, rest []*item) {
 	}
 	var written []labels.Set
 	for _, it := range b.items {
-		if it.Is("Namespace") && !wasGenerated(it.Object) && b.isSource(it.Name()) {
+		if it.Is("Namespace") && it.Role() == "" && b.isSource(it.Name()) {
 			written = append(written, withName(it.Get("metadata", "labels").StringMap(), it.Name()))
 		}
 	}

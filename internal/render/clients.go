@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -11,13 +13,11 @@ import (
 )
 
 // admitClients lets the configured clients, and only those, use a binding or a policy.
-func admitClients(cfg config, b *base, out *findings) {
+func admitClients(clients []v1alpha1.ClientEntry, at *manifest.Field, bindings, policies nameIndex, out *findings) {
 	accounts, namespaces := map[*item][]origin{}, map[*item][]string{}
 	entries := map[*item]*manifest.Field{}
-	bindings := indexNames(b, b.ownedOf("RoleBinding"))
-	policies := indexNames(b, b.ownedOf("NetworkPolicy"))
-	for i, client := range cfg.Spec.Clients {
-		entry := cfg.field("spec.clients[%d]", i)
+	for i, client := range clients {
+		entry := at.Index(i)
 		if client.RoleBinding != "" {
 			for _, it := range bindings.named("RoleBinding", client.RoleBinding, entry.Get("roleBinding"), out) {
 				if account := (origin{client.ServiceAccount, client.Namespace}); !slices.Contains(accounts[it], account) {
@@ -32,7 +32,7 @@ func admitClients(cfg config, b *base, out *findings) {
 			}
 		}
 	}
-	for _, it := range b.moved {
+	for _, it := range slices.Concat(bindings.all, policies.all) {
 		if accounts[it] != nil {
 			bindAccounts(it, accounts[it])
 		}
@@ -45,7 +45,7 @@ func admitClients(cfg config, b *base, out *findings) {
 
 func bindAccounts(binding *item, accounts []origin) {
 	subjects := binding.track(binding.Get("subjects"))
-	existing := filter(subjects.Items(), func(s *manifest.Field) bool { return s.Get("kind").String() == "ServiceAccount" })
+	existing := subjects.Select("[kind=ServiceAccount]")
 	for _, account := range accounts {
 		subject := subjects.Append()
 		if len(existing) > 0 {
@@ -82,10 +82,8 @@ func selectPeersIn(policy *item, namespaces []string) bool {
 		}
 	}
 	missing := slices.Clone(namespaces)
-	for _, rule := range policy.Get("spec", "ingress").Items() {
-		for _, peer := range rule.Get("from").Items() {
-			missing = slices.DeleteFunc(missing, func(namespace string) bool { return namespace == nameOf(peer).String() })
-		}
+	for _, peer := range policy.Get().Select("spec.ingress[].from[]") {
+		missing = slices.DeleteFunc(missing, func(namespace string) bool { return namespace == nameOf(peer).String() })
 	}
 	return len(missing) == 0
 }

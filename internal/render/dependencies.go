@@ -21,7 +21,7 @@ func dependency(group, namespace, kind, name string) string {
 }
 
 // moveDependencies makes depends-on follow the move. kpt refuses one that names an object outside the package.
-func moveDependencies(cfg config, b *base) {
+func moveDependencies(to string, b *base) {
 	gone := sets.New[string]()
 	for _, it := range b.items {
 		if it.role == withheld || it.stage == asTest {
@@ -32,11 +32,11 @@ func moveDependencies(cfg config, b *base) {
 		editDependencies(it.Get("metadata", "annotations", dependsOn), func(entry string) string {
 			switch p := strings.Split(entry, "/"); {
 			case len(p) == 3 && p[1] == "Namespace" && b.isSource(p[2]):
-				return dependency("", "", "Namespace", cfg.Spec.Namespace)
+				return dependency("", "", "Namespace", to)
 			case gone.Has(entry):
 				return ""
 			case len(p) == 5 && b.isSource(p[2]):
-				return dependency(p[0], cfg.Spec.Namespace, p[3], p[4])
+				return dependency(p[0], to, p[3], p[4])
 			}
 			return entry
 		})

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // replaceEgress swaps one TCP port of a policy's egress rules for others.
-func replaceEgress(cfg config, b *base, out *findings) {
+func replaceEgress(entries []v1alpha1.EgressEntry, at *manifest.Field, policies nameIndex, out *findings) {
 	// All entries are matched before any edit, so that one does not replace another's ports.
 	var edits []func()
-	policies := indexNames(b, b.ownedOf("NetworkPolicy"))
-	for i, entry := range cfg.Spec.Egress {
-		field := cfg.field("spec.egress[%d]", i)
+	for i, entry := range entries {
+		field := at.Index(i)
 		for _, policy := range policies.named("NetworkPolicy", entry.NetworkPolicy, field.Get("networkPolicy"), out) {
 			matched := false
 			policy.meant = true

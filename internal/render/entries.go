@@ -1,9 +1,11 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -35,20 +37,26 @@ func (b *base) namesOf(it *item) []string {
 
 // nameIndex finds items by the names that entries use.
 type nameIndex struct {
-	base   *base
-	all    []*item
-	byName map[string][]*item
+	base *base
+	all  []*item
+	// byName is built on first use, since most of a config's lists are empty.
+	byName func() map[string][]*item
 }
 
-func indexNames(b *base, items []*item) nameIndex {
-	index := nameIndex{b, items, map[string][]*item{}}
-	for _, it := range items {
-		for _, name := range b.namesOf(it) {
-			index.byName[name] = append(index.byName[name], it)
+func (b *base) index(items []*item) nameIndex {
+	return nameIndex{b, items, sync.OnceValue(func() map[string][]*item {
+		byName := map[string][]*item{}
+		for _, it := range items {
+			for _, name := range b.namesOf(it) {
+				byName[name] = append(byName[name], it)
+			}
 		}
-	}
-	return index
+		return byName
+	})}
 }
+
+// named indexes the run's own objects of some of Kubernetes' kinds.
+func (b *base) named(kinds ...string) nameIndex { return b.index(b.ownedOf(kinds...)) }
 
 // named returns the items that an entry's name or Kind/name picks. When there is none, it reports the entry's field.
 func (x nameIndex) named(what, name string, field *manifest.Field, out *findings) []*item {
@@ -56,7 +64,7 @@ func (x nameIndex) named(what, name string, field *manifest.Field, out *findings
 	if !qualified {
 		bare = name
 	}
-	found := filter(x.byName[bare], func(it *item) bool { return (!qualified || it.Kind() == kind) && x.base.isNamed(it, bare) })
+	found := filter(x.byName()[bare], func(it *item) bool { return (!qualified || it.Kind() == kind) && x.base.isNamed(it, bare) })
 	if len(found) == 0 && !x.base.absent.Has(bare) {
 		names := sets.New[string]()
 		for _, it := range x.all[:min(len(x.all), suggestions)] {
@@ -152,5 +160,10 @@ func (b *base) recallOmitted(list, entry string) bool {
 
 // referredTo returns the items that a reference in another object means.
 func (x nameIndex) referredTo(name string) []*item {
-	return filter(x.byName[name], func(it *item) bool { return it.isReferredToAs(name) })
+	return filter(x.byName()[name], func(it *item) bool { return it.isReferredToAs(name) })
+}
+
+// holding returns the item of a kind that a reference means, or nil.
+func (x nameIndex) holding(kind, name string) *item {
+	return cmp.Or(filter(x.referredTo(name), func(it *item) bool { return it.Kind() == kind })...)
 }

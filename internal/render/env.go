@@ -6,30 +6,26 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // replaceEnv sets variables, the narrowest entries last. As with settings, the old values are not recorded.
-func replaceEnv(cfg config, b *base, out *findings) {
-	if len(cfg.Spec.Env) == 0 {
-		return
+// It returns the values of ConfigMaps and Secrets that pods have read, and no longer do.
+func replaceEnv(entries []v1alpha1.EnvEntry, at *manifest.Field, copied map[string][]string, b *base, out *findings) sets.Set[*yaml.Node] {
+	if len(entries) == 0 {
+		return nil
 	}
-	workloads, sources := indexNames(b, b.workloads), indexNames(b, b.ownedOf("ConfigMap", "Secret"))
-	copied := map[string][]string{}
-	for _, secret := range filter(b.secrets, func(v1alpha1.SecretEntry) bool { return cfg.Cluster.SecretKeys != nil }) {
-		// Whoever copies it reports one that cannot be read.
-		if keys, err := cfg.Cluster.SecretKeys(secret.Namespace, secret.Name); err == nil && len(keys) > 0 {
-			copied[secret.Name] = keys
-		}
-	}
+	workloads, sources := b.index(b.workloads), b.named("ConfigMap", "Secret")
+	read := valuesRead(b.workloads, sources)
 	for _, narrowing := range [][2]bool{{false, false}, {false, true}, {true, false}, {true, true}} {
-		for i, entry := range cfg.Spec.Env {
+		for i, entry := range entries {
 			if entry.Value == nil || narrowing != [2]bool{entry.Workload != "", entry.Container != ""} {
 				continue
 			}
-			field := cfg.field("spec.env[%d]", i)
+			field := at.Index(i)
 			targets, containers, variables := workloads.narrowed(entry.Workload, field, out), sets.New[string](), sets.New[string]()
 			matched := len(targets) == 0 && entry.Workload != ""
 			for _, it := range targets {
@@ -65,6 +61,40 @@ func replaceEnv(cfg config, b *base, out *findings) {
 			}
 		}
 	}
+	return read.Difference(valuesRead(b.workloads, sources))
+}
+
+// copiedKeys returns the keys of the Secrets that are to be copied, if spec.env may need them.
+func copiedKeys(cfg config, secrets []v1alpha1.SecretEntry, cluster Cluster) map[string][]string {
+	copied := map[string][]string{}
+	for _, secret := range filter(secrets, func(v1alpha1.SecretEntry) bool { return len(cfg.Spec.Env) > 0 && cluster.SecretKeys != nil }) {
+		// Whoever copies it reports one that cannot be read.
+		if keys, err := cluster.SecretKeys(secret.Namespace, secret.Name); err == nil {
+			copied[secret.Name] = keys
+		}
+	}
+	return copied
+}
+
+// valuesRead returns the values of ConfigMaps and Secrets that reach a pod. A container's own variable hides one from envFrom.
+func valuesRead(workloads []*item, sources nameIndex) sets.Set[*yaml.Node] {
+	read := sets.New[*yaml.Node]()
+	for _, it := range workloads {
+		for _, in := range manifest.Inputs(it.Template()) {
+			source, from, hidden := sources.holding(in.Kind, in.Name), in.Field.Up(2), sets.New[string]()
+			if from.Parent().Key() == "envFrom" {
+				for _, name := range from.Up(2).Select("env[].name") {
+					hidden.Insert(name.String())
+				}
+			}
+			for _, value := range valuesOf(source) {
+				if (in.Keys == nil || slices.Contains(in.Keys, value.Key())) && !hidden.Has(from.Get("prefix").String()+value.Key()) {
+					read.Insert(value.Node())
+				}
+			}
+		}
+	}
+	return read
 }
 
 // variablesOf returns the names of a container's variables. They are not complete if it takes some from an object that is not known.
@@ -78,14 +108,12 @@ func variablesOf(container *manifest.Field, sources nameIndex, copied map[string
 		if name == "" {
 			kind, name = "Secret", from.Get("secretRef", "name").String()
 		}
-		found := filter(sources.referredTo(name), func(it *item) bool { return it.Kind() == kind })
-		var keys []string
-		if len(found) > 0 {
-			keys = keysOf(found[0])
-		} else if kind == "Secret" {
+		source := sources.holding(kind, name)
+		keys := keysOf(source)
+		if source == nil && kind == "Secret" {
 			keys = copied[name]
 		}
-		complete = complete && len(found)+len(keys) > 0
+		complete = complete && (source != nil || len(keys) > 0)
 		for _, key := range keys {
 			names = append(names, from.Get("prefix").String()+key)
 		}
@@ -93,8 +121,19 @@ func variablesOf(container *manifest.Field, sources nameIndex, copied map[string
 	return names, complete
 }
 
-func keysOf(it *item) []string {
-	return slices.Concat(it.Get("data").Keys(), it.Get("stringData").Keys(), it.Get("binaryData").Keys())
+// valuesOf returns those of a ConfigMap or a Secret, which may be nil.
+func valuesOf(it *item) []*manifest.Field {
+	if it == nil {
+		return nil
+	}
+	return slices.Concat(it.Get("data").Entries(), it.Get("stringData").Entries(), it.Get("binaryData").Entries())
+}
+
+func keysOf(it *item) (keys []string) {
+	for _, value := range valuesOf(it) {
+		keys = append(keys, value.Key())
+	}
+	return keys
 }
 
 // setVariable puts a variable that came from envFrom as late as it can, since $(NAME) refers only to earlier ones.

@@ -9,8 +9,8 @@ var serverFields = []string{"uid", "resourceVersion", "managedFields", "ownerRef
 // server refuses an update with another object's uid or version, and deletes an
 // object whose owner is not in its namespace. No config keeps these, so they are
 // not recorded.
-func dropServerFields(b *base, out *findings) {
-	for _, it := range b.owned {
+func dropServerFields(owned []*item, out *findings) {
+	for _, it := range owned {
 		if owners := it.Get("metadata", "ownerReferences"); len(owners.Items()) > 0 {
 			out.add(finding.OwnerRemoved, owners, "its owner references are removed, since they name objects outside the run", "")
 		}

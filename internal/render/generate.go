@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -19,9 +18,6 @@ import (
 const (
 	enforceLabel        = "pod-security.kubernetes.io/enforce"
 	enforceVersionLabel = enforceLabel + "-version"
-	// quotaSumAnnotation holds a fingerprint of the computed limits. It tells the
-	// run's quota from one of the base, and shows Verify a later change.
-	quotaSumAnnotation = v1alpha1.Group + "/quota-sum"
 )
 
 // generate puts new objects in place of an earlier render's. It returns them, and those that are not among the items.
@@ -33,7 +29,7 @@ func generate(items []*item, wanted []*manifest.Object, out *findings) (objects,
 			added = append(added, fresh)
 		} else {
 			object = earlier[0].out()
-			if !wasGenerated(object) {
+			if object.Role() == "" {
 				out.add(finding.NamespaceReplaced, earlier[0].Get("metadata", "name"), "the generated Namespace takes its place", "")
 			}
 			replace(earlier[0], fresh)
@@ -88,15 +84,15 @@ func newNamespace(cfg config, remembered memory) *manifest.Object {
 	}
 	remembered.Namespace = cfg.Spec.Namespace
 	record, _ := json.Marshal(remembered) // it holds only strings and numbers
-	o.Get("metadata", "annotations", memoryAnnotation).SetString(string(record))
+	o.Get("metadata", "annotations", manifest.MemoryAnnotation).SetString(string(record))
 	return o
 }
 
 func newQuota(cfg config, hard map[string]string) *manifest.Object {
-	o := manifest.New("v1", "ResourceQuota", cfg.Spec.Namespace, quotaName)
+	o := manifest.New("v1", "ResourceQuota", cfg.Spec.Namespace, manifest.QuotaName)
 	o.Get("metadata", "labels", cfg.RunLabel()).SetString(cfg.id)
 	setSorted(o.Get("spec", "hard"), hard)
-	o.Get("metadata", "annotations", quotaSumAnnotation).SetString(quotaSum(o))
+	o.Get("metadata", "annotations", manifest.QuotaSumAnnotation).SetString(quotaSum(o))
 	return o
 }
 
@@ -113,13 +109,5 @@ func newPriorityClass(cfg config) *manifest.Object {
 	return o
 }
 
-// RoleOf returns what a render generated the object for, and "" for an object of the base.
-func RoleOf(o *manifest.Object) v1alpha1.Role {
-	if !wasGenerated(o) {
-		return ""
-	}
-	byKind := map[string]v1alpha1.Role{
-		"Namespace": v1alpha1.RoleNamespace, "ResourceQuota": v1alpha1.RoleQuota, "PriorityClass": v1alpha1.RolePriority,
-	}
-	return cmp.Or(v1alpha1.Role(o.Annotation(v1alpha1.RoleAnnotation)), byKind[o.Kind()])
-}
+// RoleOf is manifest.Object.Role.
+func RoleOf(o *manifest.Object) v1alpha1.Role { return o.Role() }

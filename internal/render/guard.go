@@ -13,12 +13,8 @@ import (
 
 // guard refuses what would reach outside the run from within its own objects.
 // What lies outside by its scope or namespace, classify has refused already.
-func guard(b *base, out *findings) {
-	roles := indexNames(b, b.ownedOf("ClusterRole"))
-	for _, it := range b.items {
-		if !it.isApplied() {
-			continue
-		}
+func guard(items []*item, roles nameIndex, out *findings) {
+	for _, it := range filter(items, (*item).isApplied) {
 		if it.Is("ClusterRoleBinding") {
 			if grant := clusterGrant(it, roles); grant != "" {
 				refuseUnlessKept(it, finding.ClusterGrant, it.Get("roleRef"), "it grants, in the whole cluster, "+grant, out)
@@ -53,9 +49,8 @@ func entryFor(kind, namespace, name string) string {
 }
 
 // contain holds each applied item to what the table of kinds says that it does outside the run.
-func contain(cfg config, b *base, out *findings) {
-	run := describeRun(cfg, b)
-	for _, it := range filter(b.items, (*item).isApplied) {
+func contain(run *reach.Run, items []*item, out *findings) {
+	for _, it := range filter(items, (*item).isApplied) {
 		outcome := run.Contain(reach.Item{
 			Object: it.Object, Kept: it.allowed || it.role == kept, Entry: entryFor(it.Kind(), it.from, it.stableName()), Track: it.track,
 		})

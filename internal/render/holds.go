@@ -35,9 +35,8 @@ type Repeat struct {
 func (s *State) Repeat(apply func()) (repeats []Repeat) {
 	b, bases := s.b, map[*item]*manifest.Object{}
 	for _, it := range b.items {
-		if bases[it] = it.Copy(); it.rendered == nil {
-			it.rendered, it.Object = it.Object, it.Copy()
-		}
+		bases[it] = it.Copy()
+		it.detach()
 	}
 	b.verifying = true
 	recoverNames(s.cfg, b)
@@ -62,8 +61,8 @@ func (s *State) Findings() []finding.Finding { return *s.out }
 func recoverNames(cfg config, b *base) {
 	var prefix, suffix string
 	for _, it := range b.items {
-		if it.Is("ResourceQuota") && wasGenerated(it.Object) {
-			prefix, suffix, _ = strings.Cut(it.Name(), quotaName)
+		if it.Role() == v1alpha1.RoleQuota {
+			prefix, suffix, _ = strings.Cut(it.Name(), manifest.QuotaName)
 		}
 	}
 	for _, it := range b.items {
@@ -71,7 +70,7 @@ func recoverNames(cfg config, b *base) {
 		if it.Is("ClusterRole", "ClusterRoleBinding") {
 			name = strings.TrimSuffix(name, "-"+cfg.id)
 		} else if it.Is("ConfigMap", "Secret") {
-			name = kustomizeHash.ReplaceAllString(name, "")
+			name = withoutHash(name)
 		}
 		it.FormerNames = slices.Concat(it.FormerNames, []string{name}, b.earlier.Names[it.Kind()+"/"+name])
 	}
@@ -133,7 +132,7 @@ func holdClusterRoles(cfg config, b *base, out *findings) {
 }
 
 func holdChecksums(cfg config, b *base, out *findings) {
-	configured := indexNames(b, filter(b.moved, func(it *item) bool { return it.configured }))
+	configured := b.index(filter(b.moved, func(it *item) bool { return it.configured }))
 	for _, it := range b.workloads {
 		if sum := it.Template().Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix); !sum.Exists() &&
 			heldInputs(configured, it) != nil {
@@ -166,7 +165,7 @@ func holdFence(cfg config, b *base, out *findings) {
 		if found = slices.Delete(found, i, i+1); it.Is("Deployment") {
 			path, b.witness = "spec.template.spec.containers", it
 			out.altered(it.Template().Get("spec", "priorityClassName"), b.className(cfg))
-		} else if RoleOf(want) == v1alpha1.RoleWitness {
+		} else if want.Role() == v1alpha1.RoleWitness {
 			path = "spec.ports"
 		}
 		if got := it.Get().Lookup(path); !manifest.Equal(got, want.Get().Lookup(path)) {
@@ -178,17 +177,17 @@ func holdFence(cfg config, b *base, out *findings) {
 	}
 }
 
-func holdChoice(cfg config, b *base, out *findings) {
-	nodes, choice := b.earlier.Nodes, cfg.Spec.Nodes
+func holdChoice(cfg config, earlier memory, out *findings) {
+	nodes, choice := earlier.Nodes, cfg.Spec.Nodes
 	if choice.Count != nil && len(nodes) != int(*choice.Count) {
 		out.add(finding.RunAltered, cfg.field("spec.nodes.count"), "the manifests were rendered for "+text.Count(len(nodes), "node"), "")
-	} else if choice.Count == nil && b.earlier.namespace != "" && !sets.New(nodes...).Equal(sets.New(choice.Names...)) {
+	} else if choice.Count == nil && earlier.namespace != "" && !sets.New(nodes...).Equal(sets.New(choice.Names...)) {
 		out.add(finding.RunAltered, cfg.field("spec.nodes.names"), "the manifests were rendered for "+cmp.Or(text.List(nodes), "any node"), "")
 	}
 }
 
-func holdPins(cfg config, b *base, pods []pod, out *findings) {
-	nodes, required := b.earlier.Nodes, labelRequirements(cfg.Spec.Nodes, nil)
+func holdPins(choice v1alpha1.NodeChoice, nodes []string, pods []pod, out *findings) {
+	required := labelRequirements(choice, nil)
 	for _, p := range filter(pods, pod.isPlaceable) {
 		terms := requiredTerms(p.workload.Fields.NodeAffinity)
 		var own []term
@@ -215,8 +214,8 @@ func holdPins(cfg config, b *base, pods []pod, out *findings) {
 
 // holdSpread requires the spread that the render added, or would have had to add whatever the nodes' labels are.
 // One that the base brought may be any hard one.
-func holdSpread(cfg config, pods []pod, out *findings) {
-	for _, p := range filter(pods, func(p pod) bool { return wantsSpread(cfg.Spec.Nodes) && p.isSpreadable() && p.workload.Replicas > 1 }) {
+func holdSpread(choice v1alpha1.NodeChoice, pods []pod, out *findings) {
+	for _, p := range filter(pods, func(p pod) bool { return wantsSpread(choice) && p.isSpreadable() && p.workload.Replicas > 1 }) {
 		list, open := p.item.Template().Get("spec", "topologySpreadConstraints"), sets.New[string]()
 		for _, t := range termsOf(&p.Spec) {
 			if len(t.MatchExpressions)+len(p.Spec.NodeSelector) == 0 && len(t.MatchFields) == 1 && p.Spec.RuntimeClassName == nil {
@@ -243,7 +242,7 @@ func holdSpread(cfg config, pods []pod, out *findings) {
 func holdQuota(cfg config, b *base, pods []pod, out *findings) {
 	for _, quota := range b.generatedOf("ResourceQuota") {
 		hard := quota.Get("spec", "hard")
-		if quota.Annotation(quotaSumAnnotation) != quotaSum(quota.Object) || len(quota.Get("spec").Keys()) != 1 {
+		if quota.Annotation(manifest.QuotaSumAnnotation) != quotaSum(quota.Object) || len(quota.Get("spec").Keys()) != 1 {
 			out.add(finding.RunAltered, quota.Get("spec"), "the quota has been changed since it was computed", "")
 		}
 		for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {

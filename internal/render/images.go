@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // imageUse is one place where the base names an image.
@@ -39,9 +39,9 @@ func imageUses(b *base) []*imageUse {
 type Resolver func(refs []string) (map[string]string, error)
 
 // pinImages applies the image entries, resolves tags if it can, and refuses whatever is left without a digest.
-func pinImages(cfg config, b *base, resolve Resolver, out *findings) []*imageUse {
+func pinImages(cfg config, preferred []string, b *base, resolve Resolver, out *findings) []*imageUse {
 	uses := imageUses(b)
-	matchImageEntries(cfg, b, uses, out)
+	matchImageEntries(cfg, preferred, b, uses, out)
 	refuseMixedRepositories(cfg, uses, out)
 	var tagged []*imageUse
 	for _, use := range uses {
@@ -97,27 +97,23 @@ func unpinnedFix(use *imageUse) string {
 	return fmt.Sprintf("add {name: %[1]s, image: %[1]s@sha256:DIGEST} to spec.images", repository)
 }
 
-var taggedImage = regexp.MustCompile(`[\w./:@-]*:[\w./:@-]+`)
+var taggedImage = text.Pattern(`[\w./:@-]*:[\w./:@-]+`)
 
 // warnOfTags reports the variables, flags and settings that name by tag a repository which the run pins.
-func warnOfTags(items []*item, uses []*imageUse, out *findings) {
+func warnOfTags(texts []written, uses []*imageUse, out *findings) {
 	pinned := sets.New[string]()
 	for _, use := range uses {
 		pinned.Insert(use.repository, image.Repository(use.Field.String()))
 	}
-	for _, it := range items {
-		for _, f := range textsOf(it) {
-			s := f.String()
-			for _, at := range taggedImage.FindAllStringIndex(s, -1) {
-				ref := s[at[0]:at[1]]
-				repository, tag, digest := image.Split(ref)
-				if tag == "" || digest != "" || !pinned.Has(image.Repository(ref)) || !image.IsValid(ref) {
-					continue
-				}
-				// redis:6379 is more often a host and a port.
-				if strings.Contains(repository, "/") || strings.Contains(strings.ToLower(labelOf(f)+s[max(0, at[0]-40):at[0]]), "image") {
-					out.add(finding.ImageByTag, f, fmt.Sprintf("it names %s by tag, and the run pins that repository", ref), "")
-				}
+	for _, t := range filter(texts, func(t written) bool { return t.isPlain() && strings.Contains(t.Value, ":") }) {
+		for _, at := range taggedImage().FindAllStringIndex(t.Value, -1) {
+			ref := t.Value[at[0]:at[1]]
+			repository, tag, digest := image.Split(ref)
+			// redis:6379 is more often a host and a port.
+			before := strings.ToLower(labelOf(t.Field) + t.Value[max(0, at[0]-40):at[0]])
+			isImage := strings.Contains(repository, "/") || strings.Contains(before, "image")
+			if isImage && tag != "" && digest == "" && !strings.Contains(ref, "://") && pinned.Has(image.Repository(ref)) && image.IsValid(ref) {
+				out.add(finding.ImageByTag, t.Field, fmt.Sprintf("it names %s by tag, and the run pins that repository", ref), "")
 			}
 		}
 	}

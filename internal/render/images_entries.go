@@ -13,7 +13,7 @@ import (
 )
 
 // imageRank orders the entries that match one image: the highest sets it.
-func imageRank(cfg config, entry v1alpha1.ImageEntry) int {
+func imageRank(preferred []string, entry v1alpha1.ImageEntry) int {
 	rank := 0
 	if entry.Container != "" {
 		rank++
@@ -21,14 +21,14 @@ func imageRank(cfg config, entry v1alpha1.ImageEntry) int {
 	if entry.Workload != "" {
 		rank += 2
 	}
-	if entry.Workload == "" && slices.Contains(cfg.PreferredImages, entry.Name) {
+	if entry.Workload == "" && slices.Contains(preferred, entry.Name) {
 		rank += 4
 	}
 	return rank
 }
 
 // matchImageEntries gives each use the entry that sets it.
-func matchImageEntries(cfg config, b *base, uses []*imageUse, out *findings) {
+func matchImageEntries(cfg config, preferred []string, b *base, uses []*imageUse, out *findings) {
 	type key struct {
 		// workload is nil for the uses in any.
 		workload                   *item
@@ -46,7 +46,7 @@ func matchImageEntries(cfg config, b *base, uses []*imageUse, out *findings) {
 			}
 		}
 	}
-	workloads := indexNames(b, filter(b.moved, func(it *item) bool { return it.Template() != nil || index[key{workload: it}] != nil }))
+	workloads := b.index(filter(b.moved, func(it *item) bool { return it.Template() != nil || index[key{workload: it}] != nil }))
 	for i, entry := range cfg.Spec.Images {
 		field, repository, scopes := cfg.field("spec.images[%d]", i), image.Repository(entry.Name), []*item{nil}
 		if entry.Workload != "" {
@@ -55,7 +55,7 @@ func matchImageEntries(cfg config, b *base, uses []*imageUse, out *findings) {
 		matched := len(scopes) == 0 || b.absent.Has(cmp.Or(entry.Container, repository))
 		for _, it := range scopes {
 			for _, use := range index[key{workload: it, container: entry.Container, repository: repository}] {
-				if matched = true; use.entry < 0 || imageRank(cfg, entry) > imageRank(cfg, cfg.Spec.Images[use.entry]) {
+				if matched = true; use.entry < 0 || imageRank(preferred, entry) > imageRank(preferred, cfg.Spec.Images[use.entry]) {
 					use.entry = i
 				}
 			}

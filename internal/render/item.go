@@ -2,13 +2,14 @@ package render
 
 import (
 	"cmp"
-	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/undo"
@@ -46,18 +47,11 @@ type base struct {
 	absent sets.Set[string]
 	// earlier is what the last render of these items remembered, and memory what this one will.
 	earlier, memory memory
-	// borrowed are production's Services that the run may call.
-	borrowed map[origin]bool
 	// lent are the base's copies of borrowed Services from outside the source namespaces, by entry.
 	lent map[string]*item
-	// replaced are the base's Services that lead to those.
-	replaced map[*item]loan
-	// secrets are the config's, each with its namespace.
-	secrets []v1alpha1.SecretEntry
 	// fresh are the objects that steps have generated in the run's namespace. The witness, if there is one, is among them.
 	fresh   []*manifest.Object
 	witness *item
-	network *v1alpha1.NetworkReport
 	// verifying is set when the items are a pipeline's output, on which steps are repeated.
 	verifying bool
 }
@@ -72,14 +66,16 @@ func (b *base) leaveOut(picks func(*item) bool) {
 }
 
 // ownedOf returns the run's own objects of some of Kubernetes' kinds.
-func (b *base) ownedOf(kinds ...string) []*item {
-	return filter(b.owned, func(it *item) bool { return it.Is(kinds...) })
+func (b *base) ownedOf(names ...string) []*item {
+	return filter(b.owned, func(it *item) bool { return it.Is(names...) })
 }
 
 // item is one object of the input.
 type item struct {
 	// Object is what the steps edit.
 	*manifest.Object
+	// info is looked up once, since every step picks its items by kind.
+	info *kinds.Info
 	// rendered is the item as an earlier render left it, when Object is a copy
 	// with that render's edits taken back.
 	rendered *manifest.Object
@@ -121,14 +117,34 @@ type item struct {
 	earlierRecord string
 }
 
+func newItem(o *manifest.Object) *item { return &item{Object: o, info: o.Info()} }
+
+func (it *item) Info() *kinds.Info { return it.info }
+func (it *item) Kind() string      { return it.info.Kind }
+func (it *item) Is(names ...string) bool {
+	return it.info.Builtin && slices.Contains(names, it.info.Kind)
+}
+
+// detach lets the steps edit a copy, and leaves the item as an earlier render left it.
+func (it *item) detach() {
+	if it.rendered == nil {
+		it.rendered, it.Object = it.Object, it.Copy()
+	}
+}
+
 // out returns the object that the caller passed in.
 func (it *item) out() *manifest.Object { return cmp.Or(it.rendered, it.Object) }
 
 // track returns a field of the item, whose edits a later render can take back.
 func (it *item) track(f *manifest.Field) *manifest.Field { return it.edits.Track(f) }
 
-// kustomizeHash matches the suffix of a generated ConfigMap or Secret.
-var kustomizeHash = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
+// withoutHash returns the name of a generated ConfigMap or Secret less kustomize's suffix.
+func withoutHash(name string) string {
+	if at := len(name) - 11; at >= 0 && strings.TrimRight(name[at:], "2456789bcdfghkmt") == "-" {
+		return name[:at]
+	}
+	return name
+}
 
 // stableName is the name less a generator's hash, which kustomize adds only
 // after a function has run.
@@ -137,19 +153,9 @@ func (it *item) stableName() string {
 		return strings.TrimSuffix(it.Get("metadata", "generateName").String(), "-")
 	}
 	if it.Is("ConfigMap", "Secret") {
-		return kustomizeHash.ReplaceAllString(it.Name(), "")
+		return withoutHash(it.Name())
 	}
 	return it.Name()
-}
-
-// RunOf returns the id of the run that labelled an object, under any prefix.
-func RunOf(o *manifest.Object) string {
-	for _, label := range o.Get("metadata", "labels").Entries() {
-		if strings.HasSuffix(label.Key(), v1alpha1.RunLabelSuffix) {
-			return label.String()
-		}
-	}
-	return ""
 }
 
 // isApplied reports whether the item is part of the output, other than a generated object.
@@ -173,14 +179,13 @@ func (b *base) valid() (objects []*manifest.Object) {
 
 // images returns the places where the item names the images of its pods, each once.
 func (it *item) images() (images []manifest.Image) {
-	seen := sets.New[string]()
+	if template := it.Template(); template != nil {
+		return manifest.Images(template)
+	}
 	for _, fields := range workload.FieldsOf(it.Object) {
-		for _, used := range fields.Images {
-			if path := used.Field.Path(); !seen.Has(path) {
-				seen.Insert(path)
-				images = append(images, used)
-			}
-		}
+		images = append(images, filter(fields.Images, func(used manifest.Image) bool {
+			return !slices.ContainsFunc(images, func(seen manifest.Image) bool { return seen.Field.Path() == used.Field.Path() })
+		})...)
 	}
 	return images
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,16 +11,16 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // findLeftovers warns of references to a source namespace that the move could
 // not follow. A namespace's name alone is no reference: it is often the
 // application's name too.
-func findLeftovers(cfg config, b *base, out *findings) {
-	noteAddresses(cfg, b, out)
+func findLeftovers(cfg config, b *base, run *reach.Run, texts []written, out *findings) {
 	scan := leftoverScan{
 		run: cfg.Spec.Namespace, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{},
-		borrowed: func(n reach.Name) bool { return isBorrowed(cfg, b, n) },
+		borrowed: func(n reach.Name) bool { return isBorrowed(cfg.Spec.Borrow, run, n) },
 	}
 	for namespace := range b.sources {
 		if namespace != "" && namespace != cfg.Spec.Namespace {
@@ -46,15 +45,10 @@ func findLeftovers(cfg config, b *base, out *findings) {
 	if len(scan.namespaces)+len(scan.unplaced) == 0 {
 		return
 	}
-	accounts := indexNames(b, b.ownedOf("ServiceAccount"))
-	for _, it := range b.items {
-		if !it.isApplied() {
-			continue
-		}
-		for _, t := range reach.Texts(it.Get()) {
-			if message := scan.leftover(t.Field, t.Value); message != "" && !isLeftToKustomize(t.Field, accounts) {
-				out.add(finding.LeftoverReference, t.Field, message, "")
-			}
+	accounts := b.named("ServiceAccount")
+	for _, t := range texts {
+		if message := scan.leftover(t.Field, t.Value); message != "" && !isLeftToKustomize(t.Field, accounts) {
+			out.add(finding.LeftoverReference, t.Field, message, "")
 		}
 	}
 }
@@ -96,7 +90,7 @@ type leftoverScan struct {
 }
 
 // namespaceInText matches --namespace=NS, "namespace": "NS", an account's user name and a SPIFFE id.
-var namespaceInText = regexp.MustCompile(
+var namespaceInText = text.Pattern(
 	`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][a-z0-9-]*)`)
 
 // leftover describes the field's reference to a source namespace, if it has one.
@@ -124,14 +118,14 @@ func (s leftoverScan) leftover(f *manifest.Field, value string) string {
 	return s.twinIn(folded, object)
 }
 
-var traefikName = regexp.MustCompile(`[a-z0-9-]+@kubernetescrd`)
+var traefikName = text.Pattern(`[a-z0-9-]+@kubernetescrd`)
 
 // inTraefikName returns the source namespace in a NAMESPACE-NAME@kubernetescrd. Either part may have hyphens.
 func (s leftoverScan) inTraefikName(value string) string {
 	if !strings.Contains(value, "@kubernetescrd") {
 		return ""
 	}
-	for _, name := range traefikName.FindAllString(value, -1) {
+	for _, name := range traefikName().FindAllString(value, -1) {
 		for end, c := range name {
 			if c == '-' && s.namespaces.Has(name[:end]) && !strings.HasPrefix(name, s.run+"-") {
 				return name[:end]
@@ -170,7 +164,7 @@ func (s leftoverScan) hostIn(f *manifest.Field, written, text string) (name, nam
 // namespacesIn returns the namespaces that a field names, other than in a Service's host name.
 func namespacesIn(f *manifest.Field, value, folded string) (found []string) {
 	if strings.Contains(folded, "namespace") || strings.Contains(value, "system:") || strings.Contains(value, "/ns/") {
-		for _, m := range namespaceInText.FindAllStringSubmatch(value, -1) {
+		for _, m := range namespaceInText().FindAllStringSubmatch(value, -1) {
 			found = append(found, m[1])
 		}
 	}

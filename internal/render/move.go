@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,18 +11,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/fence"
 )
-
-// moveTexts points the host names of moved Services at the run's namespace.
-func moveTexts(cfg config, b *base, out *findings) {
-	services := b.origins("Service")
-	maps.DeleteFunc(services, func(service origin, _ string) bool { return b.borrowed[service] })
-	for _, it := range b.owned {
-		it.hashed = it.Is("ConfigMap") && hasOwnHash(it)
-		for _, f := range textsOf(it) {
-			moveHostnames(f, services, cfg.Spec.Namespace, out)
-		}
-	}
-}
 
 // moveNamespace moves the base's objects, and the fields that refer to them, into the run's namespace.
 func moveNamespace(cfg config, b *base, out *findings) {
@@ -39,7 +26,11 @@ func moveNamespace(cfg config, b *base, out *findings) {
 				moveNamespaceSelector(cfg, b, peer.Get("namespaceSelector"), out)
 			}
 		case it.Template() != nil:
-			moveAffinity(cfg, b, it.Template(), out)
+			affinity := it.Template().Get("spec", "affinity")
+			for _, term := range append(affinity.Existing("pod*Affinity.required*[]"), affinity.Existing("pod*.preferred*[].podAffinityTerm")...) {
+				moveNamespaceList(cfg, b, term.Get("namespaces"))
+				moveNamespaceSelector(cfg, b, term.Get("namespaceSelector"), out)
+			}
 		}
 		if namespace := it.Get("metadata", "namespace"); it.role == moved {
 			namespace.SetString(cfg.Spec.Namespace)
@@ -112,10 +103,8 @@ func moveNamespaceSelector(cfg config, b *base, selector *manifest.Field, out *f
 	if name := selector.Get("matchLabels", corev1.LabelMetadataName); b.isSource(name.String()) {
 		name.SetString(cfg.Spec.Namespace)
 	}
-	for _, expression := range selector.Get("matchExpressions").Items() {
-		if expression.Get("key").String() == corev1.LabelMetadataName {
-			moveNamespaceList(cfg, b, expression.Get("values"))
-		}
+	for _, values := range selector.Select("matchExpressions[key=" + corev1.LabelMetadataName + "].values") {
+		moveNamespaceList(cfg, b, values)
 	}
 	if len(selected) > 0 && !selects(selector, namespaceLabels(cfg)) {
 		out.add(finding.LeftoverReference, selector,
@@ -138,24 +127,10 @@ func moveNamespaceList(cfg config, b *base, list *manifest.Field) {
 	}
 }
 
-func moveAffinity(cfg config, b *base, template *manifest.Field, out *findings) {
-	for _, kind := range []string{"podAffinity", "podAntiAffinity"} {
-		affinity := template.Get("spec", "affinity", kind)
-		terms := affinity.Get("requiredDuringSchedulingIgnoredDuringExecution").Items()
-		for _, weighted := range affinity.Get("preferredDuringSchedulingIgnoredDuringExecution").Items() {
-			terms = append(terms, weighted.Get("podAffinityTerm"))
-		}
-		for _, term := range terms {
-			moveNamespaceList(cfg, b, term.Get("namespaces"))
-			moveNamespaceSelector(cfg, b, term.Get("namespaceSelector"), out)
-		}
-	}
-}
-
-func refuseCollisions(b *base, out *findings) {
+func refuseCollisions(owned []*item, out *findings) {
 	type identity struct{ group, kind, namespace, name string }
 	first := map[identity]*item{}
-	for _, it := range b.owned {
+	for _, it := range owned {
 		id := identity{it.Group(), it.Kind(), it.Namespace(), it.Name()}
 		switch other := first[id]; {
 		case other != nil:
@@ -165,7 +140,7 @@ func refuseCollisions(b *base, out *findings) {
 		case it.Is("NetworkPolicy") && strings.HasPrefix(it.Name(), fence.PolicyName),
 			it.Is("Service", "Deployment") && it.Name() == fence.WitnessName:
 			out.add(finding.Collision, it.Get("metadata", "name"), "the run's fence has this name", "")
-		case it.Is("ResourceQuota") && it.Name() == quotaName:
+		case it.Is("ResourceQuota") && it.Name() == manifest.QuotaName:
 			out.add(finding.Collision, it.Get("metadata", "name"), "the run's own quota has this name",
 				"rename it, or name it in spec.omit and use spec.quota")
 		}

@@ -15,23 +15,20 @@ import (
 // Needs returns the Secrets, ConfigMaps and keys without which a pod cannot start, and that the base does not supply.
 func (r *Result) Needs() []v1alpha1.Need {
 	b := r.state.b
-	held, needs := indexNames(b, b.ownedOf("ConfigMap", "Secret")), map[[2]string]v1alpha1.Need{}
-	for _, it := range b.moved {
-		for _, in := range inputsOf(it) {
-			supplier := filter(held.referredTo(in.Name), func(it *item) bool { return it.Kind() == in.Kind })
-			if len(supplier) > 0 {
-				in.Keys = filter(in.Keys, func(key string) bool { return !slices.Contains(keysOf(supplier[0]), key) })
-			}
-			// The cluster fills the first two, and the credential command the last.
-			filled := in.Kind == "ConfigMap" && in.Name == "kube-root-ca.crt" ||
-				len(supplier) > 0 && supplier[0].Get("type").String() == string(corev1.SecretTypeServiceAccountToken) ||
-				len(supplier) > 0 && supplier[0].Label(v1alpha1.CredentialTargetLabel) != ""
-			if in.Optional || filled || len(supplier) > 0 && len(in.Keys) == 0 {
+	held, needs := b.named("ConfigMap", "Secret"), map[[2]string]v1alpha1.Need{}
+	for _, it := range filter(b.moved, func(it *item) bool { return !it.Is("Ingress") }) {
+		for _, in := range inputsOf(it.Object) {
+			supplier := held.holding(in.Kind, in.Name)
+			supplied := keysOf(supplier)
+			in.Keys = filter(in.Keys, func(key string) bool { return !slices.Contains(supplied, key) })
+			// The cluster fills a token's Secret, and the credential command its target.
+			if in.Optional || in.Kind == "ConfigMap" && in.Name == rootCA || supplier != nil && (len(in.Keys) == 0 ||
+				supplier.Get("type").String() == string(corev1.SecretTypeServiceAccountToken) || supplier.Label(v1alpha1.CredentialTargetLabel) != "") {
 				continue
 			}
 			need, seen := needs[[2]string{in.Kind, in.Name}]
 			if !seen {
-				need = v1alpha1.Need{Kind: in.Kind, Name: in.Name, Held: len(supplier) > 0, Pull: true, UsedBy: it.Ref(), MadeBy: makerOf(b, in)}
+				need = v1alpha1.Need{Kind: in.Kind, Name: in.Name, Held: supplier != nil, Pull: true, UsedBy: it.Ref(), MadeBy: makerOf(b, in)}
 			}
 			for _, key := range in.Keys {
 				need.Keys = addSorted(need.Keys, key)
@@ -45,13 +42,40 @@ func (r *Result) Needs() []v1alpha1.Need {
 	})
 }
 
-func inputsOf(it *item) (inputs []manifest.Input) {
-	if template := it.Template(); template != nil {
+// rootCA is the ConfigMap that the cluster puts into every namespace.
+const rootCA = "kube-root-ca.crt"
+
+// OperatorInputs returns the Secrets and ConfigMaps that the run refers to and does not hold.
+func (r *Result) OperatorInputs() []v1alpha1.OperatorInput {
+	type identity struct{ kind, name string }
+	wanted := map[identity]v1alpha1.OperatorInput{}
+	for _, o := range r.Owned {
+		for _, in := range inputsOf(o) {
+			entry, seen := wanted[identity{in.Kind, in.Name}]
+			entry.Kind, entry.Name, entry.Optional = in.Kind, in.Name, in.Optional && (entry.Optional || !seen)
+			for _, key := range in.Keys {
+				entry.Keys = addSorted(entry.Keys, key)
+			}
+			wanted[identity{in.Kind, in.Name}] = entry
+		}
+	}
+	delete(wanted, identity{"ConfigMap", rootCA})
+	for _, o := range r.Owned {
+		delete(wanted, identity{o.Kind(), o.Name()})
+	}
+	return append([]v1alpha1.OperatorInput{}, slices.SortedFunc(maps.Values(wanted), func(a, b v1alpha1.OperatorInput) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})...)
+}
+
+func inputsOf(o *manifest.Object) (inputs []manifest.Input) {
+	if template := o.Template(); template != nil {
 		return manifest.Inputs(template)
 	}
-	if it.Is("ServiceAccount") {
-		for _, secret := range it.Get("imagePullSecrets").Items() {
-			inputs = append(inputs, manifest.Input{Kind: "Secret", Name: secret.Get("name").String(), Pull: true})
+	path := map[string]string{"ServiceAccount": "imagePullSecrets[].name", "Ingress": "spec.tls[].secretName"}
+	if o.Is("ServiceAccount", "Ingress") {
+		for _, name := range filter(o.Get().Existing(path[o.Kind()]), func(name *manifest.Field) bool { return name.String() != "" }) {
+			inputs = append(inputs, manifest.Input{Kind: "Secret", Name: name.String(), Pull: o.Is("ServiceAccount")})
 		}
 	}
 	return inputs
@@ -63,6 +87,7 @@ func makerOf(b *base, in manifest.Input) *v1alpha1.ResourceRef {
 		f.Walk(func(f *manifest.Field) { found = found || f.String() == in.Name })
 		return found
 	}
+	roles := b.named("Role", "ClusterRole")
 	for _, it := range filter(b.items, (*item).isApplied) {
 		var makes bool
 		switch info := it.Info(); {
@@ -79,7 +104,7 @@ func makerOf(b *base, in manifest.Input) *v1alpha1.ResourceRef {
 			makes = len(keysOf(it)) == 0 && slices.ContainsFunc(slices.Concat(it.Get("metadata", "annotations").Keys(),
 				it.Get("metadata", "labels").Keys()), func(key string) bool { return !isOursOrKubernetes(key) })
 		case it.Is("RoleBinding", "ClusterRoleBinding"):
-			makes = grantsWrites(b, it, strings.ToLower(in.Kind)+"s")
+			makes = grantsWrites(roles, it, strings.ToLower(in.Kind)+"s")
 		}
 		if makes {
 			return new(it.Ref())
@@ -95,13 +120,12 @@ func isOursOrKubernetes(key string) bool {
 }
 
 // grantsWrites reports whether a binding may let a pod of the base write a core resource.
-func grantsWrites(b *base, binding *item, resource string) bool {
-	ref := binding.Get("roleRef")
-	roles := filter(b.ownedOf(ref.Get("kind").String()), func(role *item) bool { return role.isReferredToAs(ref.Get("name").String()) })
-	if len(roles) == 0 {
-		return slices.Contains([]string{"edit", "admin", "cluster-admin"}, ref.Get("name").String())
+func grantsWrites(roles nameIndex, binding *item, resource string) bool {
+	role := boundRole(binding, roles)
+	if role == nil {
+		return slices.Contains([]string{"edit", "admin", "cluster-admin"}, binding.Get("roleRef", "name").String())
 	}
-	return slices.ContainsFunc(roles[0].Get("rules").Items(), func(rule *manifest.Field) bool {
+	return slices.ContainsFunc(role.Get("rules").Items(), func(rule *manifest.Field) bool {
 		has := func(key string, wanted ...string) bool {
 			return slices.ContainsFunc(rule.Get(key).Strings(), func(s string) bool { return s == "*" || slices.Contains(wanted, s) })
 		}

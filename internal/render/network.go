@@ -17,15 +17,18 @@ import (
 )
 
 // fenceRun confines the base's policies, gates its pods, and generates the fence and its witness.
-func fenceRun(cfg config, b *base, out *findings) {
-	if b.network = (&v1alpha1.NetworkReport{}); cfg.Spec.Network.Open {
+func fenceRun(cfg config, cluster Cluster, b *base, out *findings) *v1alpha1.NetworkReport {
+	if cfg.Spec.Network.Open {
 		out.add(finding.NetworkOpen, cfg.field("spec.network.open"), "the run is not fenced, so it can read and change production's data", "")
-		return
+		return &v1alpha1.NetworkReport{}
 	}
 	f := fence.Fence{Namespace: namespaceLabels(cfg)}
 	restricted, meant := confinePolicies(&f, b, out)
-	f.Openings = slices.Concat(fence.Configured(cfg.Spec.Network), borrowedOpenings(b), apiOpenings(cfg, b, out),
-		meshOpenings(cfg, b), exposures(b))
+	f.Openings = fence.Configured(cfg.Spec.Network)
+	for _, l := range b.memory.Borrowed {
+		f.Openings = append(f.Openings, fence.Borrowed(l.Service, "spec.borrow"))
+	}
+	f.Openings = slices.Concat(f.Openings, apiOpenings(cfg, cluster, b, out), meshOpenings(cfg, b), exposures(b))
 	for _, it := range b.items {
 		// Cilium's, Calico's and the cluster-wide kinds, which are applied only if they are kept.
 		if it.isApplied() && it.allowed && !it.Is("NetworkPolicy") && strings.HasSuffix(it.Kind(), "NetworkPolicy") {
@@ -33,13 +36,13 @@ func fenceRun(cfg config, b *base, out *findings) {
 			meant = append(meant, fence.Opening{Peer: peer, Source: it.key()}, fence.Opening{Inbound: true, Peer: peer, Source: it.key()})
 		}
 	}
-	b.network = fence.Describe(slices.Concat(f.Openings, meant))
+	report := fence.Describe(slices.Concat(f.Openings, meant))
 	b.add(cfg, f.Policies()...)
 
 	addGate, gates := fence.Gates(fence.Image(cfg.Spec.Network)), len(b.memory.Acceptance)
 	for _, it := range b.workloads {
 		if at, why := fence.Obstacle(it.Template()); at != nil {
-			if b.network.Ungated = append(b.network.Ungated, it.Ref()); it.reach == "" {
+			if report.Ungated = append(report.Ungated, it.Ref()); it.reach == "" {
 				refuseUnlessKept(it, finding.PodUnfenced, at, why, out)
 			}
 			continue
@@ -50,24 +53,26 @@ func fenceRun(cfg config, b *base, out *findings) {
 		}
 	}
 	for _, it := range filter(b.moved, func(it *item) bool { return isOperated(it) && it.Template() == nil }) {
-		b.network.Ungated = append(b.network.Ungated, it.Ref())
+		report.Ungated = append(report.Ungated, it.Ref())
 	}
 	if gates > 0 {
 		service, deployment := f.Witness(witnessOf(cfg, b))
 		b.add(cfg, service, deployment)
-		b.witness = &item{Object: deployment, role: generated}
+		b.witness = newItem(deployment)
+		b.witness.role = generated
 	}
+	return report
 }
 
 // checkRules finds the mistakes in allowTo and allowFrom that the rules' types do not show.
-func checkRules(cfg config, inv *inventory.Inventory, out *findings) {
-	for _, rule := range cfg.field("spec.network").Select("allow*[]") {
+func checkRules(network *manifest.Field, own string, inv *inventory.Inventory, out *findings) {
+	for _, rule := range network.Select("allow*[]") {
 		rule.Walk(func(f *manifest.Field) {
 			if !f.Exists() || (f.IsList() || f.Key() == "matchLabels") && len(f.Node().Content) == 0 {
 				out.add(finding.ConfigInvalid, f, "it is empty, which would allow everything",
 					"give it a value, or remove it; to mean every namespace or pod, write the selector as {}")
 			}
-			if f.Key() != corev1.LabelMetadataName || len(inv.Namespaces) == 0 || f.String() == cfg.Spec.Namespace {
+			if f.Key() != corev1.LabelMetadataName || len(inv.Namespaces) == 0 || f.String() == own {
 				return
 			}
 			if _, exists := inv.NamespaceLabels(f.String()); !exists && f.Exists() {
@@ -126,18 +131,20 @@ func confinePolicies(f *fence.Fence, b *base, out *findings) (restricted map[*it
 }
 
 // apiOpenings lets the run call the API server, and kept operators their pods.
-func apiOpenings(cfg config, b *base, out *findings) (openings []fence.Opening) {
+func apiOpenings(cfg config, cluster Cluster, b *base, out *findings) (openings []fence.Opening) {
 	wish, operators := cfg.Spec.Network.APIServer, filter(b.moved, isOperated)
+	open := func(unknown *finding.Rule, at *manifest.Field, source string) []fence.Opening {
+		return fence.APIServer(apiAddresses(cfg, cluster, b, unknown, at, out), source)
+	}
 	var forOperators []fence.Opening
 	switch binding := ownBinding(cfg, b); {
 	case wish != nil && *wish:
-		openings = fence.APIServer(apiAddresses(cfg, b, finding.APIServerUnknown, cfg.field("spec.network.apiServer"), out),
-			"spec.network.apiServer")
+		openings = open(finding.APIServerUnknown, cfg.field("spec.network.apiServer"), "spec.network.apiServer")
 	case wish != nil:
 	case binding != nil:
-		openings = fence.APIServer(apiAddresses(cfg, b, finding.APIServerBlocked, binding.Get("subjects"), out), binding.key())
+		openings = open(finding.APIServerBlocked, binding.Get("subjects"), binding.key())
 	case len(operators) > 0:
-		forOperators = fence.APIServer(apiAddresses(cfg, b, finding.APIServerBlocked, operators[0].Get("kind"), out), operators[0].key())
+		forOperators = open(finding.APIServerBlocked, operators[0].Get("kind"), operators[0].key())
 	}
 	if len(operators) > 0 {
 		openings = append(openings, fence.Operated(b.memory.Sources, operators[0].key(), forOperators)...)
@@ -168,13 +175,13 @@ func ownBinding(cfg config, b *base) *item {
 }
 
 // apiAddresses takes them from the config, the cluster or an earlier render. No selector matches the API server.
-func apiAddresses(cfg config, b *base, unknown *finding.Rule, at *manifest.Field, out *findings) []string {
+func apiAddresses(cfg config, cluster Cluster, b *base, unknown *finding.Rule, at *manifest.Field, out *findings) []string {
 	if given := cfg.Spec.Network.APIServerAddresses; len(given) > 0 {
 		return given
 	}
 	why := "its addresses are not known"
-	if b.memory.APIServer = b.earlier.APIServer; cfg.Cluster.APIServer != nil {
-		addresses, err := cfg.Cluster.APIServer()
+	if b.memory.APIServer = b.earlier.APIServer; cluster.APIServer != nil {
+		addresses, err := cluster.APIServer()
 		if b.memory.APIServer = slices.Sorted(slices.Values(addresses)); err != nil {
 			why = fmt.Sprintf("its addresses could not be read: %v", err)
 		}
@@ -187,7 +194,7 @@ func apiAddresses(cfg config, b *base, unknown *finding.Rule, at *manifest.Field
 
 // exposures opens the Services that routes lead to, and those that are kept with a load balancer or a node port.
 func exposures(b *base) (openings []fence.Opening) {
-	services := indexNames(b, b.ownedOf("Service"))
+	services := b.named("Service")
 	expose := func(service *item, port, source string) {
 		var spec corev1.ServiceSpec
 		service.Get("spec").Decode(&spec) // classify has reported its faults

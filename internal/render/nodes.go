@@ -14,7 +14,7 @@ import (
 )
 
 // chooseNodes checks the named nodes, or picks as many as the config counts.
-func chooseNodes(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *findings) (nodes []*inventory.Node) {
+func chooseNodes(cfg config, pick Picker, b *base, inv *inventory.Inventory, pods []pod, out *findings) (nodes []*inventory.Node) {
 	switch choice := cfg.Spec.Nodes; {
 	case len(inv.Nodes) == 0:
 		out.add(finding.NodesMissing, cfg.field("spec.inventoryFiles"), "the inventory holds no node", "")
@@ -23,11 +23,11 @@ func chooseNodes(cfg config, b *base, inv *inventory.Inventory, pods []pod, out 
 	case choice.Count != nil:
 		trial := newTrial(cfg, b, inv, pods)
 		c := trial.Choice
-		if c.Count = int(*choice.Count); !cfg.ConfigInvalid {
+		if c.Count = int(*choice.Count); !cfg.invalid {
 			c.Trial = trial
 		}
 		var unusable []string
-		if nodes, unusable = cfg.pick(c); len(nodes) < c.Count {
+		if nodes, unusable = pick(c); len(nodes) < c.Count {
 			reportTooFew(cfg, inv, nodeNames(nodes), unusable, out)
 		}
 	}
@@ -35,13 +35,6 @@ func chooseNodes(cfg config, b *base, inv *inventory.Inventory, pods []pod, out 
 		b.memory.Nodes = nodeNames(nodes)
 	}
 	return nodes
-}
-
-func (cfg config) pick(c Choice) (chosen []*inventory.Node, unusable []string) {
-	if cfg.Pick == nil {
-		return c.Eligible[:max(0, min(c.Count, len(c.Eligible)))], nil
-	}
-	return cfg.Pick(c)
 }
 
 func hostname(node *inventory.Node) string { return node.Labels[corev1.LabelHostname] }

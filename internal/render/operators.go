@@ -1,7 +1,6 @@
 package render
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -90,12 +89,10 @@ func operatorRoom(b *base, need admission.Demand, pods []pod, dimensions []corev
 }
 
 func markBorrowers(b *base) {
-	lenders := indexNames(b, b.workloads)
+	lenders := b.index(b.workloads)
 	for _, it := range b.moved {
 		if ref := it.Get("spec", "workloadRef"); it.Kind() == workload.Rollout && it.Group() == "argoproj.io" {
-			it.borrows = slices.ContainsFunc(lenders.referredTo(ref.Get("name").String()), func(lender *item) bool {
-				return lender.Kind() == ref.Get("kind").String()
-			})
+			it.borrows = lenders.holding(ref.Get("kind").String(), ref.Get("name").String()) != nil
 		}
 	}
 }

@@ -24,9 +24,9 @@ func requiredTerms(nodeAffinity *manifest.Field) *manifest.Field {
 const daemonNodes = 2
 
 // keepNodes asks Karpenter and the cluster autoscaler not to remove the nodes that a run is pinned to. Stored runs may not ask.
-func keepNodes(cfg config, b *base) {
+func keepNodes(choice v1alpha1.NodeChoice, b *base) {
 	for _, it := range filter(append([]*item{b.witness}, b.workloads...),
-		func(it *item) bool { return it != nil && cfg.Spec.Nodes.Pinned() && !it.Is("DaemonSet") }) {
+		func(it *item) bool { return it != nil && choice.Pinned() && !it.Is("DaemonSet") }) {
 		for _, ask := range [][2]string{{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}, {"karpenter.sh/do-not-disrupt", "true"}} {
 			if !b.verifying || it.out().Template().Get("metadata", "annotations", ask[0]).Exists() {
 				it.track(it.Template().Get("metadata", "annotations", ask[0])).SetString(ask[1])
@@ -41,7 +41,7 @@ func (p pod) isPlaceable() bool {
 }
 
 // placePods pins every pod to the run's nodes. If it has none, the config's labels become node affinity, and only DaemonSets are pinned.
-func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) {
+func placePods(cfg config, pick Picker, b *base, inv *inventory.Inventory, pods []pod, nodes []*inventory.Node) {
 	required := labelRequirements(cfg.Spec.Nodes, inv)
 	if !cfg.Spec.Nodes.Pinned() {
 		nodes = filter(inv.Nodes, func(node *inventory.Node) bool { return len(ineligible(cfg, node, taintKeys(node)...)) == 0 })
@@ -51,7 +51,7 @@ func placePods(cfg config, b *base, inv *inventory.Inventory, pods []pod, nodes 
 		pods[i].nodes = filter(nodes, p.filter.CanUse)
 		pins := b.memory.Nodes
 		if !cfg.Spec.Nodes.Pinned() && p.workload.Kind == workload.DaemonSet {
-			pods[i].nodes, _ = cfg.pick(newChoice(daemonNodes, pods[i].nodes, pods[i:i+1]))
+			pods[i].nodes, _ = pick(newChoice(daemonNodes, pods[i].nodes, pods[i:i+1]))
 			// One that has no node today must not spread over a new pool.
 			if pins = nodeNames(pods[i].nodes); len(pins) == 0 {
 				pins = nodeNames(inv.Nodes[:min(1, len(inv.Nodes))])

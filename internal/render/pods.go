@@ -49,14 +49,14 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 	workloads, invalid := admission.Read(objects, inv)
 	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
 	// An invalid config has written its faults into the pods, and they are reported already.
-	if !cfg.ConfigInvalid {
+	if !cfg.invalid {
 		*out = append(append(*out, invalid...), invalidDefaults...)
 	}
-	level, claims := namespaceLabels(cfg)[enforceLabel], indexNames(b, b.ownedOf("PersistentVolumeClaim"))
+	level, claims := namespaceLabels(cfg)[enforceLabel], b.named("PersistentVolumeClaim")
 	for _, w := range workloads {
 		admitted, refusals := defaults.Pod(w)
 		p := pod{Pod: admitted, item: items[w.Object], workload: w, filter: workload.NewNodeFilter(admitted)}
-		if len(refusals) > 0 && !w.LowerBound && !cfg.ConfigInvalid {
+		if len(refusals) > 0 && !w.LowerBound && !cfg.invalid {
 			out.add(finding.PodInvalid, p.place(), strings.Join(refusals, "; "), "")
 		}
 		// An operator fills in the security context.

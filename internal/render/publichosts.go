@@ -1,17 +1,19 @@
 package render
 
 import (
+	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // publicName returns a name as spec.hosts has it, or "" if it has no dot.
@@ -23,12 +25,13 @@ func publicName(n reach.Name) string {
 }
 
 // renameHosts applies spec.hosts, and marks the items that are left with no public name but the run's.
-func renameHosts(cfg config, b *base, out *findings) {
-	if len(cfg.Spec.Hosts) == 0 {
+func renameHosts(hosts []v1alpha1.HostEntry, at *manifest.Field, moved []*item, out *findings) {
+	if len(hosts) == 0 {
 		return
 	}
-	renames, own, seen := hostRenames(cfg), ownHosts(cfg), sets.New[string]()
-	for _, it := range b.moved {
+	renames, seen := hostRenames(hosts), sets.New[string]()
+	own := sets.New(slices.Collect(maps.Values(renames))...)
+	for _, it := range moved {
 		claimed, others := hostFields(it)
 		for _, f := range slices.Concat(claimed, others) {
 			renamed := reach.ReplaceNames(f.String(), func(n reach.Name) string {
@@ -50,46 +53,32 @@ func renameHosts(cfg config, b *base, out *findings) {
 				})
 			})
 	}
-	for i, entry := range cfg.Spec.Hosts {
+	for i, entry := range hosts {
 		if !seen.Has(entry.From) && !seen.Has(entry.To) {
-			out.unmatched(cfg.field("spec.hosts[%d].from", i), "host", entry.From, sets.List(seen.Delete("")))
+			out.unmatched(at.Index(i).Get("from"), "host", entry.From, sets.List(seen.Delete("")))
 		}
 	}
 }
 
 // warnOfOldHosts reports the variables, arguments and settings that still lead to a name which spec.hosts has renamed.
-func warnOfOldHosts(cfg config, b *base, out *findings) {
-	if len(cfg.Spec.Hosts) == 0 {
-		return
-	}
-	renames := hostRenames(cfg)
-	for _, it := range b.moved {
-		for _, f := range textsOf(it) {
-			for n := range reach.Names(f.String()) {
-				if to := renames[publicName(n)]; to != "" {
-					out.add(finding.TouchesOutside, f, "it still names production's host "+publicName(n),
-						"write "+to+" there, in the base or with spec.settings, unless it is meant to reach production")
-				}
+func warnOfOldHosts(hosts []v1alpha1.HostEntry, texts []written, out *findings) {
+	renames := hostRenames(hosts)
+	for _, t := range filter(texts, func(t written) bool { return len(hosts) > 0 && t.isPlain() }) {
+		for n := range reach.Names(t.Value) {
+			if to := renames[publicName(n)]; to != "" {
+				out.add(finding.TouchesOutside, t.Field, "it still names production's host "+publicName(n),
+					"write "+to+" there, in the base or with spec.settings, unless it is meant to reach production")
 			}
 		}
 	}
 }
 
-func hostRenames(cfg config) map[string]string {
+func hostRenames(hosts []v1alpha1.HostEntry) map[string]string {
 	renames := map[string]string{}
-	for _, entry := range cfg.Spec.Hosts {
+	for _, entry := range hosts {
 		renames[entry.From] = entry.To
 	}
 	return renames
-}
-
-// ownHosts returns the public names that are the run's.
-func ownHosts(cfg config) sets.Set[string] {
-	own := sets.New[string]()
-	for _, entry := range cfg.Spec.Hosts {
-		own.Insert(entry.To)
-	}
-	return own
 }
 
 // hostFields returns where an item claims hosts, and where it names more: for certificates, DNS records and aliases.
@@ -118,8 +107,8 @@ func takesAnyHost(it *item) bool {
 
 var (
 	// hostMatcher is the part of a Traefik rule that names hosts, and innerGroup any call or group with none inside.
-	hostMatcher = regexp.MustCompile(`^Host(SNI)?\((.*)\)$`)
-	innerGroup  = regexp.MustCompile("!?\\w*\\(([^()`\"]|`[^`]*`|\"[^\"]*\")*\\)")
+	hostMatcher = text.Pattern(`^Host(SNI)?\((.*)\)$`)
+	innerGroup  = text.Pattern("!?\\w*\\(([^()`\"]|`[^`]*`|\"[^\"]*\")*\\)")
 )
 
 // claimsOnly reports whether a host, or a rule of matchers with && and ||, takes only the run's names.
@@ -133,9 +122,9 @@ func claimsOnly(value string, own sets.Set[string]) bool {
 	everyAlternative := func(rule string) bool {
 		return !slices.ContainsFunc(strings.Split(rule, "||"), func(terms string) bool { return !strings.Contains(terms, confined) })
 	}
-	for innerGroup.MatchString(value) {
-		value = innerGroup.ReplaceAllStringFunc(value, func(group string) string {
-			if m := hostMatcher.FindStringSubmatch(group); m != nil &&
+	for innerGroup().MatchString(value) {
+		value = innerGroup().ReplaceAllStringFunc(value, func(group string) string {
+			if m := hostMatcher().FindStringSubmatch(group); m != nil &&
 				own.HasAll(order.List(strings.NewReplacer("`", "", `"`, "").Replace(m[2]))...) ||
 				group[0] == '(' && everyAlternative(group) {
 				return confined

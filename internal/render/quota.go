@@ -20,9 +20,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// quotaName names the generated ResourceQuota.
-const quotaName = "qualification-ceiling"
-
 var (
 	// alwaysCounted are in every quota, zero included.
 	alwaysCounted = []corev1.ResourceName{
@@ -68,7 +65,7 @@ func ceiling(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *fin
 	for _, name := range slices.Sorted(maps.Keys(cfg.Spec.Quota)) {
 		// cpu and requests.cpu bound the same thing, and the tighter would win.
 		delete(hard, string(admission.Dimension(corev1.ResourceName(name))))
-		checkOverride(cfg.ConfigObject.Get("spec", "quota", name), pods, need, out)
+		checkOverride(cfg.object.Get("spec", "quota", name), pods, need, out)
 	}
 	for name, override := range cfg.Spec.Quota {
 		hard[name] = string(override)
@@ -161,7 +158,7 @@ func demandOf(b *base, inv *inventory.Inventory, pods []pod) admission.Demand {
 	for _, o := range b.fresh {
 		need.AddObject(o)
 	}
-	need.AddObject(manifest.New("v1", "ResourceQuota", "", quotaName))
+	need.AddObject(manifest.New("v1", "ResourceQuota", "", manifest.QuotaName))
 	return need
 }
 

@@ -20,13 +20,9 @@ func (it *item) isReferredToAs(name string) bool {
 	return name == it.Name() || slices.Contains(it.FormerNames, name)
 }
 
-// boundRole returns the base's ClusterRole that a binding refers to, if any.
+// boundRole returns the one of some roles that a binding refers to, if any.
 func boundRole(binding *item, roles nameIndex) *item {
-	ref := binding.Get("roleRef")
-	if found := roles.referredTo(ref.Get("name").String()); ref.Get("kind").String() == "ClusterRole" && len(found) > 0 {
-		return found[0]
-	}
-	return nil
+	return roles.holding(binding.Get("roleRef", "kind").String(), binding.Get("roleRef", "name").String())
 }
 
 // clusterGrant says what a ClusterRoleBinding grants beyond harmless reads.
@@ -73,7 +69,7 @@ func riskyGrants(rule *manifest.Field) []string {
 // renameClusterRoles gives the run its own copies of ClusterRoles and their
 // bindings, which neither replace nor add to the cluster's.
 func renameClusterRoles(cfg config, b *base, out *findings) {
-	roles, suffix := indexNames(b, b.ownedOf("ClusterRole")), "-"+cfg.id
+	roles, suffix := b.named("ClusterRole"), "-"+cfg.id
 	for _, it := range b.items {
 		if !it.Is("RoleBinding", "ClusterRoleBinding") {
 			continue

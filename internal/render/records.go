@@ -15,15 +15,10 @@ import (
 	"github.com/krm-harness/krm-harness/internal/undo"
 )
 
-// Rendered packages are stored with these annotations, so their formats can only grow.
-const (
-	// memoryAnnotation holds a memory, on the generated Namespace.
-	memoryAnnotation = v1alpha1.Group + "/render"
-	// withheldAnnotation tells a local-config mark that a render made from the user's own.
-	withheldAnnotation = v1alpha1.Group + "/withheld"
-)
+// withheldAnnotation tells a local-config mark that a render made from the user's own.
+const withheldAnnotation = v1alpha1.Group + "/withheld"
 
-// memory is what a render knows about the base that its output would not show.
+// memory is what a render knows about the base that its output would not show. Packages are stored with it, so it can only grow.
 type memory struct {
 	// Sources are the namespaces that the base's workloads were in.
 	Sources []string `json:"sources,omitempty"`
@@ -62,32 +57,17 @@ func addSorted(list []string, value string) []string {
 	return list
 }
 
-// wasGenerated recognises the objects that a render generates, also after
-// a parent overlay has added to their names.
-func wasGenerated(o *manifest.Object) bool {
-	switch {
-	case RunOf(o) == "" || o.IsLocalConfig():
-		return false
-	case o.Annotation(v1alpha1.RoleAnnotation) != "":
-		return true
-	case o.Is("Namespace"):
-		return o.Annotation(memoryAnnotation) != ""
-	case o.Is("PriorityClass"):
-		return strings.Contains(o.Name(), RunOf(o))
-	}
-	return o.Is("ResourceQuota") && strings.Contains(o.Name(), quotaName) && o.Annotation(quotaSumAnnotation) != ""
-}
-
 // takeBack turns the output of an earlier render back into a base.
 func takeBack(objects []*manifest.Object, out *findings) *base {
-	b := &base{absent: sets.New[string](), borrowed: map[origin]bool{}, lent: map[string]*item{}}
+	b := &base{absent: sets.New[string](), lent: map[string]*item{}}
 	b.memory = memory{Scopes: map[string]string{}, Names: map[string][]string{}, Acceptance: map[string]*reservation{}}
 	for i, o := range objects {
-		it := &item{Object: o, index: i}
+		it := newItem(o)
+		it.index = i
 		b.items = append(b.items, it)
 		annotations := it.Get("metadata", "annotations")
 		if annotations.Get(withheldAnnotation).Exists() || annotations.Get(undo.Annotation).Exists() {
-			it.rendered, it.Object = it.Object, it.Copy()
+			it.detach()
 			release(it.Object)
 			annotations = it.Get("metadata", "annotations")
 		}
@@ -99,7 +79,7 @@ func takeBack(objects []*manifest.Object, out *findings) *base {
 		if it.editedSince, err = undo.Revert(it.Object); err != nil {
 			out.add(finding.RecordInvalid, annotations.Get(undo.Annotation), "the annotation cannot be read: "+err.Error(), "")
 		}
-		if it.Is("Namespace") && wasGenerated(it.Object) {
+		if it.Role() == v1alpha1.RoleNamespace {
 			recall(b, it, out)
 		}
 	}
@@ -114,12 +94,10 @@ func takeBack(objects []*manifest.Object, out *findings) *base {
 
 // removeGate needs no record, since a gate has a name of its own.
 func removeGate(it *item) {
-	if it.Template() == nil || len(fence.Traces(it.Template())) == 0 || wasGenerated(it.Object) || it.IsLocalConfig() {
+	if it.Template() == nil || len(fence.Traces(it.Template())) == 0 || it.Role() != "" || it.IsLocalConfig() {
 		return
 	}
-	if it.rendered == nil {
-		it.rendered, it.Object = it.Object, it.Copy()
-	}
+	it.detach()
 	for _, trace := range fence.Traces(it.Template()) {
 		trace.Prune(2)
 	}
@@ -134,7 +112,7 @@ func release(o *manifest.Object) {
 }
 
 func recall(b *base, namespace *item, out *findings) {
-	record := namespace.Get("metadata", "annotations", memoryAnnotation)
+	record := namespace.Get("metadata", "annotations", manifest.MemoryAnnotation)
 	err := json.Unmarshal([]byte(record.String()), &b.earlier)
 	catalog := v1alpha1.KindCatalog{Spec: v1alpha1.KindCatalogSpec{Kinds: b.earlier.Kinds}}
 	if err != nil || b.earlier.Kinds != nil && len(catalog.Validate()) > 0 ||
@@ -151,8 +129,8 @@ func recall(b *base, namespace *item, out *findings) {
 }
 
 // saveRecords leaves in each item what the next takeBack needs.
-func saveRecords(b *base, out *findings) {
-	for _, it := range b.items {
+func saveRecords(items []*item, out *findings) {
+	for _, it := range items {
 		if it.nameless {
 			it.Get("metadata", "name").Delete()
 		}
@@ -181,7 +159,7 @@ func recallKinds(b *base) {
 		b.memory.Kinds = b.earlier.Kinds
 		table := b.items[0].Kinds.With(b.earlier.Kinds, nil)
 		for _, it := range b.items {
-			it.Kinds, it.out().Kinds = table, table
+			it.Kinds, it.out().Kinds, it.info = table, table, table.Lookup(it.Group(), it.Kind())
 		}
 	}
 }

@@ -16,16 +16,12 @@ func generatedName(configMap *item) string {
 	return configMap.stableName() + "-" + hash
 }
 
-func hasOwnHash(configMap *item) bool {
-	return configMap.Name() != configMap.stableName() && configMap.Name() == generatedName(configMap)
-}
-
 // rehashConfigMaps renames generated ConfigMaps whose content has changed.
 // Kustomize hashes after a function has run, and a render of an already built
 // base must come out the same.
-func rehashConfigMaps(b *base) {
+func rehashConfigMaps(owned []*item) {
 	renames := map[string]string{}
-	for _, it := range filter(b.moved, func(it *item) bool { return it.hashed }) {
+	for _, it := range filter(owned, func(it *item) bool { return it.hashed }) {
 		if name := generatedName(it); name != it.Name() {
 			renames[it.Name()] = name
 		}
@@ -34,7 +30,7 @@ func rehashConfigMaps(b *base) {
 		return
 	}
 	// A name with its hash is unique enough to be replaced wherever it stands.
-	for _, it := range b.owned {
+	for _, it := range owned {
 		it.Get().Walk(func(f *manifest.Field) {
 			if name, ok := renames[f.String()]; ok && !kinds.IsBuildKey(f.Key()) {
 				f.SetString(name)

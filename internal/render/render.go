@@ -89,27 +89,29 @@ func Render(in Input) *Result {
 		}
 	}
 	// Pods that are still terminating must stay fenced, so the policies go only with the Namespace.
-	r.Owned = filter(r.Owned, func(o *manifest.Object) bool { return RoleOf(o) != v1alpha1.RoleFence })
-	r.Added, r.Nodes, r.Images, r.Network = s.added, s.b.memory.Nodes, pinnedImages(s.uses, s.b.witness), s.b.network
-	r.Secrets, r.Findings, r.Inventory, r.state = s.b.secrets, *s.out, s.inv, s
+	r.Owned = filter(r.Owned, func(o *manifest.Object) bool { return o.Role() != v1alpha1.RoleFence })
+	r.Added, r.Nodes, r.Images, r.Network = s.added, s.b.memory.Nodes, pinnedImages(s.uses, s.b.witness), s.network
+	r.Secrets, r.Findings, r.Inventory, r.state = s.secrets, *s.out, s.inv, s
 	return r
 }
 
 // Trial returns the run for proofs of changes to it.
 func (r *Result) Trial() *Trial { return newTrial(r.state.cfg, r.state.b, r.Inventory, r.state.pods) }
 
-// config is the Qualification of a run, and what came with it.
+// config is the Qualification of a run.
 type config struct {
 	*v1alpha1.Qualification
-	*Input
-	id string
+	// object is where it came from, and invalid is Input.ConfigInvalid.
+	object  *manifest.Object
+	invalid bool
+	id      string
 	// inherited are the labels that the run's namespace takes over from the source namespaces.
 	inherited map[string]string
 }
 
 // field returns a field of the config, by a path made like a message.
 func (cfg config) field(format string, args ...any) *manifest.Field {
-	return cfg.ConfigObject.Get().Lookup(fmt.Sprintf(format, args...))
+	return cfg.object.Get().Lookup(fmt.Sprintf(format, args...))
 }
 
 // findings collects what the steps report.

@@ -16,26 +16,27 @@ import (
 
 // setResources applies the entries for named containers, in order, and then
 // lets the others fill what is still unset.
-func setResources(cfg config, b *base, out *findings) {
-	workloads, byContainer := indexNames(b, b.workloads), map[string][]*item{}
-	for _, it := range b.workloads {
+func setResources(entries []v1alpha1.ResourceEntry, at *manifest.Field, workloads nameIndex, out *findings) {
+	byContainer := map[string][]*item{}
+	for _, it := range workloads.all {
 		for _, container := range manifest.Containers(it.Template()) {
 			name := container.Get("name").String()
 			byContainer[name] = append(byContainer[name], it)
 		}
 	}
 	for _, fills := range []bool{false, true} {
-		for i, entry := range cfg.Spec.Resources {
+		for i, entry := range entries {
 			if fills != (entry.Container == "") {
 				continue
 			}
-			field := cfg.field("spec.resources[%d]", i)
+			field := at.Index(i)
 			targets := workloads.narrowed(entry.Workload, field, out)
 			if entry.Workload == "" && byContainer[entry.Container] != nil {
 				targets = byContainer[entry.Container]
 			}
 			known := applyResources(entry, targets)
-			if !fills && !known.Has(entry.Container) && !b.absent.Has(entry.Container) && (entry.Workload == "" || len(targets) > 0) {
+			matched := fills || known.Has(entry.Container) || workloads.base.absent.Has(entry.Container)
+			if !matched && (entry.Workload == "" || len(targets) > 0) {
 				out.unmatched(field.Get("container"), "container", entry.Container, sets.List(known))
 			}
 		}
@@ -82,11 +83,11 @@ func setAmounts(resources *manifest.Field, side string, values map[string]v1alph
 	}
 }
 
-func setReplicas(cfg config, b *base, out *findings) {
-	scalable := indexNames(b, filter(b.moved, func(it *item) bool { return replicasField(it) != nil }))
+func setReplicas(entries []v1alpha1.ReplicaEntry, at *manifest.Field, b *base, out *findings) {
+	scalable := b.index(filter(b.moved, func(it *item) bool { return replicasField(it) != nil }))
 	autoscalers := autoscalersOf(b, scalable)
-	for i, entry := range cfg.Spec.Replicas {
-		field := cfg.field("spec.replicas[%d].workload", i)
+	for i, entry := range entries {
+		field := at.Index(i).Get("workload")
 		found := scalable.named("Deployment, StatefulSet or ReplicaSet", entry.Workload, field, out)
 		if len(found) > 1 {
 			out.add(finding.EntryAmbiguous, field, fmt.Sprintf("%d workloads are named %s", len(found), entry.Workload),

@@ -15,8 +15,8 @@ var exposedOnlyFields = []string{
 }
 
 // makeServicesInternal takes from Services what there is only one of in a cluster.
-func makeServicesInternal(b *base, out *findings) {
-	for _, it := range filter(b.ownedOf("Service"), func(it *item) bool { return !it.allowed }) {
+func makeServicesInternal(services []*item, out *findings) {
+	for _, it := range filter(services, func(it *item) bool { return !it.allowed }) {
 		spec := it.Get("spec")
 		var changes []string
 		if kind := spec.Get("type").String(); kind == "LoadBalancer" || kind == "NodePort" {

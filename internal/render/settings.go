@@ -20,10 +20,9 @@ import (
 
 // applySettings sets values in ConfigMaps. The old values are not recorded:
 // they may be large, or be what the setting is there to keep out of the run.
-func applySettings(cfg config, b *base, out *findings) {
-	configMaps := indexNames(b, b.ownedOf("ConfigMap"))
-	for i, setting := range cfg.Spec.Settings {
-		entry := cfg.field("spec.settings[%d]", i)
+func applySettings(settings []v1alpha1.SettingEntry, at *manifest.Field, configMaps nameIndex, out *findings) {
+	for i, setting := range settings {
+		entry := at.Index(i)
 		if setting.Value == nil {
 			continue
 		}
@@ -87,9 +86,9 @@ func httpsProblem(value string) string {
 const checksumSuffix = "/settings-checksum"
 
 // annotateChecksums makes a changed ConfigMap or Secret change the templates that read it, since only that starts a rollout.
-func annotateChecksums(cfg config, b *base) {
-	held, sums := indexNames(b, b.ownedOf("ConfigMap", "Secret")), map[*item][]byte{}
-	for _, it := range b.workloads {
+func annotateChecksums(prefix string, workloads []*item, held nameIndex) {
+	sums := map[*item][]byte{}
+	for _, it := range workloads {
 		inputs := heldInputs(held, it)
 		if inputs == nil {
 			continue
@@ -101,8 +100,7 @@ func annotateChecksums(cfg config, b *base) {
 			}
 			sum.Write(sums[input])
 		}
-		it.track(it.Template().Get("metadata", "annotations", cfg.Spec.KeyPrefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x",
-			sum.Sum(nil)))
+		it.track(it.Template().Get("metadata", "annotations", prefix+checksumSuffix)).SetString(fmt.Sprintf("sha256:%x", sum.Sum(nil)))
 	}
 }
 

@@ -18,7 +18,7 @@ func refuseSourceNamespace(cfg config, b *base, out *findings) {
 	namespace := cfg.Spec.Namespace
 	written := slices.IndexFunc(b.items, func(it *item) bool {
 		makesPods := it.isOwned() && it.from == namespace && (it.Template() != nil || it.SignOfPods() != nil)
-		return (makesPods || it.role == generated && it.Is("Namespace")) && RunOf(it.Object) == ""
+		return (makesPods || it.role == generated && it.Is("Namespace")) && it.Run() == ""
 	})
 	why := "the base's workloads were in it"
 	if written >= 0 {
@@ -34,10 +34,10 @@ func refuseSourceNamespace(cfg config, b *base, out *findings) {
 
 // refuseExistingVolumes keeps the run's claims off the volumes that are there already, which its clean-up would release for deletion.
 // Kubernetes gives a claim any free volume that is large enough, before it makes a new one.
-func refuseExistingVolumes(cfg config, b *base, inv *inventory.Inventory, out *findings) {
+func refuseExistingVolumes(namespace string, moved []*item, inv *inventory.Inventory, out *findings) {
 	free := filter(inv.Storage.Volumes, func(v v1alpha1.InventoryVolume) bool { return v.Claim == "" && !v.Deleting })
 	unseen := !inv.Exported("PersistentVolume") && len(inv.Storage.Volumes)+len(inv.Storage.Classes) == 0
-	for _, it := range filter(b.moved, func(it *item) bool { return !it.allowed }) {
+	for _, it := range filter(moved, func(it *item) bool { return !it.allowed }) {
 		for _, field := range claimSpecs(it) {
 			var claim corev1.PersistentVolumeClaimSpec
 			field.Decode(&claim) // classify has reported its faults
@@ -47,7 +47,7 @@ func refuseExistingVolumes(cfg config, b *base, inv *inventory.Inventory, out *f
 				out.add(finding.VolumeNamed, field.Get("volumeName"),
 					fmt.Sprintf("it claims the volume %s, which the run could write to, and its clean-up delete", claim.VolumeName),
 					"remove volumeName from the base, or "+fix)
-			case volume >= 0 && (!it.Is("PersistentVolumeClaim") || inv.Storage.Claim(cfg.Spec.Namespace, it.Name()) == nil):
+			case volume >= 0 && (!it.Is("PersistentVolumeClaim") || inv.Storage.Claim(namespace, it.Name()) == nil):
 				out.add(finding.VolumeExisting, field,
 					fmt.Sprintf("its claim could bind the free volume %s (%s), and the clean-up would then release it",
 						free[volume].Name, &free[volume].Capacity), "reserve that volume by setting its spec.claimRef, or "+fix)

@@ -16,10 +16,10 @@ import (
 
 // spreadReplicas keeps a workload's replicas from sharing one node, where the
 // trial would say nothing about running on several.
-func spreadReplicas(cfg config, pods []pod, out *findings) {
+func spreadReplicas(choice v1alpha1.NodeChoice, pods []pod, out *findings) {
 	for i, p := range pods {
 		switch {
-		case !wantsSpread(cfg.Spec.Nodes) || !p.needsSpread(p.workload, len(p.nodes)):
+		case !wantsSpread(choice) || !p.needsSpread(p.workload, len(p.nodes)):
 		case p.singleNodeClaim != "":
 			out.add(finding.SpreadSkipped, p.item.Template().Get("spec", "volumes"),
 				fmt.Sprintf("its replicas get no spread: they share the ReadWriteOnce claim %s, which only one node can mount", p.singleNodeClaim), "")

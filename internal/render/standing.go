@@ -1,12 +1,12 @@
 package render
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // standing is how far its surroundings make a dotted name a host's.
@@ -25,16 +25,16 @@ const (
 
 var (
 	// hostWord matches the keys, flags and programs that take a host.
-	hostWord = regexp.MustCompile(`(?i)host|server|addr|url|uri\b|endpoint|upstream|backend|target|broker|peer|seed|proxy|_pass\b|` +
+	hostWord = text.Pattern(`(?i)host|server|addr|url|uri\b|endpoint|upstream|backend|target|broker|peer|seed|proxy|_pass\b|` +
 		`connect|dns|domain|service|svc|master|primary|replica|\b(nc|ping|curl|wget|dig|nslookup|telnet|ssh)\b|(^|\s)-h\b`)
 	// podLabel is what may stand before the name of a headless Service: a pod's name, a variable, or an SRV record's port.
-	podLabel = regexp.MustCompile(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+|\*)?\.)?$`)
+	podLabel = text.Pattern(`^(([a-z0-9-]+-\d+|_[a-z0-9-]+\._[a-z]+|\*)?\.)?$`)
 	// authorityStart tells what stands before a URL's host from the start of a mail address.
-	authorityStart = regexp.MustCompile(`//(\S*@)?$`)
-	keyEnd         = regexp.MustCompile(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
-	valueStart     = regexp.MustCompile(`(^\s*(- )?|\S=|:-?\s*|[,\[]\s*|["')}])$`)
-	valueEnd       = regexp.MustCompile(`^\.?(\s*($|#)|["',}\]/:?]|\s+\d)`)
-	statementEnd   = regexp.MustCompile(`^\s*[;)]`)
+	authorityStart = text.Pattern(`//(\S*@)?$`)
+	keyEnd         = text.Pattern(`^(["']?\s*(=|:(\s|$))|["']:|[(\[])`)
+	valueStart     = text.Pattern(`(^\s*(- )?|\S=|:-?\s*|[,\[]\s*|["')}])$`)
+	valueEnd       = text.Pattern(`^\.?(\s*($|#)|["',}\]/:?]|\s+\d)`)
+	statementEnd   = text.Pattern(`^\s*[;)]`)
 )
 
 func startsWithPort(s string) bool { return len(s) > 1 && s[0] == ':' && '0' <= s[1] && s[1] <= '9' }
@@ -48,27 +48,27 @@ func standingOf(n reach.Name, s string, f *manifest.Field) standing {
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(strings.NewReplacer("%3A", ":", "%3a", ":", `\n`, "\n", `\"`, `"`).Replace(after), "\n")
 	ownLabels := s[n.Start : n.NamespaceAt-len(n.Service)-1]
-	inURL := authorityStart.MatchString(before) || startsWithPort(after) || strings.HasSuffix(before, "@") && strings.HasPrefix(after, "/")
+	inURL := authorityStart().MatchString(before) || startsWithPort(after) || strings.HasSuffix(before, "@") && strings.HasPrefix(after, "/")
 	switch {
-	case n.Certain || inURL && podLabel.MatchString(ownLabels):
+	case n.Certain || inURL && podLabel().MatchString(ownLabels):
 		return asHost
 	case inURL || strings.HasSuffix(before, "@"):
 		return maybeHost
-	case keyEnd.MatchString(after):
+	case keyEnd().MatchString(after):
 		return noHost
 	case strings.HasSuffix(before, "/"):
 		return maybeHost
 	}
-	isValue := valueStart.MatchString(before) && valueEnd.MatchString(after)
-	named := hostWord.MatchString(before) || isValue && !strings.Contains(s, "\n") && hostWord.MatchString(labelOf(f))
-	switch isCode := statementEnd.MatchString(after) && (strings.Contains(before, "= ") || strings.Contains(before, "(")); {
+	isValue := valueStart().MatchString(before) && valueEnd().MatchString(after)
+	named := hostWord().MatchString(before) || isValue && !strings.Contains(s, "\n") && hostWord().MatchString(labelOf(f))
+	switch isCode := statementEnd().MatchString(after) && (strings.Contains(before, "= ") || strings.Contains(before, "(")); {
 	case isCode && !isCommand(f):
 		return noHost
-	case named && podLabel.MatchString(ownLabels):
+	case named && podLabel().MatchString(ownLabels):
 		return asHost
 	case named:
 		return maybeHost
-	case !podLabel.MatchString(ownLabels):
+	case !podLabel().MatchString(ownLabels):
 		return noHost
 	case isValue || isCommand(f) && !isCode && !strings.HasSuffix(before, "= "):
 		return asValue

@@ -4,7 +4,6 @@ package scaffold
 import (
 	"bytes"
 	_ "embed"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,11 +45,11 @@ func pinned(ref string) string {
 	return ref + "@sha256:REPLACE_ME"
 }
 
-var plain = regexp.MustCompile(`^[A-Za-z0-9./_][A-Za-z0-9./_@:-]*$`)
+var plain = text.Pattern(`^[A-Za-z0-9./_][A-Za-z0-9./_@:-]*$`)
 
 // scalar writes text from a base so that it stays one YAML string.
 func scalar(s string) string {
-	if plain.MatchString(s) && !strings.HasSuffix(s, ":") && manifest.StringNode(s).Style == 0 {
+	if plain().MatchString(s) && !strings.HasSuffix(s, ":") && manifest.StringNode(s).Style == 0 {
 		return s
 	}
 	return strconv.Quote(s)

@@ -55,8 +55,7 @@ type tracked struct {
 func (l *Log) Track(f *manifest.Field) *manifest.Field {
 	at := pointer(f)
 	if !slices.ContainsFunc(l.tracked, func(t tracked) bool { return t.at == at }) {
-		before := &manifest.Object{Node: yaml.NewRNode(yaml.CopyYNode(f.Node()))}
-		l.tracked = append(l.tracked, tracked{at, before.Get()})
+		l.tracked = append(l.tracked, tracked{at, manifest.Top(yaml.CopyYNode(f.Node()))})
 	}
 	return f
 }
@@ -257,8 +256,8 @@ func resolve(o *manifest.Object, at string) *manifest.Field {
 }
 
 func element(list *manifest.Field, step string) *manifest.Field {
-	if i, err := strconv.Atoi(step); err == nil {
-		return list.Index(i)
+	if !strings.HasPrefix(step, "name=") {
+		return list.Child(step)
 	}
 	return list.Index(slices.IndexFunc(list.Items(), func(item *manifest.Field) bool {
 		return "name="+item.Get("name").String() == step

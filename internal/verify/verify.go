@@ -60,10 +60,10 @@ func unrendered(in render.Input) *finding.Finding {
 	switch top := in.ConfigObject.Get(); {
 	case len(in.Items) == 0:
 		return new(finding.NotRendered.At(top.Place(), "the input holds no object", "see that the build before this step succeeded"))
-	case !slices.ContainsFunc(in.Items, func(o *manifest.Object) bool { return render.RunOf(o) != "" }):
+	case !slices.ContainsFunc(in.Items, func(o *manifest.Object) bool { return o.Run() != "" }):
 		return new(finding.NotRendered.At(top.Place(), fmt.Sprintf("none of the %s has a run label", text.Count(len(in.Items), "object")), ""))
 	case !in.Config.Spec.Network.Open &&
-		!slices.ContainsFunc(in.Items, func(o *manifest.Object) bool { return render.RoleOf(o) == v1alpha1.RoleFence }):
+		!slices.ContainsFunc(in.Items, func(o *manifest.Object) bool { return o.Role() == v1alpha1.RoleFence }):
 		return new(finding.RunAltered.At(top.Get("spec", "network").Place(), "the manifests hold no fence, so the run could reach production",
 			"render them again, and let no later step drop the NetworkPolicies"))
 	}

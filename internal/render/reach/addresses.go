@@ -5,11 +5,12 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Address is the part of a URL or of a HOST:PORT that says where a call goes. It holds no user, password, path or query.
@@ -31,14 +32,14 @@ func (a Address) String() string {
 }
 
 // userInfo takes all up to the last @, since people leave any separator unescaped in a password.
-var userInfo = regexp.MustCompile(`://[^\s"]*@`)
+var userInfo = text.Pattern(`://[^\s"]*@`)
 
 // Addresses returns the URLs and the words of the form HOST:PORT in a text.
 func Addresses(text string) (addresses []Address) {
 	if !strings.Contains(text, ":") {
 		return nil
 	}
-	text = userInfo.ReplaceAllString(strings.NewReplacer(`\/`, "/", `\n`, " ").Replace(withoutComments(text)), "://")
+	text = userInfo().ReplaceAllString(strings.NewReplacer(`\/`, "/", `\n`, " ").Replace(withoutComments(text)), "://")
 	text = strings.ReplaceAll(text, ":-", " ") // a shell's default value
 	isSeparator := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\"'`,;=<>()|\\", c) }
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {

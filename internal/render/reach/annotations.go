@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
@@ -21,7 +22,8 @@ func (c *containment) removeUnknownAnnotations(top *manifest.Field, group, kind 
 	annotations := top.Get("metadata", "annotations")
 	for _, key := range slices.Sorted(slices.Values(annotations.Keys())) {
 		f := annotations.Get(key)
-		if !strings.ContainsAny(key, "./") || c.Kinds.KnowsAnnotation(group, kind, key) || f.String() == "false" || readsAnnotation(top, key) {
+		known := slices.ContainsFunc(c.Kinds.Reach(group, kind).Annotations, func(pattern string) bool { return kinds.Glob(pattern, key) })
+		if known || !strings.ContainsAny(key, "./") || f.String() == "false" || readsAnnotation(top, key) {
 			continue
 		}
 		if prefix, _, ok := strings.Cut(key, "/"); ok {
@@ -34,7 +36,7 @@ func (c *containment) removeUnknownAnnotations(top *manifest.Field, group, kind 
 }
 
 func readsAnnotation(pod *manifest.Field, key string) bool {
-	return slices.ContainsFunc(pod.Select("spec.**.fieldRef.fieldPath"), func(f *manifest.Field) bool {
+	return slices.ContainsFunc(pod.Existing("spec.**.fieldRef.fieldPath"), func(f *manifest.Field) bool {
 		return f.String() == "metadata.annotations['"+key+"']"
 	})
 }
@@ -50,7 +52,7 @@ func (c *containment) applyToPassedMetadata() {
 	})
 	for _, holder := range holders {
 		for _, kind := range []string{"Secret", "Service", "ServiceAccount"} {
-			for _, effect := range c.Kinds.Effects("", kind) {
+			for _, effect := range c.Kinds.Reach("", kind).Effects {
 				// A condition or an edit speaks of other fields of that object.
 				if at, ok := strings.CutPrefix(effect.At, "metadata."); ok && len(effect.If) == 0 && effect.Set == nil {
 					effect.At = at

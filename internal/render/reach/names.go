@@ -2,8 +2,9 @@ package reach
 
 import (
 	"iter"
-	"regexp"
 	"strings"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Name is a word of a text that may be a host's name.
@@ -21,14 +22,14 @@ type Name struct {
 }
 
 // escapeInText matches what separates words in a quoted string or a URL, and ends in a letter or a digit.
-var escapeInText = regexp.MustCompile(`\\[nrt]|\\u00[0-9a-fA-F]{2}|%[23][0-9a-fA-F]|%40`)
+var escapeInText = text.Pattern(`\\[nrt]|\\u00[0-9a-fA-F]{2}|%[23][0-9a-fA-F]|%40`)
 
 // BlankEscapes replaces escapes with spaces. It keeps the text's length, so that positions in it stay valid.
 func BlankEscapes(s string) string {
 	if !strings.ContainsAny(s, `\%`) {
 		return s
 	}
-	return escapeInText.ReplaceAllStringFunc(s, func(escape string) string { return strings.Repeat(" ", len(escape)) })
+	return escapeInText().ReplaceAllStringFunc(s, func(escape string) string { return strings.Repeat(" ", len(escape)) })
 }
 
 func isHostByte(c byte) bool {

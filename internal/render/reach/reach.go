@@ -89,7 +89,7 @@ func claimsOf(o *manifest.Object) []*manifest.Field {
 	if o.Info().Builtin && o.Template() == nil {
 		return nil
 	}
-	return slices.Concat(o.Get().Select("spec.**.volumeClaimTemplates[]"), o.Get().Select("spec.**.*olumeClaimTemplate"))
+	return slices.Concat(o.Get().Existing("spec.**.volumeClaimTemplates[]"), o.Get().Existing("spec.**.*olumeClaimTemplate"))
 }
 
 type containment struct {
@@ -103,7 +103,7 @@ func (c *containment) apply(top *manifest.Field, group, kind string) {
 	if !c.Kept && kinds.IsBuiltin(group, kind) && slices.Contains(watched, kind) {
 		c.removeUnknownAnnotations(top, group, kind)
 	}
-	for _, effect := range c.Kinds.Effects(group, kind) {
+	for _, effect := range c.Kinds.Reach(group, kind).Effects {
 		if c.run.holds(top, effect.If) {
 			c.act(top, c.pick(top, effect), effect)
 		}
@@ -170,7 +170,7 @@ func (c *containment) confine(top *manifest.Field, fields []*manifest.Field, eff
 		c.refuse(fields[0], effect.Confines)
 		return
 	}
-	value, targets := (&manifest.Object{Node: node}).Get(), fields
+	value, targets := manifest.Top(node.YNode()), fields
 	if effect.Set.At != "" {
 		targets = top.Select(effect.Set.At)
 	}

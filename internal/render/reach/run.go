@@ -1,13 +1,13 @@
 package reach
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Run tells what is the run's from what is not.
@@ -71,7 +71,7 @@ func (r *Run) isOutsideHost(n Name) bool {
 	short := n.Text == n.Service+"."+n.Namespace
 	// The last is a StatefulSet's pod under its Service.
 	if n.Namespace == r.namespace && (n.Certain || strings.Count(n.Text, ".") < 3) || strings.HasPrefix(n.Text, "127.") ||
-		n.Text == "0.0.0.0" || short && !r.isSource(n.Namespace) && r.objects[named{"Service", n.Namespace}] {
+		n.Text == "0.0.0.0" || short && !r.IsSource(n.Namespace) && r.objects[named{"Service", n.Namespace}] {
 		return false
 	}
 	// A name with no dot is looked up in the object's own namespace.
@@ -89,21 +89,21 @@ func (r *Run) follow(it Item) {
 	}
 }
 
-var principalPattern = regexp.MustCompile(`/ns/[a-z0-9-]+/`)
+var principalPattern = text.Pattern(`/ns/[a-z0-9-]+/`)
 
 func (r *Run) moved(f *manifest.Field) string {
 	value := f.String()
-	if r.isSource(value) && namesNamespace(f) {
+	if r.IsSource(value) && namesNamespace(f) {
 		return r.namespace
 	}
-	value = principalPattern.ReplaceAllStringFunc(value, func(part string) string {
-		if r.isSource(part[len("/ns/") : len(part)-1]) {
+	value = principalPattern().ReplaceAllStringFunc(value, func(part string) string {
+		if r.IsSource(part[len("/ns/") : len(part)-1]) {
 			return "/ns/" + r.namespace + "/"
 		}
 		return part
 	})
 	return ReplaceNames(value, func(n Name) string {
-		if r.isSource(n.Namespace) && r.hasService(n.Service) && (n.Certain || strings.Count(n.Text, ".") == 1) {
+		if r.IsSource(n.Namespace) && r.hasService(n.Service) && (n.Certain || strings.Count(n.Text, ".") == 1) {
 			return n.In(r.namespace)
 		}
 		return n.Text
@@ -115,7 +115,8 @@ func namesNamespace(f *manifest.Field) bool {
 	return strings.Contains(strings.ToLower(f.Path()), "namespace")
 }
 
-func (r *Run) isSource(namespace string) bool { return namespace != "" && r.sources[namespace] }
+// IsSource reports whether the run moves away from a namespace, or is in it.
+func (r *Run) IsSource(namespace string) bool { return namespace != "" && r.sources[namespace] }
 
 func (r *Run) hasService(name string) bool {
 	for prefix := name; prefix != ""; prefix = prefix[:max(strings.LastIndex(prefix, "-"), 0)] {

@@ -1,23 +1,23 @@
 package reach
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // commentLine matches a line that the usual formats of settings ignore.
-var commentLine = regexp.MustCompile(`(?m)^[ \t]*(?:#|// |<!--.*-->[ \t]*$).*`)
+var commentLine = text.Pattern(`(?m)^[ \t]*(?:#|// |<!--.*-->[ \t]*$).*`)
 
 func withoutComments(value string) string {
 	if !strings.Contains(value, "\n") {
 		return value
 	}
-	return commentLine.ReplaceAllString(value, "")
+	return commentLine().ReplaceAllString(value, "")
 }
 
 // pickSettings returns where the settings are written that a catalog's effect on $settings matches. It sees each variable and
