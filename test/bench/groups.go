@@ -106,7 +106,7 @@ func (b *bench) render() error {
 			return err
 		}
 		comparison{"`render` of " + b.applicationName + ", with its proof", "`kustomize build`, a " + patch.name + " patch", costs[0],
-			costs[1]}.speed()
+			costs[1]}.cpu()
 	}
 	return nil
 }

@@ -18,30 +18,37 @@ import (
 	"time"
 )
 
-// live measures the reading of a real API server that has 500 nodes and 15,000 pods.
-func (b *bench) live() error {
-	s := &server{dir: filepath.Join(b.scratch, "server"), token: rand.Text()}
+// live measures the reading of a real API server, with 30 pods to a node.
+func (b *bench) live(nodes int, name string) error {
+	s := &server{dir: filepath.Join(b.scratch, fmt.Sprint("server-", nodes)), token: rand.Text()}
 	defer s.stop()
-	if err := s.start("-format", "etcd", "-nodes", "500", "-pods", "15000"); err != nil {
+	if err := s.start("-format", "etcd", "-nodes", fmt.Sprint(nodes), "-pods", fmt.Sprint(30*nodes)); err != nil {
 		return err
 	}
 	kubeconfig := "--kubeconfig=" + s.dir + "/kubeconfig"
-	costs, err := medians(someRounds, run("krm-harness", "prove", "--live", kubeconfig, b.application),
-		s.get("application/vnd.kubernetes.protobuf", "/api/v1/nodes", "/api/v1/pods"))
+	costs, err := medians(someRounds, run("krm-harness", "prove", "--live", kubeconfig, b.application), s.get(protobuf, largeLists...))
 	if err != nil {
 		return err
+	}
+	comparison{"`prove --live`, " + name, "`curl` of the protobuf lists", costs[0], costs[1]}.time()
+	// kubectl takes 3 GB for each thousand nodes.
+	if nodes > 1000 {
+		return nil
 	}
 	slow, err := medians(oneRound, run("kubectl", kubeconfig, "--cache-dir="+s.dir, "get", "nodes,pods", "--all-namespaces", "-o", "json"),
-		run("krm-harness", "export", "--for", "prove", kubeconfig, "--output", b.scratch+"/export"),
-		s.get("application/json", "/api/v1/nodes", "/api/v1/pods"))
+		run("krm-harness", "export", "--for", "prove", kubeconfig, "--output", b.scratch+"/export"), s.get("application/json", largeLists...))
 	if err != nil {
 		return err
 	}
-	comparison{"`prove --live`, 500 nodes", "`curl` of the protobuf lists", costs[0], costs[1]}.time()
-	comparison{"`prove --live`, 500 nodes", "`kubectl get -o json`", costs[0], slow[0]}.speed()
-	comparison{"`export --for prove`, 500 nodes", "`curl` of the JSON lists", slow[1], slow[2]}.time()
+	comparison{"`prove --live`, " + name, "`kubectl get -o json`", costs[0], slow[0]}.speed()
+	comparison{"`export --for prove`, " + name, "`curl` of the JSON lists", slow[1], slow[2]}.time()
 	return nil
 }
+
+const protobuf = "application/vnd.kubernetes.protobuf"
+
+// largeLists are all that the peers fetch. A proof also lists the other kinds, which are nearly empty here, and makes its dry runs.
+var largeLists = []string{"/api/v1/nodes", "/api/v1/pods"}
 
 // server is etcd and an API server on loopback. With no controllers, nothing changes what they hold.
 type server struct {
@@ -73,7 +80,9 @@ func (s *server) start(flags ...string) error {
 	if _, err := run(slices.Concat([]string{"inputs"}, flags, []string{etcd})...).once(); err != nil {
 		return err
 	}
-	return s.spawn(s.get("*/*", "/readyz"), "kube-apiserver", "--etcd-servers="+etcd, "--cert-dir=.", "--token-auth-file=tokens.csv",
+	// The server is ready before its cache is, and refuses whole lists until then.
+	ready := s.get(protobuf, append([]string{"/readyz", "/api/v1/namespaces/default"}, largeLists...)...)
+	return s.spawn(ready, "kube-apiserver", "--etcd-servers="+etcd, "--cert-dir=.", "--token-auth-file=tokens.csv",
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+ports[0], "--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=127.2.0.0/16", "--service-account-issuer="+s.url,
 		"--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key")
@@ -99,7 +108,7 @@ func (s *server) spawn(ready command, name string, args ...string) error {
 		return err
 	}
 	s.processes = append(s.processes, cmd)
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(time.Second / 2) {
+	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(time.Second / 2) {
 		if _, err := ready.once(); err == nil || time.Now().After(deadline) {
 			return err
 		}

@@ -42,8 +42,9 @@ func measureAll(only, baseline string) error {
 		name    string
 		measure func() error
 	}{
-		{"exports", b.exports}, {"live", b.live}, {"render", b.render}, {"kustomize", b.kustomize}, {"function", b.function}, {"yaml", b.yaml},
-		{"outage", b.outage},
+		{"exports", b.exports},
+		{"live-small", func() error { return b.live(500, "500 nodes") }}, {"live-large", func() error { return b.live(5000, "5,000 nodes") }},
+		{"render", b.render}, {"kustomize", b.kustomize}, {"function", b.function}, {"yaml", b.yaml}, {"outage", b.outage},
 		{"gate", b.gate}, {"baseline", func() error { return b.beside(baseline) }},
 	} {
 		if !chosen.MatchString(group.name) {
@@ -68,4 +69,9 @@ func (c comparison) print(result string) {
 
 func (c comparison) speed() { c.print(fmt.Sprintf("%.1fx as fast", c.ours.speedOver(c.theirs))) }
 
-func (c comparison) time() { c.print(fmt.Sprintf("%.1fx the time", c.theirs.speedOver(c.ours))) }
+func (c comparison) time() { c.print(fmt.Sprintf("%.2fx the time", c.theirs.speedOver(c.ours))) }
+
+func (c comparison) cpu() {
+	ours, theirs := c.ours.cpu.Seconds(), c.theirs.cpu.Seconds()
+	c.print(fmt.Sprintf("%.2fx the CPU: %.3g s and %.3g s", ours/theirs, ours, theirs))
+}

@@ -24,8 +24,7 @@ func (b *bench) outage() error {
 		return err
 	}
 	const work = "`prove --running`, every node and zone of "
-	comparison{work + "5,000 nodes", "500 nodes", ours[1], ours[0]}.print(fmt.Sprintf("%.1fx the CPU: %.3g s and %.3g s",
-		ours[1].cpu.Seconds()/ours[0].cpu.Seconds(), ours[1].cpu.Seconds(), ours[0].cpu.Seconds()))
+	comparison{work + "5,000 nodes", "500 nodes", ours[1], ours[0]}.cpu()
 	return b.outageLive()
 }
 

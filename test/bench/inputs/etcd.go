@@ -8,9 +8,9 @@ import (
 	"iter"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -26,28 +26,40 @@ type operation struct {
 
 // store writes straight to etcd, in seconds. The API server would take minutes to create as much.
 func store(url string, lists ...iter.Seq[any]) error {
+	const perTransaction = 64
 	var operations []operation
 	for _, list := range lists {
 		for object := range list {
 			o, err := operationFor(object)
+			if operations = append(operations, o); err == nil && len(operations) == perTransaction {
+				operations, err = nil, commit(url, operations)
+			}
 			if err != nil {
 				return err
 			}
-			operations = append(operations, o)
 		}
 	}
-	const perTransaction = 64
-	for some := range slices.Chunk(operations, perTransaction) {
-		body, _ := json.Marshal(map[string][]operation{"success": some}) // bytes always encode
-		response, err := http.Post(url+"/v3/kv/txn", "application/json", bytes.NewReader(body))
-		if err != nil {
-			return err
-		}
-		if err := response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
-			return errors.Join(err, fmt.Errorf("etcd answered %s", response.Status))
-		}
+	return commit(url, operations)
+}
+
+func commit(url string, operations []operation) error {
+	body, _ := json.Marshal(map[string][]operation{"success": operations}) // bytes always encode
+	response, err := http.Post(url+"/v3/kv/txn", "application/json", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	if err := response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
+		return errors.Join(err, fmt.Errorf("etcd answered %s", response.Status))
 	}
 	return nil
+}
+
+// defaultAccount is what a controller makes in every real cluster. Without it, the server waits over a second before it refuses a pod.
+func defaultAccount(yield func(any) bool) {
+	yield(&corev1.ServiceAccount{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"},
+	})
 }
 
 func operationFor(object any) (o operation, _ error) {

@@ -33,7 +33,7 @@ func main() {
 		residents = newCluster(*seed+1, *nodes).teams(*pods)
 	}
 	if *format == "etcd" {
-		if err := store(flag.Arg(0), newCluster(*seed, *nodes).allNodes, residents); err != nil {
+		if err := store(flag.Arg(0), defaultAccount, newCluster(*seed, *nodes).allNodes, residents); err != nil {
 			log.Fatal(err)
 		}
 		return
