@@ -96,13 +96,13 @@ func try(ctx context.Context, api dynamic.ResourceInterface, w *v1alpha1.DryRun,
 	create := func() (*unstructured.Unstructured, error) {
 		return api.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldManager: manager})
 	}
-	if w.Create {
-		return send(create)
-	}
 	// A manifest that was saved from a cluster has what only a server may write.
 	object.SetManagedFields(nil)
 	object.SetResourceVersion("")
 	object.SetUID("")
+	if w.Create {
+		return send(create)
+	}
 	applied := send(func() (*unstructured.Unstructured, error) {
 		return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{DryRun: dry, FieldManager: manager, Force: true})
 	})
@@ -166,6 +166,8 @@ func judge(w *v1alpha1.DryRun, err error) error {
 		w.Skipped = fmt.Sprintf("the right to %s %s in namespace %s is missing", right[1], right[2], right[3])
 	case right != nil:
 		w.Skipped = fmt.Sprintf("the right to %s %s is missing", right[1], right[2])
+	case apierrors.IsAlreadyExists(err): // admission has passed by then
+		w.Existed, w.Skipped = true, words
 	case status.Code == http.StatusNotFound && status.Details != nil && status.Details.Kind == "namespaces":
 		w.Refusal, w.Missing = words, &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Namespace", Name: status.Details.Name}
 	case slices.Contains(refusals, status.Code) && !noJudgment.MatchString(words), strings.Contains(words, "denied the request"):
