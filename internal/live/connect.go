@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/dynamic"
@@ -36,7 +38,8 @@ type Connection struct {
 	// Context is the name of the kubeconfig's context, or "in-cluster".
 	Context string
 
-	clock clock
+	// ahead is how far the API server's clock is ahead of this machine's.
+	ahead atomic.Int64
 }
 
 // Connect finds the cluster as kubectl does: from the given kubeconfig, else
@@ -76,9 +79,8 @@ func Connect(options Options) (*Connection, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	// The default of five requests a second would make an export crawl.
 	config.QPS, config.Burst = 50, 300
-	config.Wrap(onlyOwnAnswers)
 	conn := &Connection{Config: config, Namespace: namespace, Context: cmp.Or(options.Context, raw.CurrentContext, "in-cluster")}
-	config.Wrap(conn.clock.follow)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return ownAnswers{next, &conn.ahead} })
 	if conn.Dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 
 	"github.com/krm-harness/krm-harness/internal/snapshot"
@@ -23,6 +24,14 @@ type served struct {
 	namespaced bool
 	// stored is set if the server keeps the objects in the usual way.
 	stored bool
+}
+
+// in returns the kind's objects in a namespace, if it has them.
+func (s *served) in(namespace string) Collection {
+	if !s.namespaced {
+		namespace = ""
+	}
+	return Collection{s.resource, namespace}
 }
 
 // discovery asks a server for its kinds, one group version at a time and only
@@ -64,6 +73,27 @@ func (d *discovery) get(ctx context.Context, path string, into any, genuine func
 		}
 		return result.Error()
 	})
+}
+
+func (d *discovery) version(ctx context.Context) (string, error) {
+	var info version.Info
+	err := d.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" })
+	return info.GitVersion, err
+}
+
+// exactly is find for a kind in one version.
+func (d *discovery) exactly(ctx context.Context, kind schema.GroupVersionKind) (*served, error) {
+	named, wanted := snapshot.Kind{Group: kind.Group, Name: kind.Kind}, kind.GroupVersion().String()
+	if !slices.Contains(d.candidates(named, wanted), wanted) {
+		return nil, nil
+	}
+	resources, err := d.resourcesOf(ctx, wanted)
+	for _, r := range resources {
+		if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
+			return &served{kind.GroupVersion().WithResource(r.Name), r.Kind, r.Namespaced, r.StorageVersionHash != ""}, nil
+		}
+	}
+	return nil, err
 }
 
 // find returns how a kind is served, in the wanted apiVersion if it can be. It

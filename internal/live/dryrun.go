@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,20 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/redact"
-	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
 // DryRun is a v1alpha1.DryRunner. It tries the writes side by side, and the server stores none of them.
 func (c *Connection) DryRun(ctx context.Context, writes []v1alpha1.DryRun) error {
 	const atOnce = 16
-	r, err := c.newReader(ctx)
+	o, err := c.Objects(ctx)
 	if err != nil {
 		return err
 	}
@@ -35,16 +31,25 @@ func (c *Connection) DryRun(ctx context.Context, writes []v1alpha1.DryRun) error
 	var tries errgroup.Group
 	tries.SetLimit(atOnce)
 	for i := range writes {
-		w, object := &writes[i], &unstructured.Unstructured{}
-		if object.UnmarshalJSON(w.Object) != nil {
+		w, content := &writes[i], &object{}
+		if content.UnmarshalJSON(w.Object) != nil {
 			w.Skipped = "it is no object that a server could read"
 			continue
 		}
-		if secrets.Public(object.GetName(), object.GetNamespace()); object.GetKind() == "Secret" {
-			secrets.AddSecret(object.Object)
+		if secrets.Public(content.GetName(), content.GetNamespace()); content.GetKind() == "Secret" {
+			secrets.AddSecret(content.Object)
 		}
-		if api := r.collectionOf(ctx, w, object); api != nil {
-			tries.Go(func() error { return judge(w, try(ctx, api, w, object)) })
+		if in := o.collectionOf(ctx, w, content); in != nil {
+			tries.Go(func() error {
+				stored, err := o.try(ctx, *in, w, content)
+				if err != nil {
+					return judge(w, err)
+				}
+				// What a dry run creates gets no version.
+				w.Existed = stored.GetResourceVersion() != ""
+				w.Stored, err = stored.MarshalJSON()
+				return err
+			})
 		}
 	}
 	err = tries.Wait()
@@ -55,88 +60,46 @@ func (c *Connection) DryRun(ctx context.Context, writes []v1alpha1.DryRun) error
 }
 
 // collectionOf returns where to send a write, or answers it and returns nil.
-func (r *reader) collectionOf(ctx context.Context, w *v1alpha1.DryRun, object *unstructured.Unstructured) dynamic.ResourceInterface {
-	kind := snapshot.Kind{Group: object.GroupVersionKind().Group, Name: object.GetKind()}
-	switch found, err := r.discovery.find(ctx, kind, object.GetAPIVersion()); {
+func (o *Objects) collectionOf(ctx context.Context, w *v1alpha1.DryRun, content *object) *Collection {
+	kind := content.GroupVersionKind()
+	switch found, err := o.discovery.exactly(ctx, kind); {
 	case err != nil:
 		w.Skipped = describeError(err)
-	case found == nil || found.resource.GroupVersion().String() != object.GetAPIVersion():
-		w.Refusal = fmt.Sprintf("the server has no kind %s in %s", kind.Name, object.GetAPIVersion())
+	case found == nil:
+		w.Refusal = fmt.Sprintf("the server has no kind %s in %s", kind.Kind, content.GetAPIVersion())
 		w.Missing = &v1alpha1.ResourceRef{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
-	case !found.stored && !kind.Builtin():
-		w.Skipped = "an extension API server answers for " + kind.Name + ", and may not heed a dry run"
-	case len(rest.IsValidPathSegmentName(object.GetName()+object.GetNamespace())) > 0 || object.GetName() == "" && !w.Create:
+	case !found.stored && !kinds.IsBuiltin(kind.Group, kind.Kind):
+		w.Skipped = "an extension API server answers for " + kind.Kind + ", and may not heed a dry run"
+	case len(rest.IsValidPathSegmentName(content.GetName()+content.GetNamespace())) > 0 || content.GetName() == "" && !w.Create:
 		w.Skipped = "its name cannot be sent to a server"
-	case found.namespaced:
-		return r.Dynamic.Resource(found.resource).Namespace(cmp.Or(object.GetNamespace(), w.Resource.Namespace, r.Namespace))
 	default:
-		return r.Dynamic.Resource(found.resource)
+		return new(found.in(cmp.Or(content.GetNamespace(), w.Resource.Namespace, o.Namespace)))
 	}
 	return nil
 }
 
 // try creates or applies an object. A server-side apply refuses some changes that kubectl and Helm make: a repeated
 // variable, or a switch of strategy that leaves the old one's defaults behind. So it then tries to replace the object's content.
-func try(ctx context.Context, api dynamic.ResourceInterface, w *v1alpha1.DryRun, object *unstructured.Unstructured) error {
+func (o *Objects) try(ctx context.Context, in Collection, w *v1alpha1.DryRun, content *object) (*object, error) {
 	const manager = "krm-harness"
 	dry := []string{metav1.DryRunAll}
-	send := func(write func() (*unstructured.Unstructured, error)) error {
-		return retrying(ctx, func() error {
-			stored, err := write()
-			if err == nil {
-				// What a dry run creates gets no version.
-				w.Existed = stored.GetResourceVersion() != ""
-				w.Stored, err = stored.MarshalJSON()
-			} else if strings.Contains(err.Error(), "failed to create typed patch object") {
-				return apierrors.NewBadRequest(err.Error()) // the server calls it a 500
-			}
-			return err
-		})
-	}
-	create := func() (*unstructured.Unstructured, error) {
-		return api.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldManager: manager})
-	}
 	// A manifest that was saved from a cluster has what only a server may write.
-	object.SetManagedFields(nil)
-	object.SetResourceVersion("")
-	object.SetUID("")
-	if w.Create {
-		return send(create)
-	}
-	applied := send(func() (*unstructured.Unstructured, error) {
-		return api.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{DryRun: dry, FieldManager: manager, Force: true})
-	})
-	repeats := applied != nil && strings.Contains(applied.Error(), "duplicate entries for key")
-	if !repeats && !apierrors.IsInvalid(applied) {
-		return applied
-	}
-	replaced := send(func() (*unstructured.Unstructured, error) {
-		return api.Patch(ctx, object.GetName(), types.JSONPatchType, replacement(object), metav1.PatchOptions{DryRun: dry, FieldManager: manager})
-	})
-	if w.Existed = !apierrors.IsNotFound(replaced); repeats && !w.Existed {
-		return send(create)
-	} else if repeats || replaced == nil {
-		return replaced
-	}
-	return applied
-}
-
-// replacement is a JSON patch that sets each part of an object. Unlike an update, it needs no further right.
-func replacement(object *unstructured.Unstructured) []byte {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	metadata, _ := object.Object["metadata"].(map[string]any)
-	operations := []operation{{"add", "/metadata/labels", metadata["labels"]}, {"add", "/metadata/annotations", metadata["annotations"]}}
-	for key, value := range object.Object {
-		if key != "metadata" && key != "status" {
-			operations = append(operations, operation{"add", "/" + key, value})
+	content.SetManagedFields(nil)
+	content.SetResourceVersion("")
+	content.SetUID("")
+	if !w.Create {
+		stored, refusal := o.Apply(ctx, in, content, metav1.ApplyOptions{DryRun: dry, FieldManager: manager, Force: true})
+		if !Repeats(refusal) && !apierrors.IsInvalid(refusal) {
+			return stored, refusal
+		}
+		stored, err := o.replace(ctx, in, content, metav1.PatchOptions{DryRun: dry, FieldManager: manager})
+		if w.Existed = !apierrors.IsNotFound(err); err != nil && !Repeats(refusal) {
+			return nil, refusal
+		} else if w.Existed {
+			return stored, err
 		}
 	}
-	patch, _ := json.Marshal(operations) // it was read from JSON
-	return patch
+	return o.create(ctx, in, content, metav1.CreateOptions{DryRun: dry, FieldManager: manager})
 }
 
 var (

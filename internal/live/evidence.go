@@ -3,7 +3,8 @@ package live
 import (
 	"bytes"
 	"context"
-	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -13,9 +14,8 @@ import (
 // A log only explains, so one that cannot be read is empty.
 func (e *exporter) logTail(ctx context.Context, namespace, pod, container string, previous bool) string {
 	const lines, longest = 50, 1 << 20
-	log, err := e.client.Get().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "log").SetHeader("Accept", "*/*").
-		Param("container", container).Param("previous", strconv.FormatBool(previous)).
-		Param("tailLines", strconv.Itoa(lines)).Param("limitBytes", strconv.Itoa(longest)).Do(ctx).Raw()
+	options := &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: new(int64(lines)), LimitBytes: new(int64(longest))}
+	log, err := logOf(e.client, namespace, pod, options).Do(ctx).Raw()
 	// The kubelet answers with 200 for a container that it has just removed.
 	if err != nil || bytes.HasPrefix(log, []byte("unable to retrieve container logs")) {
 		return ""

@@ -62,7 +62,7 @@ func (c *Connection) Export(ctx context.Context, dir string, options ExportOptio
 }
 
 type exporter struct {
-	*reader
+	*Objects
 	options  ExportOptions
 	store    store
 	redacted bool
@@ -72,7 +72,7 @@ type exporter struct {
 }
 
 func (e *exporter) run(ctx context.Context, c *Connection) (err error) {
-	if e.reader, err = c.newReader(ctx); err != nil {
+	if e.Objects, err = c.Objects(ctx); err != nil {
 		return err
 	}
 	for _, f := range e.options.folders() {

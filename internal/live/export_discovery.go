@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
@@ -20,21 +19,21 @@ const discoveryFile = "discovery.json"
 
 // describeServer returns the server's version and its custom kinds: all, or those of the groups that were asked about.
 // Both only refine a result, so a failure is a note.
-func (r *reader) describeServer(ctx context.Context, all bool, note func(what string, failure error)) *v1alpha1.Discovery {
-	var info version.Info
-	if err := r.discovery.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" }); err != nil {
+func (o *Objects) describeServer(ctx context.Context, all bool, note func(what string, failure error)) *v1alpha1.Discovery {
+	written, err := o.discovery.version(ctx)
+	if err != nil {
 		note("the server's version", err)
 	}
-	for _, apiVersion := range r.discovery.customVersions() {
+	for _, apiVersion := range o.discovery.customVersions() {
 		if !all {
 			break
-		} else if _, err := r.discovery.resourcesOf(ctx, apiVersion); err != nil {
+		} else if _, err := o.discovery.resourcesOf(ctx, apiVersion); err != nil {
 			note("the kinds of "+apiVersion, err)
 		}
 	}
 	return &v1alpha1.Discovery{
 		TypeMeta: v1alpha1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindDiscovery},
-		Metadata: v1alpha1.ObjectMeta{Name: "server"}, ServerVersion: info.GitVersion, Kinds: r.discovery.customKinds(),
+		Metadata: v1alpha1.ObjectMeta{Name: "server"}, ServerVersion: written, Kinds: o.discovery.customKinds(),
 	}
 }
 

@@ -24,7 +24,7 @@ func (c *Connection) Inventory(ctx context.Context) (whole *inventory.Inventory,
 }
 
 func (c *Connection) readInventory(ctx context.Context) (*inventory.Inventory, error) {
-	r, err := c.newReader(ctx)
+	r, err := c.Objects(ctx)
 	if err != nil {
 		return nil, err
 	}

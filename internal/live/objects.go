@@ -5,31 +5,35 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/conversion/queryparams"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
-	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 )
 
-// Objects reads and writes single objects. It repeats a request that met a passing fault, and each of its writes is safe to repeat.
+// Objects lists, reads and writes objects. It repeats a request that met a passing fault, and each of its writes is safe to repeat.
 type Objects struct {
-	api dynamic.Interface
-	// streams has no time limit.
-	streams   rest.Interface
-	discovery *discovery
+	*Connection
+	// streams is client with no time limit.
+	client, streams rest.Interface
+	discovery       *discovery
 }
+
+type object = unstructured.Unstructured
 
 // Collection is the objects of one kind: in a namespace, or, with none, of a cluster-scoped kind.
 type Collection struct {
@@ -43,46 +47,43 @@ func Core(resource, namespace string) Collection {
 }
 
 // Objects reaches the cluster, and learns its API groups.
-func (c *Connection) Objects(ctx context.Context) (*Objects, error) {
-	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config))
-	if err != nil {
+func (c *Connection) Objects(ctx context.Context) (o *Objects, err error) {
+	config := dynamic.ConfigFor(c.Config)
+	// Compressing a list takes the server half as long again, which only a network repays.
+	if server, err := url.Parse(config.Host); err == nil && net.ParseIP(server.Hostname()).IsLoopback() {
+		config.DisableCompression = true
+	}
+	// The server's errors come in the form that was asked for.
+	statuses := runtime.NewScheme()
+	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
+	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
+	o = &Objects{Connection: c}
+	if o.client, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	unlimited := dynamic.ConfigFor(c.Config)
-	unlimited.Timeout = 0
-	streams, _ := rest.UnversionedRESTClientFor(unlimited) // the same config has just made a client
-	found, err := discover(ctx, client)
-	return &Objects{api: c.Dynamic, streams: streams, discovery: found}, err
+	config.Timeout = 0
+	o.streams, _ = rest.UnversionedRESTClientFor(config) // the same config has just made a client
+	o.discovery, err = discover(ctx, o.client)
+	return o, err
 }
 
 // Find asks discovery where the objects of a kind are, and drops the namespace if the kind has none.
 // It returns nil if the server does not serve the kind in this version.
 func (o *Objects) Find(ctx context.Context, kind schema.GroupVersionKind, namespace string) (*Collection, error) {
-	apiVersion := kind.GroupVersion().String()
-	if !slices.ContainsFunc(o.discovery.groups, func(g metav1.APIGroup) bool {
-		return slices.ContainsFunc(g.Versions, func(v metav1.GroupVersionForDiscovery) bool { return v.GroupVersion == apiVersion })
-	}) {
-		return nil, nil
+	found, err := o.discovery.exactly(ctx, kind)
+	if found == nil {
+		return nil, err
 	}
-	resources, err := o.discovery.resourcesOf(ctx, apiVersion)
-	for _, r := range resources {
-		if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
-			if !r.Namespaced {
-				namespace = ""
-			}
-			return &Collection{kind.GroupVersion().WithResource(r.Name), namespace}, nil
-		}
-	}
-	return nil, err
+	return new(found.in(namespace)), nil
 }
 
 // Minor returns the server's minor version.
 func (o *Objects) Minor(ctx context.Context) (int, error) {
-	var info apiversion.Info
-	if err := o.discovery.get(ctx, "/version", &info, func() bool { return info.GitVersion != "" }); err != nil {
+	written, err := o.discovery.version(ctx)
+	if err != nil {
 		return 0, err
 	}
-	parsed, err := version.ParseGeneric(info.GitVersion)
+	parsed, err := version.ParseGeneric(written)
 	if err != nil {
 		return 0, err
 	}
@@ -110,11 +111,11 @@ func (o *Objects) Contents(ctx context.Context, namespace string) (all []Collect
 }
 
 func (o *Objects) in(c Collection) dynamic.ResourceInterface {
-	return o.api.Resource(c.Resource).Namespace(c.Namespace)
+	return o.Dynamic.Resource(c.Resource).Namespace(c.Namespace)
 }
 
 // Get returns nil if the API server says that there is no such object.
-func (o *Objects) Get(ctx context.Context, c Collection, name string) (found *unstructured.Unstructured, err error) {
+func (o *Objects) Get(ctx context.Context, c Collection, name string) (found *object, err error) {
 	err = retrying(ctx, func() error {
 		found, err = o.in(c).Get(ctx, name, metav1.GetOptions{})
 		return err
@@ -126,14 +127,14 @@ func (o *Objects) Get(ctx context.Context, c Collection, name string) (found *un
 }
 
 // List returns every page.
-func (o *Objects) List(ctx context.Context, c Collection, options metav1.ListOptions) (items []*unstructured.Unstructured, err error) {
+func (o *Objects) List(ctx context.Context, c Collection, options metav1.ListOptions) (items []*object, err error) {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return o.in(c).List(ctx, options)
 	})
 	err = retrying(ctx, func() error {
 		items = nil
 		return pages.EachListItem(ctx, options, func(item runtime.Object) error {
-			items = append(items, item.(*unstructured.Unstructured))
+			items = append(items, item.(*object))
 			return nil
 		})
 	})
@@ -143,20 +144,28 @@ func (o *Objects) List(ctx context.Context, c Collection, options metav1.ListOpt
 // Absent is a resourceVersion that no object has. The server creates an object that is applied with it, and refuses to change one.
 const Absent = "1"
 
-// Apply is a server-side apply. The object's uid and resourceVersion, where set, are preconditions.
-func (o *Objects) Apply(
-	ctx context.Context, c Collection, object *unstructured.Unstructured, options metav1.ApplyOptions,
-) (stored *unstructured.Unstructured, err error) {
+// write repeats a request that changes an object, or with dryRun tries to.
+func write(ctx context.Context, dryRun []string, request func(context.Context) (*object, error)) (stored *object, err error) {
+	sending := ctx
+	// A write that an interrupt cut short could land after the clean-up has looked.
+	if dryRun == nil {
+		sending = context.WithoutCancel(ctx)
+	}
 	err = retrying(ctx, func() error {
-		// A write that an interrupt cut short could land after the clean-up has looked.
-		stored, err = o.in(c).Apply(context.WithoutCancel(ctx), object.GetName(), object, options)
 		// The server answers an unknown field, or a value of the wrong type, with a 500 that no repetition will clear.
-		if err != nil && strings.Contains(err.Error(), "failed to create typed patch object") {
-			err = apierrors.NewBadRequest(err.Error())
+		if stored, err = request(sending); err != nil && strings.Contains(err.Error(), "failed to create typed patch object") {
+			return apierrors.NewBadRequest(err.Error())
 		}
 		return err
 	})
 	return stored, err
+}
+
+// Apply is a server-side apply. The object's uid and resourceVersion, where set, are preconditions.
+func (o *Objects) Apply(ctx context.Context, c Collection, content *object, options metav1.ApplyOptions) (*object, error) {
+	return write(ctx, options.DryRun, func(ctx context.Context) (*object, error) {
+		return o.in(c).Apply(ctx, content.GetName(), content, options)
+	})
 }
 
 // Repeats reports whether a server-side apply was refused for a list that names a variable or a port twice, as kubectl allows.
@@ -164,34 +173,38 @@ func Repeats(err error) bool {
 	return apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "duplicate entries for key")
 }
 
-// Put writes what a server-side apply cannot take. Without a uid it creates the object, and else it replaces the labels,
-// the annotations and the spec of the object with that uid.
-func (o *Objects) Put(
-	ctx context.Context, c Collection, object *unstructured.Unstructured, manager string,
-) (stored *unstructured.Unstructured, err error) {
+// Put writes what a server-side apply cannot take. Without a uid it creates the object, and else it replaces the one with that uid.
+func (o *Objects) Put(ctx context.Context, c Collection, content *object, manager string) (*object, error) {
+	if content.GetUID() == "" {
+		return o.create(ctx, c, content, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+	}
+	return o.replace(ctx, c, content, metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+}
+
+func (o *Objects) create(ctx context.Context, c Collection, content *object, options metav1.CreateOptions) (*object, error) {
+	return write(ctx, options.DryRun, func(ctx context.Context) (*object, error) { return o.in(c).Create(ctx, content, options) })
+}
+
+// replace sets an object's labels, annotations and content by a JSON patch. Unlike an update, that needs no further right.
+func (o *Objects) replace(ctx context.Context, c Collection, content *object, options metav1.PatchOptions) (*object, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	patch, err := json.Marshal([]operation{
-		{"test", "/metadata/uid", object.GetUID()}, {"add", "/spec", object.Object["spec"]},
-		{"add", "/metadata/labels", object.GetLabels()}, {"add", "/metadata/annotations", object.GetAnnotations()},
-	})
-	if err != nil {
-		return nil, err
+	operations := []operation{{"add", "/metadata/labels", content.GetLabels()}, {"add", "/metadata/annotations", content.GetAnnotations()}}
+	if uid := content.GetUID(); uid != "" {
+		operations = append(operations, operation{"test", "/metadata/uid", uid})
 	}
-	uncut := context.WithoutCancel(ctx)
-	err = retrying(ctx, func() error {
-		if object.GetUID() == "" {
-			stored, err = o.in(c).Create(uncut, object, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
-		} else {
-			stored, err = o.in(c).Patch(uncut, object.GetName(), types.JSONPatchType, patch,
-				metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+	for key, value := range content.Object {
+		if key != "metadata" && key != "status" {
+			operations = append(operations, operation{"add", "/" + key, value})
 		}
-		return err
+	}
+	patch, _ := json.Marshal(operations) // it was read from JSON
+	return write(ctx, options.DryRun, func(ctx context.Context) (*object, error) {
+		return o.in(c).Patch(ctx, content.GetName(), types.JSONPatchType, patch, options)
 	})
-	return stored, err
 }
 
 // Delete deletes the object that was read, and none that has taken its name since. One that is gone counts as deleted.
@@ -211,11 +224,14 @@ func (o *Objects) Delete(ctx context.Context, c Collection, read metav1.Object, 
 
 // Log opens a container's log. Only the context limits how long it stays open.
 func (o *Objects) Log(ctx context.Context, namespace, pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
-	request := o.streams.Get().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "log").SetHeader("Accept", "*/*").
-		Param("container", options.Container).Param("previous", strconv.FormatBool(options.Previous)).
-		Param("follow", strconv.FormatBool(options.Follow))
-	if options.TailLines != nil {
-		request.Param("tailLines", strconv.FormatInt(*options.TailLines, 10))
+	return logOf(o.streams, namespace, pod, &options).Stream(ctx)
+}
+
+func logOf(client rest.Interface, namespace, pod string, options *corev1.PodLogOptions) *rest.Request {
+	request := client.Get().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "log").SetHeader("Accept", "*/*")
+	parameters, _ := queryparams.Convert(options) // it is a pointer to a struct
+	for name := range parameters {
+		request.Param(name, parameters.Get(name))
 	}
-	return request.Stream(ctx)
+	return request
 }

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"net/url"
 	"path"
 
 	"github.com/go-json-experiment/json"
@@ -15,10 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -27,53 +20,28 @@ import (
 
 var errNoList = errors.New("the reply is not a Kubernetes API server's list")
 
-// reader lists one cluster.
-type reader struct {
-	*Connection
-	client    rest.Interface
-	discovery *discovery
-}
-
-func (c *Connection) newReader(ctx context.Context) (r *reader, err error) {
-	config := dynamic.ConfigFor(c.Config)
-	// Compressing a list takes the server half as long again, which only a network repays.
-	if server, err := url.Parse(config.Host); err == nil && net.ParseIP(server.Hostname()).IsLoopback() {
-		config.DisableCompression = true
-	}
-	// The server's errors come in the form that was asked for.
-	statuses := runtime.NewScheme()
-	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
-	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
-	r = &reader{Connection: c}
-	if r.client, err = rest.UnversionedRESTClientFor(config); err != nil {
-		return nil, fmt.Errorf("using the kubeconfig: %w", err)
-	}
-	r.discovery, err = discover(ctx, r.client)
-	return r, err
-}
-
-// path returns where the objects of the kind are, in one namespace or in all.
-func (kind *served) path(namespace string) string {
+// path returns where the objects are, in one namespace or in all.
+func (c Collection) path() string {
 	root := "/apis"
-	if kind.resource.Group == "" {
+	if c.Resource.Group == "" {
 		root = "/api"
 	}
-	if !kind.namespaced || namespace == "" {
-		return path.Join(root, kind.resource.GroupVersion().String(), kind.resource.Resource)
+	if root = path.Join(root, c.Resource.GroupVersion().String()); c.Namespace != "" {
+		root = path.Join(root, "namespaces", c.Namespace)
 	}
-	return path.Join(root, kind.resource.GroupVersion().String(), "namespaces", namespace, kind.resource.Resource)
+	return path.Join(root, c.Resource.Resource)
 }
 
 // eachPart visits each item of a list as JSON, or each page as protobuf. The server works on the next page meanwhile.
 // With a name, it visits only that object.
-func (r *reader) eachPart(ctx context.Context, kind *served, in v1alpha1.InventoryName, mediaType string, visit func([]byte) error) error {
+func (o *Objects) eachPart(ctx context.Context, kind *served, in v1alpha1.InventoryName, mediaType string, visit func([]byte) error) error {
 	var which metav1.ListOptions
 	if in.Name != "" {
 		which.FieldSelector = "metadata.name=" + in.Name
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
 		err = retrying(ctx, func() error {
-			result := r.client.Get().AbsPath(kind.path(in.Namespace)).SetHeader("Accept", mediaType).
+			result := o.client.Get().AbsPath(kind.in(in.Namespace).path()).SetHeader("Accept", mediaType).
 				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
 			body, err := result.Raw()
 			if err != nil {
@@ -130,9 +98,9 @@ var largeLists = map[string]func() protobufList{
 }
 
 // eachObject visits every object of a kind that an inventory is made of, in all namespaces.
-func (r *reader) eachObject(ctx context.Context, found *served, kind *inventory.Kind, visit func(inventory.Object) error) error {
+func (o *Objects) eachObject(ctx context.Context, found *served, kind *inventory.Kind, visit func(inventory.Object) error) error {
 	if newList := largeLists[kind.Name]; newList != nil {
-		return r.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, func(page []byte) error {
+		return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, func(page []byte) error {
 			list := newList()
 			if list.Unmarshal(page) != nil {
 				return errNoList
@@ -140,11 +108,11 @@ func (r *reader) eachObject(ctx context.Context, found *served, kind *inventory.
 			return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(inventory.Object)) })
 		})
 	}
-	return r.eachPart(ctx, found, kind.Only, runtime.ContentTypeJSON, func(item []byte) error {
-		o := kind.New()
-		if json.Unmarshal(item, o, unchecked) != nil {
+	return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeJSON, func(item []byte) error {
+		decoded := kind.New()
+		if json.Unmarshal(item, decoded, unchecked) != nil {
 			return errNoList
 		}
-		return visit(o)
+		return visit(decoded)
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,11 +21,15 @@ func (e *ForeignAnswer) Error() string {
 		e.Code, http.StatusText(e.Code))
 }
 
-// ownAnswers lets through an answer that states a fact only if the API server gave it. client-go
-// takes any 404 for "it does not exist", and any 200 to a DELETE for "it is deleted".
-type ownAnswers struct{ next http.RoundTripper }
+// ownAnswers lets through an answer that states a fact only if the API server gave it. client-go takes any 404 for
+// "it does not exist", and any 200 to a DELETE for "it is deleted". It also follows the server's clock, by the Date of its answers.
+type ownAnswers struct {
+	next  http.RoundTripper
+	ahead *atomic.Int64
+}
 
-func onlyOwnAnswers(next http.RoundTripper) http.RoundTripper { return ownAnswers{next} }
+// Now is the time by the API server's clock, and up to a second behind it. Before the first answer it is this machine's.
+func (c *Connection) Now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())).Round(0) }
 
 // WrappedRoundTripper lets client-go reach the transport below, to close its connections.
 func (t ownAnswers) WrappedRoundTripper() http.RoundTripper { return t.next }
@@ -34,6 +40,10 @@ func (t ownAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	code := response.StatusCode
+	// A failure may be a proxy's answer, with the proxy's time.
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil && code < http.StatusMultipleChoices {
+		t.ahead.Store(int64(time.Until(date)))
+	}
 	deleted := request.Method == http.MethodDelete && code/100 == 2
 	if !deleted && code != http.StatusNotFound && code != http.StatusConflict && code != http.StatusGone {
 		return response, nil

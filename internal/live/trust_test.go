@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,7 +43,7 @@ func TestOnlyTheServersOwnAnswerStatesAFact(t *testing.T) {
 			}))
 			defer server.Close()
 			request, _ := http.NewRequestWithContext(t.Context(), c.method, server.URL, nil)
-			response, err := onlyOwnAnswers(server.Client().Transport).RoundTrip(request)
+			response, err := ownAnswers{server.Client().Transport, new(atomic.Int64)}.RoundTrip(request)
 			if _, foreign := errors.AsType[*ForeignAnswer](err); foreign == c.believed {
 				t.Fatalf("got the error %v, want it believed: %v", err, c.believed)
 			}
