@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/krm-harness/krm-harness/internal/kustomize"
+	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 )
@@ -166,7 +167,7 @@ func (a *application) argoDirectory(ctx context.Context, s argoSource, dir strin
 		if err != nil || has("+argocd:skip-file-rendering") || !has("kind") && !has("apiversion") {
 			return err
 		}
-		objects, err := files{}.Objects(ctx, filepath.Join(dir, name))
+		objects, err := load.Files{Notes: &a.notes}.Objects(ctx, filepath.Join(dir, name))
 		if err != nil && (!has("metadata") || !has("kind") || !has("apiversion")) {
 			return nil
 		}

@@ -18,42 +18,17 @@ import (
 
 // overlay is what a host lays over a kustomization.
 type overlay struct {
-	NamePrefix              string   `json:"namePrefix"`
-	NameSuffix              string   `json:"nameSuffix"`
-	Patches                 []patch  `json:"patches"`
-	Components              []string `json:"components"`
-	IgnoreMissingComponents bool     `json:"ignoreMissingComponents"`
-}
-
-type patch struct {
-	Path    string          `json:"path"`
-	Patch   string          `json:"patch"`
-	Options map[string]bool `json:"options"`
-	Target  *struct {
-		Group              string `json:"group"`
-		Version            string `json:"version"`
-		Kind               string `json:"kind"`
-		Namespace          string `json:"namespace"`
-		Name               string `json:"name"`
-		LabelSelector      string `json:"labelSelector"`
-		AnnotationSelector string `json:"annotationSelector"`
-	} `json:"target"`
+	NamePrefix              string        `json:"namePrefix"`
+	NameSuffix              string        `json:"nameSuffix"`
+	Patches                 []types.Patch `json:"patches"`
+	Components              []string      `json:"components"`
+	IgnoreMissingComponents bool          `json:"ignoreMissingComponents"`
 }
 
 func (o overlay) edit(k *types.Kustomization, dir, namespace string, images []types.Image) {
 	k.Namespace, k.NamePrefix, k.NameSuffix = cmp.Or(namespace, k.Namespace), cmp.Or(o.NamePrefix, k.NamePrefix), cmp.Or(o.NameSuffix,
 		k.NameSuffix)
-	for _, p := range o.Patches {
-		added := types.Patch{Path: p.Path, Patch: p.Patch}
-		if p.Options != nil {
-			added.Options = &types.PatchArgs{AllowNameChange: p.Options["allowNameChange"], AllowKindChange: p.Options["allowKindChange"]}
-		}
-		if t := p.Target; t != nil {
-			s := &types.Selector{LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector}
-			s.Group, s.Version, s.Kind, s.Namespace, s.Name, added.Target = t.Group, t.Version, t.Kind, t.Namespace, t.Name, s
-		}
-		k.Patches = append(k.Patches, added)
-	}
+	k.Patches = append(k.Patches, o.Patches...)
 	for _, component := range o.Components {
 		if !o.IgnoreMissingComponents || exists(filepath.Join(dir, component)) {
 			k.Components = append(k.Components, component)

@@ -59,10 +59,8 @@ func (a *application) source(ref reference, namespace string) (t *tree, ignore *
 
 type artifactGeneratorSpec struct {
 	Sources []struct {
-		Alias     string `json:"alias"`
-		Kind      string `json:"kind"`
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
+		reference
+		Alias string `json:"alias"`
 	} `json:"sources"`
 	Artifacts []struct {
 		Name string         `json:"name"`
@@ -107,7 +105,7 @@ func (a *application) artifact(id identity) (*tree, error) {
 		if s.Kind == "ExternalArtifact" {
 			return nil, because("", "%s copies from another artifact", generator)
 		}
-		if _, _, err := a.source(reference{s.Kind, s.Name, s.Namespace}, id.namespace); err != nil {
+		if _, _, err := a.source(s.reference, id.namespace); err != nil {
 			return nil, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
-// Follow is Applications as a load.Follower: the objects of all, each of which names its application.
+// Follow is Applications as one list: the objects of all, each of which names its application.
 func (b *Builder) Follow(ctx context.Context, sources []load.Source, skip ...load.Skip) (objects []*manifest.Object,
 	findings []finding.Finding, err error) {
 	applications, err := b.Applications(ctx, sources, skip...)

@@ -30,6 +30,8 @@ type Options struct {
 	Cluster func() (Cluster, error)
 	// Fetch allows helm to download the charts that are not in the cache.
 	Fetch bool
+	// Follow has Flux's and Argo CD's objects replaced by what they deploy.
+	Follow bool
 	// Values are the files of values for a chart that the user names, and Namespace is where it is installed.
 	Values    []string
 	Namespace string
@@ -82,7 +84,11 @@ func (b *Builder) tempDir() (string, error) {
 
 // WithCharts returns a context under which manifests that are read may be charts, or kustomizations with helmCharts.
 func (b *Builder) WithCharts(ctx context.Context) context.Context {
-	return kustomize.WithHelm(ctx, b.inflate)
+	tools := load.Tools{Helm: b.inflate}
+	if b.options.Follow {
+		tools.Follow = b.Follow
+	}
+	return load.WithTools(ctx, tools)
 }
 
 // Application is what one Flux or Argo CD object deploys.

@@ -205,8 +205,8 @@ func glob(pattern, star, name string) bool {
 
 // build runs kustomize on a directory of the tree.
 func (a *application) build(ctx context.Context, t *tree, dir string, options kustomize.Options) ([]*manifest.Object, error) {
-	options.Root, options.Cache = t.root, &a.kustomizations
-	objects, problems := options.Inspect(ctx, dir, files{}).Run()
+	options.Root, options.Cache, options.Helm = t.root, &a.kustomizations, a.inflate
+	objects, problems := options.Inspect(ctx, dir, load.Files{Notes: &a.notes}).Run()
 	if len(problems) > 0 {
 		problems[0].File = t.written(problems[0].File)
 		return nil, problems[0]
@@ -219,17 +219,3 @@ func (a *application) build(ctx context.Context, t *tree, dir string, options ku
 
 // written returns the file of the checkout that a file of the tree is a copy of, or else the file itself.
 func (t *tree) written(file string) string { return cmp.Or(t.copiedFrom[file], file) }
-
-// files reads for kustomize.
-type files struct{}
-
-func (files) Text(_ context.Context, path string) ([]byte, error) { return readFile(path) }
-
-func (files) Objects(ctx context.Context, path string) ([]*manifest.Object, error) {
-	content, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	objects, _, err := load.Manifests(ctx, []load.Source{{Path: path, Reader: bytes.NewReader(content)}})
-	return objects, err
-}

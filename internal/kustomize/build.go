@@ -46,8 +46,10 @@ type Files interface {
 	Text(ctx context.Context, path string) ([]byte, error)
 }
 
-// Options are how a GitOps host builds, beyond what kustomize does by itself.
+// Options say how to build, beyond what kustomize does by itself.
 type Options struct {
+	// Helm builds charts. Without it they are refused.
+	Helm Helm
 	// Root is the real path of a directory that no reference may leave. Within it, a kustomization may read any file.
 	Root string
 	// Resources stand for the kustomization of a directory that has none, if they are not nil.
@@ -61,11 +63,6 @@ type Options struct {
 }
 
 // Inspect checks a directory's kustomization and all that it refers to. A directory with a chart in its place is built by helm.
-func Inspect(ctx context.Context, dir string, files Files) *Build {
-	return Options{}.Inspect(ctx, dir, files)
-}
-
-// Inspect is the function of that name, with options.
 func (o Options) Inspect(ctx context.Context, dir string, files Files) *Build {
 	b := &Build{
 		ctx: ctx, top: dir, files: files, options: o,

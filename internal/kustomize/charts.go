@@ -25,13 +25,6 @@ type Chart struct {
 // Helm builds a chart. Its errors are problems, perhaps joined.
 type Helm func(context.Context, Chart) ([]*manifest.Object, error)
 
-type helmKey struct{}
-
-// WithHelm lets the builds under a context call helm. Only the command line does so, since the function and the library run no program.
-func WithHelm(ctx context.Context, helm Helm) context.Context {
-	return context.WithValue(ctx, helmKey{}, helm)
-}
-
 // IsChart reports whether a directory is a Helm chart.
 func IsChart(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, "Chart.yaml"))
@@ -39,12 +32,11 @@ func IsChart(dir string) bool {
 }
 
 func (b *Build) template(file string, chart Chart) []*manifest.Object {
-	helm, ok := b.ctx.Value(helmKey{}).(Helm)
-	if !ok {
+	if b.options.Helm == nil {
 		b.fail(file, finding.ProblemAt(0, "is a Helm chart", "render it with helm template, and pass the result"))
 		return nil
 	}
-	objects, err := helm(b.ctx, chart)
+	objects, err := b.options.Helm(b.ctx, chart)
 	if err != nil {
 		b.failAll(file, err)
 	}
@@ -53,7 +45,7 @@ func (b *Build) template(file string, chart Chart) []*manifest.Object {
 
 // inflateCharts turns a kustomization's helmCharts into resources, so that kustomize itself runs and fetches nothing.
 func (r *referrer) inflateCharts(k *types.Kustomization) {
-	if len(k.HelmCharts) > 0 && r.ctx.Value(helmKey{}) == nil {
+	if len(k.HelmCharts) > 0 && r.options.Helm == nil {
 		r.refuse("helmChart", "uses a Helm chart, which is never fetched or run here", fixBuildYourself)
 		return
 	}

@@ -38,7 +38,7 @@ func TestABuiltObjectSaysHowItWasWritten(t *testing.T) {
 	dir := t.TempDir()
 	testutil.Write(t, dir, "kustomization.yaml", "namePrefix: a-\nnamespace: prod\nresources: [settings.yaml]")
 	file := testutil.Write(t, dir, "settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}")
-	built, problems := Inspect(t.Context(), dir, plainFiles{}).Run()
+	built, problems := Options{}.Inspect(t.Context(), dir, plainFiles{}).Run()
 	if len(built) != 1 || len(problems) > 0 {
 		t.Fatalf("built %v, with the problems %v", built, problems)
 	}
@@ -52,7 +52,7 @@ func TestABuiltObjectSaysHowItWasWritten(t *testing.T) {
 func TestNothingIsBuiltAfterARefusal(t *testing.T) {
 	dir := t.TempDir()
 	testutil.Write(t, dir, "kustomization.yaml", "configMapGenerator: [{name: a}]\nhelmCharts: [{name: a}]")
-	built, problems := Inspect(t.Context(), dir, plainFiles{}).Run()
+	built, problems := Options{}.Inspect(t.Context(), dir, plainFiles{}).Run()
 	if len(built) > 0 || len(problems) != 1 || problems[0].Line != 2 {
 		t.Errorf("built %v, with the problems %v", built, problems)
 	}

@@ -13,7 +13,7 @@ import (
 
 // readKustomization builds a directory. optional says that it was met while recursing.
 func (r *reader) readKustomization(dir string, optional bool) {
-	b := kustomize.Inspect(r.ctx, dir, kustomizationFiles{r})
+	b := kustomize.Options{Helm: toolsOf(r.ctx).Helm}.Inspect(r.ctx, dir, Files{&r.notes})
 	if optional && b.IsComponent() {
 		r.skipFile(dir, "it is a kustomize Component, which only a kustomization can use")
 		return
@@ -29,17 +29,19 @@ func (r *reader) readKustomization(dir string, optional bool) {
 	}
 }
 
-// kustomizationFiles lets a build read its files as all other input is read.
-type kustomizationFiles struct{ *reader }
+// Files lets a build read its files as all other input is read. It adds what it skips to the notes.
+type Files struct{ Notes *[]finding.Finding }
 
-func (k kustomizationFiles) Objects(ctx context.Context, path string) ([]*manifest.Object, error) {
+// Objects reads a file of manifests.
+func (f Files) Objects(ctx context.Context, path string) ([]*manifest.Object, error) {
 	r := &reader{purpose: forManifests}
 	all, notes, err := r.objects(ctx, func() { r.readFile(path, false) })
-	k.notes = append(k.notes, notes...)
+	*f.Notes = append(*f.Notes, notes...)
 	return all, err
 }
 
-func (kustomizationFiles) Text(ctx context.Context, path string) ([]byte, error) {
+// Text returns a file as UTF-8.
+func (Files) Text(ctx context.Context, path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, finding.Unreadable(err)
