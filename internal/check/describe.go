@@ -4,9 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
-
-	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/krm-harness/krm-harness/internal/check/drift"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -26,9 +25,9 @@ func (c *checker) describe(d drift.Difference) string {
 	case reflect.DeepEqual(want, got):
 		return name + " differs in a password or a Secret's value"
 	case strings.Contains(wantText, "\n") && strings.Contains(gotText, "\n"):
-		var lines firstChange
-		gocmp.Equal(strings.Split(wantText, "\n"), strings.Split(gotText, "\n"), gocmp.Reporter(&lines))
-		name, want, got = fmt.Sprintf("%s, line %d", name, lines.number), lines.want, lines.got
+		var line int
+		line, want, got = firstChange(strings.Split(wantText, "\n"), strings.Split(gotText, "\n"))
+		name = fmt.Sprintf("%s, line %d", name, line)
 	}
 	shownWant, shownGot := clip(show(want), show(got))
 	return fmt.Sprintf("%s: expected %s, found %s", name, shownWant, shownGot)
@@ -87,30 +86,16 @@ func clip(a, b string) (string, string) {
 	return window(x), window(y)
 }
 
-// firstChange is a go-cmp reporter that keeps the first line to differ between
-// two texts. A side on which that line does not exist stays nil.
-type firstChange struct {
-	path      gocmp.Path
-	number    int
-	want, got any
-}
-
-func (r *firstChange) PushStep(step gocmp.PathStep) { r.path = append(r.path, step) }
-
-func (r *firstChange) PopStep() { r.path = r.path[:len(r.path)-1] }
-
-func (r *firstChange) Report(result gocmp.Result) {
-	line, ok := r.path.Last().(gocmp.SliceIndex)
-	if !ok || result.Equal() || r.number != 0 {
-		return
+// firstChange returns the first line to differ between two texts that do. It is nil on the side that only lacks it.
+func firstChange(want, got []string) (number int, wanted, found any) {
+	for len(want) > 0 && len(got) > 0 && want[0] == got[0] {
+		number, want, got = number+1, want[1:], got[1:]
 	}
-	inWant, inGot := line.SplitKeys()
-	r.number = max(inWant, inGot) + 1
-	want, got := line.Values()
-	if want.IsValid() {
-		r.want = want.String()
+	switch {
+	case len(got) == 0 || len(want) > len(got) && slices.Contains(want, got[0]):
+		return number + 1, want[0], nil
+	case len(want) == 0 || len(got) > len(want) && slices.Contains(got, want[0]):
+		return number + 1, nil, got[0]
 	}
-	if got.IsValid() {
-		r.got = got.String()
-	}
+	return number + 1, want[0], got[0]
 }
