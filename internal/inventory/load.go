@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -27,40 +25,45 @@ import (
 // Inventory, or a ConfigMap that carries exports.
 func IsItem(o *manifest.Object) bool { return o.Is("Node") || load.IsCarrier(o) }
 
-// Load reads exports, Inventory objects and carriers from the sources and from
-// items for which IsItem holds. What cannot be read is an error, since no proof
-// could be trusted without it. The findings are notes, such as a skipped file.
+// Load is Read and Build. The findings are notes, such as a skipped file.
 func Load(ctx context.Context, sources []load.Source, items []*manifest.Object) (*Inventory, []finding.Finding, error) {
-	return NewBuilder().Load(ctx, sources, items)
+	b := NewBuilder()
+	if err := b.Read(ctx, sources, items); err != nil {
+		return nil, nil, err
+	}
+	inv, err := b.Build()
+	return inv, b.notes, err
 }
 
-// Load is the function of that name, with what the builder has already.
-func (b *Builder) Load(
-	ctx context.Context, sources []load.Source, items []*manifest.Object, skip ...load.Skip,
-) (*Inventory, []finding.Finding, error) {
-	for _, source := range sources {
-		if h, ok := source.Reader.(*held); ok && len(sources)+len(items) == 1 {
-			return h.inv, slices.Clone(h.inv.notes), nil
-		} else if ok {
-			b.notes = append(b.notes, h.inv.notes...)
+// Read adds exports, Inventory objects and carriers from the sources and from items for which IsItem holds.
+// What cannot be read is an error, since no proof could be trusted without it.
+func (b *Builder) Read(ctx context.Context, sources []load.Source, items []*manifest.Object, skip ...load.Skip) error {
+	given, sources := Given(sources)
+	for _, inv := range given {
+		stored, err := inv.Stored(labels.Everything())
+		if b.notes = append(b.notes, inv.notes...); err == nil {
+			err = b.addStored(&stored.Spec)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for _, o := range items {
 		at := origin{o.Ref(), o.File, o.Get().Place().Line}
 		decode := func(into any) error { return at.problem(o.Get().Decode(into)) }
 		if err := b.read(input{at, decode, func() (*manifest.Object, error) { return o, nil }}); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	// Carriers among the sources are read in a second pass. They do not nest.
 	for pass := 0; len(sources)+len(b.carried) > 0; pass++ {
 		if pass == 2 {
-			return nil, nil, fmt.Errorf("%s: an inventory ConfigMap cannot carry another: give it the exports themselves", b.carried[0].Path)
+			return fmt.Errorf("%s: an inventory ConfigMap cannot carry another: give it the exports themselves", b.carried[0].Path)
 		}
 		batch := slices.Concat(sources, b.carried)
 		sources, b.carried = nil, nil
 		if err := b.scan(ctx, batch, skip); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	if len(b.partial) > 0 {
@@ -69,8 +72,7 @@ func (b *Builder) Load(
 			fmt.Sprintf("it has no spec.containers, or is Running with no spec.nodeName, so it is taken to need no room (%s like that)",
 				text.Count(len(b.partial), "pod")), ""))
 	}
-	inv, err := b.Build()
-	return inv, slices.Clone(b.notes), err
+	return nil
 }
 
 func (b *Builder) scan(ctx context.Context, sources []load.Source, skip []load.Skip) error {
@@ -188,25 +190,26 @@ func (b *Builder) readCarrier(in input) error {
 	})
 }
 
-// Sources returns the inventory as an input, with a new reader at each call. Load takes the value
-// itself from it, and has it written out only to combine it with other inputs.
+// Sources returns the inventory as an input, so that it passes through the public API without being written out.
 func (inv *Inventory) Sources() []load.Source {
-	return []load.Source{{Path: "<cluster>", Reader: &held{inv: inv}}}
+	return []load.Source{{Path: "<cluster>", Reader: held{inv}}}
 }
 
-type held struct {
-	inv  *Inventory
-	text io.Reader
-}
+type held struct{ inv *Inventory }
 
-func (h *held) Read(p []byte) (int, error) {
-	if h.text == nil {
-		stored, err := h.inv.Stored(labels.Everything())
-		text, marshalErr := json.Marshal(stored)
-		if err = cmp.Or(err, marshalErr); err != nil {
-			return 0, err
+func (held) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// Given parts the inventories that some sources stand for, each once, from the other sources.
+func Given(sources []load.Source) (given []*Inventory, others []load.Source) {
+	for _, source := range sources {
+		if h, ok := source.Reader.(held); !ok {
+			others = append(others, source)
+		} else if !slices.Contains(given, h.inv) {
+			given = append(given, h.inv)
 		}
-		h.text = bytes.NewReader(text)
 	}
-	return h.text.Read(p)
+	return given, others
 }
+
+// Notes are the findings of reading the inventory.
+func (inv *Inventory) Notes() []finding.Finding { return slices.Clone(inv.notes) }

@@ -17,6 +17,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Object is one object of a cluster, as the Go type that its Kind reads it into.
@@ -131,6 +132,14 @@ func (b *Builder) Fail(kind *Kind, file, reason string) {
 	if b.failed = append(b.failed, kind.Name); kind.Need < Extra {
 		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
 			"the export of "+kind.Name+" failed ("+reason+"), so the proof goes without it", ""))
+	}
+}
+
+// OnlyOf records that the exports are only of some namespaces. The file is the one that says so.
+func (b *Builder) OnlyOf(file string, namespaces []string) {
+	if b.exported["Pod"] {
+		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
+			"this export is only of namespace "+text.List(namespaces)+", so the pods of the others look like free room", ""))
 	}
 }
 

@@ -21,24 +21,26 @@ import (
 func Inventory(
 	ctx context.Context, sources []load.Source, items []*manifest.Object,
 ) (*inventory.Inventory, []finding.Finding, error) {
-	side := sideFiles{}
-	sources, err := side.collect(sources)
+	if given, others := inventory.Given(sources); len(given) == 1 && len(others)+len(items) == 0 {
+		return given[0], given[0].Notes(), nil
+	}
+	b, side := inventory.NewBuilder(), sideFiles{}
+	err := side.around(sources, func(lists []load.Source, skip load.Skip) error { return b.Read(ctx, lists, items, skip) })
+	if err == nil {
+		err = side.tell(b)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	b := inventory.NewBuilder()
-	if err := side.noteFailures(b); err != nil {
+	inv, err := b.Build()
+	if err != nil {
 		return nil, nil, err
 	}
-	failed, sources := side.withoutFailed(sources)
-	inv, notes, err := b.Load(ctx, sources, items, failed)
-	if err == nil && inv.Exported("Pod") {
-		notes = append(notes, side.narrowScopes()...)
-	}
-	return inv, notes, err
+	return inv, inv.Notes(), nil
 }
 
-func (s sideFiles) noteFailures(b *inventory.Builder) error {
+// tell passes on which exports failed, and whether they were made for a check of some namespaces.
+func (s sideFiles) tell(b *inventory.Builder) error {
 	var errs []error
 	for _, exportStem := range s.exports() {
 		failure, kind := s.outcomeOf(exportStem).failure, s.failedKind(exportStem)
@@ -52,16 +54,11 @@ func (s sideFiles) noteFailures(b *inventory.Builder) error {
 			b.Fail(&inventory.Kinds[i], exportStem+CodeSuffix, failure)
 		}
 	}
-	return errors.Join(errs...)
-}
-
-// narrowScopes finds an export that was made for a check of some namespaces.
-func (s sideFiles) narrowScopes() []finding.Finding {
 	for _, file := range slices.Sorted(maps.Keys(s)) {
 		if scope := strings.Fields(s[file]); filepath.Base(file) == ScopeFile && len(scope) > 0 && !slices.Contains(scope, AllNamespaces) {
-			return []finding.Finding{finding.InventoryIncomplete.At(finding.Place{File: file},
-				"this export is only of namespace "+text.List(scope)+", so the pods of the others look like free room", "")}
+			b.OnlyOf(file, scope)
+			break
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }

@@ -33,20 +33,15 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 		side: sideFiles{}, state: &State{Unread: filter.Unread(), shared: sharedNodes{}}, filled: map[string]bool{},
 		spanning: map[string]bool{}, namespaces: map[string]map[string]bool{}, kinds: map[string][]Kind{},
 	}
-	sources, err := r.side.collect(sources)
-	if err != nil {
-		return nil, nil, err
-	}
-	failed, sources := r.side.withoutFailed(sources)
-	options := load.Options{Skip: []load.Skip{failed}, Slim: func(kind string) load.Slim {
+	slim := func(kind string) load.Slim {
 		if kind == Node.Name {
 			return new(slimNode)
 		} else if filter.SeeksStrays() {
 			return new(labelled)
 		}
 		return nil
-	}}
-	summary, err := load.Scan(ctx, sources, options, func(raw *load.Raw) error {
+	}
+	take := func(raw *load.Raw) error {
 		seen, err := sight(raw, filter)
 		if raw.Newer {
 			r.state.remove(key{seen.kind, raw.Namespace, raw.Name})
@@ -54,6 +49,11 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 		if err == nil {
 			r.add(seen)
 		}
+		return err
+	}
+	var summary *load.Summary
+	err := r.side.around(sources, func(lists []load.Source, skip load.Skip) (err error) {
+		summary, err = load.Scan(ctx, lists, load.Options{Skip: []load.Skip{skip}, Slim: slim}, take)
 		return err
 	})
 	if err != nil {

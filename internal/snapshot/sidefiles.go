@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,64 +24,39 @@ type sideFiles map[string]string
 // largestSideFile is far above any error text or environment.
 const largestSideFile = 16 << 20
 
-// collect reads the side files of the sources, and returns the sources that hold objects.
-func (s sideFiles) collect(sources []load.Source) ([]load.Source, error) {
-	var lists []load.Source
+// around has read load the lists among some sources, and takes in the side files that it passes. The lists of failed
+// exports are skipped: kubectl prints an empty list when it is refused, and may have been cut off anywhere.
+func (s sideFiles) around(sources []load.Source, read func(lists []load.Source, skip load.Skip) error) error {
 	var errs []error
 	for _, source := range sources {
-		switch info, err := os.Stat(source.Path); {
-		case isSideFile(source.Path) && source.Reader != nil:
+		if source.Reader != nil && isSideFile(source.Path) {
 			errs = append(errs, s.readFrom(source.Path, source.Reader))
-			continue
-		case source.Reader != nil || err != nil: // the loader says what is wrong with a path
-		case info.IsDir():
-			errs = append(errs, s.readDirectory(source.Path, map[string]bool{}))
-		case isSideFile(source.Path):
-			errs = append(errs, s.read(source.Path))
-			continue
-		default:
-			errs = append(errs, s.read(stem(source.Path)+CodeSuffix), s.read(stem(source.Path)+ErrorSuffix),
-				s.read(filepath.Join(filepath.Dir(source.Path), ScopeFile)))
 		}
-		lists = append(lists, source)
 	}
-	return lists, errors.Join(errs...)
-}
-
-// withoutFailed keeps the loader from the lists of failed exports: kubectl prints
-// an empty list when it is refused, and may have been cut off anywhere.
-func (s sideFiles) withoutFailed(sources []load.Source) (load.Skip, []load.Source) {
 	unusable := func(file string) bool { return isSideFile(file) || s.outcomeOf(stem(file)).failure != "" }
-	return unusable, slices.DeleteFunc(sources, func(source load.Source) bool { return unusable(source.Path) })
-}
-
-// readDirectory goes where the loader goes: through symbolic links, and not into hidden entries.
-func (s sideFiles) readDirectory(dir string, visited map[string]bool) error {
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err != nil || visited[resolved] {
-		return err
-	}
-	visited[resolved] = true
-	entries, err := os.ReadDir(dir)
-	errs := []error{err}
-	for _, entry := range entries {
-		file := filepath.Join(dir, entry.Name())
-		switch info, err := os.Stat(file); {
-		case strings.HasPrefix(entry.Name(), ".") || err != nil:
-		case info.IsDir():
-			errs = append(errs, s.readDirectory(file, visited))
-		case info.Mode().IsRegular() && isSideFile(file):
+	lists := slices.DeleteFunc(slices.Clone(sources), func(source load.Source) bool { return source.Reader != nil && unusable(source.Path) })
+	if err := read(lists, func(file string) bool {
+		if isSideFile(file) {
 			errs = append(errs, s.read(file))
+		} else {
+			errs = append(errs, s.read(stem(file)+CodeSuffix), s.read(stem(file)+ErrorSuffix), s.read(filepath.Join(filepath.Dir(file), ScopeFile)))
 		}
+		return unusable(file)
+	}); err != nil {
+		return err
 	}
 	return errors.Join(errs...)
 }
 
+// read passes over a file that is not there, or is known already.
 func (s sideFiles) read(file string) error {
-	opened, err := os.Open(file)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, known := s[filepath.Clean(file)]; known {
 		return nil
-	} else if err != nil {
+	} else if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	opened, err := os.Open(file)
+	if err != nil {
 		return err
 	}
 	defer opened.Close()
