@@ -45,6 +45,7 @@ type Builder struct {
 	workloads       named[v1alpha1.InventoryWorkload]
 	kinds           named[v1alpha1.ServedKind]
 	autoscalers     named[v1alpha1.InventoryAutoscaler]
+	verticals       named[v1alpha1.InventoryVerticalAutoscaler]
 	services        named[v1alpha1.InventoryService]
 	admissions      named[*admission]
 	admitters       named[v1alpha1.InventoryAdmitter]
@@ -223,7 +224,7 @@ func (b *Builder) Build() (*Inventory, error) {
 		Quotas: b.quotas.sorted(), DisruptionBudgets: b.budgets.sorted(), exported: slices.Sorted(maps.Keys(b.exported)),
 		Storage: b.build(), Workloads: b.workloads.sorted(), Kinds: b.kinds.sorted(), finished: b.finished, versions: b.versions,
 		Autoscalers: b.autoscalers.sorted(), Services: b.services.sorted(), Admitters: b.admitters.sorted(), Pools: b.pools.sorted(),
-		marks: b.marks.sorted(),
+		VerticalAutoscalers: b.verticals.sorted(), marks: b.marks.sorted(),
 	}
 	inv.Failed, inv.notes = slices.Compact(slices.Sorted(slices.Values(b.failed))), b.notes
 	indexes := slices.Repeat([]int32{-1}, len(b.nodeIDs))

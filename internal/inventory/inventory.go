@@ -22,20 +22,21 @@ type Inventory struct {
 	// Selector is set when nodes that do not match it were left out.
 	Selector string
 
-	Namespaces         []v1alpha1.InventoryLabels
-	DeletingNamespaces []string
-	PriorityClasses    []v1alpha1.InventoryPriorityClass
-	RuntimeClasses     []v1alpha1.InventoryRuntimeClass
-	ServiceAccounts    []string
-	LimitRanges        []v1alpha1.InventoryLimitRange
-	Quotas             []v1alpha1.InventoryQuota
-	DisruptionBudgets  []v1alpha1.InventoryBudget
-	Storage            Storage
-	Workloads          []v1alpha1.InventoryWorkload
-	Autoscalers        []v1alpha1.InventoryAutoscaler
-	Services           []v1alpha1.InventoryService
-	Admitters          []v1alpha1.InventoryAdmitter
-	Pools              []v1alpha1.InventoryPool
+	Namespaces          []v1alpha1.InventoryLabels
+	DeletingNamespaces  []string
+	PriorityClasses     []v1alpha1.InventoryPriorityClass
+	RuntimeClasses      []v1alpha1.InventoryRuntimeClass
+	ServiceAccounts     []string
+	LimitRanges         []v1alpha1.InventoryLimitRange
+	Quotas              []v1alpha1.InventoryQuota
+	DisruptionBudgets   []v1alpha1.InventoryBudget
+	Storage             Storage
+	Workloads           []v1alpha1.InventoryWorkload
+	Autoscalers         []v1alpha1.InventoryAutoscaler
+	VerticalAutoscalers []v1alpha1.InventoryVerticalAutoscaler
+	Services            []v1alpha1.InventoryService
+	Admitters           []v1alpha1.InventoryAdmitter
+	Pools               []v1alpha1.InventoryPool
 	// DryRuns are the server's answers about some manifests. A proof sets them on its own copy, and they are never stored.
 	DryRuns []v1alpha1.DryRun
 	// Kinds are the custom kinds that the server serves.

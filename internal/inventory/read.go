@@ -92,6 +92,7 @@ var Kinds = []Kind{
 	admissionKind("MutatingWebhookConfiguration"), admissionKind("ValidatingWebhookConfiguration"),
 	admissionKind("MutatingAdmissionPolicy"), admissionKind("MutatingAdmissionPolicyBinding"),
 	admissionKind("ValidatingAdmissionPolicy"), admissionKind("ValidatingAdmissionPolicyBinding"),
+	kindOf("autoscaling.k8s.io", "VerticalPodAutoscaler", Extra, whole[verticalAutoscaler], (*Builder).addClusterVertical),
 	kindOf("karpenter.sh", "NodePool", Extra, reduceNodePool, (*Builder).addPool),
 	kindOf("", "ConfigMap", Extra, whole[corev1.ConfigMap], (*Builder).addGroups).only(autoscalerStatus),
 }

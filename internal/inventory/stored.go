@@ -24,6 +24,7 @@ func (inv *Inventory) Stored(selector labels.Selector) (*v1alpha1.Inventory, err
 		ServerVersion: inv.versions.server.stored(), KubeletVersion: inv.versions.kubelet.stored(),
 		Failed: inv.Failed, FinishedPods: inv.finished, Running: inv.Workloads, Kinds: inv.Kinds,
 		Autoscalers: inv.Autoscalers, Services: inv.Services, Admitters: inv.Admitters, Pools: inv.Pools, NamespaceMarks: inv.marks,
+		VerticalAutoscalers: inv.VerticalAutoscalers,
 	}
 	if storage := v1alpha1.InventoryStorage(inv.Storage); !equality.Semantic.DeepEqual(storage, v1alpha1.InventoryStorage{}) {
 		spec.Storage = &storage
@@ -155,6 +156,7 @@ func (b *Builder) addStored(spec *v1alpha1.InventorySpec) error {
 		addEach("kinds", spec.Kinds, b.addKind),
 		addEach("running", spec.Running, b.addWorkload),
 		addEach("autoscalers", spec.Autoscalers, b.addAutoscaler),
+		addEach("verticalAutoscalers", spec.VerticalAutoscalers, b.addVertical),
 		addEach("services", spec.Services, b.addService),
 		addEach("admitters", spec.Admitters, b.addAdmitter),
 		addEach("pools", spec.Pools, b.addPool),

@@ -2,6 +2,8 @@ package inventory
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,12 +15,9 @@ import (
 type autoscaler struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Target struct {
-			Kind string `json:"kind"`
-			Name string `json:"name"`
-		} `json:"scaleTargetRef"`
-		Min *int32 `json:"minReplicas,omitempty"`
-		Max int32  `json:"maxReplicas"`
+		Target target `json:"scaleTargetRef"`
+		Min    *int32 `json:"minReplicas,omitempty"`
+		Max    int32  `json:"maxReplicas"`
 	} `json:"spec"`
 }
 
@@ -33,21 +32,63 @@ func (b *Builder) addAutoscaler(a v1alpha1.InventoryAutoscaler) error {
 	return b.autoscalers.add(keyOf(a.InventoryName), a)
 }
 
+type target struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+type verticalAutoscaler struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Target target `json:"targetRef"`
+		Policy struct {
+			Mode string `json:"updateMode,omitempty"`
+		} `json:"updatePolicy,omitzero"`
+	} `json:"spec"`
+}
+
+// addClusterVertical leaves out one that only recommends. YAML reads an Off with no quotes as false.
+func (b *Builder) addClusterVertical(a *verticalAutoscaler) error {
+	if mode := a.Spec.Policy.Mode; mode == "Off" || mode == "false" {
+		return nil
+	}
+	return b.addVertical(v1alpha1.InventoryVerticalAutoscaler{InventoryName: nameOf(a), TargetKind: a.Spec.Target.Kind, Target: a.Spec.Target.Name})
+}
+
+func (b *Builder) addVertical(a v1alpha1.InventoryVerticalAutoscaler) error {
+	return b.verticals.add(keyOf(a.InventoryName), a)
+}
+
 type service struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Type              corev1.ServiceType `json:"type,omitempty"`
-		ClusterIP         string             `json:"clusterIP,omitempty"`
-		IPFamilies        []corev1.IPFamily  `json:"ipFamilies,omitempty"`
-		LoadBalancerClass string             `json:"loadBalancerClass,omitempty"`
+		Type                corev1.ServiceType `json:"type,omitempty"`
+		ClusterIP           string             `json:"clusterIP,omitempty"`
+		ClusterIPs          []string           `json:"clusterIPs,omitempty"`
+		HealthCheckNodePort int32              `json:"healthCheckNodePort,omitempty"`
+		Ports               []struct {
+			NodePort int32 `json:"nodePort,omitempty"`
+		} `json:"ports,omitempty"`
+		IPFamilies        []corev1.IPFamily `json:"ipFamilies,omitempty"`
+		LoadBalancerClass string            `json:"loadBalancerClass,omitempty"`
 	} `json:"spec"`
 }
 
 func reduceService(s *service) (v1alpha1.InventoryService, error) {
-	return v1alpha1.InventoryService{
+	stored := v1alpha1.InventoryService{
 		InventoryName: nameOf(s), Type: cmp.Or(s.Spec.Type, corev1.ServiceTypeClusterIP), ClusterIP: s.Spec.ClusterIP,
 		IPFamily: cmp.Or(s.Spec.IPFamilies...), LoadBalancerClass: s.Spec.LoadBalancerClass,
-	}, nil
+	}
+	if len(s.Spec.ClusterIPs) > 1 {
+		stored.SecondIP = s.Spec.ClusterIPs[1]
+	}
+	ports := map[int32]bool{s.Spec.HealthCheckNodePort: true}
+	for _, port := range s.Spec.Ports {
+		ports[port.NodePort] = true
+	}
+	delete(ports, 0)
+	stored.NodePorts = slices.Sorted(maps.Keys(ports))
+	return stored, nil
 }
 
 func (b *Builder) addService(s v1alpha1.InventoryService) error {

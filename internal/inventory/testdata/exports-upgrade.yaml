@@ -101,6 +101,26 @@ kind: Service
 metadata: {name: a, namespace: shop, annotations: {key: private}}
 spec: {clusterIP: None, ipFamilies: [IPv6, IPv4]}
 ---
+apiVersion: v1
+kind: Service
+metadata: {name: b, namespace: shop}
+spec:
+  type: LoadBalancer
+  clusterIP: 10.96.0.9
+  clusterIPs: [10.96.0.9, "fd00::9"]
+  healthCheckNodePort: 30100
+  ports: [{name: private, port: 53, nodePort: 30530}, {port: 53, protocol: UDP, nodePort: 30530}, {port: 80}]
+---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: a, namespace: shop}
+spec: {targetRef: {kind: Deployment, name: by-kubectl}, resourcePolicy: {containerPolicies: [{containerName: private}]}}
+---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: only-recommends, namespace: shop}
+spec: {targetRef: {kind: Deployment, name: by-kubectl}, updatePolicy: {updateMode: "Off"}}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {name: mesh}
