@@ -35,10 +35,13 @@ func Paths(paths ...string) []Source {
 	return sources
 }
 
-func loadSources(sources []Source) []load.Source {
-	converted := make([]load.Source, len(sources))
-	for i, source := range sources {
-		converted[i] = load.Source(source)
+func loadSources(sources []Source) (converted []load.Source) {
+	for _, source := range sources {
+		if instead, ok := source.Reader.(*load.Instead); !ok {
+			converted = append(converted, load.Source(source))
+		} else if others := instead.Load(); others != nil {
+			return *others
+		}
 	}
 	return converted
 }

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +12,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/internal/gitops"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/kustomize"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
@@ -39,9 +38,9 @@ func addChartFlags(cmd *cobra.Command) *chartFlags {
 
 const onlyForCharts = "only for charts"
 
-// use lets the manifests that are read under the command's context be charts, and returns a builder to close. The exports say what
-// the cluster serves. They are asked for only if there is a chart, and a stream among them can still be read afterwards.
-func (f *chartFlags) use(cmd *cobra.Command, paths []string, exports func() ([]fn.Source, error)) (*gitops.Builder, error) {
+// use lets the manifests that are read under the command's context be charts, and returns a builder to close.
+// The inventory says what the cluster serves, and is read only if there is a chart.
+func (f *chartFlags) use(cmd *cobra.Command, paths []string, read readInventory) (*gitops.Builder, error) {
 	namespace, ctx := cmd.Flag("namespace").Value.String(), cmd.Context()
 	hasChart := slices.ContainsFunc(paths, func(path string) bool { return kustomize.IsChart(path) && !kustomize.Has(path) })
 	switch {
@@ -52,32 +51,22 @@ func (f *chartFlags) use(cmd *cobra.Command, paths []string, exports func() ([]f
 	case namespace != "" && validation.IsDNS1123Label(namespace) != nil:
 		return nil, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and dashes", namespace)
 	}
-	builder := gitops.New(gitops.Options{Fetch: f.fetch, Values: f.values, Namespace: namespace, Cluster: func() (gitops.Cluster, error) {
-		sources, err := exports()
-		if err != nil {
-			return gitops.Cluster{}, err
-		}
-		return clusterOf(ctx, cmd, sources)
-	}})
+	builder := gitops.New(gitops.Options{
+		Fetch: f.fetch, Values: f.values, Namespace: namespace, Follow: cmd.Name() == "prove",
+		Cluster: func() (gitops.Cluster, error) { return clusterOf(ctx, cmd, read) },
+	})
 	cmd.SetContext(builder.WithCharts(ctx))
 	return builder, nil
 }
 
-func clusterOf(ctx context.Context, cmd *cobra.Command, exports []fn.Source) (cluster gitops.Cluster, err error) {
-	var sources []load.Source
-	for _, export := range exports {
-		if stream, ok := export.Reader.(*rereadable); ok {
-			export.Reader, err = stream.peek()
-		}
-		if sources = append(sources, load.Source(export)); err != nil {
-			return cluster, err
-		}
-	}
+type readInventory func(context.Context) (*inventory.Inventory, error)
+
+func clusterOf(ctx context.Context, cmd *cobra.Command, read readInventory) (cluster gitops.Cluster, err error) {
+	inv, err := read(ctx)
 	// A command that reads the cluster itself does not use the exports that its config names.
-	if config := cmd.Flag("config"); config != nil && cmd.Flag("kubeconfig") == nil {
-		sources = append(sources, inventoryFilesOf(ctx, config.Value.String())...)
+	if config := cmd.Flag("config"); err == nil && config != nil && cmd.Flag("kubeconfig") == nil {
+		inv, _, err = snapshot.Inventory(ctx, append(inv.Sources(), inventoryFilesOf(ctx, config.Value.String())...), nil)
 	}
-	inv, _, err := snapshot.Inventory(ctx, sources, nil)
 	if err != nil {
 		return cluster, err
 	}
@@ -104,21 +93,21 @@ func inventoryFilesOf(ctx context.Context, path string) (sources []load.Source) 
 	return sources
 }
 
-// shared returns a function that gives some exports, for use. It wraps their streams in place.
-func shared(exports []fn.Source) func() ([]fn.Source, error) {
-	for i := range exports {
-		if exports[i].Reader != nil {
-			exports[i].Reader = &rereadable{exports[i].Reader}
-		}
+// shared returns a way to read a command's exports for a chart, after which the command does not read them again.
+func shared(exports *[]fn.Source) readInventory {
+	var sources []load.Source
+	for _, export := range *exports {
+		sources = append(sources, load.Source(export))
 	}
-	return func() ([]fn.Source, error) { return exports, nil }
-}
-
-// rereadable is a stream that is held in memory only if it must be read twice.
-type rereadable struct{ io.Reader }
-
-func (r *rereadable) peek() (io.Reader, error) {
-	content, err := io.ReadAll(r.Reader)
-	r.Reader = bytes.NewReader(content)
-	return bytes.NewReader(content), err
+	instead := new(load.Instead)
+	if len(sources) > 0 {
+		*exports = append(*exports, fn.Source{Reader: instead})
+	}
+	return func(ctx context.Context) (*inventory.Inventory, error) {
+		inv, _, err := snapshot.Inventory(ctx, sources, nil)
+		if err == nil {
+			instead.Store(new(inv.Sources()))
+		}
+		return inv, err
+	}
 }

@@ -43,7 +43,7 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	if options.Inventory, err = c.cluster.inventory(cmd, options.Inventory); err != nil {
 		return err
 	}
-	builder, err := c.charts.use(cmd, args, shared(options.Inventory))
+	builder, err := c.charts.use(cmd, args, shared(&options.Inventory))
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/krm-harness/krm-harness/fn"
-	"github.com/krm-harness/krm-harness/internal/load"
 )
 
 func newProveCommand() *cobra.Command {
@@ -68,12 +67,12 @@ remedy that is offered has been proved to fit.`,
 				return err
 			}
 			options.DryRun = cluster.dryRunner()
-			builder, err := charts.use(cmd, args, shared(options.Inventory))
+			builder, err := charts.use(cmd, args, shared(&options.Inventory))
 			if err != nil {
 				return err
 			}
 			defer builder.Close()
-			report, err := fn.Prove(load.WithFollower(cmd.Context(), builder.Follow), options)
+			report, err := fn.Prove(cmd.Context(), options)
 			if err != nil {
 				return err
 			}

@@ -124,7 +124,7 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) (*fn.RenderResul
 			return nil, err
 		}
 	} else {
-		builder, err := f.charts.use(cmd, args, shared(options.Inventory))
+		builder, err := f.charts.use(cmd, args, shared(&options.Inventory))
 		if err != nil {
 			return nil, err
 		}

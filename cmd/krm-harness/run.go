@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/atomicfs"
 	"github.com/krm-harness/krm-harness/internal/report"
@@ -104,16 +103,7 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	builder, err := c.charts.use(cmd, args, func() (sources []fn.Source, _ error) {
-		inv, err := conn.Inventory(cmd.Context())
-		if err != nil {
-			return nil, err
-		}
-		for _, source := range inv.Sources() {
-			sources = append(sources, fn.Source(source))
-		}
-		return sources, nil
-	})
+	builder, err := c.charts.use(cmd, args, conn.Inventory)
 	if err != nil {
 		return err
 	}

@@ -22,12 +22,6 @@ func WithTools(ctx context.Context, tools Tools) context.Context {
 	return context.WithValue(ctx, toolsKey{}, tools)
 }
 
-// WithFollower adds Follow to the tools.
-func WithFollower(ctx context.Context, follow func(context.Context, []Source, ...Skip) ([]*manifest.Object, []finding.Finding, error),
-) context.Context {
-	return WithTools(ctx, Tools{toolsOf(ctx).Helm, follow})
-}
-
 func toolsOf(ctx context.Context) Tools {
 	tools, _ := ctx.Value(toolsKey{}).(Tools)
 	return tools

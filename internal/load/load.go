@@ -3,8 +3,10 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -17,6 +19,11 @@ type Source struct {
 	Reader   io.Reader
 	Progress Progress
 }
+
+// Instead, as the Reader of one of the public API's sources, adds nothing to them. Once it holds sources, those replace them all.
+type Instead struct{ atomic.Pointer[[]Source] }
+
+func (*Instead) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 
 // Progress is told how much of the current file has been read, and when a read is over.
 type Progress = interface {
