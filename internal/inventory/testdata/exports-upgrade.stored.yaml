@@ -107,12 +107,25 @@ spec:
     target: by-kubectl
     min: 1
     max: 9
+  verticalAutoscalers:
+  - namespace: shop
+    name: a
+    targetKind: Deployment
+    target: by-kubectl
   services:
   - namespace: shop
     name: a
     type: ClusterIP
     clusterIP: None
     ipFamily: IPv6
+  - namespace: shop
+    name: b
+    type: LoadBalancer
+    clusterIP: 10.96.0.9
+    secondIP: fd00::9
+    nodePorts:
+    - 30100
+    - 30530
   admitters:
   - kind: MutatingWebhookConfiguration
     name: inject.mesh.example
