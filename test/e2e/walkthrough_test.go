@@ -12,6 +12,7 @@ import (
 )
 
 func TestTheWalkThroughPassesAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	s := newRunSite(t)
 	s.AddNodes(testutil.Read(t, testutil.Root("examples", "overlays", "minimal", "cluster.yaml")))
 	candidate, _ := s.push("candidate", "v1")
