@@ -15,16 +15,15 @@ type Area string
 
 // The areas, in the order that the catalogue lists them.
 const (
-	AreaInput      Area = "input"
-	AreaRender     Area = "render"
-	AreaVerify     Area = "verify"
-	AreaProve      Area = "prove"
-	AreaCheck      Area = "check"
-	AreaRun        Area = "run"
-	AreaCredential Area = "credential"
+	AreaInput  Area = "input"
+	AreaRender Area = "render"
+	AreaVerify Area = "verify"
+	AreaProve  Area = "prove"
+	AreaCheck  Area = "check"
+	AreaRun    Area = "run"
 )
 
-var areaOrder = []Area{AreaInput, AreaRender, AreaVerify, AreaProve, AreaCheck, AreaRun, AreaCredential}
+var areaOrder = []Area{AreaInput, AreaRender, AreaVerify, AreaProve, AreaCheck, AreaRun}
 
 // Rule is one kind of finding.
 type Rule struct {
@@ -84,7 +83,7 @@ func (o Overrides) Problems(field string) []v1alpha1.Problem {
 			add(fmt.Sprintf("there is no rule %q%s", id, text.Suggest(id, slices.Sorted(maps.Keys(catalogue)))),
 				"use an id that `krm-harness rules` lists")
 		case rule.Fixed:
-			add(fmt.Sprintf("the severity of %s cannot be changed", id), "remove the override and mend what the rule reports")
+			add(fmt.Sprintf("the severity of %s cannot be changed", id), "remove the override and correct what the rule reports")
 		case !slices.Contains(overridable, severity):
 			add(fmt.Sprintf("%q is not a severity for %s", severity, id), "use error, warning or ignore")
 		}

@@ -64,7 +64,7 @@ func Unreadable(err error) *Problem {
 	case errors.Is(err, fs.ErrPermission):
 		p.Message, p.Fix = "permission denied", "make it readable"
 	case errors.Is(err, syscall.ELOOP):
-		p.Message, p.Fix = "is a symbolic link that leads back to itself", "remove or mend the link"
+		p.Message, p.Fix = "is a symbolic link that leads back to itself", "remove or correct the link"
 	default:
 		p.Message += " (" + err.Error() + ")"
 	}

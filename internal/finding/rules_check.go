@@ -5,23 +5,23 @@ import "github.com/krm-harness/krm-harness/fn/v1alpha1"
 // Rules about what an export shows and does not show.
 var (
 	EvidenceMissing = define(AreaCheck, v1alpha1.SeverityUnknown, "evidence-missing",
-		"A claim depends on something that the export does not show.",
+		"The export does not show whether something that is expected is true.",
 		"export the kind that the finding names, or pass --complete if the export holds everything that exists")
 	ExportFailed = define(AreaCheck, v1alpha1.SeverityWarning, "export-failed",
-		"The export of a kind failed, and no claim depends on that kind.",
-		"mend the cause, such as a missing list permission, and export again")
+		"The export of a kind failed, but the verdict does not depend on that kind.",
+		"remove the cause, such as a missing list permission, and export again")
 	NotExported = define(AreaCheck, v1alpha1.SeverityInfo, "not-exported",
-		"Something that would only refine the result was not exported.",
+		"A kind that would only add detail to the result was not exported.",
 		"use `krm-harness export`, which writes every kind that a check reads")
 	NothingChecked = define(AreaCheck, v1alpha1.SeverityUnknown, "nothing-checked",
-		"The export has nothing to judge in the checked scope.",
+		"The export has no object to judge in the namespaces that were checked.",
 		"compare the namespace and the selector with what was exported").waits(v1alpha1.OutlookArriving)
 	StateConflict = define(AreaCheck, v1alpha1.SeverityUnknown, "state-conflict",
 		"Parts of the export contradict each other.",
 		"export everything again, at one time and without a label selector").waits(v1alpha1.OutlookLagging)
 	WaitTimeout = defineFixed(AreaCheck, "wait-timeout",
 		"The check had not passed when --wait ran out.",
-		"see what the other findings wait for, or wait longer")
+		"see what the other findings are waiting for, or raise --wait")
 )
 
 // Rules about health.
@@ -73,12 +73,12 @@ var (
 		"free what the node lacks: until then it takes no new pods, and may evict those that it has")
 	ConditionFailed = define(AreaCheck, v1alpha1.SeverityError, "condition-failed",
 		"An object's conditions, or its phase, report a failure.",
-		"mend what the condition's message names").waits(v1alpha1.OutlookLagging)
+		"correct what the condition's message names").waits(v1alpha1.OutlookLagging)
 	ConditionWarning = define(AreaCheck, v1alpha1.SeverityWarning, "condition-warning",
 		"An object is ready or suspended, and a part of its status reports a failure.",
-		"mend what the message names").waits(v1alpha1.OutlookLagging)
+		"correct what the message names").waits(v1alpha1.OutlookLagging)
 	NotJudged = define(AreaCheck, v1alpha1.SeverityWarning, "not-judged",
-		"A custom resource shows no sign of working or of failing. If it is expected and has a status, the severity is unknown.",
+		"A custom resource's status does not show whether it works. If it is expected and has a status, the severity is unknown.",
 		"give its kind `health` expressions, `status: true` or `noHealth: true` in a KindCatalog").waits(v1alpha1.OutlookArriving)
 	HealthExpressionFailed = define(AreaCheck, v1alpha1.SeverityUnknown, "health-expression-failed",
 		"A KindCatalog's health expression cannot be evaluated on an object.",
@@ -92,9 +92,9 @@ var (
 var (
 	ObjectMissing = define(AreaCheck, v1alpha1.SeverityError, "object-missing",
 		"An expected object does not exist.",
-		"apply it, or check the right namespace and cluster").waits(v1alpha1.OutlookArriving)
+		"apply it, or make sure that this is the right namespace and cluster").waits(v1alpha1.OutlookArriving)
 	Drift = define(AreaCheck, v1alpha1.SeverityError, "drift",
-		"An object does not hold a field that the expectation sets.",
+		"A field of an object in the cluster differs from the expected manifest.",
 		"apply the manifests again, and find what changed the field")
 	FieldAdded = define(AreaCheck, v1alpha1.SeverityWarning, "field-added",
 		"An object has a field that its manifest leaves out and that changes what it does, such as a command or a variable.",
@@ -107,7 +107,7 @@ var (
 		"delete the pod so that it is made again, and find what changed it")
 	PodSpecDrift = define(AreaCheck, v1alpha1.SeverityError, "pod-spec-drift",
 		"A running pod differs from the expected template in another field, such as its command or resources.",
-		"delete the pod so that it is made again; if a webhook rewrites this field on purpose, lower this rule")
+		"delete the pod so that it is made again; if a webhook sets this field on purpose, pass --rule pod-spec-drift=warning")
 	ImageIDMismatch = define(AreaCheck, v1alpha1.SeverityWarning, "image-id-mismatch",
 		"A node reports another digest for a container than the one that was pinned.",
 		"confirm that one digest is the multi-platform index of the other, as `crane manifest` shows")
@@ -121,8 +121,8 @@ var (
 		"An earlier version of a generated ConfigMap or Secret is left over.",
 		"delete it once no rollback needs it")
 	StraysUnknown = define(AreaCheck, v1alpha1.SeverityUnknown, "strays-unknown",
-		"The export of a kind failed, so objects of it that the run should not have cannot be seen.",
-		"mend the cause and export again, or lower this rule if the kind may not be listed")
+		"The export of a kind failed, so the check cannot see whether the run has unexpected objects of that kind.",
+		"remove the cause and export again, or pass --rule strays-unknown=warning if you may not list the kind")
 	SecretMissing = define(AreaCheck, v1alpha1.SeverityError, "secret-missing",
 		"A Secret or one of its keys is needed and is missing.",
 		"create the Secret with that key").waits(v1alpha1.OutlookArriving)
@@ -140,7 +140,7 @@ var (
 		"run `krm-harness credential publish` again with the Secret's delivery")
 )
 
-// Rules about the claims of a StatusModel.
+// Rules about the expectations of a StatusModel.
 var (
 	NamespaceInactive = define(AreaCheck, v1alpha1.SeverityError, "namespace-inactive",
 		"The checked namespace does not exist, or is being deleted.",
@@ -170,7 +170,7 @@ var (
 		"No object has an assertion's kind, so it tested nothing.",
 		"correct the kind, or move the assertion to the mode that has such objects")
 	KindMisspelt = define(AreaCheck, v1alpha1.SeverityUnknown, "kind-misspelt",
-		"A model names a kind that the export does not know, and that may be a slip or a short name.",
+		"A model names a kind that the export does not know, and that may be misspelt or a short name.",
 		"correct the spelling, or write the custom kind with its group, as Kind.example.com")
 	PodFieldMissing = define(AreaCheck, v1alpha1.SeverityError, "pod-field-missing",
 		"A pod lacks the label or annotation of a required summary field.",

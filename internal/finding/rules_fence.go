@@ -6,16 +6,16 @@ const giveAPIAddresses = "set spec.network.apiServerAddresses to the IP:PORT of 
 // Rules about a run's network, and what it takes from production.
 var (
 	NetworkOpen = renderWarning("network-open",
-		"The fence is off, so the run's pods can reach whatever production's can.",
+		"The run has no network fence, so its pods can reach whatever production's can.",
 		"remove spec.network.open, and allow what the run needs with spec.borrow or spec.network.allowTo")
 	PodUnfenced = renderError("pod-unfenced",
-		"A workload's pods cannot be fenced, or cannot be held back until they are.",
-		"name it in spec.omit, or in spec.keep to let it reach production")
+		"A workload's pods cannot be kept from calling production, or not from their very start.",
+		"add it to spec.omit to leave it out, or to spec.keep to let it reach production")
 	PolicyConfined = renderNote("policy-confined",
-		"A NetworkPolicy of the base no longer allows anything outside the run.",
-		"name it in spec.keep to leave it as it is")
+		"A NetworkPolicy of the base was changed, so that it allows no traffic into or out of the run.",
+		"nothing, or add it to spec.keep to leave it as it is")
 	APIServerBlocked = renderWarning("api-server-blocked",
-		"The base's pods seem to call the API server, whose addresses the fence does not know.",
+		"The base's pods seem to call the API server, which the network fence blocks because its addresses are not known.",
 		giveAPIAddresses)
 	APIServerUnknown = renderError("api-server-unknown",
 		"spec.network.apiServer is true, and the API server's addresses are not known.",
@@ -25,7 +25,7 @@ var (
 		"correct the name")
 	BorrowPartial = renderWarning("borrow-partial",
 		"A workload behind a borrowed Service stays in the run, because another Service selects it too.",
-		"borrow that Service too, or name it in spec.omit")
+		"add that Service to spec.borrow too, or to spec.omit")
 	BorrowUnresolved = defineFixed(AreaRender, "borrow-unresolved",
 		"The pods and ports of a borrowed Service are not known.",
 		"correct the entry, or add a copy of the Service to the base")

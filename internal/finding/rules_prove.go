@@ -5,19 +5,19 @@ import "github.com/krm-harness/krm-harness/fn/v1alpha1"
 // Rules of the proof. Their severities can be changed, but the verdicts behind them cannot.
 var (
 	DoesNotFit = define(AreaProve, v1alpha1.SeverityError, "does-not-fit",
-		"No order of steps lets the install or the rollout finish.",
-		"make room, ask for less, or loosen the constraint that the finding names")
+		"A scenario cannot finish, in whatever order its pods are scheduled.",
+		"make room, request less, or loosen the constraint that the message names")
 	AtRisk = define(AreaProve, v1alpha1.SeverityWarning, "at-risk",
-		"Some order of steps leaves the install or the rollout stuck.",
+		"A scenario can get stuck, depending on where and in what order its pods are scheduled.",
 		"make room, or keep the other pods off the nodes that this one needs")
 	ProofUnknown = define(AreaProve, v1alpha1.SeverityWarning, "proof-unknown",
-		"The proof met something that it does not model, or ran out of steps.",
-		"confirm this part on a cluster")
+		"The proof met something that it does not model, or had too many orders of scheduling to try.",
+		"try this part on a cluster")
 	WorkloadUnknownField = define(AreaProve, v1alpha1.SeverityWarning, "workload-unknown-field",
 		"A workload has a field that Kubernetes does not know, so the proof leaves it out.",
 		"correct its name or its indentation")
 	InjectionUnseen = define(AreaProve, v1alpha1.SeverityWarning, "injection-unseen",
-		"A pod is marked for a sidecar whose size nothing shows. It fits with one of 500m CPU and 512Mi, or of the size that it asks for.",
+		"A sidecar of unknown size will be injected. The pod fits with one of 500m CPU and 512Mi, or of the size that it asks for.",
 		"prove with --live, which asks the server for the pod")
 	ReplicasDropped = define(AreaProve, v1alpha1.SeverityWarning, "replicas-dropped",
 		"A manifest no longer sets replicas, and the last apply did, so applying it scales the workload to one.",
@@ -29,8 +29,8 @@ var (
 		"A Service selects no pod, selects a Job's pods, or has a targetPort that no container declares.",
 		"correct the Service's selector or its targetPort")
 	NamespaceOmitted = define(AreaProve, v1alpha1.SeverityWarning, "namespace-omitted",
-		"Some objects name a namespace and the others none, so those are proved in default, apart from the rest.",
-		"pass --namespace")
+		"Some objects name a namespace and others do not, so the others are proved in the namespace default.",
+		"pass --namespace with the namespace that they are applied in")
 	NamespaceAbsent = define(AreaProve, v1alpha1.SeverityWarning, "namespace-absent",
 		"A workload's namespace is in neither the cluster nor the manifests.",
 		"correct the name, or create the namespace first")
@@ -38,7 +38,7 @@ var (
 		"A Deployment that is not in the cluster yet is paused, so it makes no pods until it is resumed.",
 		"remove spec.paused")
 	PodsUntried = define(AreaProve, v1alpha1.SeverityWarning, "pods-untried",
-		"The server could not try a workload's pod, and a webhook or a policy that may refuse or change it selects it.",
+		"A webhook or an admission policy may refuse or change a workload's pods, and the server could not be asked with a dry run.",
 		"prove again once the namespace exists, with the right to create pods in it")
 	InventoryNoNodes = defineFixed(AreaProve, "inventory-no-nodes",
 		"The inventory holds no Node.",

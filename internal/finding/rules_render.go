@@ -18,25 +18,25 @@ func renderNote(id, summary, fix string) *Rule {
 var (
 	ObjectOmitted = renderNote("object-omitted",
 		"An object is left out, because spec.omit names it.",
-		"nothing, if the trial means something without it")
+		"nothing, unless the trial needs it")
 	ObjectKept = renderNote("object-kept",
 		"An object may reach outside the run, because spec.keep names it.",
 		"nothing, if that is intended")
 	HookLeftOut = renderNote("hook-left-out",
-		"A hook for a deletion or a rollback is left out, since kubectl would run it at the install.",
-		"nothing, or name it in spec.keep, as Kind/name, to apply it")
+		"A delete or rollback hook is left out, since kubectl would run it during the install.",
+		"nothing, or add it to spec.keep, as Kind/name, to apply it")
 	AcceptanceWithheld = renderNote("acceptance-withheld",
-		"A test is not part of the install.",
+		"A test is left out of the install, since it must run only once the run is healthy.",
 		"apply acceptance.yaml, which --output writes, once the run is healthy")
 	ReferenceRewritten = renderNote("reference-rewritten",
-		"A host name of a moved Service now leads to the run's.",
-		"nothing, if it is a host name")
+		"A Service's DNS name was changed to lead to the run's copy of that Service.",
+		"nothing, unless that text was not meant as a DNS name")
 	OwnershipRemoved = renderNote("ownership-removed",
-		"Something by which kpt, Argo CD, Flux or Helm would take the run for production is removed or replaced.",
+		"A mark by which kpt, Argo CD, Flux or Helm would mistake the run for production was removed or replaced.",
 		"nothing")
 	SpreadSkipped = renderNote("spread-skipped",
-		"Replicas are not spread over the nodes, because they share a claim that only one node can mount.",
-		"use ReadWriteMany, or a StatefulSet with a claim for each replica")
+		"Replicas are not spread over the nodes, because they share a PersistentVolumeClaim that only one node can mount.",
+		"to spread them, use ReadWriteMany, or a StatefulSet with a claim for each replica")
 )
 
 // Rules about the config's entries.
@@ -62,14 +62,14 @@ var (
 // Rules about nodes and what is already in the cluster.
 var (
 	NodesMissing = defineFixed(AreaRender, "nodes-missing",
-		"No node was given to render against.",
+		"The inventory has no nodes, so the run cannot be placed.",
 		"export the nodes with `kubectl get nodes -o json`, and pass the file with --inventory or spec.inventoryFiles")
 	InventoryUnreadable = defineFixed(AreaRender, "inventory-unreadable",
 		"The function could not read its inventory. The command line exits 2 instead.",
 		"correct the path, or export the inventory again")
 	RenderUnfinished = defineFixed(AreaRender, "render-unfinished",
 		"A render could not start, was stopped, or could not write its manifests. Only --report has this finding.",
-		"mend what the message names, and render again")
+		"correct what the message names, and render again")
 	NodeUnknown = renderError("node-unknown",
 		"A chosen node is not in the inventory.",
 		"choose an eligible node, or export the inventory again")
@@ -80,13 +80,13 @@ var (
 		"Fewer nodes are eligible and usable than spec.nodes.count asks for.",
 		"lower spec.nodes.count, or widen spec.nodes.selector")
 	NamespaceTaken = renderError("namespace-taken",
-		"The run's namespace, or a pod in it, exists without this run's label.",
-		"choose another spec.namespace: cleaning up the run deletes it")
+		"The run's namespace, or a pod in it, exists already and does not belong to this run.",
+		"choose another spec.namespace, since cleaning up the run deletes its namespace")
 	NamespaceReplaced = renderNote("namespace-replaced",
 		"The generated Namespace replaces the base's own of that name.",
-		"nothing; its labels belong in spec.namespaceLabels")
+		"nothing, or put the labels that it needs in spec.namespaceLabels")
 	PriorityClassTaken = renderError("priority-class-taken",
-		"A PriorityClass with the run's name exists without this run's label.",
+		"A PriorityClass named after the run id exists already, and does not belong to this run.",
 		"choose another run id in metadata.name")
 )
 
@@ -94,52 +94,52 @@ var (
 var (
 	ClusterScoped = renderError("cluster-scoped",
 		"A cluster-scoped object would change the whole cluster.",
-		"name it in spec.omit, or in spec.keep to apply it as it is")
+		"add it to spec.omit to leave it out, or to spec.keep to apply it as it is")
 	ForeignNamespace = renderError("foreign-namespace",
-		"An object is in a namespace that holds none of the base's workloads.",
-		"name it in spec.omit, or in spec.keep to apply it as it is")
+		"An object is in a namespace that has none of the base's workloads, so it would not move into the run.",
+		"add it to spec.omit to leave it out, or to spec.keep to apply it as it is")
 	ClusterGrant = renderError("cluster-grant",
 		"A ClusterRoleBinding grants writes, Secret reads, or a role whose rules are not in the base.",
-		"name it in spec.omit, or in spec.keep to grant it to the run")
+		"add it to spec.omit to leave it out, or to spec.keep to grant it to the run")
 	RouteExposed = renderError("route-exposed",
-		"An Ingress or a route could take traffic that is meant for others.",
-		"name it in spec.omit, or in spec.keep to expose the run")
+		"An Ingress or a route could take traffic that is meant for production.",
+		"add it to spec.omit to leave it out, or to spec.keep to expose the run")
 	UnmanagedPods = renderError("unmanaged-pods",
-		"A custom resource seems to make pods, which cannot be pinned or counted.",
-		"name it in spec.omit, or in spec.keep to accept an unknown proof")
+		"A custom resource seems to make pods, which the render cannot pin to nodes or count.",
+		"add it to spec.omit to leave it out, or to spec.keep to run it unproved")
 	ServiceMadeInternal = renderNote("service-made-internal",
 		"A Service lost its load balancer, node ports, external IPs, fixed cluster IP or public DNS name.",
-		"name it in spec.keep to leave it as it is")
+		"nothing, or add it to spec.keep to leave it as it is")
 	ScopeAssumed = renderWarning("scope-assumed",
-		"A custom kind has no CRD in the input, so its scope is a guess.",
+		"A custom kind has no CRD in the input, so it is a guess whether it is namespaced or cluster-scoped.",
 		"add its CRD or a KindCatalog to the base, or list the kind in spec.clusterScoped")
 	LeftoverReference = renderWarning("leftover-reference",
-		"Something still refers to a namespace or a role that the run has moved away from.",
+		"Something in the run still refers to production's namespace, or to production's name of a role.",
 		"change the reference in the base, unless it is meant to reach outside the run")
 	NamespaceUnmoved = defineFixed(AreaRender, "namespace-unmoved",
 		"The run's namespace is one that the base was written for, and a clean-up would delete it.",
-		"choose another spec.namespace, or name it in spec.keep, as Namespace/NAME")
+		"choose another spec.namespace, or if the base is only for this run, add Namespace/NAME to spec.keep")
 	SelectorWidened = renderWarning("selector-widened",
-		"After the move, a selector also picks pods that came from another namespace.",
+		"Several namespaces were merged into the run's, so a selector now also matches pods from another.",
 		"give the pods labels that tell them apart, or render each namespace as a run of its own")
 	OwnerRemoved = renderNote("owner-removed",
-		"An object lost its owner references, by which the cluster would have deleted it from the run.",
-		"remove metadata.ownerReferences from the base, or name the object in spec.omit if its owner makes it")
+		"An object's owner references were removed, since the cluster would delete it when it found no such owner in the run.",
+		"remove metadata.ownerReferences from the base, or add the object to spec.omit if its owner makes it")
 	VolumeNamed = renderError("volume-named",
-		"A claim names an existing PersistentVolume, which the run could write to and its clean-up could delete.",
-		"remove volumeName from the base, or name the object in spec.keep")
+		"A PersistentVolumeClaim names an existing volume, which the run could write to and its clean-up could delete.",
+		"remove volumeName from the base, or add the object to spec.keep to allow it")
 	VolumeExisting = renderError("volume-existing",
-		"A claim could bind a free PersistentVolume that existed before the run.",
-		"set the volume's spec.claimRef, or name the object in spec.keep")
+		"A PersistentVolumeClaim could bind a free volume that existed before the run.",
+		"reserve the volume with its spec.claimRef, or add the object to spec.keep to allow it")
 	VolumesUnseen = renderWarning("volumes-unseen",
-		"The base has a claim, and the inventory does not show which volumes are free.",
-		"add `kubectl get storageclasses,persistentvolumes -o json` to the inventory")
+		"The base has a PersistentVolumeClaim, and the inventory does not show whether it could bind an existing volume.",
+		"add the output of `kubectl get storageclasses,persistentvolumes -o json` to the inventory")
 	BudgetBlocksDrain = renderNote("budget-blocks-drain",
 		"A PodDisruptionBudget is left out, because it would keep a node from being drained.",
-		"nothing, or name it in spec.keep to apply it")
+		"nothing, or add it to spec.keep to apply it")
 	Collision = defineFixed(AreaRender, "collision",
-		"Two objects have one identity after the move.",
-		"rename one of them, or name one in spec.omit")
+		"Two objects would have the same kind and name in the run's namespace.",
+		"rename one of them, or add one to spec.omit")
 	BaseEmpty = defineFixed(AreaRender, "base-empty",
 		"The base has no object to render.",
 		"name the manifests as the base; under kustomize, list the function in transformers, not generators")
@@ -160,10 +160,10 @@ var (
 		"A variable, a flag or an operator's field names an image by tag, so pods that are started from it are not pinned.",
 		"name the digest there too")
 	OperatorUnplaced = renderWarning("operator-unplaced",
-		"A kept operator's kind has no field by which its pods can be pinned to the run's nodes or given its priority.",
-		"name it in spec.omit, or give the paths of those fields in a KindCatalog")
+		"An operator's kind has no known field by which its pods can be pinned to the run's nodes or given its priority.",
+		"add it to spec.omit, or give the paths of those fields in a KindCatalog")
 	NodeNameSet = renderError("node-name-set",
-		"A template sets nodeName, which bypasses the scheduler and the pins.",
+		"A template sets nodeName, which bypasses the scheduler and the run's choice of nodes.",
 		"remove nodeName from the base, and name the node in spec.nodes.names")
 	TolerationTooBroad = renderError("toleration-too-broad",
 		"A template tolerates every taint, or CriticalAddonsOnly.",
@@ -181,6 +181,6 @@ var (
 		"An override in spec.quota leaves no room for the run or its rollout.",
 		"raise the override, or remove it to have it computed")
 	QuotaUnbounded = renderNote("quota-unbounded",
-		"The quota leaves out a dimension, because a container does not set it or an operator decides it.",
-		"set it in the base, or add an entry with no container to spec.resources")
+		"The run's quota does not limit a resource, because a container sets no amount of it or an operator decides the amount.",
+		"set them in the base, or add a default such as {requests: {cpu: 100m}} to spec.resources")
 )

@@ -10,10 +10,10 @@ const doubtsIntroduction = `<!-- Generated from internal/admission/note by "make
 
 # Why a proof says unknown
 
-Each row is something that a [proof](prove.md) does not model or cannot see. It makes the workload that it is about %[1]sunknown%[1]s,
-and a JSON report lists its id under %[1]sscenarios.NAME.doubts%[1]s. A word in braces stands for a name or a number.
+Each row is something that a [proof](prove.md) does not model or cannot see. It makes the workload that it applies to %[1]sunknown%[1]s,
+in place of the verdicts in the last column. A word in braces stands for a name or a number.
 
-| Id | The finding says | Fix | Usually overturns |
+| Id | The finding says | Fix | Usually replaces |
 |---|---|---|---|
 `
 

@@ -11,7 +11,7 @@ import (
 const rulesIntroduction = `<!-- Generated from internal/finding by "make generate". Do not edit. -->
 # Rules
 
-Every finding cites one of these rules. Ids are stable and message text is not. %[1]skrm-harness rules%[1]s prints the same list.
+Every finding cites one of these rules, and may have a more exact fix. %[1]skrm-harness rules%[1]s prints the same list.
 
 To change a rule's severity to %[1]serror%[1]s, %[1]swarning%[1]s or %[1]signore%[1]s, name it under %[1]sspec.rules%[1]s in a config or
 pass %[1]s--rule ID=SEVERITY%[1]s. That never changes a proof's verdict. A severity marked *fixed* cannot be changed.
