@@ -101,7 +101,7 @@ It exits 0 for pass, 1 for fail, and 3 when evidence is missing or a rollout is 
 	cmd.Flags().StringArrayVar(&c.state, "state", nil, "`PATH` of an export: a file, a directory or - (repeatable)")
 	cmd.Flags().BoolVar(&c.live, "live", false, "read the cluster in place of an export")
 	cmd.Flags().DurationVar(&c.wait, "wait", 0, "with --live, repeat for up to `DURATION` while the check may still pass")
-	cmd.Flags().BoolVar(&c.complete, "complete", false, "vouch that what the export does not hold does not exist")
+	cmd.Flags().BoolVar(&c.complete, "complete", false, "declare the export complete, so that what it lacks does not exist")
 	c.register(cmd)
 	c.report.register(cmd)
 	c.cluster.register(cmd)

@@ -83,9 +83,9 @@ func newRoot(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "krm-harness",
 		Short: "Render, prove and check a qualification run on a shared Kubernetes cluster",
-		Long: `krm-harness tries one candidate build on a shared cluster without disturbing it. It renders
-manifests into an isolated, pinned run, proves offline that the run installs and rolls out,
-and checks exported state against what was intended.
+		Long: `krm-harness finds out what a change will do to a shared Kubernetes cluster, without disturbing it.
+"run" tries a pull request in a fenced namespace of its own, "prove --baseline" fails one that makes
+a rollout worse, and "prove --running" says which nodes will not drain before a node upgrade.
 
 With no command it is a KRM function, which reads a ResourceList on stdin and writes one.
 

@@ -63,7 +63,7 @@ func (t *trial) crashFindings(
 		f.Workload, f.Log, f.Outlook = ref.String(), t.logOf(c), ""
 		if kill, killed := kills[[2]string{c.Pod, c.Name}]; killed {
 			f.Message += ", after its " + kill.probe + " probe failed"
-			f.Fix = "mend the probe, or what keeps the container from answering it: the report's events have the answer"
+			f.Fix = "correct the probe, or whatever keeps the container from answering it: see the report's events"
 		}
 		findings = append(findings, f)
 	}
@@ -91,9 +91,9 @@ func (t *trial) probeKills(ctx context.Context) map[[2]string]probeKill {
 
 func fixFor(c watch.Container) string {
 	if c.OutOfMemory {
-		return "raise its memory limit, or mend what uses the memory"
+		return "raise its memory limit, or make it use less"
 	}
-	return "mend what its log and the report's events show"
+	return "correct what its log and the report's events show"
 }
 
 // withEvidence adds to each finding about a workload how its containers ended, and their logs. If none has failed, it adds

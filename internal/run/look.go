@@ -97,7 +97,7 @@ func (t *trial) look(ctx context.Context, plan *check.Plan, g goal) (obstacles [
 		subject := subjectOf(*f)
 		own := t.plan.byKey[subject]
 		if f.File, f.Line = "", 0; f.Rule == finding.Progressing.ID && f.Fix == finding.Progressing.Fix {
-			f.Fix = "mend what holds it up, or raise --wait"
+			f.Fix = "correct what holds it up, or raise --wait"
 		}
 		switch {
 		case !t.covers(g, subject) || finished[subject] && (finding.Has(report.Findings[i:i+1], blocking...) || own.Anew):

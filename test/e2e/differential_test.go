@@ -64,7 +64,7 @@ type outcome struct {
 	Pods string `json:",omitempty"`
 }
 
-// TestDifferential holds proofs to what a real control plane does. docs/risk.md lists its settings.
+// TestDifferential holds proofs to what a real control plane does. docs/measurements.md lists its settings.
 func TestDifferential(t *testing.T) {
 	t.Parallel()
 	var fresh, alone []*trial

@@ -222,9 +222,7 @@ func exportSecrecy(t *testing.T, site *exportSite, program harness.Program) {
 }
 
 func exportLeastPrivilege(t *testing.T, site *exportSite, program harness.Program) {
-	_, documented, _ := strings.Cut(testutil.Read(t, testutil.Root("docs", "export.md")), "```yaml\n")
-	documented, _, _ = strings.Cut(documented, "```")
-	site.Apply(documented)
+	site.Apply(testutil.Read(t, testutil.Root("examples", "check", "roles.yaml")))
 	limited := program.WithKubeconfig(site.ServiceAccountKubeconfig("platform", "krm-harness-check"))
 	args := []string{"--model", exportExample("model.yaml"), "--expect", exportExample("modes", "local")}
 	// The authorizer learns of a role a moment after it is written.
