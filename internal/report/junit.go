@@ -111,7 +111,7 @@ func runSuite(r *v1alpha1.RunReport) *suite {
 func (s *suite) addFindings(findings []v1alpha1.Finding) {
 	for _, f := range findings {
 		var detail bytes.Buffer
-		writeFindings(&detail, []v1alpha1.Finding{f}, Options{})
+		writeCauses(&detail, causesOf([]v1alpha1.Finding{f}, nil), Options{})
 		if f.Preexisting {
 			f.Severity = v1alpha1.SeverityInfo
 		}

@@ -13,7 +13,7 @@ import (
 // mostBytes keeps a report inside the 65,536 characters of a pull request comment.
 const mostBytes = 60_000
 
-func (p *page) writeMarkdown(out *bytes.Buffer) error {
+func (p *page) writeMarkdown(out *bytes.Buffer) {
 	fmt.Fprintf(out, "## krm-harness %s: %s%s\n", escapeMarkdown(p.Title), p.Verdict, escapeMarkdown(p.Tally))
 	if len(p.Facts) > 0 {
 		out.WriteByte('\n')
@@ -33,7 +33,6 @@ func (p *page) writeMarkdown(out *bytes.Buffer) error {
 		}
 		s.writeMarkdown(out, out.Len()+room)
 	}
-	return nil
 }
 
 // shorten keeps a fact, which is never left out, from filling the comment.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,11 +46,6 @@ type tile struct {
 	Notes          []string
 }
 
-func folded(s section) section {
-	s.Folded = true
-	return s
-}
-
 // listing is text whose lines are kept, such as a log or a patch.
 type listing struct{ Caption, Text string }
 
@@ -83,6 +79,13 @@ func (p *page) add(sections ...section) {
 	}
 }
 
+func (p *page) addFolded(sections ...section) {
+	for _, s := range sections {
+		s.Folded = true
+		p.add(s)
+	}
+}
+
 func table(title string, header ...string) section { return section{Title: title, Header: header} }
 
 func (s *section) row(cells ...string) { s.Rows = append(s.Rows, cells) }
@@ -100,17 +103,13 @@ func pageOf(r *v1alpha1.Report, o Options) *page {
 	verdict, _ := outcome(r)
 	p := &page{Title: o.Title, Verdict: verdict, Tally: subtitle(r)}
 	findings, old := splitOld(r.Findings)
-	if r.Baseline != nil {
-		p.add(changesSection("Got worse", r.Baseline.Worse), changesSection("Got better", r.Baseline.Better))
-	}
 	problems, notes := splitNotes(findings)
-	p.add(cards("Findings", problems, r.Proof))
-	if r.Baseline != nil {
-		failing, unproved := splitSame(r.Baseline)
-		p.add(folded(changesSection("Still not proved", unproved)), folded(changesSection("Did not fit before either", failing)),
-			folded(cards("Findings of the baseline too", old, r.Proof)))
-	}
-	p.add(folded(cards("Notes", notes, nil)))
+	// With no baseline these lists are empty, and so left out.
+	changes := cmp.Or(r.Baseline, &v1alpha1.Comparison{})
+	failing, unproved := splitSame(changes)
+	p.add(changesSection("Got worse", changes.Worse), changesSection("Got better", changes.Better), cards("Findings", problems, r.Proof))
+	p.addFolded(changesSection("Still not proved", unproved), changesSection("Did not fit before either", failing),
+		cards("Findings of the baseline too", old, r.Proof), cards("Notes", notes, nil))
 	if r.Proof != nil {
 		for name, scenario := range r.Scenarios.All() {
 			if r.Baseline == nil {
@@ -118,7 +117,7 @@ func pageOf(r *v1alpha1.Report, o Options) *page {
 			}
 		}
 		p.add(clusterSection(r.Cluster))
-		p.add(proofSections(r.Proof)...)
+		p.addFolded(proofSections(r.Proof)...)
 	}
 	if r.CheckResult != nil {
 		p.fact("Status", r.Status)
@@ -151,10 +150,7 @@ func proofSections(p *v1alpha1.Proof) []section {
 			}
 		}
 	}
-	return []section{
-		folded(forecasts), folded(remediesSection(p)), folded(nodesSection(p)), folded(order),
-		folded(listOf("Assumptions", "Assumed", p.Assumptions)),
-	}
+	return []section{forecasts, remediesSection(p), nodesSection(p), order, listOf("Assumptions", "Assumed", p.Assumptions)}
 }
 
 func remediesSection(p *v1alpha1.Proof) section {

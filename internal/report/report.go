@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
@@ -23,41 +22,55 @@ type Options struct {
 // Formats returns the names that Write takes.
 func Formats() []string { return []string{"github", "html", "json", "junit", "markdown", "text"} }
 
-// Write prints the report of one command.
-func Write(w io.Writer, format string, r *v1alpha1.Report, options Options) error {
-	return emit(w, func(out *bytes.Buffer) error {
-		switch format {
-		case "text":
-			writeText(out, r, options)
-			return nil
-		case "github":
-			writeAnnotations(out, r)
-			writeText(out, r, options)
-			return nil
-		case "json":
-			return writeJSON(out, r)
-		case "junit":
-			return suiteOf(r, options).write(out)
-		case "markdown":
-			return pageOf(r, options).writeMarkdown(out)
-		case "html":
-			return pageOf(r, options).writeHTML(out)
-		}
-		return unknownFormat(format)
-	})
-}
-
-func unknownFormat(format string) error {
-	return fmt.Errorf("unknown format %q: use one of %s", format, strings.Join(Formats(), ", "))
-}
-
-// emit prints in one write, so that an error leaves no part of a report.
-func emit(w io.Writer, format func(*bytes.Buffer) error) error {
+// Write prints the report of one command, in one write, so that an error leaves no part of it.
+func Write(w io.Writer, format string, r *v1alpha1.Report, o Options) (err error) {
 	var out bytes.Buffer
-	if err := format(&out); err != nil {
-		return fmt.Errorf("formatting the report: %w", err)
+	switch format {
+	case "github":
+		writeAnnotations(&out, r)
+		fallthrough
+	case "text":
+		writeText(&out, r, o)
+	case "json":
+		err = writeJSON(&out, r)
+	case "junit":
+		err = suiteOf(r, o).write(&out)
+	default:
+		err = pageOf(r, o).write(&out, format)
 	}
-	if _, err := out.WriteTo(w); err != nil {
+	return emit(w, &out, err)
+}
+
+// WriteRun prints the report of a whole run, as text, junit, markdown or html.
+func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) (err error) {
+	var out bytes.Buffer
+	switch format {
+	case "text":
+		writeRunText(&out, r)
+	case "junit":
+		err = runSuite(r).write(&out)
+	default:
+		err = runPage(r).write(&out, format)
+	}
+	return emit(w, &out, err)
+}
+
+func (p *page) write(out *bytes.Buffer, format string) error {
+	switch format {
+	case "markdown":
+		p.writeMarkdown(out)
+		return nil
+	case "html":
+		return p.writeHTML(out)
+	}
+	return fmt.Errorf("unknown format %q", format)
+}
+
+func emit(w io.Writer, out *bytes.Buffer, err error) error {
+	if err == nil {
+		_, err = out.WriteTo(w)
+	}
+	if err != nil {
 		return fmt.Errorf("writing the report: %w", err)
 	}
 	return nil

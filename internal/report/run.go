@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -13,30 +12,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/text"
 )
-
-// WriteRun prints the report of a whole run, in one of the Formats.
-func WriteRun(w io.Writer, format string, r *v1alpha1.RunReport) error {
-	return emit(w, func(out *bytes.Buffer) error {
-		switch format {
-		case "text":
-			writeRunText(out, r)
-			return nil
-		case "github":
-			writeAnnotations(out, &r.Report)
-			writeRunText(out, r)
-			return nil
-		case "json":
-			return writeJSON(out, r)
-		case "junit":
-			return runSuite(r).write(out)
-		case "markdown":
-			return runPage(r).writeMarkdown(out)
-		case "html":
-			return runPage(r).writeHTML(out)
-		}
-		return unknownFormat(format)
-	})
-}
 
 func runPage(r *v1alpha1.RunReport) *page {
 	p := &page{Title: strings.TrimSpace("run " + r.ID), Verdict: string(r.Verdict), Tally: tally(r.Findings)}
@@ -54,14 +29,15 @@ func runPage(r *v1alpha1.RunReport) *page {
 	}))
 	warnings, causes := split(problems, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityWarning })
 	p.add(cards("Causes", causes, r.Proof), acceptanceSection(r.Acceptance), cards("Warnings", warnings, r.Proof), healthSection(r),
-		exceptionsSection(r), timelineSection(r.Timeline), folded(cards("Notes", notes, nil)))
+		exceptionsSection(r), timelineSection(r.Timeline))
+	p.addFolded(cards("Notes", notes, nil))
 	if r.Proof != nil {
 		verdicts := table("Proof", "Scenario", "Verdict")
 		for name, scenario := range r.Scenarios.All() {
 			verdicts.row(name, string(scenario.Verdict))
 		}
-		p.add(folded(verdicts))
-		p.add(proofSections(r.Proof)...)
+		p.addFolded(verdicts)
+		p.addFolded(proofSections(r.Proof)...)
 	}
 	tried := table("What was tried", "Source", "Digest")
 	if r.SourceSha != "" {
@@ -71,7 +47,8 @@ func runPage(r *v1alpha1.RunReport) *page {
 		repository, digest, _ := strings.Cut(pinned.Image, "@")
 		tried.row(repository, digest)
 	}
-	p.add(folded(listOf("Limitations", "Not shown", r.Limitations)), tried)
+	p.addFolded(listOf("Limitations", "Not shown", r.Limitations))
+	p.add(tried)
 	return p
 }
 

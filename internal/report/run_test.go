@@ -78,8 +78,8 @@ func TestARunsTextStaysText(t *testing.T) {
 	if active := regexp.MustCompile(`(?i)<script|<link|<img|url\(|@import|href=`).FindString(forged); active != "" {
 		t.Errorf("the page would run or fetch something: %s", active)
 	}
-	for _, format := range Formats() {
-		out := strings.TrimPrefix(formattedRun(t, format, runSaying(hostile)), "::warning title=r::")
+	for _, format := range []string{"text", "junit", "markdown", "html"} {
+		out := formattedRun(t, format, runSaying(hostile))
 		if found := regexp.MustCompile("(?m)^\\s*::|##\\[|\u202e").FindString(out); found != "" {
 			t.Errorf("%s holds %q", format, found)
 		}

@@ -40,13 +40,10 @@ var severityColors = map[v1alpha1.Severity]color{
 func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) {
 	verdict, c := outcome(r)
 	fmt.Fprintf(out, "%s: %s%s\n", o.Title, o.paint(c, verdict), text.Printable(subtitle(r)))
-	switch {
-	case r.Baseline != nil && !o.Explain:
+	if r.Baseline != nil {
 		writeComparisonText(out, r.Baseline, o)
-	case r.Baseline != nil:
-		writeComparisonText(out, r.Baseline, o)
-		fallthrough
-	case r.Proof != nil:
+	}
+	if r.Proof != nil && (r.Baseline == nil || o.Explain) {
 		writeVerdicts(out, r.Proof, o)
 	}
 	shown, old := splitOld(r.Findings)
@@ -73,13 +70,9 @@ func paragraph(out *bytes.Buffer, write func(*bytes.Buffer)) {
 // Findings prints only findings, as diagnostics beside a command's data.
 func Findings(w io.Writer, findings []v1alpha1.Finding, o Options) error {
 	var out bytes.Buffer
-	writeFindings(&out, findings, o)
+	writeCauses(&out, causesOf(findings, nil), o)
 	_, err := out.WriteTo(w)
 	return err
-}
-
-func writeFindings(out *bytes.Buffer, findings []v1alpha1.Finding, o Options) {
-	writeCauses(out, causesOf(findings, nil), o)
 }
 
 func writeCauses(out *bytes.Buffer, causes []cause, o Options) {
