@@ -2,6 +2,8 @@
 package model
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -107,8 +109,12 @@ func (m *Model) measure() {
 		}
 	}
 	m.Resources = append([]corev1.ResourceName{corev1.ResourcePods}, slices.Sorted(maps.Keys(wanted))...)
+	shapes := map[string]int{}
 	for _, r := range m.Revisions {
 		r.Request = m.vector(r.requested)
+		key := fmt.Sprint(r.Request)
+		r.Shape = cmp.Or(shapes[key], len(shapes)+1)
+		shapes[key] = r.Shape
 	}
 	for _, claim := range m.Claims {
 		if r := slices.Index(m.Resources, claim.limit); r > 0 {

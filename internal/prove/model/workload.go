@@ -63,8 +63,10 @@ type Revision struct {
 	Labels     labels.Set
 	// Request is by resource and Usage by limit, for one pod.
 	Request, Usage []int64
-	Ports          []inventory.HostPort
-	AntiAffinity   []corev1.PodAffinityTerm
+	// Shape is the same for the revisions that request the same.
+	Shape        int
+	Ports        []inventory.HostPort
+	AntiAffinity []corev1.PodAffinityTerm
 	// Claims are those that its pods share.
 	Claims  []*Claim
 	Budgets []*Budget

@@ -12,12 +12,6 @@ import (
 // it. From there pods only arrive, so a node that refuses the mover for its room or for a pod on it does so in every order,
 // and a node that takes it does so until other movers have filled it, or brought a pod that it must stay away from.
 
-// spoiler says that each of so many movers can close one domain of a topology.
-type spoiler struct {
-	topology *model.Topology
-	pods     int
-}
-
 // smallEvent bounds the movers times the nodes of an event in which each pair is looked at.
 const smallEvent = 5000
 
@@ -75,7 +69,7 @@ func (e *event) oneIsSure(movers []*mover) bool {
 }
 
 // others counts the movers of some revisions, but for one of the batch.
-func (e *event) others(b *batch, revisions []*model.Revision) (pods int) {
+func (e *event) others(b *batch, revisions ...*model.Revision) (pods int) {
 	for _, r := range revisions {
 		if pods += e.moving[r.ID]; r == b.revision() {
 			pods--
@@ -88,11 +82,11 @@ func (e *event) others(b *batch, revisions []*model.Revision) (pods int) {
 func (e *event) lookEased(m *mover) *filter.View {
 	view := e.look(m)
 	for i, sp := range m.Spreads {
-		if e.others(m.batch, sp.Revisions) > 0 {
+		if e.others(m.batch, sp.Revisions...) > 0 {
 			view.WithoutSpread(i)
 		}
 	}
-	if m.Affinity != nil && e.others(m.batch, m.Affinity.Revisions) > 0 {
+	if m.Affinity != nil && e.others(m.batch, m.Affinity.Revisions...) > 0 {
 		view.WithoutAffinity()
 	}
 	return view
@@ -104,15 +98,14 @@ func (e *event) bar(b *batch) {
 	if len(e.batches)*len(e.out) > smallEvent || m.first == unborn || e.unprovided(m) != nil {
 		return
 	}
-	b.barred = make([]bool, len(e.out))
+	b.usable = &filter.NodeSet{Reasons: make([]filter.Reason, len(e.out))}
 	e.lookEased(m)
-	for n := range b.barred {
-		b.barred[n] = !e.takes(m, int32(n))
+	for n := range e.out {
+		if !e.takes(m, int32(n)) {
+			b.usable.Reasons[n] = filter.Unselected
+		}
 	}
 }
-
-// mayUse reports whether a pod of the batch can be on a node in some order, as far as is known.
-func (b *batch) mayUse(n int32) bool { return b.Nodes.Has(n) && (b.barred == nil || !b.barred[n]) }
 
 // hopeless reports whether no node takes a mover in any order.
 func (e *event) hopeless(m *mover) bool {
@@ -125,22 +118,22 @@ func (e *event) hopeless(m *mover) bool {
 
 // certain reports whether a mover gets a place in every order.
 func (e *event) certain(m *mover) bool {
-	if m.Affinity != nil && e.look(m).Leads() && e.others(m.batch, m.Affinity.Revisions) > 0 {
+	if m.Affinity != nil && e.look(m).Leads() && e.others(m.batch, m.Affinity.Revisions...) > 0 {
 		return false
 	}
 	var spoilers []spoiler
 	for _, k := range m.Conflicts {
-		spoilers = append(spoilers, spoiler{k.Topology, e.others(m.batch, k.Revisions)})
+		spoilers = append(spoilers, spoiler{k.Topology, e.others(m.batch, k.Revisions...)})
 	}
 	for _, sp := range m.Spreads {
-		spoilers = append(spoilers, spoiler{sp.Topology, e.others(m.batch, sp.Revisions)})
+		spoilers = append(spoilers, spoiler{sp.Topology, e.others(m.batch, sp.Revisions...)})
 	}
 	coarse := slices.ContainsFunc(spoilers, func(s spoiler) bool { return s.pods > 0 && !s.topology.Fine })
 	for limit, done := len(e.movers), false; !done; limit *= 4 {
 		e.look(m)
 		var open []int32
 		// Each other mover closes at most the node that it is on.
-		if open, done = e.open(m, limit); !coarse && len(open) >= len(e.movers) || e.roomy(m, open, spoilers, e.batches, done) {
+		if open, done = e.open(m, limit); !coarse && len(open) >= len(e.movers) || e.roomy(m, open, spoilers, done) {
 			return true
 		}
 		for i := range m.Spreads {
@@ -192,7 +185,7 @@ func (e *event) levels(m *mover, i int, open []int32, spoilers []spoiler, thorou
 	}
 	var good []int32
 	for _, d := range domains {
-		if e.roomy(m, byDomain[d], spoilers, e.batches, thorough && !sp.Topology.Fine) {
+		if e.roomy(m, byDomain[d], spoilers, thorough && !sp.Topology.Fine) {
 			good = append(good, d)
 		} else {
 			floor = min(floor, counts[d])
@@ -205,7 +198,7 @@ func (e *event) levels(m *mover, i int, open []int32, spoilers []spoiler, thorou
 	for _, d := range good {
 		needed += max(0, int(floor-counts[d])+sp.MaxSkew-sp.Self+1)
 	}
-	return needed > e.others(m.batch, sp.Revisions)
+	return needed > e.others(m.batch, sp.Revisions...)
 }
 
 // survives reports whether the rules of a service's unborn pods keep some of them out of the event's nodes.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
 )
 
 // event is one drain, or the loss of one zone: the pods that move, and how far each has come.
@@ -24,7 +25,7 @@ type event struct {
 	unplaced []int64
 	trail    []undo
 	// crowded is what crowd returns.
-	crowded []rival
+	crowded *certificate.Packer
 	// seed is the state of the event's random numbers.
 	seed uint64
 }
@@ -39,8 +40,8 @@ type batch struct {
 	weighed bool
 	// stuckAt is the length that the trail had when a play last found no place for it, or 0.
 	stuckAt int
-	// barred marks the nodes that refuse it in every order. It is nil in a large event.
-	barred []bool
+	// usable has the nodes on which one of its pods can be in some order, as far as is known.
+	usable *filter.NodeSet
 }
 
 // phase is how far a mover has come.
@@ -121,7 +122,7 @@ func (w *world) newEvent(nodes []int32, lost bool) *event {
 func (e *event) add(g *group, pod model.Pod, first phase) {
 	b := e.batchOf[g.revision()]
 	if b == nil {
-		b = &batch{group: g}
+		b = &batch{group: g, usable: g.Nodes}
 		e.batchOf[g.revision()], e.batches = b, append(e.batches, b)
 	}
 	m := &mover{batch: b, pod: pod, phase: first, first: first}

@@ -151,7 +151,7 @@ func (e *event) waitsInVain(b *batch, prey []bool) bool {
 	var spoilers []spoiler
 	heed := func(t *model.Topology, revisions []*model.Revision) {
 		if t.Fine {
-			spoilers = append(spoilers, spoiler{t, e.others(b, revisions)})
+			spoilers = append(spoilers, spoiler{t, e.others(b, revisions...)})
 		} else {
 			coarse = append(coarse, t)
 		}
@@ -182,10 +182,10 @@ func (e *event) waitsInVain(b *batch, prey []bool) bool {
 			continue
 		}
 		if _, known := classes[classOf(n)]; !known {
-			classes[classOf(n)] = e.roomy(m, open[classOf(n)], spoilers, e.batches, true)
+			classes[classOf(n)] = e.roomy(m, open[classOf(n)], spoilers, true)
 		}
 		spacious := model.Covers(e.now.Left[n], b.revision().Request) && len(b.revision().Ports) == 0
-		if !classes[classOf(n)] && (!spacious || !e.roomy(m, []int32{n}, nil, e.batches, false)) {
+		if !classes[classOf(n)] && (!spacious || !e.roomy(m, []int32{n}, nil, false)) {
 			return false
 		}
 	}

@@ -2,8 +2,11 @@ package outage
 
 import (
 	"encoding/binary"
+	"maps"
 	"math"
 	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
 )
 
 // searchSteps bounds the search for one question.
@@ -94,7 +97,7 @@ func (x *explorer) visit() {
 		return
 	}
 	must := false
-	var covers []step
+	var covers []*certificate.Packing
 	x.each(staying, func(m *mover) {
 		if x.mayEvict(m) {
 			must = true
@@ -110,7 +113,9 @@ func (x *explorer) visit() {
 			must = must || len(x.now.ImmediateChoices(claim)) > 0
 		} else if !must {
 			safe, cover := x.besiege(m, x.places(m, math.MaxInt), nil, x.rest, true)
-			must, covers = safe, append(covers, cover...)
+			if must = safe; cover != nil {
+				covers = append(covers, cover)
+			}
 		}
 	})
 	if !must && !x.over() {
@@ -153,7 +158,7 @@ func (x *explorer) advance(m *mover) {
 }
 
 // end judges a state in which nothing has to move. If it fails, the placements that would keep it so are played by the real rules.
-func (x *explorer) end(covers []step) {
+func (x *explorer) end(covers []*certificate.Packing) {
 	if !x.q.failing() {
 		x.mayPass = true
 		return
@@ -162,17 +167,13 @@ func (x *explorer) end(covers []step) {
 		return
 	}
 	defer x.rewind(len(x.trail))
-	for _, s := range covers {
-		i := slices.IndexFunc(s.movers, func(m *mover) bool { return m.phase == pending || m.phase == unborn || x.mayEvict(m) })
-		if i < 0 {
-			continue
-		}
-		m := s.movers[i]
-		if m.phase == staying {
-			x.evict(m)
-		}
-		if x.look(m); x.ripe(m) && x.takes(m, s.node) {
-			x.bind(m, s.node)
+	for _, cover := range covers {
+		for _, b := range x.rest {
+			for _, n := range slices.Sorted(maps.Keys(cover.Pods[b.revision().Workload])) {
+				for range cover.Pods[b.revision().Workload][n] {
+					x.send(b, n)
+				}
+			}
 		}
 	}
 	for _, b := range x.core {
@@ -181,4 +182,19 @@ func (x *explorer) end(covers []step) {
 		}
 	}
 	x.witness(x.q)
+}
+
+// send moves one of a batch's pods to a node, if the rules allow that.
+func (x *explorer) send(b *batch, n int32) {
+	i := slices.IndexFunc(b.movers, func(m *mover) bool { return m.phase == pending || m.phase == unborn || x.mayEvict(m) })
+	if i < 0 {
+		return
+	}
+	m := b.movers[i]
+	if m.phase == staying {
+		x.evict(m)
+	}
+	if x.look(m); x.ripe(m) && x.takes(m, n) {
+		x.bind(m, n)
+	}
 }

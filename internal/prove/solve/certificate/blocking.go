@@ -102,7 +102,7 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 		return nil, true
 	}
 	blockers, closed := z.blockers(t, open)
-	var k *packer
+	var k *Packer
 	for nodes, spare := range open.choices {
 		for _, b := range blockers {
 			spare += b.closes(nodes)
@@ -116,7 +116,7 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 		if k == nil {
 			k = z.newPacker(t, open)
 		}
-		if p, blocked := k.block(nodes, spare); blocked {
+		if p, blocked := k.Block(t.Target.Request, nodes, spare); blocked {
 			if p != nil {
 				p.Victim, p.Site = t.Workload, open.site
 			}
@@ -146,10 +146,9 @@ func (z *certifier) plainlyRoomy(request []int64, nodes []int32, spare int) bool
 	if !known {
 		if z.everyone == nil {
 			anyNode := &filter.Rules{Nodes: z.Rules.NodeSetOf(make([]filter.Reason, len(z.Free)))}
-			z.everyone = z.newPacker(&task{Target: &model.Revision{}, Rules: anyNode}, anyOf(0))
+			z.everyone = z.newPacker(&task{Rules: anyNode}, anyOf(0))
 		}
-		z.everyone.request = rounded
-		roomy = z.everyone.cannotFill(nodes, spare)
+		roomy = z.everyone.CannotFill(rounded, nodes, spare)
 		z.roomy[string(key)] = roomy
 	}
 	return roomy
@@ -185,32 +184,17 @@ func (open opening) choices(yield func(nodes []int32, spare int) bool) {
 	}
 }
 
-// numberAlike gives one number to the revisions that request the same on the same nodes.
-func (z *certifier) numberAlike() {
-	z.alike = map[*model.Revision]int{}
-	numbers := map[string]int{}
-	for _, t := range z.Tasks {
-		for _, r := range t.Made {
-			key := fmt.Sprintf("%p%v", z.Rules.Of(r).Nodes, r.Request)
-			if _, known := numbers[key]; !known {
-				numbers[key] = len(numbers)
-			}
-			z.alike[r] = numbers[key]
-		}
-	}
-}
-
 // newPacker gathers the pods that can take room while one of a task waits.
-func (z *certifier) newPacker(waiting *task, open opening) *packer {
-	k := &packer{certifier: z, request: waiting.Target.Request}
-	merged := map[int]int{}
+func (z *certifier) newPacker(waiting *task, open opening) *Packer {
+	var daemons []*task
+	k := NewPacker(z.Model, z.steps, func(n int32) (least, most []int64) { return z.spaceOn(n, daemons) })
 	for _, t := range z.Tasks {
 		if t.IsDaemon() {
 			if t != waiting {
-				k.daemons = append(k.daemons, t)
+				daemons = append(daemons, t)
 			}
 			if t.Lead() > 0 && (t == waiting || z.anyMoment) {
-				k.daemons = append(k.daemons, t)
+				daemons = append(daemons, t)
 			}
 			continue
 		}
@@ -218,48 +202,57 @@ func (z *certifier) newPacker(waiting *task, open opening) *packer {
 		if t == waiting {
 			pods, perNode = min(pods, open.ownInAll), min(perNode, open.ownPerNode)
 		}
-		lots := z.lotsOf(t, waiting, min(pods, perNode))
-		if pods == 0 || len(lots) == 0 {
-			continue
-		}
-		if len(lots) == 1 && lots[0].running == nil && t != waiting {
-			if i, known := merged[z.alike[lots[0].revision]]; known {
-				stock := &k.stocks[k.lots[i].stock]
-				stock.pods, stock.owners = stock.pods+pods, append(stock.owners, owner{t.Workload, pods, lots[0].perNode})
-				k.lots[i].perNode += lots[0].perNode
-				continue
-			}
-			merged[z.alike[lots[0].revision]] = len(k.lots)
-		}
-		for _, l := range lots {
-			l.stock = len(k.stocks)
-			k.lots = append(k.lots, l)
-		}
-		k.stocks = append(k.stocks, stock{pods, []owner{{t.Workload, pods, pods}}})
-		if len(lots) == 1 {
-			k.stocks[len(k.stocks)-1].owners[0].perNode = lots[0].perNode
+		if lots := z.lotsOf(t, waiting, min(pods, perNode)); pods > 0 && len(lots) > 0 {
+			k.Add(t.Workload, pods, t != waiting, lots...)
 		}
 	}
 	return k
 }
 
+// spaceOn returns the least and the most that the standing pods, and one pod of each of some DaemonSets, leave of a node.
+func (z *certifier) spaceOn(n int32, daemons []*task) (least, most []int64) {
+	least, most = slices.Clone(z.Free[n]), slices.Clone(z.Free[n])
+	for r, amount := range z.standing[n] {
+		if least[r] -= amount; !z.Event.Drains {
+			most[r] -= amount
+		}
+	}
+	for _, t := range daemons {
+		if _, runs := slices.BinarySearch(t.Targets, n); !runs {
+			continue
+		}
+		for r, largest := range t.Target.Request {
+			smallest := largest
+			for _, other := range t.Revisions {
+				largest, smallest = max(largest, other.Request[r]), min(smallest, other.Request[r])
+			}
+			if least[r] = max(least[r]-largest, -unfillable); z.settled[t] {
+				most[r] = max(most[r]-smallest, -unfillable)
+			}
+		}
+	}
+	return least, most
+}
+
 // lotsOf returns the ways in which a task's pods can be on the nodes of one that waits.
-func (z *certifier) lotsOf(t, waiting *task, most int) []lot {
-	var lots []lot
+func (z *certifier) lotsOf(t, waiting *task, most int) []Lot {
+	var lots []Lot
 	// A node with a pod that the waiting one conflicts with is closed already, so that pod helps to fill no other.
 	helps := func(r *model.Revision) bool {
 		return most > 0 && z.mayMeet(waiting, r) && (t != waiting || t.Rules.Apart(r) == nil)
 	}
 	replaced := z.settled[t] && t.Rolls && t.Keeps == 0
 	for _, r := range t.Made {
-		twin := func(l lot) bool { return z.alike[l.revision] == z.alike[r] && t.Next != nil }
+		twin := func(l Lot) bool {
+			return l.Revision.Shape == r.Shape && l.Nodes == z.Rules.Of(r).Nodes && t.Next != nil
+		}
 		if helps(r) && (!replaced || r == t.Target) && !slices.ContainsFunc(lots, twin) {
-			lots = append(lots, lot{revision: r, nodes: z.Rules.Of(r).Nodes, perNode: min(most, z.density(t, r))})
+			lots = append(lots, Lot{Revision: r, Nodes: z.Rules.Of(r).Nodes, PerNode: min(most, z.density(t, r))})
 		}
 	}
 	for _, r := range t.Revisions {
 		if (slices.Contains(t.Old, r) && !replaced || r.Generation == model.Surplus && z.excess(t) > 0) && helps(r) {
-			l := lot{revision: r, running: map[int32]int{}}
+			l := Lot{Revision: r, running: map[int32]int{}}
 			for _, pod := range r.Running {
 				l.running[pod.Node]++
 			}

@@ -21,9 +21,8 @@ type certifier struct {
 	// standing is, by node, what the standing pods request, leaving out those of DaemonSets.
 	standing map[int32][]int64
 	overlaps map[[2]*filter.NodeSet]bool
-	alike    map[*model.Revision]int
 	// everyone and roomy serve plainlyRoomy.
-	everyone *packer
+	everyone *Packer
 	roomy    map[string]bool
 	// steps is what is left for packing.
 	steps   *int
@@ -34,12 +33,10 @@ type certifier struct {
 }
 
 func newCertifier(o *outlook.Outlook, steps *int, tried func(*Packing) bool) *certifier {
-	z := &certifier{
+	return &certifier{
 		Outlook: o, settled: map[*task]bool{}, overlaps: map[[2]*filter.NodeSet]bool{}, steps: steps, tried: tried,
 		roomy: map[string]bool{}, standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
 	}
-	z.numberAlike()
-	return z
 }
 
 // Unproven returns the workloads that the certificate cannot clear, and those that it was told are unsure. Each of the others is

@@ -107,8 +107,7 @@ func (z *certifier) rollsInLockstep(t *task) bool {
 
 // atMostOneShort reports whether two of the nodes cannot both be too full for the largest requests.
 func (z *certifier) atMostOneShort(nodes *filter.NodeSet) bool {
-	largest := &model.Revision{Request: z.largestRequests()}
-	_, blocked := z.newPacker(&task{Target: largest, Rules: &filter.Rules{Nodes: nodes}}, anyOf(0)).block(nodes.List, len(nodes.List)-2)
+	_, blocked := z.newPacker(&task{Rules: &filter.Rules{Nodes: nodes}}, anyOf(0)).Block(z.largestRequests(), nodes.List, len(nodes.List)-2)
 	return !blocked
 }
 

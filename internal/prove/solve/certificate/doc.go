@@ -17,6 +17,7 @@
 // Step 3 is bin packing, so it is bounded and not solved. Give each sort of pod a price. Every node has a cheapest way to be
 // filled (filling.go). If these add up to more than all the pods cost together, no way to fill them all exists. That holds
 // for any prices, so the only art is to find good ones, and a poor choice costs a certificate but never gives a wrong one.
+// Package outage puts the same question to the same Packer.
 //
 // # An example
 //

@@ -11,18 +11,21 @@ import (
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 )
 
-// packer decides whether some pods can be packed so that no node has room for one more: an adversarial packing.
+// Packer decides whether some pods can be packed so that no node has room for one more: an adversarial packing.
 //
 // It gives each stock of pods a price. If the cheapest ways to fill the nodes, each taken alone, cost more
 // than all the pods are worth, then no packing exists, whatever the prices are. It raises the prices of the
 // stocks that those fillings overuse, and tries again. The prices also guide, and cut short, a search for a packing.
-type packer struct {
-	*certifier
+type Packer struct {
+	model *model.Model
+	steps *int
+	space func(n int32) (least, most []int64)
+
 	request []int64
-	// daemons have a pod on each of their nodes.
-	daemons []*task
 	stocks  []stock
-	lots    []lot
+	lots    []Lot
+	// merged has the lot that later pods with the same requests and nodes join.
+	merged map[sort]int
 
 	// prices and left are by stock. byValue has, by resource, the lots that give most of it for their price first.
 	prices  []int64
@@ -46,18 +49,51 @@ type owner struct {
 	pods, perNode int
 }
 
-// lot is one way in which a stock's pods can be on the nodes: on any of a set, or where they are running.
-type lot struct {
-	stock    int
-	revision *model.Revision
-	nodes    *filter.NodeSet
-	perNode  int
+// Lot is one way in which a stock's pods can be on the nodes: up to so many on each of a set, or where they are running.
+type Lot struct {
+	Revision *model.Revision
+	Nodes    *filter.NodeSet
+	PerNode  int
 	running  map[int32]int
+	stock    int
 }
 
-func (l *lot) mostOn(n int32) int {
-	if l.running == nil && l.nodes.Has(n) {
-		return l.perNode
+type sort struct {
+	nodes *filter.NodeSet
+	shape int
+}
+
+// NewPacker returns a packer with no pods, which counts the steps down. Space returns two new lists: the least and the most that a
+// node has left for the pods that are added.
+func NewPacker(m *model.Model, steps *int, space func(n int32) (least, most []int64)) *Packer {
+	return &Packer{model: m, steps: steps, space: space, merged: map[sort]int{}}
+}
+
+// Add enters some pods of a workload. If it may merge them with others that are alike, that is quicker and a little less exact.
+func (k *Packer) Add(w *model.Workload, pods int, merge bool, lots ...Lot) {
+	own := owner{w, pods, pods}
+	if len(lots) == 1 {
+		own.perNode = lots[0].PerNode
+	}
+	if key := (sort{lots[0].Nodes, lots[0].Revision.Shape}); merge && len(lots) == 1 && lots[0].running == nil {
+		if i, known := k.merged[key]; known {
+			stock := &k.stocks[k.lots[i].stock]
+			stock.pods, stock.owners = stock.pods+pods, append(stock.owners, own)
+			k.lots[i].PerNode += own.perNode
+			return
+		}
+		k.merged[key] = len(k.lots)
+	}
+	for _, l := range lots {
+		l.stock = len(k.stocks)
+		k.lots = append(k.lots, l)
+	}
+	k.stocks = append(k.stocks, stock{pods, []owner{own}})
+}
+
+func (l *Lot) mostOn(n int32) int {
+	if l.running == nil && l.Nodes.Has(n) {
+		return l.PerNode
 	}
 	return l.running[n]
 }
@@ -80,30 +116,14 @@ const (
 	dearest      = 1 << 20
 )
 
-func (k *packer) newBin(n int32) *bin {
-	b := &bin{node: n, need: slices.Clone(k.Free[n]), room: slices.Clone(k.Free[n]), pods: make([]int, len(k.lots))}
+func (k *Packer) newBin(n int32) *bin {
+	b := &bin{node: n}
+	b.need, b.room = k.space(n)
 	for r, request := range k.request {
-		if standing := k.standing[n]; standing != nil {
-			if b.need[r] -= standing[r]; !k.Event.Drains {
-				b.room[r] -= standing[r]
-			}
-		}
-		for _, t := range k.daemons {
-			if _, runs := slices.BinarySearch(t.Targets, n); !runs {
-				continue
-			}
-			most, least := t.Target.Request[r], t.Target.Request[r]
-			for _, other := range t.Revisions {
-				most, least = max(most, other.Request[r]), min(least, other.Request[r])
-			}
-			if b.need[r] = max(b.need[r]-most, -unfillable); k.settled[t] {
-				b.room[r] = max(b.room[r]-least, -unfillable)
-			}
-		}
 		if b.need[r] += 1 - request; request == 0 {
 			b.need[r] = unfillable
 		}
-		if k.IsAttachLimit(r) {
+		if k.model.IsAttachLimit(r) {
 			// Pods that share a volume take less than they request.
 			b.room[r] = unfillable
 		}
@@ -111,13 +131,17 @@ func (k *packer) newBin(n int32) *bin {
 	return b
 }
 
-// cannotFill is block with only the first prices, and with pods that may be cut.
-func (k *packer) cannotFill(nodes []int32, spare int) bool {
+// CannotFill is the opposite of Block, with only the first prices, and with pods that may be cut.
+func (k *Packer) CannotFill(request []int64, nodes []int32, spare int) bool {
+	k.request = request
 	bins := make([]*bin, len(nodes))
 	for i, n := range nodes {
 		bins[i] = k.newBin(n)
 	}
-	return slices.ContainsFunc(k.firstPrices(bins), func(price func(*lot) int64) bool {
+	// The last is the likeliest to do.
+	guesses := k.firstPrices(bins)
+	slices.Reverse(guesses)
+	return slices.ContainsFunc(guesses, func(price func(*Lot) int64) bool {
 		k.setPrices(price)
 		costs := make([]int64, len(bins))
 		for i, b := range bins {
@@ -127,9 +151,11 @@ func (k *packer) cannotFill(nodes []int32, spare int) bool {
 	})
 }
 
-// block reports whether the pods might fill all of some nodes but a few spare ones. If it finds a way, it returns that.
-func (k *packer) block(nodes []int32, spare int) (p *Packing, blocked bool) {
-	k.setPrices(func(*lot) int64 { return 1 })
+// Block reports whether the pods might leave a request no room on any of some nodes but a few spare ones. If it finds a way,
+// it returns that.
+func (k *Packer) Block(request []int64, nodes []int32, spare int) (p *Packing, blocked bool) {
+	k.request = request
+	k.setPrices(func(*Lot) int64 { return 1 })
 	p = &Packing{}
 	var bins []*bin
 	for _, n := range nodes {
@@ -140,7 +166,7 @@ func (k *packer) block(nodes []int32, spare int) (p *Packing, blocked bool) {
 		case unfillable:
 			p.Spared, spare = append(p.Spared, n), spare-1
 		default:
-			bins = append(bins, b)
+			b.pods, bins = make([]int, len(k.lots)), append(bins, b)
 		}
 		if spare < 0 || int64(len(bins)-spare) > k.worth() {
 			return nil, false
@@ -156,7 +182,7 @@ func (k *packer) block(nodes []int32, spare int) (p *Packing, blocked bool) {
 }
 
 // pack leaves a packing in the bins if it finds one, with no pods in those that it spares.
-func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
+func (k *Packer) pack(bins []*bin, spare int) (found, decided bool) {
 	if spare >= len(bins) {
 		return true, true
 	}
@@ -181,7 +207,7 @@ func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
 			best, tightest = slices.Clone(k.prices), tightness
 		}
 	}
-	k.setPrices(func(l *lot) int64 { return best[l.stock] })
+	k.setPrices(func(l *Lot) int64 { return best[l.stock] })
 	k.price(bins, spare)
 	found = newPackingSearch(k, bins).from(0, spare, k.worth())
 	return found, *k.steps > k.until
@@ -189,7 +215,7 @@ func (k *packer) pack(bins []*bin, spare int) (found, decided bool) {
 
 // refill improves a draft, which has fillings for some bins, and reports whether it has filled all but the spare ones. Each bin in turn
 // gives its pods back and takes the cheapest that are left, which frees the dear ones for the bins that have none yet.
-func (k *packer) refill(bins []*bin, spare int, draft map[*bin][]int) (filled bool) {
+func (k *Packer) refill(bins []*bin, spare int, draft map[*bin][]int) (filled bool) {
 	for i, b := range bins {
 		if i < spare {
 			delete(draft, b)
@@ -212,9 +238,9 @@ func (k *packer) refill(bins []*bin, spare int, draft map[*bin][]int) (filled bo
 }
 
 // firstPrices are by number, by each resource, and by the share that a pod has in filling a usual bin, summed over the resources.
-func (k *packer) firstPrices(bins []*bin) []func(*lot) int64 {
-	guesses, usual := []func(*lot) int64{func(*lot) int64 { return 1 }}, make([]float64, len(k.request))
-	share := func(l *lot, r int) int64 { return int64(min(1, float64(l.revision.Request[r])/usual[r]) * dearest) }
+func (k *Packer) firstPrices(bins []*bin) []func(*Lot) int64 {
+	guesses, usual := []func(*Lot) int64{func(*Lot) int64 { return 1 }}, make([]float64, len(k.request))
+	share := func(l *Lot, r int) int64 { return int64(min(1, float64(l.Revision.Request[r])/usual[r]) * dearest) }
 	for r, request := range k.request {
 		var needs []int64
 		for _, b := range bins {
@@ -226,10 +252,10 @@ func (k *packer) firstPrices(bins []*bin) []func(*lot) int64 {
 			continue
 		}
 		if usual[r] = float64(slices.Sorted(slices.Values(needs))[len(needs)/2]); r > 0 {
-			guesses = append(guesses, func(l *lot) int64 { return 1 + share(l, r) })
+			guesses = append(guesses, func(l *Lot) int64 { return 1 + share(l, r) })
 		}
 	}
-	return append(guesses, func(l *lot) int64 {
+	return append(guesses, func(l *Lot) int64 {
 		sum := int64(1)
 		for r := range usual {
 			sum += share(l, r)
@@ -238,7 +264,7 @@ func (k *packer) firstPrices(bins []*bin) []func(*lot) int64 {
 	})
 }
 
-func (k *packer) setPrices(price func(*lot) int64) {
+func (k *Packer) setPrices(price func(*Lot) int64) {
 	k.prices, k.left = make([]int64, len(k.stocks)), k.left[:0]
 	for i, l := range k.lots {
 		k.prices[l.stock] = max(k.prices[l.stock], price(&k.lots[i]))
@@ -250,7 +276,7 @@ func (k *packer) setPrices(price func(*lot) int64) {
 }
 
 // learnPrices fills each bin in the cheapest way, and after each raises the price of a stock by a fraction of the share that it took.
-func (k *packer) learnPrices(bins []*bin, fraction int64) {
+func (k *Packer) learnPrices(bins []*bin, fraction int64) {
 	for _, b := range bins {
 		k.cheapest(b)
 		for i, pods := range b.pods {
@@ -265,26 +291,26 @@ func (k *packer) learnPrices(bins []*bin, fraction int64) {
 	}
 }
 
-func (k *packer) sortByValue() {
+func (k *Packer) sortByValue() {
 	k.byValue, k.grains = make([][]int, len(k.request)), make([]int64, len(k.request))
 	for r, request := range k.request {
 		for i, l := range k.lots {
-			if request > 0 && l.revision.Request[r] > 0 {
+			if request > 0 && l.Revision.Request[r] > 0 {
 				k.byValue[r] = append(k.byValue[r], i)
-				for rest := l.revision.Request[r]; rest != 0; {
+				for rest := l.Revision.Request[r]; rest != 0; {
 					k.grains[r], rest = rest, k.grains[r]%rest
 				}
 			}
 		}
 		rate := func(i int) float64 {
-			return float64(k.prices[k.lots[i].stock]) / float64(k.lots[i].revision.Request[r])
+			return float64(k.prices[k.lots[i].stock]) / float64(k.lots[i].Revision.Request[r])
 		}
 		slices.SortStableFunc(k.byValue[r], func(a, b int) int { return cmp.Compare(rate(a), rate(b)) })
 	}
 }
 
 // worth returns the price of all the pods.
-func (k *packer) worth() (sum int64) {
+func (k *Packer) worth() (sum int64) {
 	for i, s := range k.stocks {
 		sum = inventory.Add(sum, inventory.Times(k.prices[i], s.pods))
 	}
@@ -292,7 +318,7 @@ func (k *packer) worth() (sum int64) {
 }
 
 // price sorts the bins, the dearest first, and returns what all but the spare ones cost.
-func (k *packer) price(bins []*bin, spare int) (cost int64) {
+func (k *Packer) price(bins []*bin, spare int) (cost int64) {
 	for _, b := range bins {
 		b.cost, _ = k.cheapest(b)
 	}
@@ -305,15 +331,15 @@ func (k *packer) price(bins []*bin, spare int) (cost int64) {
 
 // packingSearch fills one bin after another in every way that leaves enough for the rest.
 type packingSearch struct {
-	*packer
+	*Packer
 	bins []*bin
 	// rest has the least cost of the bins from each one on.
 	rest   []int64
 	failed map[string]bool
 }
 
-func newPackingSearch(k *packer, bins []*bin) *packingSearch {
-	s := &packingSearch{packer: k, bins: bins, rest: make([]int64, len(bins)+1), failed: map[string]bool{}}
+func newPackingSearch(k *Packer, bins []*bin) *packingSearch {
+	s := &packingSearch{Packer: k, bins: bins, rest: make([]int64, len(bins)+1), failed: map[string]bool{}}
 	for i, b := range slices.Backward(bins) {
 		s.rest[i] = inventory.Add(s.rest[i+1], b.cost)
 	}
@@ -345,7 +371,7 @@ func (s *packingSearch) from(i, spare int, worth int64) bool {
 	return found
 }
 
-func (k *packer) take(pods []int, sign int) {
+func (k *Packer) take(pods []int, sign int) {
 	for i, count := range pods {
 		k.left[k.lots[i].stock] -= sign * count
 	}

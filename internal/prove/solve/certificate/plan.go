@@ -18,7 +18,7 @@ type Packing struct {
 }
 
 // assign shares out the pods in the bins among the owners of each stock, to those first that have most left.
-func (p *Packing) assign(k *packer, bins []*bin) {
+func (p *Packing) assign(k *Packer, bins []*bin) {
 	p.Pods = map[*model.Workload]map[int32]int{}
 	for _, b := range bins {
 		if !slices.ContainsFunc(b.pods, func(pods int) bool { return pods > 0 }) {

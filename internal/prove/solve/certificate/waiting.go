@@ -35,7 +35,7 @@ func (w Waits) Ever(of *model.Workload) bool {
 func (w Waits) ForRoom(of *model.Workload, nodes []int32) bool {
 	k := w.z.newPacker(w.z.TaskOf[of], anyOf(0))
 	return slices.ContainsFunc(singles(nodes), func(node []int32) bool {
-		_, blocked := k.block(node, 0)
+		_, blocked := k.Block(w.z.TaskOf[of].Target.Request, node, 0)
 		return blocked
 	})
 }
