@@ -105,7 +105,7 @@ func remembering(runner v1alpha1.DryRunner) v1alpha1.DryRunner {
 		return nil
 	}
 	answers := map[string]v1alpha1.DryRun{}
-	key := func(w v1alpha1.DryRun) string { return w.Resource.String() + string(w.Object) }
+	key := func(w v1alpha1.DryRun) string { return fmt.Sprint(w.Resource, w.Create, string(w.Object)) }
 	return func(ctx context.Context, writes []v1alpha1.DryRun) error {
 		fresh := slices.DeleteFunc(slices.Clone(writes), func(w v1alpha1.DryRun) bool { _, known := answers[key(w)]; return known })
 		err := runner(ctx, fresh)

@@ -35,7 +35,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 	if w.Suspended {
 		r.notes.Assume("%s stays suspended, and makes no pods", w)
 	}
-	if !w.LowerBound && !s.accepts(w) {
+	if accepted := s.accepts(w.Object, true) && (w.Kind == workload.Pod || s.accepts(w.Object, false)); !accepted && !w.LowerBound {
 		r.checkValidity()
 	}
 	if !s.MakesPods(w, pod) {
@@ -89,6 +89,11 @@ func (s *Server) MakesPods(w *workload.Workload, pod *corev1.Pod) bool {
 func (r *review) checkController() {
 	for _, what := range r.Unmodelled {
 		r.doubt(note.Controller, what)
+	}
+	if name := r.Resizer(r.Object); name != "" {
+		r.doubt(note.Resized, name)
+	} else if slices.Contains(r.inv.Failed, "VerticalPodAutoscaler") {
+		r.notes.Assume("no VerticalPodAutoscaler changes the pods' requests: their export failed")
 	}
 	if !r.Object.Info().Builtin && r.Kind != workload.Rollout {
 		r.notes.Assume("%s replaces its pods as Kubernetes' own controllers do by default", r.Workload)

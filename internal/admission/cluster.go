@@ -40,9 +40,7 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 	for _, o := range s.objects {
 		if isApplied(o) && !s.noteRemoved(&notes, o) && (o.Get("sops").Exists() || !noteMistyped(&notes, o.Get(), o.GoType())) {
 			s.judge(&notes, o, false, false)
-		}
-		if o.Is("Service") && isApplied(o) {
-			s.noteService(&notes, o)
+			s.noteUnserved(&notes, o)
 		}
 	}
 	if s.version < oldestTested || s.version > newestTested {
@@ -53,7 +51,7 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 			notes.DoubtAs(effect, note.ExportFailed, nil, kind)
 		}
 	}
-	return slices.Concat(notes, s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
+	return slices.Concat(notes, s.serviceNotes(), s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
 }
 
 // autoscalerNotes covers the autoscalers whose targets the manifests do not have.

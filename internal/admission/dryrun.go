@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
@@ -45,10 +46,43 @@ func WithDryRuns(ctx context.Context, inv *inventory.Inventory, objects []*manif
 			tried.DryRuns = append(tried.DryRuns, v1alpha1.DryRun{Resource: w.Object.Ref(), Pod: true, Create: true, Object: data})
 		}
 	}
-	if err := runner(ctx, tried.DryRuns); err != nil {
+	err := runner(ctx, tried.DryRuns)
+	if err == nil {
+		err = s.tryAsNew(ctx, tried.DryRuns, runner)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("trying the manifests on the server: %w", err)
 	}
 	return &tried, nil
+}
+
+// tryAsNew sends as a create each apply that a policy has refused, or whose object is deleted and made anew. A policy may judge
+// a create and an update differently, and an apply meets only one. Afterwards, a refusal with Existed set is of the update alone.
+func (s *Server) tryAsNew(ctx context.Context, writes []v1alpha1.DryRun, runner v1alpha1.DryRunner) error {
+	var creates []v1alpha1.DryRun
+	var applies []*v1alpha1.DryRun
+	for i, write := range writes {
+		named := s.named[reference{write.Resource.Kind, write.Resource.Namespace, write.Resource.Name}]
+		replaced := slices.ContainsFunc(named, func(o *manifest.Object) bool { return order.IsReplaced(o) })
+		if !write.Create && (byPolicy(&write) || write.Existed && replaced) {
+			creates = append(creates, v1alpha1.DryRun{Resource: write.Resource, Create: true, Object: write.Object})
+			applies = append(applies, &writes[i])
+		}
+	}
+	if len(creates) == 0 {
+		return nil
+	}
+	err := runner(ctx, creates)
+	for i, create := range creates {
+		switch apply := applies[i]; {
+		case byPolicy(&create):
+			*apply = create
+		case byPolicy(apply):
+			// A create that the server refuses for another reason, such as a port that the object itself holds, shows that it is there.
+			apply.Existed = create.Existed || apply.Existed && create.Refusal != ""
+		}
+	}
+	return err
 }
 
 func isApplied(o *manifest.Object) bool {
@@ -104,10 +138,10 @@ func (d *Defaults) dryRunPod(w *workload.Workload) (sent, stored *corev1.Pod) {
 	return sent, stored
 }
 
-// accepts reports whether the server has taken both a workload and its pod.
-func (s *Server) accepts(w *workload.Workload) bool {
-	object, pod := s.dryRuns[dryRunKey{w.Object.Ref(), false}], s.dryRuns[dryRunKey{w.Object.Ref(), true}]
-	return pod != nil && pod.Stored != nil && (w.Kind == workload.Pod || object != nil && object.Stored != nil)
+// accepts reports whether the server has taken an object, or one of its pods.
+func (s *Server) accepts(o *manifest.Object, pod bool) bool {
+	write := s.dryRuns[dryRunKey{o.Ref(), pod}]
+	return write != nil && write.Stored != nil
 }
 
 // judge notes the server's answer to one write. The refusal of a change to what is there holds only for an upgrade.
@@ -123,7 +157,7 @@ func (s *Server) judge(notes *note.List, o *manifest.Object, pod, upgrade bool) 
 	switch excuse := s.excuse(o, write); {
 	case excuse != "":
 		notes.Assume("some objects were not tried on the server, so the inventory stands for it: %s", excuse)
-	case write.Existed && !byPolicy(write) && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
+	case write.Existed && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
 	case write.Missing != nil && write.Missing.Kind == "Namespace":
 		notes.Refuse(o, message+write.Refusal, "create namespace "+o.Namespace()+", or add it to the manifests")
 	case write.Missing != nil:
@@ -146,7 +180,6 @@ func byPolicy(write *v1alpha1.DryRun) bool {
 // excuse says why an answer tells nothing of the manifests as a whole, or returns "".
 func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun) string {
 	says := func(words string) bool { return !byPolicy(write) && strings.Contains(write.Refusal, words) }
-	some := func(test func(*manifest.Object) bool) bool { return slices.ContainsFunc(s.objects, test) }
 	switch missing := notFound.FindStringSubmatch(write.Refusal); {
 	case write.Refusal == "":
 		return cmp.Or(write.Skipped, "the server gave no answer")
@@ -155,13 +188,10 @@ func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun) string {
 			return "namespace " + o.Namespace() + " is not made yet"
 		}
 	case write.Missing != nil:
-		if some(func(crd *manifest.Object) bool {
-			return crd.Is("CustomResourceDefinition") && crd.Get("spec", "group").String() == o.Group() &&
-				crd.Get("spec", "names", "kind").String() == o.Kind()
-		}) {
+		if s.defined[schema.GroupKind{Group: o.Group(), Kind: o.Kind()}] {
 			return "the CustomResourceDefinition of " + o.Kind() + " is not made yet"
 		}
-	case missing != nil && some(func(other *manifest.Object) bool {
+	case missing != nil && slices.ContainsFunc(s.objects, func(other *manifest.Object) bool {
 		return other != o && other.Name() == missing[1] && strings.Contains(strings.ToLower(write.Refusal), strings.ToLower(other.Kind()))
 	}), says(`serviceaccount "default" not found`):
 		return missing[1] + " is not made yet"

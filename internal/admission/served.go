@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"reflect"
+	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // removals has the release that stopped serving each old API version, and the version that took its place. A key with a kind
@@ -67,6 +70,22 @@ func (s *Server) noteRemoved(notes *note.List, o *manifest.Object) bool {
 	return true
 }
 
+// noteUnserved holds a custom resource to the versions that its CRD among the manifests serves, or else the cluster.
+func (s *Server) noteUnserved(notes *note.List, o *manifest.Object) {
+	if write := s.dryRuns[dryRunKey{o.Ref(), false}]; o.Info().Builtin || write != nil && write.Missing == nil && write.Skipped == "" {
+		return
+	}
+	kind := schema.GroupKind{Group: o.Group(), Kind: o.Kind()}
+	versions, known := s.served[kind]
+	switch {
+	case !known && len(s.inv.Kinds) > 0 && s.dryRuns[dryRunKey{o.Ref(), false}] == nil:
+		notes.Doubt(note.KindUnserved, o, kind)
+	case len(versions) > 0 && !slices.Contains(versions, path.Base(o.APIVersion())):
+		notes.Refuse(o, fmt.Sprintf("the server refuses it: %s is served in %s, and not in %s", kind, text.List(versions),
+			path.Base(o.APIVersion())), "set apiVersion: "+o.Group()+"/"+versions[0]+", and the fields that it needs")
+	}
+}
+
 // noteMistyped refuses an object with a value that the server cannot read into its field, such as 8080 where a string belongs,
 // and reports whether it did.
 func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bool) {
@@ -114,22 +133,3 @@ func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bo
 }
 
 var unmarshaler = reflect.TypeFor[json.Unmarshaler]()
-
-// noteService refuses a Service whose ports lack names of their own, or whose address another one has.
-func (s *Server) noteService(notes *note.List, o *manifest.Object) {
-	ports, names := o.Get("spec", "ports").Items(), map[string]bool{}
-	for _, port := range ports {
-		names[port.Get("name").String()] = true
-	}
-	if len(ports) > 1 && (names[""] || len(names) < len(ports)) {
-		notes.Refuse(o, "the server refuses it: each of several ports needs a name of its own", "name each port")
-	}
-	if address := o.Get("spec", "clusterIP").String(); address != "" && address != corev1.ClusterIPNone {
-		for _, other := range s.inv.Services {
-			if other.ClusterIP == address && other.InventoryName != nameOf(o) {
-				notes.Refuse(o, fmt.Sprintf("the server refuses it: Service %s/%s has the clusterIP %s", other.Namespace, other.Name, address),
-					"remove clusterIP")
-			}
-		}
-	}
-}

@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -31,6 +33,11 @@ type Server struct {
 	named                map[reference][]*manifest.Object
 	autoscalers          map[reference]*v1alpha1.InventoryAutoscaler
 	namespaceAnnotations map[string]map[string]string
+	// served has the versions of each custom kind, as far as they are known, and defined marks the kinds whose CRD is a manifest.
+	served  map[schema.GroupKind][]string
+	defined map[schema.GroupKind]bool
+	// resizers names the cluster's own VerticalPodAutoscalers by their targets.
+	resizers map[reference]string
 	// namespaces and accounts are the manifests' own.
 	namespaces      map[string]map[string]string
 	accounts        map[v1alpha1.InventoryName]bool
@@ -62,7 +69,8 @@ func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []findi
 		Defaults: defaults, objects: objects, namespaces: map[string]map[string]string{}, accounts: map[v1alpha1.InventoryName]bool{},
 		quotas: map[v1alpha1.InventoryName]v1alpha1.InventoryQuota{}, budgets: map[v1alpha1.InventoryName]v1alpha1.InventoryBudget{},
 		named: map[reference][]*manifest.Object{}, autoscalers: map[reference]*v1alpha1.InventoryAutoscaler{},
-		namespaceAnnotations: map[string]map[string]string{},
+		namespaceAnnotations: map[string]map[string]string{}, resizers: map[reference]string{},
+		served: map[schema.GroupKind][]string{}, defined: map[schema.GroupKind]bool{},
 		priorityClasses: map[string]v1alpha1.InventoryPriorityClass{
 			"system-cluster-critical": {Value: 2_000_000_000, PreemptionPolicy: corev1.PreemptLowerPriority},
 			"system-node-critical":    {Value: 2_000_001_000, PreemptionPolicy: corev1.PreemptLowerPriority},
@@ -77,8 +85,16 @@ func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []findi
 	for _, budget := range inv.DisruptionBudgets {
 		s.budgets[budget.InventoryName] = budget
 	}
+	for _, kind := range inv.Kinds {
+		s.served[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = strings.Fields(kind.Versions)
+	}
 	for _, o := range objects {
 		findings = append(findings, s.read(o)...)
+	}
+	for _, a := range inv.VerticalAutoscalers {
+		if !s.declares("VerticalPodAutoscaler", a.Namespace, a.Name) {
+			s.resizers[reference{a.TargetKind, a.Namespace, a.Target}] = a.Name
+		}
 	}
 	for i, a := range inv.Autoscalers {
 		if !s.declares("HorizontalPodAutoscaler", a.Namespace, a.Name) {
@@ -111,6 +127,14 @@ func (s *Server) read(o *manifest.Object) []finding.Finding {
 	case o.Is("Namespace"):
 		s.namespaces[o.Name()] = o.Get("metadata", "labels").StringMap()
 		s.namespaceAnnotations[o.Name()] = o.Get("metadata", "annotations").StringMap()
+	case o.Is("CustomResourceDefinition"):
+		kind := schema.GroupKind{Group: o.Get("spec", "group").String(), Kind: o.Get("spec", "names", "kind").String()}
+		s.served[kind], s.defined[kind] = nil, true
+		for _, version := range o.Get("spec", "versions").Items() {
+			if version.Get("served").Bool() {
+				s.served[kind] = append(s.served[kind], version.Get("name").String())
+			}
+		}
 	case o.Is("ServiceAccount"):
 		for _, alias := range aliases(o) {
 			s.accounts[v1alpha1.InventoryName{Namespace: o.Namespace(), Name: alias}] = true
@@ -161,6 +185,11 @@ func (s *Server) NamespaceLabels(name string) (labels.Set, bool) {
 func (s *Server) PriorityClass(name string) (v1alpha1.InventoryPriorityClass, bool) {
 	class, known := s.priorityClasses[name]
 	return class, known
+}
+
+// Resizer names the VerticalPodAutoscaler that sets the requests of an object's pods and is only in the cluster, or returns "".
+func (s *Server) Resizer(o *manifest.Object) string {
+	return s.resizers[reference{o.Kind(), o.Namespace(), o.Name()}]
 }
 
 // PriorityOf returns the priority of one of the inventory's pods. A manifest, and an early Inventory, name only its class.

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -185,38 +184,6 @@ func (s *Server) ObjectChanges() (notes note.List) {
 		}
 	}
 	return notes
-}
-
-// mayChangeAddress reports whether a Service sets its address, or none, where nothing shows what it had. A StatefulSet's is
-// headless from the start.
-func (s *Server) mayChangeAddress(o *manifest.Object) bool {
-	governs := func(set *manifest.Object) bool {
-		return set.Is(workload.StatefulSet) && set.Get("spec", "serviceName").String() == o.Name()
-	}
-	return o.Is("Service") && o.Get("spec", "clusterIP").String() != "" && !s.inv.Exported("Service") && len(s.inv.Services) == 0 &&
-		len(s.inv.PodsIn(o.Namespace())) > 0 && !slices.ContainsFunc(s.objects, governs)
-}
-
-func (s *Server) serviceChange(o *manifest.Object) string {
-	has, spec := s.inv.Service(o.Namespace(), o.Name()), o.Get("spec")
-	// An ExternalName has no address, so a Service that becomes one, or was one, starts afresh.
-	if external := corev1.ServiceTypeExternalName; has == nil || !o.Is("Service") || has.Type == external ||
-		spec.Get("type").String() == string(external) {
-		return ""
-	}
-	address, family := cmp.Or(spec.Get("clusterIP").String(), spec.Get("clusterIPs").Index(0).String()),
-		spec.Get("ipFamilies").Index(0).String()
-	switch class, balanced := spec.Get("loadBalancerClass").String(), corev1.ServiceTypeLoadBalancer; {
-	case address != "" && has.ClusterIP != "" && address != has.ClusterIP:
-		return immutable("clusterIP", has.ClusterIP, address)
-	case has.ClusterIP == corev1.ClusterIPNone && slices.Contains([]string{"LoadBalancer", "NodePort"}, spec.Get("type").String()):
-		return "its spec.clusterIP is immutable and is None in the cluster, which a " + spec.Get("type").String() + " Service cannot have"
-	case family != "" && has.IPFamily != "" && family != string(has.IPFamily) && has.ClusterIP != corev1.ClusterIPNone:
-		return immutable("ipFamilies[0]", string(has.IPFamily), family)
-	case class != "" && class != has.LoadBalancerClass && has.Type == balanced && spec.Get("type").String() == string(balanced):
-		return immutable("loadBalancerClass", has.LoadBalancerClass, class)
-	}
-	return ""
 }
 
 func (s *Server) classChange(o *manifest.Object) string {

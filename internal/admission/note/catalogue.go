@@ -35,6 +35,15 @@ var (
 		"add the ServiceAccount to the manifests")
 	ExportFailed = define(MayFail, "export-failed", "the export of {kind} failed, and what it lacks could change the verdict",
 		"export the cluster again, with leave to list {kind}")
+	KindUnserved = define(MayFail, "kind-unserved",
+		"the server may refuse it: neither the inventory nor the manifests have a CustomResourceDefinition of {kind}",
+		"add that CustomResourceDefinition to the manifests, or install it and export the cluster again")
+	ValueHeld = define(MayFail, "value-held",
+		"its {field} {value} belongs to Service {name}, so the server refuses it unless the manifests have freed that by then",
+		"change Service {name} first, in an apply of its own")
+	NodePortRange = define(MayFail, "node-port-range",
+		"its nodePort {port} is outside 30000-32767, so the server refuses it unless it was given a wider range",
+		"remove nodePort: {port}, or use one from 30000 to 32767")
 	QuotaShort = define(MayFail, "quota-short",
 		"the run needs {amount} of {resource}, and ResourceQuota {name} allows {limit} with {used} in use", "raise {resource} to {total}")
 	QuotaOfObjects = define(MayFail, "quota-of-objects",
@@ -51,6 +60,9 @@ var (
 var (
 	Controller = define(MayFail, "controller", "{behaviour}, which is not modelled",
 		"leave room for that, and confirm on a cluster")
+	Resized = define(MayFail, "resized",
+		"VerticalPodAutoscaler {name} in the cluster sets the requests of each new pod, so one may need more room than was counted",
+		"leave room for its maxAllowed, or give it updatePolicy.updateMode: \"Off\"")
 	JobManager   = define(MayDiffer, "job-manager", "it is managed by {manager}, which is not modelled", "")
 	OperatorPods = define(MayFail, "operator-pods", "its operator may make pods, which cannot be counted here",
 		"leave room for them, and confirm on a cluster")

@@ -261,6 +261,9 @@ func (w *Whole) podLike(c *Controller, source *inventory.Pod) *corev1.Pod {
 	case HasOtherScheduler(pod):
 		w.Notes.DoubtAs(note.MayDiffer, note.OtherScheduler, c.Object, known.Scheduler)
 	}
+	if name := w.Server.Resizer(c.Object); name != "" {
+		w.Notes.Doubt(note.Resized, c.Object, name)
+	}
 	for _, name := range source.ClaimNames() {
 		spec.Volumes = append(spec.Volumes, w.volumeLike(source, name))
 	}
