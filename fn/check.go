@@ -7,7 +7,6 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/load"
-	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -54,9 +53,4 @@ func Check(ctx context.Context, options CheckOptions) (*v1alpha1.Report, error) 
 		return nil, err
 	}
 	return plan.Check(state, notes), nil
-}
-
-// checkItems is the KRM function with a StatusModel for its config. It does not modify the items.
-func checkItems(config *manifest.Object, items []*manifest.Object) *v1alpha1.Report {
-	return check.Items(config, items)
 }

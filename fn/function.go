@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -29,28 +30,35 @@ func Run(ctx context.Context, in io.Reader, out io.Writer) (*v1alpha1.Report, er
 	if err != nil {
 		return nil, err
 	}
-	items, report := process(ctx, list)
+	// The items are encoded while they are proved.
+	items, conclude := process(ctx, list)
+	write := encode(list, items)
+	report := conclude()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if items == nil {
+	if !report.OK {
 		if list, err = load.ReadResourceList(ctx, &input); err != nil {
 			return nil, err
 		}
-		items = originals(list)
+		write = encode(list, originals(list))
 	}
 	results, err := resultNodes(report.Findings)
+	if err == nil {
+		err = write(out, append(list.Results, results...))
+	}
 	if err != nil {
 		return nil, err
 	}
+	return report, nil
+}
+
+func encode(list *load.ResourceList, items []*yaml.Node) func(io.Writer, []*yaml.Node) error {
 	var config *yaml.Node
 	if list.Config != nil {
 		config = list.Config.Node.YNode()
 	}
-	if err := manifest.WriteResourceList(out, list.APIVersion, items, config, append(list.Results, results...)); err != nil {
-		return nil, err
-	}
-	return report, nil
+	return manifest.EncodeResourceList(list.APIVersion, items, config)
 }
 
 func originals(list *load.ResourceList) []*yaml.Node {
@@ -61,25 +69,23 @@ func originals(list *load.ResourceList) []*yaml.Node {
 	return nodes
 }
 
-// process returns nil items when a render has failed.
-func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, *v1alpha1.Report) {
+// process returns the items of the output, and a function that only reads them, and gives the report. They count only if that is OK.
+func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, func() *v1alpha1.Report) {
 	objects := make([]*manifest.Object, len(list.Items))
 	for i, item := range list.Items {
 		objects[i] = item.Object
 	}
 	switch {
 	case list.Config == nil:
-		return nil, finding.NewReport([]finding.Finding{finding.ConfigInvalid.At(finding.Place{Field: "functionConfig"},
-			"the function has no config", "give it a Qualification to render, or a StatusModel to check")})
+		return nil, reporting(finding.ConfigInvalid.At(finding.Place{Field: "functionConfig"},
+			"the function has no config", "give it a Qualification to render, or a StatusModel to check"))
 	case list.Config.Kind() == v1alpha1.KindStatusModel:
-		return originals(list), checkItems(list.Config, objects)
+		report := check.Items(list.Config, objects)
+		return originals(list), func() *v1alpha1.Report { return report }
 	}
-	run, report, err := renderItems(ctx, decodeQualification(list.Config), objects, RenderOptions{}, nil)
+	run, conclude, err := renderItems(ctx, decodeQualification(list.Config), objects, RenderOptions{}, nil)
 	if err != nil {
-		return nil, finding.NewReport([]finding.Finding{unreadable(list.Config, err)})
-	}
-	if !report.OK {
-		return nil, report
+		return nil, reporting(unreadable(list.Config, err))
 	}
 	var items []*yaml.Node
 	for _, added := range run.Added {
@@ -92,7 +98,11 @@ func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, *v1alp
 			items = append(items, item.Object.Node.YNode())
 		}
 	}
-	return items, report
+	return items, conclude
+}
+
+func reporting(findings ...finding.Finding) func() *v1alpha1.Report {
+	return func() *v1alpha1.Report { return finding.NewReport(findings) }
 }
 
 // unreadable is the finding for what stops a command before it starts, since a

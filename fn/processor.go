@@ -27,14 +27,15 @@ func (Processor) Process(list *framework.ResourceList) error {
 	}
 	// Passing through the loader gives the items its checks and its limits.
 	var encoded bytes.Buffer
-	if err := manifest.WriteResourceList(&encoded, "config.kubernetes.io/v1", nodes, list.FunctionConfig.YNode(), nil); err != nil {
+	if err := manifest.WriteResourceList(&encoded, "", nodes, list.FunctionConfig.YNode(), nil); err != nil {
 		return err
 	}
 	loaded, err := load.ReadResourceList(context.Background(), &encoded)
 	if err != nil {
 		return err
 	}
-	items, report := process(context.Background(), loaded)
+	items, conclude := process(context.Background(), loaded)
+	report := conclude()
 	results, err := resultNodes(report.Findings)
 	if err != nil {
 		return err
@@ -48,6 +49,7 @@ func (Processor) Process(list *framework.ResourceList) error {
 	}
 	list.Items = make([]*yaml.RNode, len(items))
 	for i, item := range items {
+		manifest.KeepWritable(item)
 		list.Items[i] = yaml.NewRNode(item)
 	}
 	return nil

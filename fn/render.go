@@ -117,8 +117,12 @@ func Render(ctx context.Context, options RenderOptions) (*RenderResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, report, err := renderItems(ctx, q, items, options, notes)
+	run, conclude, err := renderItems(ctx, q, items, options, notes)
 	if err != nil {
+		return nil, err
+	}
+	report := conclude()
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	result := &RenderResult{Report: newRenderReport(q, run, report, options), Config: q.written}
@@ -160,9 +164,8 @@ func refsOf(objects []*manifest.Object) (refs []v1alpha1.ResourceRef) {
 	return refs
 }
 
-// newRenderReport returns what a report says whether or not the render succeeded. The run may be nil.
+// newRenderReport returns what a report says whether or not the render succeeded.
 func newRenderReport(q *qualification, run *render.Result, report *v1alpha1.Report, options RenderOptions) *v1alpha1.RenderReport {
-	run = cmp.Or(run, &render.Result{})
 	return &v1alpha1.RenderReport{
 		Report: *report, SourceSha: q.Spec.SourceSha, ExecutionAcceptance: "NOT_RUN", Limitations: limitations(run, options),
 		Omitted: append([]v1alpha1.ResourceRef{}, run.Omitted...), Kept: append([]v1alpha1.ResourceRef{}, run.Kept...),
@@ -243,11 +246,11 @@ func (o RenderOptions) cluster(ctx context.Context, q *qualification, items []*m
 }
 
 // renderItems is the one path of the command line and the function. It edits
-// the items in place. The run is nil when the config is of another kind.
+// the items in place. The function that it returns proves the run, and gives the report.
 func renderItems(ctx context.Context, q *qualification, items []*manifest.Object, options RenderOptions,
-	notes []finding.Finding) (*render.Result, *v1alpha1.Report, error) {
+	notes []finding.Finding) (*render.Result, func() *v1alpha1.Report, error) {
 	if !q.decoded() {
-		return nil, finding.NewReport(q.problems), nil
+		return &render.Result{}, reporting(q.problems...), nil
 	}
 	inv, findings, err := options.cluster(ctx, q, items)
 	if err != nil {
@@ -277,17 +280,19 @@ func renderItems(ctx context.Context, q *qualification, items []*manifest.Object
 	}
 	findings = slices.DeleteFunc(slices.Concat(notes, findings, run.Findings),
 		func(f finding.Finding) bool { return options.Live && f.Rule == finding.AcceptanceWithheld.ID })
-	// A proof of a run with errors would only repeat them, or judge what will not be applied.
-	var proof *v1alpha1.Proof
-	if !finding.HasError(q.grade(findings)) {
-		proof, notes = plan.Prove(&q.Qualification, run, options.platforms(ctx, q))
-		findings = append(findings, notes...)
-	}
-	report := finding.NewReport(q.grade(findings))
-	if report.Proof = proof; survey != nil {
-		survey.SpeakOfFlags(report.Findings)
-	}
-	return run, report, ctx.Err()
+	return run, func() *v1alpha1.Report {
+		// A proof of a run with errors would only repeat them, or judge what will not be applied.
+		var proof *v1alpha1.Proof
+		if !finding.HasError(q.grade(findings)) {
+			proof, notes = plan.Prove(&q.Qualification, run, options.platforms(ctx, q))
+			findings = append(findings, notes...)
+		}
+		report := finding.NewReport(q.grade(findings))
+		if report.Proof = proof; survey != nil {
+			survey.SpeakOfFlags(report.Findings)
+		}
+		return report
+	}, nil
 }
 
 // loadInventory reads the exports, and the inventory that is among the items.

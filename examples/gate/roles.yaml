@@ -27,6 +27,7 @@ rules:
     validatingadmissionpolicybindings, mutatingadmissionpolicies, mutatingadmissionpolicybindings]
   verbs: [list]
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
+- {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

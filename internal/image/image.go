@@ -2,6 +2,7 @@
 package image
 
 import (
+	"cmp"
 	_ "crypto/sha256" // a digest parses only if its algorithm is linked in
 	_ "crypto/sha512"
 	"errors"
@@ -25,8 +26,11 @@ func Split(ref string) (repository, tag, digest string) {
 // and docker.io/library/redis:7 have the same.
 func Repository(ref string) string {
 	repository, _, _ := Split(ref)
-	if named, err := reference.ParseNormalizedNamed(repository); err == nil {
-		return reference.FamiliarName(named)
+	if host, path, _ := strings.Cut(repository, "/"); host == "docker.io" || host == "index.docker.io" {
+		repository = cmp.Or(path, host)
+	}
+	if name, official := strings.CutPrefix(repository, "library/"); official && !strings.Contains(name, "/") {
+		return name
 	}
 	return repository
 }

@@ -36,7 +36,7 @@ func LearnKinds(table *kinds.Table, lists ...[]*Object) (*kinds.Table, []finding
 	// A CRD's scope cannot be changed, so the server's word is the last.
 	table = table.With(entries, append(defined, discovered...))
 	for _, o := range objects {
-		o.Kinds = table
+		o.Learn(table)
 	}
 	return table, findings
 }

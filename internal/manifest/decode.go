@@ -33,9 +33,14 @@ func (f *Field) DecodeStrict(into any) []finding.Finding {
 	return decoder{invalid: finding.ConfigInvalid, unknown: finding.ConfigUnknownField}.run(f, into)
 }
 
+// DecodeNoting is Decode, with a finding of a rule for each unknown field too.
+func (f *Field) DecodeNoting(into any, unknown *finding.Rule) []finding.Finding {
+	return decoder{invalid: finding.ObjectInvalid, unknown: unknown}.run(f, into)
+}
+
 // UnknownFields returns a finding of the rule for each field that the object's GoType lacks.
 func (o *Object) UnknownFields(rule *finding.Rule) []finding.Finding {
-	findings := decoder{invalid: finding.ObjectInvalid, unknown: rule}.run(o.Get(), reflect.New(o.GoType()).Interface())
+	findings := o.Get().DecodeNoting(reflect.New(o.GoType()).Interface(), rule)
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Rule != rule.ID })
 }
 
@@ -60,7 +65,7 @@ func (d *decoder) mismatch(f *Field, want string) {
 	case int64, float64:
 		got = "a number"
 	case string:
-		if resolvePlain(value) != any(value) && value != "" {
+		if _, other := resolvePlain(value); other && value != "" {
 			got, fix = "quoted text", "remove the quotes, and "+fix
 		}
 	}
@@ -147,6 +152,10 @@ func (d *decoder) decodeCustom(f *Field, custom json.Unmarshaler) {
 		d.decodeQuantity(f, target)
 		return
 	case *intstr.IntOrString:
+		if n, ok := f.Int(); ok && n == int64(int32(n)) {
+			*target = intstr.FromInt32(int32(n))
+			return
+		}
 		want = "a whole number or a string"
 	case *metav1.Time, *metav1.MicroTime:
 		want = "an RFC 3339 time"

@@ -10,6 +10,9 @@ import (
 // ensure returns the field's node, made to be of the given kind. A node that is
 // reused keeps its comments and its line.
 func (f *Field) ensure(kind yaml.Kind) *yaml.Node {
+	if f.Up(1).parent == nil && (f.key == "kind" || f.key == "apiVersion") {
+		f.object.info = nil
+	}
 	if f.node == nil {
 		f.node = f.attach()
 	}

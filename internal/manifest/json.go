@@ -2,10 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
+	json "github.com/go-json-experiment/json/v1"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 

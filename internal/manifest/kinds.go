@@ -20,8 +20,18 @@ import (
 	"github.com/krm-harness/krm-harness/internal/kinds"
 )
 
+// Learn gives the object a table of kinds.
+func (o *Object) Learn(table *kinds.Table) {
+	o.Kinds, o.infoFrom, o.info = table, table, table.Lookup(o.Group(), o.Kind())
+}
+
 // Info returns what is known of the object's kind.
-func (o *Object) Info() *kinds.Info { return o.Kinds.Lookup(o.Group(), o.Kind()) }
+func (o *Object) Info() *kinds.Info {
+	if o.info != nil && o.infoFrom == o.Kinds {
+		return o.info
+	}
+	return o.Kinds.Lookup(o.Group(), o.Kind())
+}
 
 // IsHostFile reports whether the object is kpt's or kustomize's own, and no part of what is applied.
 func (o *Object) IsHostFile() bool { return kinds.IsHostFile(o.Group(), o.Kind(), o.File) }

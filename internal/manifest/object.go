@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -30,6 +31,10 @@ type Object struct {
 	Application string
 	// Kinds is the table that knows the object's kind. Nil is the built-in one.
 	Kinds *kinds.Table
+
+	// info, if set, is what Learn has looked up in a table. Loops over thousands of objects then need not touch their nodes.
+	info     *kinds.Info
+	infoFrom *kinds.Table
 }
 
 // New returns an object that has only its identity.
@@ -70,7 +75,12 @@ func (o *Object) find(keys ...string) *yaml.Node {
 func (o *Object) APIVersion() string { return o.str("apiVersion") }
 
 // Group returns the API group, which is empty for the core group.
-func (o *Object) Group() string { return GroupOf(o.APIVersion()) }
+func (o *Object) Group() string {
+	if o.info != nil {
+		return o.info.Group
+	}
+	return GroupOf(o.APIVersion())
+}
 
 // GroupOf returns the group of an apiVersion.
 func GroupOf(apiVersion string) string {
@@ -81,7 +91,12 @@ func GroupOf(apiVersion string) string {
 }
 
 // Kind returns the object's kind.
-func (o *Object) Kind() string { return o.str("kind") }
+func (o *Object) Kind() string {
+	if o.info != nil {
+		return o.info.Kind
+	}
+	return o.str("kind")
+}
 
 // Name returns metadata.name.
 func (o *Object) Name() string { return o.str("metadata", "name") }
@@ -98,13 +113,7 @@ func (o *Object) Annotation(key string) string { return o.str("metadata", "annot
 // Is reports whether the object is of one of Kubernetes' own kinds, and not a
 // custom kind of the same name, such as Knative's Service.
 func (o *Object) Is(names ...string) bool {
-	kind := o.Kind()
-	for _, want := range names {
-		if kind == want {
-			return kinds.IsBuiltin(o.Group(), kind)
-		}
-	}
-	return false
+	return slices.Contains(names, o.Kind()) && (o.info != nil && o.info.Builtin || kinds.IsBuiltin(o.Group(), o.Kind()))
 }
 
 // IsLocalConfig reports whether hosts leave the object out of what is applied.

@@ -36,40 +36,44 @@ func ScalarOf(node *yaml.Node) any {
 	if tagged && node.Tag == yaml.NodeTagString || !tagged && node.Style&notPlain != 0 {
 		return node.Value
 	}
-	return resolvePlain(node.Value)
+	if value, ok := resolvePlain(node.Value); ok {
+		return value
+	}
+	return node.Value
 }
 
-func resolvePlain(s string) any {
+// resolvePlain returns what plain text stands for, and false if that is the text itself.
+func resolvePlain(s string) (any, bool) {
 	switch s {
 	case "", "~", "null", "Null", "NULL":
-		return nil
+		return nil, true
 	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
-		return true
+		return true, true
 	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
-		return false
+		return false, true
 	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF":
-		return math.Inf(1)
+		return math.Inf(1), true
 	case "-.inf", "-.Inf", "-.INF":
-		return math.Inf(-1)
+		return math.Inf(-1), true
 	case ".nan", ".NaN", ".NAN":
-		return math.NaN()
+		return math.NaN(), true
 	}
-	if !startsLikeNumber(s) {
-		return s
+	if !startsLikeNumber(s) || strings.Trim(s, "+-._0123456789abcdefoxABCDEFOX") != "" {
+		return nil, false
 	}
 	digits := strings.ReplaceAll(s, "_", "")
 	if n, err := strconv.ParseInt(digits, 0, 64); err == nil {
-		return n
+		return n, true
 	}
 	if n, err := strconv.ParseUint(digits, 0, 64); err == nil {
-		return float64(n)
+		return float64(n), true
 	}
 	if decimal().MatchString(digits) {
 		if x, err := strconv.ParseFloat(digits, 64); err == nil {
-			return x
+			return x, true
 		}
 	}
-	return s
+	return nil, false
 }
 
 func startsLikeNumber(s string) bool { return s != "" && strings.IndexByte("+-.0123456789", s[0]) >= 0 }
@@ -77,7 +81,7 @@ func startsLikeNumber(s string) bool { return s != "" && strings.IndexByte("+-.0
 // needsQuotes reports whether some YAML reader takes the plain text for
 // something other than a string.
 func needsQuotes(s string) bool {
-	if _, isString := resolvePlain(s).(string); !isString || s == "<<" || s == "=" {
+	if _, other := resolvePlain(s); other || s == "<<" || s == "=" {
 		return true
 	}
 	return startsLikeNumber(s) && (decimal().MatchString(s) || dateOrBase60().MatchString(s))

@@ -3,10 +3,8 @@ package manifest
 import (
 	"bytes"
 	"cmp"
-	"runtime"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
@@ -16,39 +14,25 @@ func Marshal(objects []*Object) ([]byte, error) {
 	for i, o := range objects {
 		nodes[i] = o.Node.YNode()
 	}
-	chunks, err := encodeAll(nodes, "---\n")
-	return bytes.TrimPrefix(bytes.Join(chunks, nil), []byte("---\n")), err
+	documents, err := encodeAll(nodes)()
+	return bytes.Join(documents, []byte("---\n")), err
 }
 
-// encodeAll encodes the nodes on all cores, each after a separator, and returns their text in order.
-func encodeAll(nodes []*yaml.Node, separator string) ([][]byte, error) {
-	const perChunk = 64
-	chunks := make([][]byte, (len(nodes)+perChunk-1)/perChunk)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range chunks {
-		group.Go(func() (err error) {
-			var text bytes.Buffer
-			for _, node := range nodes[i*perChunk : min((i+1)*perChunk, len(nodes))] {
-				text.WriteString(separator)
-				err = cmp.Or(err, AppendYAML(&text, node))
-			}
-			chunks[i] = text.Bytes()
-			return err
-		})
+// encodeAll returns a function that encodes each node. Others may read the nodes while that runs.
+func encodeAll(nodes []*yaml.Node) func() ([][]byte, error) {
+	Each(len(nodes), func(i int) { KeepWritable(nodes[i]) })
+	return func() ([][]byte, error) {
+		texts, errs := make([][]byte, len(nodes)), make([]error, len(nodes))
+		Each(len(nodes), func(i int) { texts[i], errs[i] = yaml.Marshal(nodes[i]) })
+		return texts, cmp.Or(errs...)
 	}
-	return chunks, group.Wait()
 }
 
 // AppendYAML writes one node as YAML.
 func AppendYAML(out *bytes.Buffer, node *yaml.Node) error {
-	KeepWritable(node)
-	// An encoder holds every event until it is closed, so each node gets its own.
-	encoder := yaml.NewEncoder(out)
-	if err := encoder.Encode(node); err != nil {
-		return err
-	}
-	return encoder.Close()
+	texts, err := encodeAll([]*yaml.Node{node})()
+	out.Write(texts[0])
+	return err
 }
 
 // KeepWritable changes the style of the few nodes that the encoder would

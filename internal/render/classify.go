@@ -60,6 +60,11 @@ func classify(cfg config, b *base, out *findings) {
 			assignRole(cfg, b, it, out)
 		}
 	}
+	// The values of a SOPS file are not what their types ask for until the host has decrypted them.
+	out.each(filter(rest, func(it *item) bool { return it.isApplied() && !it.Get("sops").IsMap() }), func(it *item, out *findings) {
+		*out = it.Normalize()
+		it.invalid = len(*out) > 0
+	})
 	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
 	markBorrowers(b)
 	keep.reportUnmatched(cfg, b, out)
@@ -159,12 +164,6 @@ func assignRole(cfg config, b *base, it *item, out *findings) {
 	if it.allowed {
 		out.add(finding.ObjectKept, it.Get("kind"), "spec.keep lets it reach outside the run", "")
 	}
-	var problems []finding.Finding
-	// The values of a SOPS file are not what their types ask for until the host has decrypted them.
-	if !it.Get("sops").IsMap() {
-		problems = it.Normalize()
-	}
-	*out, it.invalid = append(*out, problems...), len(problems) > 0
 	switch {
 	case it.Is("ClusterRole", "ClusterRoleBinding"):
 		it.role, b.owned = renamed, append(b.owned, it)

@@ -50,10 +50,10 @@ func entryFor(kind, namespace, name string) string {
 
 // contain holds each applied item to what the table of kinds says that it does outside the run.
 func contain(run *reach.Run, items []*item, out *findings) {
-	for _, it := range filter(items, (*item).isApplied) {
+	out.each(filter(items, (*item).isApplied), func(it *item, out *findings) {
 		outcome := run.Contain(reach.Item{
 			Object: it.Object, Kept: it.allowed || it.role == kept, Entry: entryFor(it.Kind(), it.from, it.stableName()), Track: it.track,
 		})
 		*out, it.reach = append(*out, outcome.Findings...), cmp.Or(it.reach, outcome.Refusal)
-	}
+	})
 }

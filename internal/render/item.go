@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
-	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/undo"
@@ -74,8 +73,6 @@ func (b *base) ownedOf(names ...string) []*item {
 type item struct {
 	// Object is what the steps edit.
 	*manifest.Object
-	// info is looked up once, since every step picks its items by kind.
-	info *kinds.Info
 	// rendered is the item as an earlier render left it, when Object is a copy
 	// with that render's edits taken back.
 	rendered *manifest.Object
@@ -115,14 +112,6 @@ type item struct {
 	edits undo.Log
 	// earlierRecord is the undo record that the item came with.
 	earlierRecord string
-}
-
-func newItem(o *manifest.Object) *item { return &item{Object: o, info: o.Info()} }
-
-func (it *item) Info() *kinds.Info { return it.info }
-func (it *item) Kind() string      { return it.info.Kind }
-func (it *item) Is(names ...string) bool {
-	return it.info.Builtin && slices.Contains(names, it.info.Kind)
 }
 
 // detach lets the steps edit a copy, and leaves the item as an earlier render left it.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -58,8 +59,7 @@ func fenceRun(cfg config, cluster Cluster, b *base, out *findings) *v1alpha1.Net
 	if gates > 0 {
 		service, deployment := f.Witness(witnessOf(cfg, b))
 		b.add(cfg, service, deployment)
-		b.witness = newItem(deployment)
-		b.witness.role = generated
+		b.witness = &item{Object: deployment, role: generated}
 	}
 	return report
 }
@@ -118,7 +118,10 @@ func confinePolicies(f *fence.Fence, b *base, out *findings) (restricted map[*it
 			out.add(finding.PolicyConfined, it.Get("spec"), "it now applies only within the run, and no longer allows "+text.List(lost),
 				"add "+entryFor(it.Kind(), "", it.Name())+" to spec.keep to leave it as it is")
 		}
-		before, after := manifest.FieldOf(policy), manifest.FieldOf(f.SpareWitness(edited))
+		if edited = f.SpareWitness(edited); reflect.DeepEqual(edited, policy) && it.rendered == nil {
+			continue
+		}
+		before, after := manifest.FieldOf(policy), manifest.FieldOf(edited)
 		for _, key := range []string{"podSelector", "policyTypes", "ingress", "egress"} {
 			if list := it.track(it.Get("spec", key)); !after.Get(key).Exists() && before.Get(key).Exists() {
 				list.Delete()

@@ -62,8 +62,7 @@ func takeBack(objects []*manifest.Object, out *findings) *base {
 	b := &base{absent: sets.New[string](), lent: map[string]*item{}}
 	b.memory = memory{Scopes: map[string]string{}, Names: map[string][]string{}, Acceptance: map[string]*reservation{}}
 	for i, o := range objects {
-		it := newItem(o)
-		it.index = i
+		it := &item{Object: o, index: i}
 		b.items = append(b.items, it)
 		annotations := it.Get("metadata", "annotations")
 		if annotations.Get(withheldAnnotation).Exists() || annotations.Get(undo.Annotation).Exists() {
@@ -130,7 +129,7 @@ func recall(b *base, namespace *item, out *findings) {
 
 // saveRecords leaves in each item what the next takeBack needs.
 func saveRecords(items []*item, out *findings) {
-	for _, it := range items {
+	out.each(items, func(it *item, out *findings) {
 		if it.nameless {
 			it.Get("metadata", "name").Delete()
 		}
@@ -144,7 +143,7 @@ func saveRecords(items []*item, out *findings) {
 		if it.rendered != nil && it.role != ignored {
 			it.rendered.Get().Graft(it.Get())
 		}
-	}
+	})
 }
 
 // recallKinds keeps what the base's KindCatalogs say, since the output does not hold them.
@@ -159,7 +158,8 @@ func recallKinds(b *base) {
 		b.memory.Kinds = b.earlier.Kinds
 		table := b.items[0].Kinds.With(b.earlier.Kinds, nil)
 		for _, it := range b.items {
-			it.Kinds, it.out().Kinds, it.info = table, table, table.Lookup(it.Group(), it.Kind())
+			it.Learn(table)
+			it.out().Learn(table)
 		}
 	}
 }

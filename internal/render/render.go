@@ -82,6 +82,7 @@ func Render(in Input) *Result {
 	for _, step := range Steps {
 		step.Apply(s)
 	}
+	s.texts = nil // the result outlives them
 	r := handOver(s.generated, s.b.items)
 	for _, it := range s.b.items {
 		if it.role == generated && !slices.Contains(s.generated, it.out()) {
@@ -129,4 +130,11 @@ func filter[T any](all []T, keep func(T) bool) []T {
 		}
 	}
 	return kept
+}
+
+// each applies an edit that concerns no other item to each of some, on all cores.
+func (out *findings) each(items []*item, edit func(*item, *findings)) {
+	found := make([]findings, len(items))
+	manifest.Each(len(items), func(i int) { edit(items[i], &found[i]) })
+	*out = append(*out, slices.Concat(found...)...)
 }

@@ -128,7 +128,9 @@ func Begin(in Input) *State {
 	s.cfg = config{in.Config, in.ConfigObject, in.ConfigInvalid, in.Config.Metadata.Name, map[string]string{}}
 	s.b = takeBack(in.Items, s.out)
 	s.run = sync.OnceValue(func() *reach.Run { return describeRun(s.cfg, s.b) })
-	s.texts = sync.OnceValue(func() []written { return textsOf(s.b.items, s.unread) })
+	s.texts = sync.OnceValue(func() []written {
+		return textsOf(filter(s.b.items, (*item).isApplied), func(t written) bool { return !s.unread.Has(t.Field.Node()) })
+	})
 	return s
 }
 

@@ -2,11 +2,10 @@ package render
 
 import (
 	"fmt"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"slices"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/render/reach"
 )
 
@@ -21,16 +20,17 @@ func (t written) isPlain() bool {
 	return t.item.role == moved && t.Use != reach.AsField && !t.Encoded && !t.item.Is("Secret")
 }
 
-// textsOf returns the values of the applied items, less some that no pod reads any more.
-func textsOf(items []*item, unread sets.Set[*yaml.Node]) (texts []written) {
-	for _, it := range filter(items, (*item).isApplied) {
-		for _, t := range reach.Texts(it.Get()) {
-			if !unread.Has(t.Field.Node()) {
-				texts = append(texts, written{t, it})
+// textsOf returns those values of the items that a test picks.
+func textsOf(items []*item, picks func(written) bool) []written {
+	texts := make([][]written, len(items))
+	manifest.Each(len(items), func(i int) {
+		reach.Texts(items[i].Get(), func(t reach.Text) {
+			if picks(written{t, items[i]}) {
+				texts[i] = append(texts[i], written{t, items[i]})
 			}
-		}
-	}
-	return texts
+		})
+	})
+	return slices.Concat(texts...)
 }
 
 // moveTexts points the names of moved Services at the run's namespace, where they stand as hosts.
@@ -42,7 +42,7 @@ func moveTexts(to string, b *base, out *findings) {
 	for _, it := range b.ownedOf("ConfigMap") {
 		it.hashed = it.Name() != it.stableName() && it.Name() == generatedName(it)
 	}
-	for _, t := range filter(textsOf(b.moved, nil), written.isPlain) {
+	for _, t := range textsOf(b.moved, written.isPlain) {
 		moved := reach.ReplaceNames(t.Value, func(n reach.Name) string {
 			if services[origin{n.Service, n.Namespace}] == "" || n.Namespace == to || standingOf(n, t.Value, t.Field) < asValue {
 				return n.Text

@@ -20,5 +20,10 @@ func init() {
 	// The least heap that is collected is 4 MiB times this percentage: 80 MiB, with the ballast.
 	debug.SetGCPercent(2000)
 	ballast = make([]byte, 48<<20)
-	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, 33)
+	percent := 33
+	// The function holds all that it reads, and its YAML encoder makes three times that in garbage.
+	if len(os.Args) == 1 {
+		percent = 75
+	}
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, percent)
 }

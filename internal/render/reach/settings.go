@@ -23,7 +23,7 @@ func withoutComments(value string) string {
 // pickSettings returns where the settings are written that a catalog's effect on $settings matches. It sees each variable and
 // entry as NAME=VALUE, and each command line whole.
 func (r *Run) pickSettings(top *manifest.Field, effect v1alpha1.KindEffect) (fields []*manifest.Field) {
-	for _, t := range Texts(top) {
+	Texts(top, func(t Text) {
 		text := t.Name + "=" + withoutComments(t.Value)
 		if t.Use == AsWord {
 			holder := t.Field.Parent().Parent()
@@ -33,7 +33,7 @@ func (r *Run) pickSettings(top *manifest.Field, effect v1alpha1.KindEffect) (fie
 			(effect.Except == "" || !kinds.Regexp(effect.Except).MatchString(text)) && (effect.Outside == "" || r.namesOutside(text, effect)) {
 			fields = append(fields, t.Field)
 		}
-	}
+	})
 	return fields
 }
 

@@ -36,8 +36,8 @@ type Text struct {
 	Encoded bool
 }
 
-// Texts returns the values of an object or of a pod template, less its identity, its status and the annotations of tools.
-func Texts(top *manifest.Field) (texts []Text) {
+// Texts visits the values of an object or of a pod template, less its identity, its status and the annotations of tools.
+func Texts(top *manifest.Field, visit func(Text)) {
 	o := top.Object()
 	holdsEntries, makesPods := o.Is("ConfigMap", "Secret"), o.Template() != nil || o.SignOfPods() != nil
 	add := func(f *manifest.Field) {
@@ -58,7 +58,7 @@ func Texts(top *manifest.Field) (texts []Text) {
 				return
 			}
 		}
-		texts = append(texts, t)
+		visit(t)
 	}
 	for _, f := range top.Entries() {
 		if key := f.Key(); key != "metadata" && key != "status" && key != "apiVersion" && key != "kind" {
@@ -70,5 +70,4 @@ func Texts(top *manifest.Field) (texts []Text) {
 			add(f)
 		}
 	}
-	return texts
 }
