@@ -222,7 +222,8 @@ func exportSecrecy(t *testing.T, site *exportSite, program harness.Program) {
 }
 
 func exportLeastPrivilege(t *testing.T, site *exportSite, program harness.Program) {
-	site.Apply(testutil.Read(t, testutil.Root("examples", "check", "roles.yaml")))
+	documented := testutil.Read(t, testutil.Root("examples", "check", "roles.yaml"))
+	site.Apply(documented)
 	limited := program.WithKubeconfig(site.ServiceAccountKubeconfig("platform", "krm-harness-check"))
 	args := []string{"--model", exportExample("model.yaml"), "--expect", exportExample("modes", "local")}
 	// The authorizer learns of a role a moment after it is written.
