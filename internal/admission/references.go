@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/refs"
@@ -78,15 +77,8 @@ func (s *Server) waitsForPod(o *manifest.Object) bool {
 	})
 }
 
-// IsSetup reports whether a render has generated an object that pods need, so that it is applied before any hook.
-// A run's PriorityClass never preempts, and is named after the value of its run label.
-func IsSetup(o *manifest.Object) bool {
-	names := func(label *manifest.Field) bool {
-		return label.String() != "" && strings.Contains(o.Name(), label.String())
-	}
-	return o.Annotation(v1alpha1.RoleAnnotation) != "" || o.Is("PriorityClass") &&
-		o.Get("preemptionPolicy").String() == string(corev1.PreemptNever) && slices.ContainsFunc(o.Get("metadata", "labels").Entries(), names)
-}
+// IsSetup reports whether a render has generated an object, which is then applied before any hook.
+func IsSetup(o *manifest.Object) bool { return o.Role() != "" }
 
 // mayHaveKey knows that a controller fills a token's Secret, and those that are marked for a CA bundle, a copy or a credential.
 func mayHaveKey(o *manifest.Object, ref refs.Ref) bool {
@@ -99,10 +91,8 @@ func mayHaveKey(o *manifest.Object, ref refs.Ref) bool {
 	return slices.ContainsFunc(fields,
 		func(field string) bool { return slices.Contains(o.Get(field).Keys(), ref.Key) }) ||
 		o.Label(v1alpha1.CredentialTargetLabel) != "" ||
-		o.Get("type").String() == string(corev1.SecretTypeServiceAccountToken) || slices.ContainsFunc(marks, filledLater.MatchString)
+		o.Get("type").String() == string(corev1.SecretTypeServiceAccountToken) || slices.ContainsFunc(marks, kinds.FillsLater)
 }
-
-var filledLater = regexp.MustCompile(`inject|replicate-from|reflects$|autogenerate`)
 
 // noteOrder compares the stage of a workload with those of the objects of one name that it needs.
 func (s *Server) noteOrder(notes *note.List, w *workload.Workload, makers []*manifest.Object, event order.Event, running bool) {

@@ -38,8 +38,7 @@ type spec = *runDraft
 
 // ForRun sets the remedies of the scenarios, each as a patch to the Qualification.
 func ForRun(run Run, scenarios *v1alpha1.Scenarios) {
-	workloads := slices.DeleteFunc(largestFirst(run.Inventory, run.Objects),
-		func(w *workload.Workload) bool { return w.Object.Annotation(v1alpha1.RoleAnnotation) != "" })
+	workloads := slices.DeleteFunc(largestFirst(run.Inventory, run.Objects), func(w *workload.Workload) bool { return w.Object.Role() != "" })
 	s := &search[spec]{
 		knobs: []knob[spec]{run.nodesKnob(), run.spreadKnob()},
 		draft: func() spec { return &runDraft{run.Config.Spec, map[string][]func(*workload.Workload){}} },
