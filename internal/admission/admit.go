@@ -35,7 +35,8 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 	if w.Suspended {
 		r.notes.Assume("%s stays suspended, and makes no pods", w)
 	}
-	if accepted := s.accepts(w.Object, true) && (w.Kind == workload.Pod || s.accepts(w.Object, false)); !accepted && !w.LowerBound {
+	accepted := s.accepts(w.Object, true) && (w.Kind == workload.Pod || s.accepts(w.Object, false))
+	if !accepted && !w.LowerBound && !s.OnlyRoom {
 		r.checkValidity()
 	}
 	if !s.MakesPods(w, pod) {
@@ -54,7 +55,9 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 		r.doubt(note.LimitRangesDiffer)
 		refusals = nil
 	}
-	r.checkPodSecurity()
+	if !s.OnlyRoom {
+		r.checkPodSecurity()
+	}
 	r.checkPriority()
 	r.checkRuntimeClass()
 	r.checkServiceAccount()

@@ -37,12 +37,6 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 		notes.AssumeRoutine("no LimitRange applies in %s", text.List(slices.Sorted(maps.Keys(undefaulted))))
 	}
 	s.noteAdmitters(&notes, workloads)
-	for _, o := range s.objects {
-		if isApplied(o) && !s.noteRemoved(&notes, o) && (o.Get("sops").Exists() || !noteMistyped(&notes, o.Get(), o.GoType())) {
-			s.judge(&notes, o, false, false)
-			s.noteUnserved(&notes, o)
-		}
-	}
 	if s.version < oldestTested || s.version > newestTested {
 		notes.Assume("Kubernetes %s schedules as the releases do that the proof is tested on, %s to %s", s.version, oldestTested, newestTested)
 	}

@@ -24,13 +24,16 @@ const required = "requiredDuringSchedulingIgnoredDuringExecution"
 // Read leniently, such a value would match everything or nothing. The inventory may be nil.
 func Read(objects []*manifest.Object, inv *inventory.Inventory) ([]*workload.Workload, []finding.Finding) {
 	workloads, findings := workload.Read(objects, inv.Version())
-	v := placement{workload.Faults{Findings: findings}}
-	for _, w := range workloads {
-		if !w.Faulty && w.Object.Template() != nil {
-			v.template(w)
+	checks := make([]placement, len(workloads))
+	manifest.Each(len(workloads), func(i int) {
+		if w := workloads[i]; !w.Faulty && w.Object.Template() != nil {
+			checks[i].template(w)
 		}
+	})
+	for _, v := range checks {
+		findings = append(findings, v.Findings...)
 	}
-	return workloads, v.Findings
+	return workloads, findings
 }
 
 type placement struct{ workload.Faults }

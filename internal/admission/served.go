@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -50,6 +51,29 @@ var removals = map[string]struct {
 	"flowcontrol.apiserver.k8s.io/v1beta3": {32, "flowcontrol.apiserver.k8s.io/v1"},
 }
 
+// Inspect returns what the server refuses of each object by itself, and a finding for each unknown field of a workload.
+func (s *Server) Inspect() (note.List, []finding.Finding) {
+	notes, unknown := make([]note.List, len(s.objects)), make([][]finding.Finding, len(s.objects))
+	manifest.Each(len(s.objects), func(i int) { notes[i], unknown[i] = s.inspect(s.objects[i]) })
+	return slices.Concat(notes...), slices.Concat(unknown...)
+}
+
+func (s *Server) inspect(o *manifest.Object) (notes note.List, unknown []finding.Finding) {
+	var found shape
+	if found.walk(o.Get(), o.GoType()); found.unknown && o.Info().Builtin && o.Template() != nil {
+		unknown = o.UnknownFields(finding.WorkloadUnknownField)
+	}
+	switch {
+	case !isApplied(o) || s.noteRemoved(&notes, o):
+	case len(found.mistyped) > 0 && !o.Get("sops").Exists():
+		notes = found.mistyped
+	default:
+		s.judge(&notes, o, false, false)
+		s.noteUnserved(&notes, o)
+	}
+	return notes, unknown
+}
+
 // noteRemoved refuses an object in an API version that the cluster no longer serves, and reports whether it did.
 func (s *Server) noteRemoved(notes *note.List, o *manifest.Object) bool {
 	removal := cmp.Or(removals[o.APIVersion()+" "+o.Kind()], removals[o.APIVersion()])
@@ -86,50 +110,60 @@ func (s *Server) noteUnserved(notes *note.List, o *manifest.Object) {
 	}
 }
 
-// noteMistyped refuses an object with a value that the server cannot read into its field, such as 8080 where a string belongs,
-// and reports whether it did.
-func noteMistyped(notes *note.List, f *manifest.Field, t reflect.Type) (found bool) {
-	for t != nil && t.Kind() == reflect.Pointer {
+// shape is what a walk over an object finds by its Go type.
+type shape struct {
+	// mistyped refuses each value that the server cannot read into its field, such as 8080 where a string belongs.
+	mistyped note.List
+	// unknown is set if the type lacks one of the fields.
+	unknown bool
+}
+
+func (s *shape) walk(f *manifest.Field, t reflect.Type) {
+	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	// A type that reads itself takes several forms, and Flux has yet to substitute a variable.
-	if t == nil || !f.Exists() || reflect.PointerTo(t).Implements(unmarshaler) || strings.Contains(f.String(), "${") {
-		return false
+	// Flux has yet to substitute a variable.
+	if !f.Exists() || strings.Contains(f.String(), "${") {
+		return
 	}
 	var right bool
 	want, fix := "a whole number", "write it as a number, without quotes"
-	switch value := f.Scalar(); {
-	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+	switch kind := t.Kind(); {
+	case kind == reflect.Struct && !f.IsMap() && reflect.PointerTo(t).Implements(unmarshaler):
+		// A type that reads itself takes several forms.
+		return
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		right, want, fix = len(f.Decode(new([]byte))) == 0, "base64", "encode the value, or move a Secret's to stringData"
-	case t.Kind() == reflect.String:
-		_, right = value.(string)
+	case kind == reflect.String:
+		_, right = f.Scalar().(string)
 		want, fix = "a string", "put the value in quotes"
-	case t.Kind() == reflect.Bool:
-		_, right = value.(bool)
+	case kind == reflect.Bool:
+		_, right = f.Scalar().(bool)
 		want, fix = "true or false", "write it without quotes"
-	case t.Kind() == reflect.Slice:
+	case kind == reflect.Slice:
 		right, want, fix = f.IsList(), "a list", "check its dashes and its indentation"
 		for _, item := range f.Items() {
-			found = noteMistyped(notes, item, t.Elem()) || found
+			s.walk(item, t.Elem())
 		}
-	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
+	case kind == reflect.Struct, kind == reflect.Map:
 		right, want, fix = f.IsMap(), "a mapping", "check its dashes and its indentation"
 		for _, entry := range f.Entries() {
-			inner := manifest.FieldType(t, entry.Key())
-			if t.Kind() == reflect.Map {
-				inner = t.Elem()
+			if kind == reflect.Map {
+				s.walk(entry, t.Elem())
+			} else if inner := manifest.FieldType(t, entry.Key()); inner != nil {
+				s.walk(entry, inner)
+			} else {
+				s.unknown = true
 			}
-			found = noteMistyped(notes, entry, inner) || found
 		}
 	default:
-		_, whole := value.(int64)
-		_, number := value.(float64)
+		_, whole := f.Scalar().(int64)
+		_, number := f.Scalar().(float64)
 		right = whole || number
 	}
 	if !right {
-		notes.Refuse(f.Object(), fmt.Sprintf("the server refuses it: %s must be %s", f.Path(), want), fix)
+		s.mistyped.Refuse(f.Object(), fmt.Sprintf("the server refuses it: %s must be %s", f.Path(), want), fix)
 	}
-	return found || !right
 }
 
 var unmarshaler = reflect.TypeFor[json.Unmarshaler]()

@@ -25,6 +25,8 @@ import (
 type Server struct {
 	*Defaults
 	objects []*manifest.Object
+	// OnlyRoom skips the checks whose outcome is the same on any nodes, for a search that only compares nodes.
+	OnlyRoom bool
 	// operated is set if some operator makes pods that no workload describes in full.
 	operated bool
 	// staged is set if any object is a hook or in a wave.

@@ -89,6 +89,9 @@ func (s *Server) ServiceWarnings(workloads []*workload.Workload, others func(str
 			named := port.TargetPort.Type == intstr.String && port.TargetPort.StrVal != ""
 			// A container need not declare a port that it serves by number, so only one that declares others is suspect.
 			if !slices.ContainsFunc(servers, func(w *workload.Workload) bool {
+				if refs.HasTarget(port, &w.Template.Spec) {
+					return true
+				}
 				pod, _ := s.Pod(w)
 				unseen, _ := s.Unseen(w, nil)
 				return refs.HasTarget(port, &pod.Spec) || len(unseen) > 0 || len(pod.Spec.Containers) > len(w.Template.Spec.Containers) ||

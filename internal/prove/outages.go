@@ -17,7 +17,7 @@ import (
 // applied returns the cluster that some objects, which are known to be valid, make of an inventory.
 func applied(objects []*manifest.Object, options Options) func(*inventory.Inventory) *model.Cluster {
 	return func(inv *inventory.Inventory) *model.Cluster {
-		c, _ := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
+		c, _ := options.cluster(inv, objects)
 		return c
 	}
 }

@@ -23,6 +23,8 @@ type Options struct {
 	// Workloads, if set, take the place of those that the objects describe, so that a search need not read or edit any object.
 	// They are changed clones of what admission.Read returns for the same objects, all of which must name their namespace.
 	Workloads []*workload.Workload
+	// OnlyRoom leaves out what is wrong with the objects on any nodes, for a search that only compares nodes. Its fits proves nothing.
+	OnlyRoom bool
 	// Platforms, if set, says what an image is built for, as OS/ARCHITECTURE, or nil. It is asked only where the nodes differ in that.
 	Platforms func(image string) []string
 	// Scenarios names those to answer. If it is empty they are install, rollout and, where it applies, upgrade.
@@ -36,10 +38,14 @@ type Options struct {
 	Wanted func(scenario, object string) bool
 }
 
+func (o Options) cluster(inv *inventory.Inventory, objects []*manifest.Object) (*model.Cluster, []finding.Finding) {
+	return model.Trial{Workloads: o.Workloads, OnlyRoom: o.OnlyRoom}.NewCluster(inv, objects, o.Namespace)
+}
+
 // Prove judges the objects that are not local config. The proof is never nil: if
 // an object is invalid, the findings say so and every verdict is unknown.
 func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options) (*v1alpha1.Proof, []finding.Finding) {
-	c, findings := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
+	c, findings := options.cluster(inv, objects)
 	add := func(rule *finding.Rule, message string) {
 		findings = append(findings, rule.At(finding.Place{}, message, ""))
 	}
@@ -74,7 +80,7 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 // returns each scenario's verdict by name, and the steps that they took.
 func Verdicts(inv *inventory.Inventory, objects []*manifest.Object, options Options) (verdicts map[string]v1alpha1.Fit, steps int) {
 	verdicts = map[string]v1alpha1.Fit{}
-	c, _ := model.NewCluster(inv, objects, options.Namespace, options.Workloads...)
+	c, _ := options.cluster(inv, objects)
 	if c == nil || len(inv.Nodes) == 0 {
 		for name, scenario := range Unproven("", options.Scenarios...).Scenarios.All() {
 			verdicts[name] = scenario.Verdict

@@ -110,7 +110,9 @@ func (p *prover) ask(name string, options model.Options, aside ...*manifest.Obje
 		q.scenario = sim.Scenario{Start: s.apply, Event: s.Drain()}
 		q.notes = append(q.notes, s.BudgetNotes()...)
 	}
-	q.notes = slices.Concat(q.notes, s.Notes, q.objectCounts())
+	if q.notes = append(q.notes, s.Notes...); !p.options.OnlyRoom {
+		q.notes = append(q.notes, q.objectCounts()...)
+	}
 	return q
 }
 

@@ -3,6 +3,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -154,7 +155,6 @@ func (w *Workload) Owns(owner string) bool {
 // Read returns a Workload for every object that has a pod template and for each group of pods that an operator's
 // object declares. A workload with a finding is still returned, but nothing about it can be proved.
 func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, []finding.Finding) {
-	var workloads []*Workload
 	v := reader{release: release}
 	scaling := v.scaling(objects)
 	byName := map[target]*manifest.Object{}
@@ -165,7 +165,9 @@ func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, [
 			}
 		}
 	}
-	for _, o := range objects {
+	workloads, findings := make([][]*Workload, len(objects)), make([][]finding.Finding, len(objects))
+	manifest.Each(len(objects), func(i int) {
+		o, own := objects[i], reader{release: release}
 		template := o.Template()
 		if isRollout(o) && o.Get("spec", "workloadRef").Exists() {
 			if template = nil; lender(o, byName) != nil {
@@ -173,12 +175,13 @@ func Read(objects []*manifest.Object, release inventory.Version) ([]*Workload, [
 			}
 		}
 		if template != nil {
-			workloads = append(workloads, v.read(o, template, scaling))
+			workloads[i] = []*Workload{own.read(o, template, scaling)}
 		} else if !isRollout(o) {
-			workloads = append(workloads, declared(o)...)
+			workloads[i] = declared(o)
 		}
-	}
-	return workloads, v.Findings
+		findings[i] = own.Findings
+	})
+	return slices.Concat(workloads...), append(v.Findings, slices.Concat(findings...)...)
 }
 
 // Allowances returns maxSurge and maxUnavailable of a rolling update as numbers

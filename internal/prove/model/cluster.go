@@ -49,16 +49,29 @@ type Admitted struct {
 	Unseen string
 }
 
+// Trial is how a search changes a cluster. The zero value changes nothing.
+type Trial struct {
+	// Workloads, if set, replace the objects' own.
+	Workloads []*workload.Workload
+	// OnlyRoom leaves out what is wrong with the objects on any nodes.
+	OnlyRoom bool
+}
+
 // NewCluster puts the objects that name no namespace into the given one. A workload that cannot be understood is
-// left out. If any other object cannot, it returns only findings. Workloads that are given replace the objects' own.
-func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string,
-	given ...*workload.Workload) (*Cluster, []finding.Finding) {
+// left out. If any other object cannot, it returns only findings.
+func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string) (*Cluster, []finding.Finding) {
+	return Trial{}.NewCluster(inv, objects, namespace)
+}
+
+// NewCluster returns the changed cluster.
+func (t Trial) NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace string) (*Cluster, []finding.Finding) {
 	objects = admission.Applied(objects, namespace)
-	workloads, findings := slices.Clone(given), []finding.Finding(nil)
-	if given == nil {
+	workloads, findings := slices.Clone(t.Workloads), []finding.Finding(nil)
+	if t.Workloads == nil {
 		workloads, findings = admission.Read(objects, inv)
 	}
 	server, invalid := admission.New(objects, inv)
+	server.OnlyRoom = t.OnlyRoom
 	workloads, unreadable := setApart(workloads, findings)
 	if findings = append(findings, invalid...); finding.HasError(invalid) || finding.HasError(findings) && len(workloads) == 0 {
 		return nil, findings
@@ -66,11 +79,6 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	c := &Cluster{
 		Inventory: inv, Server: server, own: map[*inventory.Pod]bool{}, passing: map[*inventory.Pod]bool{}, mounted: map[string]bool{},
 		labelled: map[string]*refs.Index[*inventory.Pod]{},
-	}
-	for _, w := range workloads {
-		if w.Object.Info().Builtin && given == nil {
-			findings = append(findings, w.Object.UnknownFields(finding.WorkloadUnknownField)...)
-		}
 	}
 	// The answer must not depend on the order of the files.
 	slices.SortStableFunc(workloads, func(a, b *workload.Workload) int {
@@ -80,16 +88,19 @@ func NewCluster(inv *inventory.Inventory, objects []*manifest.Object, namespace 
 	for _, w := range unreadable {
 		c.notes.Doubt(note.Unreadable, w.Object)
 	}
-	for _, w := range workloads {
-		a := c.admitted(w)
-		c.Admitted = append(c.Admitted, a)
+	c.Admitted = make([]*Admitted, len(workloads))
+	manifest.Each(len(workloads), func(i int) { c.Admitted[i] = c.admitted(workloads[i]) })
+	for _, a := range c.Admitted {
 		for _, volume := range a.Pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				c.mounted[w.Namespace+"/"+claim.ClaimName] = true
+				c.mounted[a.Namespace+"/"+claim.ClaimName] = true
 			}
 		}
 	}
-	c.notes = append(c.notes, server.Notes(workloads)...)
+	if !t.OnlyRoom {
+		notes, unknown := server.Inspect()
+		c.notes, findings = slices.Concat(c.notes, notes, server.Notes(workloads)), append(findings, unknown...)
+	}
 	c.sortResidents()
 	for _, a := range c.Admitted {
 		a.unseen, a.Unseen = server.Unseen(a.Workload, a.own)
@@ -129,6 +140,9 @@ func (c *Cluster) admitted(w *workload.Workload) *Admitted {
 
 // Selector compiles a selector that has been validated.
 func Selector(s *metav1.LabelSelector) labels.Selector {
+	if s != nil && len(s.MatchExpressions) == 0 {
+		return labels.SelectorFromValidatedSet(s.MatchLabels)
+	}
 	selector, err := metav1.LabelSelectorAsSelector(s)
 	if err != nil {
 		return labels.Nothing()

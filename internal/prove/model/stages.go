@@ -86,7 +86,7 @@ func (m *Model) admit(a *Admitted) (*Admitted, note.List) {
 		again.own, again.unselected, again.Unseen = a.own, a.unselected, a.Unseen
 		a = again
 	}
-	if m.Start != AsRunning && m.Server.MakesPods(w, a.Pod) {
+	if m.Start != AsRunning && !m.Server.OnlyRoom && m.Server.MakesPods(w, a.Pod) {
 		notes = append(notes, m.Server.References(w, m.Event(), m.running)...)
 	}
 	return a, slices.Concat(a.notes, notes)
