@@ -201,7 +201,7 @@ func limitations(run *render.Result, options RenderOptions) []string {
 // input adds the options' ways to a registry and to the cluster.
 func (o RenderOptions) input(ctx context.Context, q *qualification, items []*manifest.Object, inv *inventory.Inventory) render.Input {
 	in := q.input(items, inv)
-	if o.Resolve != nil {
+	if in.NoConfig = o.Init; o.Resolve != nil {
 		in.Resolve = func(refs []string) (map[string]string, error) { return o.Resolve(ctx, refs) }
 	}
 	if o.APIServer != nil {

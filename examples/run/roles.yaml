@@ -34,6 +34,7 @@ rules:
 - {apiGroups: [""], resources: [nodes, persistentvolumes, events], verbs: [list]}
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+- {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments], verbs: [list]}
 # What every run makes.

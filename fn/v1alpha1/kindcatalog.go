@@ -47,11 +47,11 @@ type KindEntry struct {
 	// Pods says where the kind's pods are described.
 	Pods *KindPods `json:"pods,omitempty"`
 	// OtherPods are further groups of pods.
-	OtherPods []KindPods `json:"otherPods,omitempty"`
+	OtherPods []KindPods `json:"otherPods,omitempty" yaml:"otherPods"`
 	// Complete says that the controller makes exactly the pods of the template. Otherwise they are a lower bound.
 	Complete bool `json:"complete,omitempty"`
 	// MakesPods is true for a kind that makes pods which no field describes, and false for one whose fields only look as if it did.
-	MakesPods *bool `json:"makesPods,omitempty"`
+	MakesPods *bool `json:"makesPods,omitempty" yaml:"makesPods"`
 	// Installs says that the controller applies manifests of its own, in any namespace.
 	Installs bool `json:"installs,omitempty"`
 	// Scales says that the kind is an autoscaler.
@@ -60,11 +60,11 @@ type KindEntry struct {
 	// Route says that the kind leads outside traffic into its namespace, as an Ingress does.
 	Route bool `json:"route,omitempty"`
 	// RouteIf makes an object a route only if it has such a field.
-	RouteIf *FieldMatch `json:"routeIf,omitempty"`
+	RouteIf *FieldMatch `json:"routeIf,omitempty" yaml:"routeIf"`
 	// Hosts are the paths of the public host names that an object claims.
 	Hosts []string `json:"hosts,omitempty"`
 	// TLSHosts are the paths of host names that only choose a certificate.
-	TLSHosts []string `json:"tlsHosts,omitempty"`
+	TLSHosts []string `json:"tlsHosts,omitempty" yaml:"tlsHosts"`
 
 	// Reaches says what an object changes outside the run. It is an error until keep or omit names the object.
 	Reaches string `json:"reaches,omitempty"`
@@ -77,12 +77,12 @@ type KindEntry struct {
 	// Effects are what an object does only with certain fields.
 	Effects []KindEffect `json:"effects,omitempty"`
 	// HarmlessAnnotations are the keys of annotations that do nothing outside the run. A * stands for any text.
-	HarmlessAnnotations []string `json:"harmlessAnnotations,omitempty"`
+	HarmlessAnnotations []string `json:"harmlessAnnotations,omitempty" yaml:"harmlessAnnotations"`
 
 	// Status says that a controller writes a status to every object, so that one without is still in progress.
 	Status bool `json:"status,omitempty"`
 	// NoHealth says that an object is only configuration, and has no health to judge.
-	NoHealth bool `json:"noHealth,omitempty"`
+	NoHealth bool `json:"noHealth,omitempty" yaml:"noHealth"`
 	// Health judges an object in place of the general rules.
 	Health *KindHealth `json:"health,omitempty"`
 }
@@ -99,19 +99,19 @@ type KindPods struct {
 	// Replicas is the path of the number of pods.
 	Replicas string `json:"replicas,omitempty"`
 	// DefaultReplicas is the number when the object gives none. It is 1 unless set.
-	DefaultReplicas *int32 `json:"defaultReplicas,omitempty"`
+	DefaultReplicas *int32 `json:"defaultReplicas,omitempty" yaml:"defaultReplicas"`
 	// Times is the path of a number that multiplies the replicas, such as shards.
 	Times string `json:"times,omitempty"`
 	// MaxReplicas is the path of the number to which the controller may scale.
-	MaxReplicas string `json:"maxReplicas,omitempty"`
+	MaxReplicas string `json:"maxReplicas,omitempty" yaml:"maxReplicas"`
 	// PerNode says that there is one pod on each node.
-	PerNode bool `json:"perNode,omitempty"`
+	PerNode bool `json:"perNode,omitempty" yaml:"perNode"`
 
 	// Template is the path of a pod template, with metadata and spec. It may be partial unless the entry is complete.
 	Template string `json:"template,omitempty"`
 	// PodSpec is the path of a mapping whose containers, initContainers, affinity, nodeSelector, tolerations,
 	// topologySpreadConstraints and priorityClassName are those of a pod's spec.
-	PodSpec string `json:"podSpec,omitempty"`
+	PodSpec string `json:"podSpec,omitempty" yaml:"podSpec"`
 	// Resources are the paths of the requests and limits of containers that the controller adds, one for each container.
 	Resources []string `json:"resources,omitempty"`
 	// Images are the paths of image references outside the template's containers.
@@ -119,13 +119,13 @@ type KindPods struct {
 	// Affinity is the path of a pod's whole affinity.
 	Affinity string `json:"affinity,omitempty"`
 	// NodeAffinity is the path of a node affinity, for a kind that has no whole one.
-	NodeAffinity string `json:"nodeAffinity,omitempty"`
+	NodeAffinity string `json:"nodeAffinity,omitempty" yaml:"nodeAffinity"`
 	// NodeSelector is the path of a map of node labels.
-	NodeSelector string `json:"nodeSelector,omitempty"`
+	NodeSelector string `json:"nodeSelector,omitempty" yaml:"nodeSelector"`
 	// Tolerations is the path of a list of tolerations.
 	Tolerations string `json:"tolerations,omitempty"`
 	// PriorityClassName is the path of the name of the pods' PriorityClass.
-	PriorityClassName string `json:"priorityClassName,omitempty"`
+	PriorityClassName string `json:"priorityClassName,omitempty" yaml:"priorityClassName"`
 	// Labels is the path of a map of labels that the pods get.
 	Labels string `json:"labels,omitempty"`
 	// Storage are the claims that each pod gets.
@@ -151,9 +151,9 @@ type KindScales struct {
 	// Max is the path of the greatest number of replicas.
 	Max string `json:"max,omitempty"`
 	// DefaultMin is the least number when the object gives none.
-	DefaultMin int32 `json:"defaultMin,omitempty"`
+	DefaultMin int32 `json:"defaultMin,omitempty" yaml:"defaultMin"`
 	// DefaultMax is the greatest number when the object gives none.
-	DefaultMax int32 `json:"defaultMax,omitempty"`
+	DefaultMax int32 `json:"defaultMax,omitempty" yaml:"defaultMax"`
 }
 
 // KindParent says how an object names another.
@@ -178,7 +178,7 @@ type FieldMatch struct {
 
 // KindEffect is what a field does outside the run. It sets one of reaches, warns, removes and confines, each of which says why.
 type KindEffect struct {
-	FieldMatch `json:",inline"`
+	FieldMatch `json:",inline" yaml:",inline"`
 	// Outside picks only a value that names something which is not the run's: a namespace, a host, or an object of
 	// a kind such as Kafka, or * for any kind. If matches has a group called name, what that captures is the value.
 	Outside string `json:"outside,omitempty"`
@@ -209,7 +209,7 @@ type KindHealth struct {
 	// Current is true of a healthy object.
 	Current string `json:"current"`
 	// InProgress is true of an object that is not ready yet. It is tried first.
-	InProgress string `json:"inProgress,omitempty"`
+	InProgress string `json:"inProgress,omitempty" yaml:"inProgress"`
 	// Failed is true of an object that has failed. It is tried before current.
 	Failed string `json:"failed,omitempty"`
 }

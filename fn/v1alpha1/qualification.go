@@ -62,7 +62,7 @@ type QualificationSpec struct {
 	KeyPrefix string `json:"keyPrefix,omitempty"`
 	// InventoryFiles are exports or Inventory objects, relative to the config file, or to the working directory in a function.
 	InventoryFiles []string `json:"inventoryFiles,omitempty"`
-	// MaxRisk, such as 1%, accepts a scenario whose forecast sticks no more often than that, and fails one that sticks more often.
+	// MaxRisk, such as 1%, accepts a scenario that gets stuck in at most that share of simulations, and fails one that gets stuck more often.
 	MaxRisk string `json:"maxRisk,omitempty"`
 	// Rules maps rule ids to error, warning or ignore.
 	Rules map[string]Severity `json:"rules,omitempty"`

@@ -4,6 +4,9 @@ import (
 	"io/fs"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 )
 
@@ -13,6 +16,13 @@ func TestTheDataIsAValidCatalog(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, file := range files {
+		var strict []*v1alpha1.KindEntry
+		content, _ := data.ReadFile(file)
+		if err := yaml.UnmarshalStrict(content, &strict); err != nil {
+			t.Errorf("%s: %v", file, err)
+		} else if diff := cmp.Diff(strict, parse(file)); diff != "" {
+			t.Errorf("%s is read otherwise by its JSON keys, so a field may lack its yaml tag:\n%s", file, diff)
+		}
 		var catalog v1alpha1.KindCatalog
 		for _, entry := range parse(file) {
 			catalog.Spec.Kinds = append(catalog.Spec.Kinds, *entry)

@@ -192,8 +192,12 @@ func (f *Field) StringMap() map[string]string {
 // Walk calls visit for this field and every field below it, parents first.
 func (f *Field) Walk(visit func(*Field)) {
 	visit(f)
-	for _, below := range f.children() {
-		below.Walk(visit)
+	below := make([]Field, f.size())
+	for i := range below {
+		below[i] = f.at(i)
+	}
+	for i := range below {
+		below[i].Walk(visit)
 	}
 }
 

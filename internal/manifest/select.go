@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 )
@@ -63,7 +65,7 @@ func (f *Field) follow(path string, missing bool, found []*Field) []*Field {
 		takes = func(below Field) bool { return missing || strings.HasSuffix(path, "**") || below.size() > 0 }
 		found, rest = f.follow(rest, missing, found), path
 	case strings.Contains(step.Key, "*"):
-	case missing || child(f.node, step.Key) != nil:
+	case missing || mayLead(child(f.node, step.Key), rest):
 		return f.Get(step.Key).follow(rest, missing, found)
 	default:
 		return found
@@ -74,6 +76,20 @@ func (f *Field) follow(path string, missing bool, found []*Field) []*Field {
 		}
 	}
 	return found
+}
+
+// mayLead looks ahead as far as a path names keys.
+func mayLead(node *yaml.Node, path string) bool {
+	if path == "" || node == nil {
+		return node != nil
+	}
+	step, rest := kinds.CutStep(path)
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if kinds.Glob(step.Key, node.Content[i].Value) && mayLead(node.Content[i+1], rest) {
+			return true
+		}
+	}
+	return step.Items || step.Key == "**"
 }
 
 // Matching returns the fields below this one that a match picks.

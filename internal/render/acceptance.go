@@ -41,7 +41,7 @@ func pickAcceptance(names []string, at *manifest.Field, b *base, out *findings) 
 	}
 	for _, it := range b.owned {
 		if it.stage == asTest {
-			out.add(finding.AcceptanceWithheld, it.Get("metadata", "name"), "it is a test, and not part of the install", "")
+			out.add(finding.AcceptanceWithheld, it.Get("metadata", "name"), "it is a test, so it is left out of the install", "")
 		}
 		if it.stage != atInstall {
 			b.memory.Acceptance[it.key()] = &reservation{Names: mentionsOf(it)}

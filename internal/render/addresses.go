@@ -101,17 +101,18 @@ func (all *allowances) add(a reach.Address) {
 }
 
 func (all *allowances) fix(cfg config) string {
-	var entries []string
-	add := func(wanted bool, format string, values ...string) {
+	var ways []string
+	add := func(wanted bool, way string) {
 		if wanted {
-			entries = append(entries, strings.Replace(format, "%s", strings.Join(values, ", "), 1))
+			ways = append(ways, way)
 		}
 	}
-	add(all.borrow != nil, "`borrow: [%s]`", all.borrow...)
-	add(all.cidr != nil, "`network: {allowTo: [%s]}`", all.cidr...)
-	add(all.apiServer, "`network: {apiServer: true}`")
-	add(all.named && !cfg.Spec.Network.Internet, "`network: {internet: true}` for public hosts")
-	add(all.ambiguous != nil, "`borrow: [%s]` if that is NAMESPACE/SERVICE", all.ambiguous...)
-	add(all.named || entries == nil, "an ipBlock in `network.allowTo` for a private host")
-	return "point the run at test copies with spec.env, or add to spec what it may call: " + strings.Join(entries, "; ")
+	add(all.borrow != nil, cfg.borrowing(all.borrow...))
+	add(all.cidr != nil, cfg.setting("network.allowTo", "["+strings.Join(all.cidr, ", ")+"]"))
+	add(all.apiServer, cfg.setting("network.apiServer", "true"))
+	add(all.named && !cfg.Spec.Network.Internet, cfg.setting("network.internet", "true")+" for public hosts")
+	add(all.ambiguous != nil, cfg.borrowing(slices.Concat(all.borrow, all.ambiguous)...)+" if those are NAMESPACE/SERVICE")
+	add(all.named || ways == nil, cfg.setting("network.allowTo", "[{to: [{ipBlock: {cidr: ADDRESS/32}}]}]")+" for a private host")
+	return "allow what the run may call with " + strings.Join(ways, "; ") + "; or point it at a test copy with " +
+		cfg.setting("env", "[{name: NAME, value: VALUE}]")
 }

@@ -152,10 +152,10 @@ func isClusterScoped(cfg config, b *base, it *item, out *findings) bool {
 	case info.Scope != "":
 	case info.ClusterScoped() && it.allowed && it.from != "" && it.from != cfg.Spec.Namespace:
 		out.add(finding.ScopeAssumed, it.Get("metadata", "namespace"),
-			fmt.Sprintf("%s is taken as cluster-scoped from its name; if it is not, the object is applied in %s", it.Kind(), it.from),
+			fmt.Sprintf("%s is assumed to be cluster-scoped, from its name; if it is not, the object is applied in %s", it.Kind(), it.from),
 			"add its CRD to the base and to spec.omit, or list the kind in spec.clusterScoped")
 	case !info.ClusterScoped() && it.from == "":
-		out.add(finding.ScopeAssumed, it.Get("kind"), fmt.Sprintf("%s has no CRD in the input, and is taken as namespaced", it.Kind()), "")
+		out.add(finding.ScopeAssumed, it.Get("kind"), it.Kind()+" has no CRD in the input, and is assumed to be namespaced", "")
 	}
 	return info.ClusterScoped()
 }

@@ -28,7 +28,7 @@ func guard(items []*item, roles nameIndex, out *findings) {
 			if it.Info().Installs {
 				message = "its controller installs objects that cannot be moved, pinned or counted"
 			} else if sign.Path() == "kind" {
-				message = "its controller makes pods, of which the manifests do not tell all"
+				message = "its controller makes pods that the manifests do not fully describe, so they cannot all be fenced or counted"
 			}
 			refuseUnlessKept(it, finding.UnmanagedPods, sign, message, out)
 		}

@@ -113,7 +113,8 @@ func warnOfTags(texts []written, uses []*imageUse, out *findings) {
 			before := strings.ToLower(labelOf(t.Field) + t.Value[max(0, at[0]-40):at[0]])
 			isImage := strings.Contains(repository, "/") || strings.Contains(before, "image")
 			if isImage && tag != "" && digest == "" && !strings.Contains(ref, "://") && pinned.Has(image.Repository(ref)) && image.IsValid(ref) {
-				out.add(finding.ImageByTag, t.Field, fmt.Sprintf("it names %s by tag, and the run pins that repository", ref), "")
+				out.add(finding.ImageByTag, t.Field,
+					fmt.Sprintf("it names %s by tag, so a pod that is started from it may not run the digest that the run pins", ref), "")
 			}
 		}
 	}

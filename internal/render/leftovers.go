@@ -19,7 +19,7 @@ import (
 // application's name too.
 func findLeftovers(cfg config, b *base, run *reach.Run, texts []written, out *findings) {
 	scan := leftoverScan{
-		run: cfg.Spec.Namespace, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{},
+		cfg: cfg, namespaces: sets.New[string](), services: map[string]bool{}, unplaced: map[string]bool{},
 		borrowed: func(n reach.Name) bool { return isBorrowed(cfg.Spec.Borrow, run, n) },
 	}
 	for namespace := range b.sources {
@@ -47,8 +47,8 @@ func findLeftovers(cfg config, b *base, run *reach.Run, texts []written, out *fi
 	}
 	accounts := b.named("ServiceAccount")
 	for _, t := range texts {
-		if message := scan.leftover(t.Field, t.Value); message != "" && !isLeftToKustomize(t.Field, accounts) {
-			out.add(finding.LeftoverReference, t.Field, message, "")
+		if message, fix := scan.leftover(t.Field, t.Value); message != "" && !isLeftToKustomize(t.Field, accounts) {
+			out.add(finding.LeftoverReference, t.Field, message, fix)
 		}
 	}
 }
@@ -81,7 +81,7 @@ func hasUnknownOrigin(cfg config, b *base, it *item) bool {
 }
 
 type leftoverScan struct {
-	run        string
+	cfg        config
 	namespaces sets.Set[string]
 	services   map[string]bool
 	// unplaced are the Services whose usual namespace the base does not show.
@@ -91,31 +91,29 @@ type leftoverScan struct {
 
 // namespaceInText matches --namespace=NS, "namespace": "NS", an account's user name and a SPIFFE id.
 var namespaceInText = text.Pattern(
-	`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][a-z0-9-]*)`)
+	`(?:(?i:namespaces?)["']?\s*[=: ]\s*\[?["']?|system:serviceaccounts?:|/ns/|/namespaces/)([a-z0-9][\w-]*)`)
 
 // leftover describes the field's reference to a source namespace, if it has one.
-func (s leftoverScan) leftover(f *manifest.Field, value string) string {
-	object := f.Object()
+func (s leftoverScan) leftover(f *manifest.Field, value string) (message, fix string) {
 	// DNS ignores case.
-	folded := strings.ToLower(value)
-	const message = "it still refers to the source namespace "
+	object, folded, own := f.Object(), strings.ToLower(value), s.cfg.Spec.Namespace
+	const refers = "it still refers to production's namespace "
 	if name, namespace := s.hostIn(f, value, folded); name != "" && object.Is("Secret") {
-		return message + namespace
+		return refers + namespace, ""
+	} else if service, _, dotted := strings.Cut(name, "."); dotted && strings.HasPrefix(name, service+"."+namespace) && !s.services[service] {
+		return refers + namespace + ", in " + name, "to let the run call it, use " + s.cfg.borrowing(namespace+"/"+service) +
+			"; or add a test copy of the Service " + service + " to the base"
 	} else if name != "" {
-		return message + namespace + ", in " + name
+		return refers + namespace + ", in " + name, ""
 	}
+	named := append(namespacesIn(f, value, folded), s.inTraefikName(value))
 	if s.namespaces.Has(value) && namesNamespace(f) {
-		return message + value
+		named = []string{value}
 	}
-	for _, namespace := range namespacesIn(f, value, folded) {
-		if s.namespaces.Has(namespace) {
-			return message + namespace
-		}
+	if i := slices.IndexFunc(named, s.namespaces.Has); i >= 0 {
+		return refers + named[i], "unless that is intended, write " + own + " there, or read the pod's own metadata.namespace"
 	}
-	if namespace := s.inTraefikName(value); namespace != "" {
-		return message + namespace
-	}
-	return s.twinIn(folded, object)
+	return s.twinIn(folded, object), ""
 }
 
 var traefikName = text.Pattern(`[a-z0-9-]+@kubernetescrd`)
@@ -127,7 +125,7 @@ func (s leftoverScan) inTraefikName(value string) string {
 	}
 	for _, name := range traefikName().FindAllString(value, -1) {
 		for end, c := range name {
-			if c == '-' && s.namespaces.Has(name[:end]) && !strings.HasPrefix(name, s.run+"-") {
+			if c == '-' && s.namespaces.Has(name[:end]) && !strings.HasPrefix(name, s.cfg.Spec.Namespace+"-") {
 				return name[:end]
 			}
 		}
@@ -188,7 +186,7 @@ func (s leftoverScan) twinIn(text string, object *manifest.Object) string {
 	}
 	for n := range reach.Names(text) {
 		isShort := n.Text == n.Service+"."+n.Namespace && startsWithPort(text[n.End:])
-		if !s.unplaced[n.Service] || n.Namespace == s.run || !n.Certain && !isShort || s.borrowed(n) {
+		if !s.unplaced[n.Service] || n.Namespace == s.cfg.Spec.Namespace || !n.Certain && !isShort || s.borrowed(n) {
 			continue
 		}
 		if object.Is("Secret") {

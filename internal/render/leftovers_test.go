@@ -24,6 +24,8 @@ func TestNoNameLeadsBackInSilence(t *testing.T) {
 			findings: []string{"leftover-reference Deployment/web", "touches-outside Deployment/web"}},
 		{name: "a name in capitals, and not a class", base: webService + calling("WEB.SHOP.svc, Web.Shop"), findings: leftover},
 		{name: "a middleware by Traefik's name", base: calling("shop-auth@kubernetescrd, qual-own@kubernetescrd"), findings: leftover},
+		{name: "a longer word is not the namespace", base: calling("--namespace=shop_jobs")},
+		{name: "a Service that the base lacks", base: calling("'amqp://mq.shop.svc:5672'"), findings: leftover, says: []string{"[shop/mq]"}},
 		{name: "an omitted Service", spec: "omit: [Service]", base: webService + calling("web.shop"), findings: leftover},
 		{
 			name: "a Service with no namespace, named in another", base: unplaced(webService +
@@ -37,7 +39,7 @@ func TestNoNameLeadsBackInSilence(t *testing.T) {
 			findings: []string{"leftover-reference Secret/s"}, hides: []string{"marked"},
 		},
 		{
-			name: "the namespace that a workload had before kustomize", findings: leftover, says: []string{"source namespace prod"},
+			name: "the namespace that a workload had before kustomize", findings: leftover, says: []string{"production's namespace prod"},
 			base: strings.ReplaceAll(calling("--namespace=prod")+object("v1", "ServiceAccount", "shop/a", ""), "shop",
 				"shop, annotations: {internal.config.kubernetes.io/previousNamespaces: 'prod,shop'}") +
 				binding("RoleBinding", "shop/b", "view", "{kind: ServiceAccount, name: a, namespace: prod}"),

@@ -81,8 +81,8 @@ func operatorRoom(b *base, need admission.Demand, pods []pod, dimensions []corev
 			if !declared[it] {
 				what = "pods, " + what
 			}
-			out.add(finding.QuotaUnbounded, it.Get("kind"), "the quota leaves out "+what+", since a controller decides how much it takes",
-				"bound them with spec.quota")
+			out.add(finding.QuotaUnbounded, it.Get("kind"),
+				"the run's quota does not limit "+what+", because this object's controller decides how much it needs", "to limit them, set spec.quota")
 		}
 	}
 	return dimensions

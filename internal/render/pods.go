@@ -85,7 +85,8 @@ func guardPods(cfg config, b *base, pods []pod, out *findings) {
 func escapes(template *manifest.Field) []finding.Finding {
 	var findings []finding.Finding
 	if name := template.Get("spec", "nodeName"); name.String() != "" {
-		findings = append(findings, finding.NodeNameSet.At(name.Place(), "nodeName binds the pod to "+name.String()+", past the scheduler", ""))
+		findings = append(findings, finding.NodeNameSet.At(name.Place(),
+			"nodeName binds the pod to "+name.String()+", which bypasses the scheduler", ""))
 	}
 	for _, toleration := range template.Get("spec", "tolerations").Items() {
 		switch key := toleration.Get("key").String(); {

@@ -100,7 +100,7 @@ func boundable(pods []pod, out *findings) []corev1.ResourceName {
 	}
 	if first != nil {
 		out.add(finding.QuotaUnbounded, first,
-			fmt.Sprintf("the quota leaves out %s, which containers of %s do not set", text.List(left), text.List(workloads)), "")
+			fmt.Sprintf("the run's quota does not limit %s, because containers of %s do not set them", text.List(left), text.List(workloads)), "")
 	}
 	return without(slices.Clone(setByAll), left)
 }

@@ -4,6 +4,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,6 +22,8 @@ type Input struct {
 	ConfigInvalid bool
 	// ConfigObject is where Config came from, for the places of findings.
 	ConfigObject *manifest.Object
+	// NoConfig says that the user has written none, so that a fix gives --set.
+	NoConfig bool
 	// PreferredImages are the names of image entries that win over all others.
 	PreferredImages []string
 	// Items are edited in place, also when the render fails.
@@ -102,10 +105,10 @@ func (r *Result) Trial() *Trial { return newTrial(r.state.cfg, r.state.b, r.Inve
 // config is the Qualification of a run.
 type config struct {
 	*v1alpha1.Qualification
-	// object is where it came from, and invalid is Input.ConfigInvalid.
-	object  *manifest.Object
-	invalid bool
-	id      string
+	// object is where it came from.
+	object             *manifest.Object
+	invalid, unwritten bool
+	id                 string
 	// inherited are the labels that the run's namespace takes over from the source namespaces.
 	inherited map[string]string
 }
@@ -137,4 +140,19 @@ func (out *findings) each(items []*item, edit func(*item, *findings)) {
 	found := make([]findings, len(items))
 	manifest.Each(len(items), func(i int) { edit(items[i], &found[i]) })
 	*out = append(*out, slices.Concat(found...)...)
+}
+
+// setting returns how the user gives a value to a field of the spec.
+func (cfg config) setting(path, value string) string {
+	if cfg.unwritten {
+		return "--set 'spec." + path + "=" + value + "'"
+	} else if outer, key, nested := strings.Cut(path, "."); nested {
+		return fmt.Sprintf("`%s: {%s: %s}`", outer, key, value)
+	}
+	return "`" + path + ": " + value + "`"
+}
+
+// borrowing returns how the user adds some entries to spec.borrow.
+func (cfg config) borrowing(entries ...string) string {
+	return cfg.setting("borrow", "["+strings.Join(slices.Concat(cfg.Spec.Borrow, entries), ", ")+"]")
 }

@@ -125,7 +125,7 @@ func Begin(in Input) *State {
 		}
 	}
 	s := &State{in: in, spec: &in.Config.Spec, inv: in.Inventory, out: &findings{}}
-	s.cfg = config{in.Config, in.ConfigObject, in.ConfigInvalid, in.Config.Metadata.Name, map[string]string{}}
+	s.cfg = config{in.Config, in.ConfigObject, in.ConfigInvalid, in.NoConfig, in.Config.Metadata.Name, map[string]string{}}
 	s.b = takeBack(in.Items, s.out)
 	s.run = sync.OnceValue(func() *reach.Run { return describeRun(s.cfg, s.b) })
 	s.texts = sync.OnceValue(func() []written {

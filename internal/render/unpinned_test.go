@@ -103,7 +103,11 @@ func TestARenderWithNoConfigCitesNone(t *testing.T) {
 		t.Errorf("the config that it wrote gives another run:\n%s", diff)
 	}
 	if result = run(base + deployment("win", "", "os: {name: windows}", "")); result.Report.OK ||
-		!said(result, "--set spec.omit=Deployment/shop/win") {
+		!said(result, "--set spec.omit=Service,Deployment/shop/win") {
+		t.Errorf("got %+v", result.Report.Findings)
+	}
+	result = run(deployment("web", "", "", "resources: {}, env: [{name: CART, value: 'cart:7070'}]") + webService)
+	if !said(result, "--set 'spec.borrow=[cart]'") || !said(result, "qualification.yaml") {
 		t.Errorf("got %+v", result.Report.Findings)
 	}
 }

@@ -1,8 +1,10 @@
 package scaffold
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -120,31 +122,44 @@ func missingImageEntries(uses []v1alpha1.ImageEntry) (entries []v1alpha1.ImageEn
 	return entries
 }
 
+// undoneByKeep are the rules that tell of an edit which an entry of spec.keep prevents.
+var undoneByKeep = []*finding.Rule{
+	finding.ReachContained, finding.ServiceMadeInternal, finding.PolicyConfined, finding.AnnotationUnknown, finding.BudgetBlocksDrain,
+	finding.HookLeftOut,
+}
+
 // SpeakOfFlags points the findings of a render away from the survey's config, which the user has never seen.
 func (s *Survey) SpeakOfFlags(findings []finding.Finding) {
-	omitted := map[v1alpha1.ResourceRef]render.Refusal{}
-	for _, r := range s.Omit {
-		omitted[r.Ref] = r
+	refused := map[v1alpha1.ResourceRef]render.Refusal{}
+	for _, r := range slices.Concat(s.Omit, s.Undecided) {
+		refused[r.Ref] = r
 	}
-	refused := map[v1alpha1.ResourceRef]string{}
-	for _, r := range s.Undecided {
-		refused[r.Ref] = r.Entry
+	// A --set replaces the whole list, so it repeats the user's own entries.
+	set := func(key string, given []render.Refusal, entry string) string {
+		for _, r := range slices.Backward(given) {
+			if r.Reason == "" {
+				entry = r.Entry + "," + entry
+			}
+		}
+		return "--set spec." + key + "=" + entry
 	}
 	for i := range findings {
 		f := &findings[i]
-		if f.Resource == nil {
-			continue
-		}
-		switch r, entry := omitted[*f.Resource], refused[*f.Resource]; {
+		ref := *cmp.Or(f.Resource, &v1alpha1.ResourceRef{})
+		switch r := refused[ref]; {
 		case f.Rule == finding.ObjectOmitted.ID && r.Reason != "":
 			*f = finding.ObjectOmitted.At(finding.Place{Resource: f.Resource, File: f.File, Line: f.Line},
-				"it is left out, since "+r.Reason, "nothing, or pass --set spec.keep="+r.Entry+" to apply it")
-		case f.Severity == v1alpha1.SeverityError && entry != "":
-			f.Fix = "pass --set spec.keep=" + entry + " to allow it, or --set spec.omit=" + entry + " to leave it out"
+				"it is left out, since "+r.Reason, "nothing, or pass "+set("keep", s.Keep, r.Entry)+" to apply it")
+		case f.Severity == v1alpha1.SeverityError && r.Reason != "":
+			f.Fix = "pass " + set("keep", s.Keep, r.Entry) + " to allow it, or " + set("omit", s.Omit, r.Entry) + " to leave it out"
+		case slices.ContainsFunc(undoneByKeep, func(rule *finding.Rule) bool { return rule.ID == f.Rule }):
+			f.Fix = "nothing, or pass " + set("keep", s.Keep, ref.Kind+"/"+ref.Name) + " to apply it as it is"
 		case f.Rule == finding.NamespaceTaken.ID || f.Rule == finding.PriorityClassTaken.ID || f.Rule == finding.NamespaceUnmoved.ID:
 			f.Fix = "choose another --id"
+		case strings.Contains(f.Fix, "spec.") && !strings.Contains(f.Fix, "--set"):
+			f.Fix += "; this run has no config, so save the output of `krm-harness init` as qualification.yaml, and pass it with --config"
 		}
-		if f.Resource.Kind == v1alpha1.KindQualification {
+		if ref.Kind == v1alpha1.KindQualification {
 			f.Resource, f.File, f.Line = nil, "", 0
 		}
 	}

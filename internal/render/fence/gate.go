@@ -79,11 +79,11 @@ func Obstacle(template *manifest.Field) (at *manifest.Field, why string) {
 		}
 	}
 	if i := slices.IndexFunc(systems, func(f *manifest.Field) bool { return f.String() == string(corev1.Windows) }); i >= 0 {
-		return systems[i], "its pods run on Windows, where the gate that holds a pod until it is fenced cannot run"
+		return systems[i], "its pods run on Windows, where the init container that waits for the network fence cannot run"
 	}
 	policy, links := spec.Get("dnsPolicy"), spec.Get("enableServiceLinks")
 	if (policy.String() == string(corev1.DNSDefault) || policy.String() == string(corev1.DNSNone)) && links.Exists() && !links.Bool() {
-		return policy, "its pods have neither the cluster's DNS nor service links, so their gate could not try the fence"
+		return policy, "its pods have neither the cluster's DNS nor service links, so their init container could not test the network fence"
 	}
 	return nil, ""
 }

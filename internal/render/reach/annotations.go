@@ -29,7 +29,7 @@ func (c *containment) removeUnknownAnnotations(top *manifest.Field, group, kind 
 		if prefix, _, ok := strings.Cut(key, "/"); ok {
 			key = prefix + "/*"
 		}
-		c.report(finding.AnnotationUnknown, f, fmt.Sprintf("%s is removed, since nothing is known of what it does outside the run", key),
+		c.report(finding.AnnotationUnknown, f, key+" is removed, since krm-harness does not know it, and it might act outside the run",
 			fmt.Sprintf(`add {group: "*", harmlessAnnotations: [%q]} to a KindCatalog, or %s to spec.keep`, key, c.Entry))
 		c.Track(f).Delete()
 	}

@@ -42,7 +42,7 @@ func (r *Run) Contain(it Item) Outcome {
 		r.follow(it)
 	}
 	if !info.Listed && !it.Kept {
-		c.Refusal = fmt.Sprintf("nothing is known of what %s does outside its namespace", kindName(it.Object))
+		c.Refusal = fmt.Sprintf("krm-harness does not know the kind %s, whose controller might act outside the run", kindName(it.Object))
 		c.report(finding.KindUnknown, it.Get("kind"), c.Refusal,
 			fmt.Sprintf("add %s to spec.omit to leave it out or to spec.keep to allow it, or declare the kind in a KindCatalog", it.Entry))
 	}
@@ -114,7 +114,8 @@ func (c *containment) act(top *manifest.Field, fields []*manifest.Field, effect 
 	switch {
 	case len(fields) == 0:
 	case effect.Warns != "":
-		c.report(finding.TouchesOutside, fields[0], effect.Warns, "")
+		c.report(finding.TouchesOutside, fields[0], effect.Warns,
+			fmt.Sprintf("unless that is intended, change %s in the base, or add %s to spec.omit", fields[0].Path(), c.Entry))
 	case effect.Reaches != "" || c.Kept:
 		c.refuse(fields[0], cmp.Or(effect.Reaches, effect.Removes, effect.Confines))
 	case effect.Removes != "":
@@ -153,7 +154,7 @@ func (c *containment) remove(fields []*manifest.Field, why string) {
 	// Taking an edit back may reorder keys, which must not show in the next record.
 	slices.SortFunc(fields, func(a, b *manifest.Field) int { return cmp.Compare(a.Key(), b.Key()) })
 	for _, f := range fields {
-		c.reportEdit(f, fmt.Sprintf("%s is removed: %s", cmp.Or(f.Key(), "the item"), why))
+		c.reportEdit(f, fmt.Sprintf("%s is removed; as written, %s", cmp.Or(f.Key(), "the item"), why))
 		if list := f.Parent(); list.IsList() {
 			c.Track(list)
 			f.Delete()
@@ -176,7 +177,7 @@ func (c *containment) confine(top *manifest.Field, fields []*manifest.Field, eff
 	}
 	for _, target := range targets {
 		if !manifest.Equal(target, value) {
-			c.reportEdit(fields[0], fmt.Sprintf("%s is now %s: %s", target.Key(), text, effect.Confines))
+			c.reportEdit(fields[0], fmt.Sprintf("%s is now %s; as written, %s", target.Key(), text, effect.Confines))
 			c.Track(target).SetNode(value.Node())
 		}
 	}
