@@ -19,7 +19,8 @@ const DefaultImage = "docker.io/library/busybox:1.37.0@sha256:a7dbc319b1438115a2
 // It finds the witness by the kubelet's variables, which follow a renamed Service, or else by DNS. The witness answers with
 // its pod's address, so that no failure of DNS or of a Service can pass for a denial. A denial counts only between two
 // answers of the allowed port, and more are needed in a row the longer the denied port has answered: where policy is
-// ignored, a few lost packets must not open the gate. It has no ${NAME}, which Flux would substitute.
+// ignored, a few lost packets must not open the gate. A dropped call takes a second to fail, so the calls overlap.
+// It has no ${NAME}, which Flux would substitute.
 //
 //go:embed gate.sh
 var gateScript string
