@@ -30,6 +30,7 @@ func (c *Connection) readInventory(ctx context.Context) (*inventory.Inventory, e
 	}
 	b := inventory.NewBuilder()
 	lists, listing := errgroup.WithContext(ctx)
+	lists.SetLimit(8) // each takes a connection
 	for _, kind := range inventory.Kinds {
 		if kind.Need == inventory.Unasked {
 			continue

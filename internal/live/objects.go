@@ -58,11 +58,14 @@ func (c *Connection) Objects(ctx context.Context) (o *Objects, err error) {
 	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
 	config.NegotiatedSerializer = serializer.NewCodecFactory(statuses).WithoutConversion()
 	o = &Objects{Connection: c}
+	unlimited := *config
+	unlimited.Timeout = 0
+	// A server writes a list item by item, and over HTTP/2 both sides pay for a frame each time.
+	config.NextProtos = []string{"http/1.1"}
 	if o.client, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	config.Timeout = 0
-	o.streams, _ = rest.UnversionedRESTClientFor(config) // the same config has just made a client
+	o.streams, _ = rest.UnversionedRESTClientFor(&unlimited) // the same config has just made a client
 	o.discovery, err = discover(ctx, o.client)
 	return o, err
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
@@ -39,15 +39,20 @@ func (o *Objects) eachPart(ctx context.Context, kind *served, in v1alpha1.Invent
 	if in.Name != "" {
 		which.FieldSelector = "metadata.name=" + in.Name
 	}
+	var body bytes.Buffer
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
 		err = retrying(ctx, func() error {
-			result := o.client.Get().AbsPath(kind.in(in.Namespace).path()).SetHeader("Accept", mediaType).
-				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
-			body, err := result.Raw()
+			stream, err := o.client.Get().AbsPath(kind.in(in.Namespace).path()).SetHeader("Accept", mediaType).
+				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
 			if err != nil {
-				return result.Error() // it has the server's Status
+				return err
 			}
-			list, err := split(body, kind, mediaType)
+			defer stream.Close()
+			body.Reset()
+			if _, err := body.ReadFrom(stream); err != nil {
+				return fmt.Errorf("%s: %w", cutShort, err)
+			}
+			list, err := split(body.Bytes(), kind, mediaType)
 			if page = list; err != nil {
 				return err
 			}
@@ -63,15 +68,16 @@ func (o *Objects) eachPart(ctx context.Context, kind *served, in v1alpha1.Invent
 	return pages.EachListItem(ctx, which, func(part runtime.Object) error { return visit(part.(*runtime.Unknown).Raw) })
 }
 
-// split takes nothing for a page that is not a list of the kind.
+// split takes nothing for a page that is not a list of the kind. The page shares no memory with the body.
 func split(body []byte, kind *served, mediaType string) (*metav1.List, error) {
 	page := &metav1.List{}
 	if mediaType == runtime.ContentTypeProtobuf {
-		// The lists of all built-in kinds have their metadata in the same field.
+		// Every list has its metadata in the first field, which is the only one of a RawExtension.
 		var envelope runtime.Unknown
+		var metadata runtime.RawExtension
 		message, ok := bytes.CutPrefix(body, []byte("k8s\x00"))
 		if !ok || envelope.Unmarshal(message) != nil || envelope.Kind != kind.kind+"List" || len(envelope.Raw) == 0 ||
-			page.Unmarshal(envelope.Raw) != nil {
+			metadata.Unmarshal(envelope.Raw) != nil || page.ListMeta.Unmarshal(metadata.Raw) != nil {
 			return nil, errNoList
 		}
 		page.Items = []runtime.RawExtension{{Raw: envelope.Raw}}
@@ -87,26 +93,27 @@ func split(body []byte, kind *served, mediaType string) (*metav1.List, error) {
 // unchecked spares a search for duplicate keys, which a server does not write.
 var unchecked = jsontext.AllowDuplicateNames(true)
 
-type protobufList interface {
-	runtime.Object
-	Unmarshal([]byte) error
-}
-
-// largeLists are read as protobuf, which costs the server a third as much as JSON.
-var largeLists = map[string]func() protobufList{
-	"Node": func() protobufList { return &corev1.NodeList{} }, "Pod": func() protobufList { return &corev1.PodList{} },
+// eachOf returns what visits the items of a protobuf page. Those of the next page take their place.
+func eachOf[T any](items *[]T, unmarshal func([]byte) error, visit func(inventory.Object) error) func([]byte) error {
+	return func(page []byte) (err error) {
+		if *items = (*items)[:0]; unmarshal(page) != nil {
+			return errNoList
+		}
+		for i := 0; i < len(*items) && err == nil; i++ {
+			err = visit(any(&(*items)[i]).(inventory.Object))
+		}
+		return err
+	}
 }
 
 // eachObject visits every object of a kind that an inventory is made of, in all namespaces.
 func (o *Objects) eachObject(ctx context.Context, found *served, kind *inventory.Kind, visit func(inventory.Object) error) error {
-	if newList := largeLists[kind.Name]; newList != nil {
-		return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, func(page []byte) error {
-			list := newList()
-			if list.Unmarshal(page) != nil {
-				return errNoList
-			}
-			return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(inventory.Object)) })
-		})
+	// The large lists are read as protobuf, which costs the server a third as much as JSON.
+	switch nodes, pods := new(corev1.NodeList), new(corev1.PodList); kind.Name {
+	case "Node":
+		return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, eachOf(&nodes.Items, nodes.Unmarshal, visit))
+	case "Pod":
+		return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeProtobuf, eachOf(&pods.Items, pods.Unmarshal, visit))
 	}
 	return o.eachPart(ctx, found, kind.Only, runtime.ContentTypeJSON, func(item []byte) error {
 		decoded := kind.New()

@@ -21,6 +21,9 @@ import (
 // errGarbled is the error of a successful reply that does not hold what was asked for.
 var errGarbled = errors.New("the reply is not a Kubernetes API server's")
 
+// cutShort is in client-go's error for a body that did not arrive whole.
+const cutShort = "error when reading response body"
+
 // Transient reports whether a request that failed so may succeed if it is simply made again.
 func Transient(err error) bool {
 	var status apierrors.APIStatus
@@ -39,7 +42,7 @@ func Transient(err error) bool {
 		return false
 	}
 	return unsent || errors.Is(err, errGarbled) || errors.Is(err, errNoList) || errors.Is(err, context.DeadlineExceeded) ||
-		strings.Contains(err.Error(), "when reading response body")
+		strings.Contains(err.Error(), cutShort)
 }
 
 type patient struct{}
