@@ -66,8 +66,8 @@ type Builder struct {
 	newer bool
 	// partial has the pods that no API server would have returned.
 	partial []origin
-	// shapes are by the signatures that they were made from. signature and scratch are those of the pod being added.
-	shapes    named[*shape]
+	// shapes are by a hash of the signatures that they were made from. signature and scratch are those of the pod being added.
+	shapes    map[uint64]*shape
 	signature []byte
 	scratch   corev1.Pod
 	// nodeIDs numbers the node names that pods mention. Until build, Pod.Nodes holds these numbers.
@@ -83,7 +83,7 @@ type Builder struct {
 func NewBuilder() *Builder {
 	return &Builder{
 		deleting: map[string]bool{}, accounts: map[string]bool{}, exported: map[string]bool{}, finished: map[string]int{},
-		groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{},
+		groups: map[podKey]*Pod{}, omitted: map[podKey]*Pod{}, shapes: map[uint64]*shape{},
 		nodeIDs: map[string]int32{}, seen: map[uint64]placed{}, seed: maphash.MakeSeed(), amounts: map[string]Amounts{},
 	}
 }

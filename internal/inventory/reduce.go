@@ -2,12 +2,12 @@ package inventory
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"hash/maphash"
 	"slices"
 	"strings"
 
+	json "github.com/go-json-experiment/json/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -32,6 +32,12 @@ func shapingPart(pod *corev1.Pod) *corev1.Pod {
 		ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, Resources: pod.Spec.Resources, Overhead: pod.Spec.Overhead,
 		Containers: bareContainers(pod.Spec.Containers), InitContainers: bareContainers(pod.Spec.InitContainers),
 	}, Status: bareStatus(&pod.Status)}
+	if containers := part.Spec.Containers; len(containers) == 1 && len(pod.Spec.InitContainers) == 0 {
+		for i, status := range part.Status.ContainerStatuses {
+			part.Status.ContainerStatuses[i].Name = unlessSole(status.Name, containers[0].Name)
+		}
+		containers[0].Name = ""
+	}
 	if a := pod.Spec.Affinity; a != nil {
 		part.Spec.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
 	}
@@ -47,6 +53,14 @@ func shapingPart(pod *corev1.Pod) *corev1.Pod {
 		part.DeletionTimestamp = &metav1.Time{}
 	}
 	return part
+}
+
+// unlessSole leaves out the name of a pod's only container. A shape does not have it, so many workloads can share one.
+func unlessSole(name, sole string) string {
+	if name == sole {
+		return ""
+	}
+	return name
 }
 
 // bareContainers keeps what bears on placement, and so no variable, argument, probe or hook.
@@ -108,12 +122,13 @@ func (b *Builder) addPod(pod *corev1.Pod, m mounts, shaping func() (*corev1.Pod,
 	if err != nil {
 		return err
 	}
-	s := b.shapes[string(b.signature)]
+	signature := maphash.Bytes(b.seed, b.signature)
+	s := b.shapes[signature]
 	if s == nil {
 		if s, err = shapeOf(shaping); err != nil {
 			return err
 		}
-		b.shapes.set(string(b.signature), s)
+		b.shapes[signature] = s
 	}
 	key := podKey{namespace: name.Namespace, owner: ownerOf(pod), labels: labels, emptyDir: m.emptyDir, disk: m.disk, rest: s.key}
 	if key.claims, key.ephemeral = m.claimsOf(pod.Name); key.owner != "Node" && metav1.GetControllerOfNoCopy(pod) == nil {

@@ -198,10 +198,14 @@ func (p *slimPod) appendSignature(out []byte) []byte {
 	for _, c := range p.Status.Conditions {
 		add(c.Type, string(c.Status), c.Reason)
 	}
+	var sole string
+	if len(spec.Containers) == 1 && len(spec.InitContainers) == 0 {
+		sole = spec.Containers[0].Name
+	}
 	for _, containers := range [][]slimContainer{spec.Containers, spec.InitContainers, p.Status.Containers, p.Status.InitContainers} {
 		out = append(out, ';')
 		for _, c := range containers {
-			add(c.Name, c.RestartPolicy)
+			add(unlessSole(c.Name, sole), c.RestartPolicy)
 			addRaw(c.Resources, c.Allocated)
 			for _, port := range c.Ports {
 				if spec.HostNetwork || port.HostPort != 0 {

@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 
 	"github.com/distribution/reference"
+	json "github.com/go-json-experiment/json/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/krm-harness/krm-harness/internal/image"
 )
 
 // RolloutRevisionLabel is to an Argo Rollout what pod-template-hash is to a Deployment.
@@ -93,9 +95,9 @@ func DefaultTemplate(spec *corev1.PodSpec) {
 	}
 }
 
-func pullPolicy(image string) corev1.PullPolicy {
-	if named, err := reference.ParseNormalizedNamed(image); err == nil {
-		if tagged, ok := reference.TagNameOnly(named).(reference.Tagged); ok && tagged.Tag() == "latest" {
+func pullPolicy(ref string) corev1.PullPolicy {
+	if _, tag, digest := image.Split(ref); tag == "latest" || tag+digest == "" {
+		if _, err := reference.ParseNormalizedNamed(ref); err == nil {
 			return corev1.PullAlways
 		}
 	}

@@ -27,12 +27,13 @@ type jsonReader struct {
 	start, fed int64
 	// limit is the most that the value may take.
 	limit int
-	// item is kept only to be reused.
-	item jsonItem
+	// guessedTo is the offset before which itemsAhead does not try.
+	guessedTo int64
 }
 
 func (r *reader) readJSON(in *input) error {
 	j := &jsonReader{reader: r, in: in, decoder: &r.decoder, start: in.offset, fed: in.offset, limit: maxObjectBytes}
+	j.guessedTo = in.offset + runBytes
 	j.decoder.Reset(j)
 	// An array, as jq prints, stands for its elements, but is no list: nothing says that it is whole.
 	if j.decoder.PeekKind() == '[' && j.purpose.needsIdentity() {
@@ -71,7 +72,9 @@ func (j *jsonReader) take() (text []byte, line int) {
 func (j *jsonReader) elements(parent *list) error {
 	_, err := j.decoder.ReadToken()
 	for j.take(); err == nil && j.decoder.PeekKind() != ']'; {
-		err = j.value(parent)
+		if err = j.value(parent); err == nil {
+			j.itemsAhead(parent)
+		}
 	}
 	if err == nil {
 		_, err = j.decoder.ReadToken()
@@ -80,54 +83,46 @@ func (j *jsonReader) elements(parent *list) error {
 	return err
 }
 
-// value reads an object in one pass, with its slim form if its kind comes early enough, or streams a list.
+// value reads an object in one pass, or streams a list.
 func (j *jsonReader) value(parent *list) error {
 	if j.decoder.PeekKind() != '{' {
 		return j.asNodes(parent, j.decoder.SkipValue())
 	}
 	j.in.skip(bytes.IndexByte(j.in.rest(), '{'))
-	item := &j.item
-	*item = jsonItem{head: head{isMapping: true}, identity: new(Identity)}
-	depth := j.decoder.StackDepth()
-	_, err := j.decoder.ReadToken()
-	for err == nil && j.decoder.PeekKind() != '}' {
-		var token jsontext.Token
-		if token, err = j.decoder.ReadToken(); err != nil {
-			break
-		}
-		key := token.String()
-		if key == "items" && j.decoder.PeekKind() == '[' {
-			if g := j.glance(); j.isList(g, parent) {
-				return j.list(g, parent)
-			}
-		}
-		kind := cmp.Or(item.kind, parent.itemKind())
-		if key == "metadata" && j.options.Slim != nil {
-			item.slim = j.options.Slim(kind)
-		}
-		err = item.read(j.decoder, key)
-		// The object's nodes decide what a value of another type means, or items that are no array.
-		if _, wrongType := errors.AsType[*json.SemanticError](err); wrongType || key == "items" {
-			j.rewind(depth)
-			return j.asNodes(parent, j.explain(j.decoder.SkipValue(), kind))
+	depth, item := j.decoder.StackDepth(), new(jsonItem)
+	err := item.scan(j.decoder, j.options.Slim, parent.itemKind())
+	if errors.Is(err, errItems) && j.decoder.PeekKind() == '[' {
+		if g := j.glance(); j.isList(g, parent) {
+			return j.list(g, parent)
 		}
 	}
-	if err == nil {
-		_, err = j.decoder.ReadToken()
+	// The object's nodes decide what a value of another type means, or items that are no list's.
+	if _, wrongType := errors.AsType[*json.SemanticError](err); wrongType || errors.Is(err, errItems) {
+		j.restart(depth, "")
+		err = j.decoder.SkipValue()
+	} else if err == nil && j.isPlain(item) {
+		j.pass(item, parent)
+		return nil
 	}
-	mayBeHook := item.identity.Name == "" && j.purpose == forManifests
-	if err != nil || mayBeHook || j.decoded() > maxObjectBytes {
-		return j.asNodes(parent, j.explain(err, cmp.Or(item.kind, parent.itemKind())))
-	}
-	raw := Raw{offset: j.in.offset, inFile: j.in.file != nil}
+	return j.asNodes(parent, j.explain(err, cmp.Or(item.kind, parent.itemKind())))
+}
+
+// isPlain reports whether an object that was scanned needs no look at its nodes, as a hook or a carrier does.
+func (j *jsonReader) isPlain(item *jsonItem) bool {
+	return (item.identity.Name != "" || j.purpose != forManifests) && item.size <= maxObjectBytes
+}
+
+// pass hands on the object that the input is at.
+func (j *jsonReader) pass(item *jsonItem, parent *list) {
+	raw := Raw{text: j.in.rest()[:item.size], Line: j.in.line, offset: j.in.offset, inFile: j.in.file != nil}
 	if !item.missed {
 		raw.slim = item.slim
 	}
-	raw.text, raw.Line = j.take()
+	j.in.skip(item.size)
+	j.limit = maxObjectBytes
 	item.name, item.namespace = item.identity.Name, item.identity.Namespace
 	item.uid, item.version = item.identity.UID, item.identity.ResourceVersion
-	j.object(raw, item.head, parent, len(raw.text))
-	return nil
+	j.object(raw, item.head, parent, item.size)
 }
 
 // jsonItem is what the one pass over an object has found.
@@ -137,6 +132,30 @@ type jsonItem struct {
 	slim     Slim
 	// missed is set when a part went by before the slim form was chosen.
 	missed bool
+	size   int
+}
+
+var errItems = errors.New("the object has items")
+
+// scan reads an object, with its slim form if its kind comes early enough or is its list's. It stops before the value of items.
+func (item *jsonItem) scan(decoder *jsontext.Decoder, slim func(kind string) Slim, listed string) error {
+	item.isMapping, item.identity = true, new(Identity)
+	token, err := decoder.ReadToken()
+	start := decoder.InputOffset() - 1
+	for err == nil {
+		if token, err = decoder.ReadToken(); err != nil || token.Kind() == '}' {
+			break
+		}
+		key := token.String()
+		if key == "items" {
+			return errItems
+		} else if key == "metadata" && slim != nil {
+			item.slim = slim(cmp.Or(item.kind, listed))
+		}
+		err = item.read(decoder, key)
+	}
+	item.size = int(decoder.InputOffset() - start)
+	return err
 }
 
 func (item *jsonItem) read(decoder *jsontext.Decoder, key string) error {
@@ -165,8 +184,8 @@ func (item *jsonItem) read(decoder *jsontext.Decoder, key string) error {
 	return json.UnmarshalDecode(decoder, into)
 }
 
-// rewind takes the decoder, which cannot go on after an error, back to the start of a value at this depth.
-func (j *jsonReader) rewind(depth int) {
+// restart has the decoder go on from where the input is, at a depth and after what passed stands for. It cannot go on after an error.
+func (j *jsonReader) restart(depth int, passed string) {
 	opening := ""
 	for level := 1; level <= depth; level++ {
 		if kind, _ := j.decoder.StackIndex(level); kind == '{' {
@@ -175,10 +194,13 @@ func (j *jsonReader) rewind(depth int) {
 			opening += "["
 		}
 	}
-	j.start, j.fed = j.in.offset-int64(len(opening)), j.in.offset
-	j.decoder.Reset(io.MultiReader(strings.NewReader(opening), j))
+	j.start, j.fed = j.in.offset-int64(len(opening+passed)), j.in.offset
+	j.decoder.Reset(io.MultiReader(strings.NewReader(opening+passed), j))
 	for j.decoder.StackDepth() < depth {
 		_, _ = j.decoder.ReadToken() // these are the tokens of opening
+	}
+	if passed != "" {
+		_ = j.decoder.SkipValue()
 	}
 }
 

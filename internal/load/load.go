@@ -38,7 +38,7 @@ type Skip func(path string) bool
 type Options struct {
 	Skip []Skip
 	// Slim returns a new value of the type that objects of a kind will be decoded into, or nil.
-	// JSON is then decoded as it is read. It is called from another goroutine.
+	// JSON is then decoded as it is read. It is called concurrently.
 	Slim func(kind string) Slim
 }
 

@@ -25,7 +25,7 @@ const (
 // needsIdentity reports whether objects must have a kind and a name, and count once.
 func (p purpose) needsIdentity() bool { return p == forExports || p == forManifests }
 
-const batchBytes = 256 << 10
+const batchBytes, waitingBatches = 256 << 10, 4
 
 // entry is an object or, in its place, a problem.
 type entry struct {
@@ -36,6 +36,7 @@ type entry struct {
 // batch is a run of entries.
 type batch struct {
 	entries []entry
+	text    []byte
 	weight  int
 }
 
@@ -43,7 +44,7 @@ type batch struct {
 func run(ctx context.Context, r *reader, read func(), use func(*Raw) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	found := make(chan batch, 4)
+	found := make(chan []entry, waitingBatches)
 	r.ctx, r.found = ctx, found
 	// Nothing waits for this goroutine, which may be stuck in a read of a pipe.
 	go func() {
@@ -71,9 +72,9 @@ type collector struct {
 }
 
 // takeAll reports whether to read on.
-func (c *collector) takeAll(b batch) bool {
-	for i := range b.entries {
-		readOn, err := c.take(&b.entries[i])
+func (c *collector) takeAll(entries []entry) bool {
+	for i := range entries {
+		readOn, err := c.take(&entries[i])
 		if err != nil {
 			c.problems = append(c.problems, err)
 		}

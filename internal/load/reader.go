@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"strings"
 
@@ -23,8 +22,10 @@ type reader struct {
 	purpose       purpose
 	readsKptfiles bool
 	options       Options
-	found         chan<- batch
-	batch         batch
+	found         chan<- []entry
+	// batches are used in turn: those that wait in found, the one being taken, and the one being filled.
+	batches [waitingBatches + 2]batch
+	filling int
 
 	file fileState
 	// window and decoder are kept from file to file only to be reused.
@@ -60,20 +61,23 @@ type fileState struct {
 }
 
 func (r *reader) add(e entry, weight int) {
-	e.raw.text = bytes.Clone(e.raw.text) // the window moves on
-	if r.batch.entries, r.batch.weight = append(r.batch.entries, e), r.batch.weight+weight; r.batch.weight >= batchBytes {
+	b := &r.batches[r.filling]
+	// The window moves on.
+	b.text = append(b.text, e.raw.text...)
+	e.raw.text = b.text[len(b.text)-len(e.raw.text):]
+	if b.entries, b.weight = append(b.entries, e), b.weight+weight; b.weight >= batchBytes {
 		r.flush()
 	}
 }
 
 func (r *reader) flush() {
-	if r.batch.entries != nil {
-		select {
-		case r.found <- r.batch:
-		case <-r.ctx.Done():
-		}
-		r.batch = batch{}
+	select {
+	case r.found <- r.batches[r.filling].entries:
+		r.filling = (r.filling + 1) % len(r.batches)
+	case <-r.ctx.Done():
 	}
+	next := &r.batches[r.filling]
+	*next = batch{entries: next.entries[:0], text: next.text[:0]}
 }
 
 // fail reports a problem, at once, since it may end the read.

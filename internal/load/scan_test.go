@@ -1,12 +1,14 @@
 package load
 
 import (
+	"fmt"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -191,5 +193,39 @@ func TestEveryFileOfTheCorpusThatIsValidSurvivesWriting(t *testing.T) {
 	})
 	if err != nil || read == 0 {
 		t.Errorf("read %d objects: %v", read, err)
+	}
+}
+
+func TestALongJSONListIsReadAsItsItemsAreAlone(t *testing.T) {
+	place := func(r *Raw) (string, error) {
+		content, err := byContent(r)
+		return fmt.Sprint(r.Line, " ", len(content), " ", r), err
+	}
+	plain := func(name string) string {
+		return `{"apiVersion":"v1","kind":"Node","metadata":{"name":"` + name + `"},"spec":{"a":"` + strings.Repeat("x", 4000) + `"}}`
+	}
+	for name, odd := range map[string]string{
+		"nothing odd":           plain("odd"),
+		"a list among them":     `{"apiVersion":"v1","kind":"List","items":[` + plain("inner") + `]}`,
+		"a mistyped name":       `{"apiVersion":"v1","kind":"Node","metadata":{"name":7}}`,
+		"what looks like a cut": `{"apiVersion":"v1","kind":"Node","metadata":{"name":"odd"},"a":[` + repeat(plain("in%d"), ",", 200) + `]}`,
+	} {
+		items := make([]string, 900)
+		for i := range items {
+			items[i] = plain(fmt.Sprint("n", i))
+		}
+		items[500] = odd
+		for _, gap := range []string{"", "\r\n  "} {
+			want, _ := mustScan(t, streamOf("a.json", strings.Join(items, gap)), place)
+			got, _ := mustScan(t, streamOf("a.json", `{"apiVersion":"v1","kind":"List","items":[`+strings.Join(items, ","+gap)+"]}"), place)
+			if len(want) != len(items) || !slices.Equal(want, got) {
+				t.Errorf("%s, with %q between: got %d objects that differ from the %d alone", name, gap, len(got), len(want))
+			}
+		}
+		for damage, cause := range map[string]string{",": "invalid JSON", `,{"a":1,"a":2}`: `"a"`, "}": "invalid JSON"} {
+			damaged := strings.Join(items[:700], ",\n") + damage + ",\n" + strings.Join(items[700:], ",\n")
+			_, _, err := scanAll(t.Context(), streamOf("a.json", `{"apiVersion":"v1","kind":"List","items":[`+damaged+"]}"), byName)
+			refused(t, err, "a.json:700", cause)
+		}
 	}
 }
