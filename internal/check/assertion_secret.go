@@ -2,7 +2,6 @@ package check
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -11,6 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/refs"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // secretDecides tests an assertion on a Secret's own values and, in place of those
@@ -54,13 +54,13 @@ func (c *checker) secretDecides(a assertion, program cel.Program, o *manifest.Ob
 
 const keyPlaceholder = "\x00"
 
-var stringLiteral = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+var stringLiteral = text.Pattern(`'[^']*'|"[^"]*"`)
 
 // guesses returns values that a hidden one may have, and that an expression is
 // likely to tell apart: its own strings, a short and a long one, and one for each key.
 func guesses(expression string) []string {
 	values := []string{"eA==", strings.Repeat("eHh4", 4096), keyPlaceholder}
-	for _, literal := range stringLiteral.FindAllString(expression, -1) {
+	for _, literal := range stringLiteral().FindAllString(expression, -1) {
 		if text := literal[1 : len(literal)-1]; text != "" {
 			values = append(values, text)
 		}

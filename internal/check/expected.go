@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -72,9 +71,9 @@ func (c *checker) expectedLive() map[*manifest.Object]bool {
 }
 
 // hashSuffix is what kustomize appends to the name of a generated ConfigMap or Secret.
-var hashSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
+var hashSuffix = text.Pattern(`-[2456789bcdfghkmt]{10}$`)
 
-func unhashed(name string) string { return hashSuffix.ReplaceAllString(name, "") }
+func unhashed(name string) string { return hashSuffix().ReplaceAllString(name, "") }
 
 // find returns a live object. A ConfigMap or Secret is also found by the name
 // that it had before kustomize hashed it, in the version that a template uses.

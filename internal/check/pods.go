@@ -1,7 +1,6 @@
 package check
 
 import (
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +14,11 @@ import (
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // identityFields are the parts of a pod that make it the one that was qualified.
-var identityFields = regexp.MustCompile(`^metadata\.|\.image(\.reference)?$|^spec\.(containers|initContainers)\[-?\d+]$|` +
+var identityFields = text.Pattern(`^metadata\.|\.image(\.reference)?$|^spec\.(containers|initContainers)\[-?\d+]$|` +
 	`^spec\.(priority|preemptionPolicy|affinity|nodeSelector|topologySpreadConstraints)`)
 
 // checkPods holds running pods to the expectation, and else to their own template.
@@ -86,7 +86,7 @@ func (c *checker) replacing(w *graph.Workload) bool {
 
 func (c *checker) reportPodDrift(pod *graph.Pod, d drift.Difference) {
 	rule, at := finding.PodSpecDrift, d.Got
-	if identityFields.MatchString(at.Path()) {
+	if identityFields().MatchString(at.Path()) {
 		rule = finding.PodDrift
 	}
 	if !at.Exists() && at.Key() == "" {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"regexp"
 
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/health"
@@ -70,7 +69,7 @@ func (s strays) derived(o *manifest.Object, depth int) bool {
 	return s.wanted[identity{kind, o.Namespace(), name}] || s.wanted[identity{kind, "", name}]
 }
 
-var ordinalSuffix = regexp.MustCompile(`-[0-9]+$`)
+var ordinalSuffix = text.Pattern(`-[0-9]+$`)
 
 // madeByName knows the objects that controllers tie to their source only by name.
 func (s strays) madeByName(o *manifest.Object) bool {
@@ -82,7 +81,7 @@ func (s strays) madeByName(o *manifest.Object) bool {
 	case o.Is("EndpointSlice"):
 		return s.wanted[identity{snapshot.Service, o.Namespace(), o.Label(health.ServiceNameLabel)}]
 	case o.Is("PersistentVolumeClaim"):
-		return s.stems[identity{snapshot.Claim, o.Namespace(), ordinalSuffix.ReplaceAllString(o.Name(), "")}]
+		return s.stems[identity{snapshot.Claim, o.Namespace(), ordinalSuffix().ReplaceAllString(o.Name(), "")}]
 	}
 	return false
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -150,7 +149,7 @@ func (i Intent) encode() []byte {
 	return data
 }
 
-var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var digestPattern = text.Pattern(`^sha256:[0-9a-f]{64}$`)
 
 // openIntent decodes a stored intent, and checks it against the token beside it.
 func openIntent(data, token []byte) (Intent, error) {
@@ -165,7 +164,7 @@ func openIntent(data, token []byte) (Intent, error) {
 	if request.intent(i.TargetDigest) != i {
 		return Intent{}, errors.New("its token is not the one that its intent describes")
 	}
-	if request.validateStored() != nil || !digestPattern.MatchString(i.TargetDigest) {
+	if request.validateStored() != nil || !digestPattern().MatchString(i.TargetDigest) {
 		return Intent{}, errors.New("its intent is not valid")
 	}
 	return i, nil

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // nodePool is the part of Karpenter's NodePool that says which nodes it makes, and how many.
@@ -82,11 +82,11 @@ type groupStatus struct {
 	} `json:"scaleUp"`
 }
 
-var groupInText = regexp.MustCompile(`Name: +(\S+)\s+Health: +(\w+).*cloudProviderTarget=(\d+).*maxSize=(\d+)(?s:.*?)ScaleUp: +(\w+)`)
+var groupInText = text.Pattern(`Name: +(\S+)\s+Health: +(\w+).*cloudProviderTarget=(\d+).*maxSize=(\d+)(?s:.*?)ScaleUp: +(\w+)`)
 
 // parseGroups reads YAML, or the text that the autoscaler wrote before 1.30.
 func parseGroups(written string) (status groupsStatus) {
-	matches := groupInText.FindAllStringSubmatch(written, -1)
+	matches := groupInText().FindAllStringSubmatch(written, -1)
 	if matches == nil && yaml.Unmarshal([]byte(written), &status) != nil {
 		return groupsStatus{}
 	}

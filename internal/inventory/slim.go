@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Pods and nodes are most of an export, so the loader decodes them into slim structs as it reads.
@@ -224,11 +224,11 @@ func (c *slimConditions) UnmarshalJSON(text []byte) error {
 	if !mentions(text, "False", "false", "Unknown", "Resize") {
 		return nil
 	}
-	return json.Unmarshal(unquotedTrue.ReplaceAll(text, []byte(`"status":"True"`)), (*[]slimCondition)(c))
+	return json.Unmarshal(unquotedTrue().ReplaceAll(text, []byte(`"status":"True"`)), (*[]slimCondition)(c))
 }
 
 // unquotedTrue is what becomes of a status in YAML that leaves out the quotes.
-var unquotedTrue = regexp.MustCompile(`"status":\s*true`)
+var unquotedTrue = text.Pattern(`"status":\s*true`)
 
 // slimVolumes decodes only the volumes of a pod that mounts a claim.
 type slimVolumes struct{ mounts }

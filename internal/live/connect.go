@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // DefaultTimeout bounds a request when the user does not say otherwise.
@@ -87,11 +88,11 @@ func Connect(options Options) (*Connection, error) {
 	return conn, nil
 }
 
-var unparsable = regexp.MustCompile(`error loading config file ("[^"]*"): (?:yaml: (line \d+):)?`)
+var unparsable = text.Pattern(`error loading config file ("[^"]*"): (?:yaml: (line \d+):)?`)
 
 // withoutContent drops a parser's message, which may quote a token.
 func withoutContent(err error) error {
-	m := unparsable.FindStringSubmatch(err.Error())
+	m := unparsable().FindStringSubmatch(err.Error())
 	if m == nil || strings.HasSuffix(err.Error(), "permission denied") {
 		return err
 	}

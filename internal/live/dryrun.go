@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // DryRun is a v1alpha1.DryRunner. It tries the writes side by side, and the server stores none of them.
@@ -103,11 +103,11 @@ func (o *Objects) try(ctx context.Context, in Collection, w *v1alpha1.DryRun, co
 }
 
 var (
-	missingRight = regexp.MustCompile(`cannot (\w+) resource "([^"]+)" in API group "[^"]*"(?: in the namespace "([^"]+)")?`)
+	missingRight = text.Pattern(`cannot (\w+) resource "([^"]+)" in API group "[^"]*"(?: in the namespace "([^"]+)")?`)
 	// noJudgment matches a refusal of the dry run itself, or of who asks.
-	noJudgment = regexp.MustCompile(`does not support dry run|is attempting to grant RBAC permissions`)
+	noJudgment = text.Pattern(`does not support dry run|is attempting to grant RBAC permissions`)
 	// quotedObject is a whole struct that the server quotes, with its variables.
-	quotedObject = regexp.MustCompile(`Invalid value: [\w.&]*[{\[].*[}\]]: `)
+	quotedObject = text.Pattern(`Invalid value: [\w.&]*[{\[].*[}\]]: `)
 )
 
 // judge fills in the answer to a write that failed. It returns the error if there was no answer.
@@ -122,9 +122,9 @@ func judge(w *v1alpha1.DryRun, err error) error {
 	if before, _, isDiff := strings.Cut(words, "\n"); isDiff && !strings.HasPrefix(words, "admission webhook") {
 		words = before
 	}
-	words = quotedObject.ReplaceAllString(strings.Join(strings.Fields(words), " "), "")
+	words = quotedObject().ReplaceAllString(strings.Join(strings.Fields(words), " "), "")
 	refusals := []int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge}
-	switch right := missingRight.FindStringSubmatch(words); {
+	switch right := missingRight().FindStringSubmatch(words); {
 	case right != nil && right[3] != "":
 		w.Skipped = fmt.Sprintf("the right to %s %s in namespace %s is missing", right[1], right[2], right[3])
 	case right != nil:
@@ -133,7 +133,7 @@ func judge(w *v1alpha1.DryRun, err error) error {
 		w.Existed, w.Skipped = true, words
 	case status.Code == http.StatusNotFound && status.Details != nil && status.Details.Kind == "namespaces":
 		w.Refusal, w.Missing = words, &v1alpha1.ResourceRef{APIVersion: "v1", Kind: "Namespace", Name: status.Details.Name}
-	case slices.Contains(refusals, status.Code) && !noJudgment.MatchString(words), strings.Contains(words, "denied the request"):
+	case slices.Contains(refusals, status.Code) && !noJudgment().MatchString(words), strings.Contains(words, "denied the request"):
 		w.Refusal = words
 	default:
 		w.Skipped = words

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -106,7 +105,7 @@ func (d *dump) typeOf(file string) (h head) {
 // mask is what a bundle has in place of an address, in keys too and with no quotes added.
 const mask = "***HIDDEN***"
 
-var maskedKey = regexp.MustCompile(`(?m)^[ -]*("(?:[^"\\\n]|\\.)*HIDDEN(?:[^"\\\n]|\\.)*":|[^"\s]\S*HIDDEN\S*:\s|HIDDEN\S*:\s)`)
+var maskedKey = text.Pattern(`(?m)^[ -]*("(?:[^"\\\n]|\\.)*HIDDEN(?:[^"\\\n]|\\.)*":|[^"\s]\S*HIDDEN\S*:\s|HIDDEN\S*:\s)`)
 
 // readBundled reads a file of a bundle. YAML would take a mask for an alias, and two masked keys for one.
 func (r *reader) readBundled(file string) {
@@ -120,7 +119,7 @@ func (r *reader) readBundled(file string) {
 			"the bundle's collector could not list all "+failed+", so some are missing", "collect it again with the right to list them"))
 	default:
 		if count := 0; bytes.Contains(content, []byte(mask)) {
-			content = maskedKey.ReplaceAllFunc(bytes.ReplaceAll(content, []byte(mask), []byte("HIDDEN")), func(key []byte) []byte {
+			content = maskedKey().ReplaceAllFunc(bytes.ReplaceAll(content, []byte(mask), []byte("HIDDEN")), func(key []byte) []byte {
 				count++
 				return bytes.Replace(key, []byte("HIDDEN"), fmt.Appendf(nil, "HIDDEN%d", count), 1)
 			})

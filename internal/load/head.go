@@ -10,6 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // head is what a value says of itself.
@@ -37,7 +38,7 @@ func headOf(node *yaml.Node) head {
 
 func (h head) looksLikeObject() bool { return h.hasMetadata || h.kind != "" && h.apiVersion != "" }
 
-var kindPattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+var kindPattern = text.Pattern(`^[A-Z][A-Za-z0-9]*$`)
 
 // isForeign reports whether the value is some other program's data, or one of
 // our reports, and not a Kubernetes object with something missing.
@@ -45,7 +46,7 @@ func (h head) isForeign() bool {
 	if h.apiVersion == v1alpha1.APIVersion && h.kind == v1alpha1.KindReport {
 		return true
 	}
-	return !h.hasAPIVersion && h.name == "" && !kindPattern.MatchString(h.kind)
+	return !h.hasAPIVersion && h.name == "" && !kindPattern().MatchString(h.kind)
 }
 
 // flaw returns what keeps the value from being an object for this purpose, if anything does.

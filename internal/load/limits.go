@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 const (
@@ -36,7 +36,7 @@ func IsCarrier(o *manifest.Object) bool {
 // mayHoldCarrier spares us parsing an oversized text only to refuse it.
 func mayHoldCarrier(text []byte) bool { return bytes.Contains(text, []byte(v1alpha1.Group)) }
 
-var dataKey = regexp.MustCompile(`\b(data|binaryData)["']?\s*:`)
+var dataKey = text.Pattern(`\b(data|binaryData)["']?\s*:`)
 
 // carrierAhead reports whether the oversized object at an index of rest may be
 // a carrier. It reads on only for a ConfigMap, whose data often comes before its annotations.
@@ -45,7 +45,7 @@ func (in *input) carrierAhead(start int) bool {
 		return true
 	}
 	found := false
-	if dataKey.Match(in.rest()[start : start+glanceBytes]) {
+	if dataKey().Match(in.rest()[start : start+glanceBytes]) {
 		in.lookAhead(func(ahead *input) {
 			ahead.source = io.LimitReader(ahead.source, maxCarrierBytes)
 			_, _ = io.CopyN(io.Discard, ahead.source, int64(start)) // these are in memory

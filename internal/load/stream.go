@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 const (
@@ -17,14 +17,14 @@ const (
 )
 
 var (
-	klogLine    = regexp.MustCompile(`^[IWE]\d{4} \d\d:\d\d:\d\d`)
-	tableHeader = regexp.MustCompile(`^(NAMESPACE|NAME|LAST SEEN)[ \t]+[A-Z][-A-Z ()\t]*`)
-	jsonStart   = regexp.MustCompile(`^(\[\s*)?\{\s*["}]`)
+	klogLine    = text.Pattern(`^[IWE]\d{4} \d\d:\d\d:\d\d`)
+	tableHeader = text.Pattern(`^(NAMESPACE|NAME|LAST SEEN)[ \t]+[A-Z][-A-Z ()\t]*`)
+	jsonStart   = text.Pattern(`^(\[\s*)?\{\s*["}]`)
 )
 
 func isKubectlWarning(line []byte) bool {
 	return hasPrefix(line, "Warning: ") || hasPrefix(line, "WARNING: ") || hasPrefix(line, "No resources found") ||
-		len(line) > 1 && line[1]-'0' <= 9 && klogLine.Match(line)
+		len(line) > 1 && line[1]-'0' <= 9 && klogLine().Match(line)
 }
 
 func isKubectlError(line []byte) bool {
@@ -47,7 +47,7 @@ func notData(line []byte) (message, fix string) {
 	switch {
 	case isKubectlError(line):
 		return "holds an error message from kubectl, so the export failed", "mend what made it fail, and export again"
-	case tableHeader.Match(line):
+	case tableHeader().Match(line):
 		return "holds kubectl's table, not JSON or YAML", fixStdoutOnly
 	case hasPrefix(line, "Name:   "):
 		return "holds the output of kubectl describe, not JSON or YAML", "use kubectl get with -o json or -o yaml"
@@ -182,7 +182,7 @@ func (s *stream) isJSON(indent int) bool {
 		err := s.decoder.SkipValue()
 		return err == nil || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, jsontext.ErrDuplicateName)
 	}
-	return jsonStart.Match(text[:min(len(text), 1024)])
+	return jsonStart().Match(text[:min(len(text), 1024)])
 }
 
 func (s *stream) skipBlank(n int) {

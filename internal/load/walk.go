@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kustomize"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // format is what a file's name says of its content.
@@ -49,12 +49,12 @@ func isSideFile(name string) bool {
 
 // exportStart matches how kubectl's output starts, below any warnings. It allows for
 // colours and a stray line or two, so that such an export is refused and not passed over.
-var exportStart = regexp.MustCompile(`^\x{feff}?(.*\n){0,2}((Warning: |[IWE]\d{4} |#|---).*\n|\s)*` +
+var exportStart = text.Pattern(`^\x{feff}?(.*\n){0,2}((Warning: |[IWE]\d{4} |#|---).*\n|\s)*` +
 	`((\[\s*)?\{\s*"(apiVersion|kind|items)"|(apiVersion|kind|items):)|^\x1b\[[0-9;]*m(\{|apiVersion)`)
 
 // startsLikeExport also knows one in UTF-32 or unmarked UTF-16, which is to be refused.
 func startsLikeExport(text []byte) bool {
-	return exportStart.Match(bytes.TrimPrefix(bytes.ReplaceAll(text, []byte{0}, nil), []byte("\xfe\xff")))
+	return exportStart().Match(bytes.TrimPrefix(bytes.ReplaceAll(text, []byte{0}, nil), []byte("\xfe\xff")))
 }
 
 func (r *reader) readSources(sources []Source) {

@@ -2,13 +2,13 @@ package load
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // The YAML parser is slow and builds a whole document in memory. So documents
@@ -35,8 +35,8 @@ type segment struct {
 }
 
 var (
-	itemsLine = regexp.MustCompile(`^["']?items["']?:\s*(\s#.*\s*)?$`)
-	aliasName = regexp.MustCompile(`\*[\w-]+`)
+	itemsLine = text.Pattern(`^["']?items["']?:\s*(\s#.*\s*)?$`)
+	aliasName = text.Pattern(`\*[\w-]+`)
 )
 
 // splitter cuts one document into segments.
@@ -116,7 +116,7 @@ func (s *splitter) classify(line []byte, indent int) (startsItem, isFirst bool) 
 		isFirst, s.dashColumn = s.dashColumn < 0, indent
 		return true, isFirst
 	case indent == 0 && !isDash:
-		s.inItems, s.dashColumn = bytes.Contains(line, []byte("items")) && itemsLine.Match(line), -1
+		s.inItems, s.dashColumn = bytes.Contains(line, []byte("items")) && itemsLine().Match(line), -1
 		s.document.typeLines.note(line)
 	case s.dashColumn < 0, indent == 0:
 		s.inItems = false
@@ -166,7 +166,7 @@ func borrowedAnchors(text []byte, anchors map[string]*yaml.Node) []string {
 		return nil
 	}
 	var names []string
-	for _, alias := range aliasName.FindAll(text, -1) {
+	for _, alias := range aliasName().FindAll(text, -1) {
 		if name := string(alias[1:]); anchors[name] != nil {
 			names = append(names, name)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Filter says which objects to keep. SeeksStrays is called concurrently.
@@ -280,7 +280,7 @@ func (r *reading) addBlanks(files []string) {
 	for _, file := range files {
 		// A file may also be named for an object, such as a node with a domain. A custom kind's is a plural and a group.
 		if kind := namedKind(file); kind.Recognized() && !r.filled[stem(file)] &&
-			(kind.Builtin() || kind.IsStandardRoute() || pluralAndGroup.MatchString(filepath.Base(file))) {
+			(kind.Builtin() || kind.IsStandardRoute() || pluralAndGroup().MatchString(filepath.Base(file))) {
 			r.state.Failures = append(r.state.Failures, Failure{
 				Kind: kind, Reach: r.reach(file, nil), File: file, Reason: filepath.Base(file) + " holds no list",
 			})
@@ -289,4 +289,4 @@ func (r *reading) addBlanks(files []string) {
 	}
 }
 
-var pluralAndGroup = regexp.MustCompile(`^[A-Za-z0-9]+s\.`)
+var pluralAndGroup = text.Pattern(`^[A-Za-z0-9]+s\.`)

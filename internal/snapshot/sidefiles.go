@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // sideFiles holds the text of the files beside the lists, by clean path.
@@ -82,12 +82,12 @@ type outcome struct {
 }
 
 var (
-	notFoundLine = regexp.MustCompile(`^Error from server \(NotFound\): (\S+) "([^"]+)" not found$`)
+	notFoundLine = text.Pattern(`^Error from server \(NotFound\): (\S+) "([^"]+)" not found$`)
 	// PowerShell names the program first.
-	errorLine   = regexp.MustCompile(`^(\S+ : )?((?i:error)\b|The connection to the server|Unable to connect)`)
-	colour      = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-	warningLine = regexp.MustCompile(`^(Warning: |[IW]\d{4} |No resources found|$)`)
-	refusedKind = regexp.MustCompile(`\(Forbidden\): (\S+) (?:"[^"]+" )?is forbidden`)
+	errorLine   = text.Pattern(`^(\S+ : )?((?i:error)\b|The connection to the server|Unable to connect)`)
+	colour      = text.Pattern(`\x1b\[[0-9;]*m`)
+	warningLine = text.Pattern(`^(Warning: |[IW]\d{4} |No resources found|$)`)
+	refusedKind = text.Pattern(`\(Forbidden\): (\S+) (?:"[^"]+" )?is forbidden`)
 )
 
 // outcomeOf reads the exit code and the errors of the export with a stem.
@@ -95,10 +95,10 @@ func (s sideFiles) outcomeOf(exportStem string) outcome {
 	var result outcome
 	var complaints []string
 	for line := range strings.Lines(s[exportStem+ErrorSuffix]) {
-		line = strings.TrimSpace(colour.ReplaceAllString(line, ""))
-		if match := notFoundLine.FindStringSubmatch(line); match != nil {
+		line = strings.TrimSpace(colour().ReplaceAllString(line, ""))
+		if match := notFoundLine().FindStringSubmatch(line); match != nil {
 			result.notFound = append(result.notFound, Listing{Kind: ParseKind(match[1]), Name: match[2]})
-		} else if !warningLine.MatchString(line) {
+		} else if !warningLine().MatchString(line) {
 			complaints = append(complaints, line)
 		}
 	}
@@ -107,7 +107,7 @@ func (s sideFiles) outcomeOf(exportStem string) outcome {
 	switch {
 	case recorded && err != nil:
 		return outcome{failure: filepath.Base(exportStem) + CodeSuffix + " holds no exit code"}
-	case recorded && code == 0, !recorded && !slices.ContainsFunc(complaints, errorLine.MatchString):
+	case recorded && code == 0, !recorded && !slices.ContainsFunc(complaints, errorLine().MatchString):
 	case len(complaints) > 0:
 		return outcome{failure: QuoteError(complaints[len(complaints)-1])}
 	case len(result.notFound) == 0:
@@ -130,7 +130,7 @@ func QuoteError(line string) string {
 // failedKind returns what a failed export was of, by its name or else by the server's refusal.
 func (s sideFiles) failedKind(exportStem string) Kind {
 	kind := ParseKind(filepath.Base(exportStem))
-	if match := refusedKind.FindStringSubmatch(s[exportStem+ErrorSuffix]); match != nil && !kind.Recognized() {
+	if match := refusedKind().FindStringSubmatch(s[exportStem+ErrorSuffix]); match != nil && !kind.Recognized() {
 		return ParseKind(match[1])
 	}
 	return kind

@@ -1,13 +1,13 @@
 package health
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check/expression"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 const unreported = "its controller has not reported on it yet"
@@ -77,7 +77,7 @@ func isBlank(status *manifest.Field) bool {
 }
 
 // notThereYet matches CEL's errors for a missing field. A variable other than spec and status is more likely a slip.
-var notThereYet = regexp.MustCompile(`^no such (key|field|attribute.*\b(spec|status)\b)`)
+var notThereYet = text.Pattern(`^no such (key|field|attribute.*\b(spec|status)\b)`)
 
 // byExpressions judges by a catalog's expressions, in Flux's order. A field that
 // is not there yet makes an expression false.
@@ -89,7 +89,7 @@ func (t *trial) byExpressions(health *v1alpha1.KindHealth) {
 			return false
 		}
 		result, err := expression.Test(source, content)
-		if lacking = ""; err != nil && notThereYet.MatchString(err.Error()) {
+		if lacking = ""; err != nil && notThereYet().MatchString(err.Error()) {
 			lacking = " (" + err.Error() + ")"
 		} else if err != nil {
 			t.report(finding.HealthExpressionFailed, "the "+name+" expression of its kind cannot be evaluated: "+err.Error(), "")

@@ -13,6 +13,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/graph"
 	"github.com/krm-harness/krm-harness/internal/check/podenv"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // fault is why a pod will not become ready by itself.
@@ -45,9 +46,9 @@ var waitingFaults = map[string]*finding.Rule{
 }
 
 // passing matches the kubelet's messages about a Secret, a ConfigMap or a key that it goes on looking for, and a busy registry.
-var passing = map[*finding.Rule]*regexp.Regexp{
-	finding.ContainerStartFailed: regexp.MustCompile(`^CreateContainerConfigError.*(not found|couldn't find key|failed to sync)`),
-	finding.ImagePullFailed: regexp.MustCompile(
+var passing = map[*finding.Rule]func() *regexp.Regexp{
+	finding.ContainerStartFailed: text.Pattern(`^CreateContainerConfigError.*(not found|couldn't find key|failed to sync)`),
+	finding.ImagePullFailed: text.Pattern(
 		`(?i)i/o timeout|handshake timeout|too ?many ?requests|QPS exceeded|connection reset|Service Unavailable|RegistryUnavailable`),
 }
 
@@ -113,7 +114,7 @@ func faultsOf(pod *graph.Pod) (faults []fault) {
 	for _, container := range Answerable(&pod.Pod) {
 		if rule, what := containerFault(pod, container); rule != nil {
 			f := fault{rule: rule, message: fmt.Sprintf("pod %s, container %s: %s", pod.Name, container.Name, what), pod: pod}
-			if f.mayPass = passing[rule] != nil && passing[rule].MatchString(what); rule == finding.CrashLoop || rule == finding.PodFailed {
+			if f.mayPass = passing[rule] != nil && passing[rule]().MatchString(what); rule == finding.CrashLoop || rule == finding.PodFailed {
 				f.ran = &container
 			}
 			faults = append(faults, f)

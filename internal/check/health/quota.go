@@ -1,7 +1,6 @@
 package health
 
 import (
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +9,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/quantity"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // quotaRefusal is what the API server says when a pod would exceed a quota.
@@ -18,7 +18,7 @@ type quotaRefusal struct {
 	requested corev1.ResourceList
 }
 
-var exceededQuota = regexp.MustCompile(`exceeded quota: ([^,\s]+)(?:, requested: (\S+), used: )?`)
+var exceededQuota = text.Pattern(`exceeded quota: ([^,\s]+)(?:, requested: (\S+), used: )?`)
 
 // parseQuotaRefusal returns nil for a message about anything else.
 func parseQuotaRefusal(message string) *quotaRefusal {
@@ -27,7 +27,7 @@ func parseQuotaRefusal(message string) *quotaRefusal {
 		name, _, _ = strings.Cut(name, ",")
 		return &quotaRefusal{quota: name, requested: corev1.ResourceList{}}
 	}
-	match := exceededQuota.FindStringSubmatch(message)
+	match := exceededQuota().FindStringSubmatch(message)
 	if match == nil {
 		return nil
 	}

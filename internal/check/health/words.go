@@ -1,9 +1,10 @@
 package health
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // mood is what a word, a condition or a field says of an object.
@@ -44,16 +45,16 @@ var vocabulary = func() map[string]mood {
 }()
 
 var (
-	word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	word = text.Pattern(`[A-Z]?[a-z]+|[A-Z]+`)
 	// acronymEnd parts an acronym from the word after it, as in TLSError.
-	acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+	acronymEnd = text.Pattern(`([A-Z])([A-Z][a-z])`)
 	phrases    = strings.NewReplacer("up to date", "uptodate", "timed out", "timedout", "back off", "backoff", "out of sync", "unsynced",
 		"not allowed", "denied", "not permitted", "denied", "rolled back", "rolledback")
 )
 
 // wordsOf splits CamelCase, snake_case or a sentence, in lower case.
 func wordsOf(text string) []string {
-	words := word.FindAllString(acronymEnd.ReplaceAllString(text, "$1 $2"), -1)
+	words := word().FindAllString(acronymEnd().ReplaceAllString(text, "$1 $2"), -1)
 	return strings.Fields(phrases.Replace(strings.ToLower(strings.Join(words, " "))))
 }
 

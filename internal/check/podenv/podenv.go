@@ -2,13 +2,13 @@
 package podenv
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/krm-harness/krm-harness/internal/redact"
+	"github.com/krm-harness/krm-harness/internal/text"
 )
 
 // Value is what a pod's spec gives a variable.
@@ -134,7 +134,7 @@ func (r resolver) field(path string) Value {
 	return Value{Needs: "the node's view of " + path}
 }
 
-var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+var reference = text.Pattern(`\$\$|\$\([^)]*\)`)
 
 // longestValue bounds references that double a value again and again. Linux
 // starts no process with a longer variable.
@@ -143,7 +143,7 @@ const longestValue = 128 << 10
 func (r resolver) expand(text string) Value {
 	value := Value{Set: true}
 	room := longestValue
-	value.Text = reference.ReplaceAllStringFunc(text, func(match string) string {
+	value.Text = reference().ReplaceAllStringFunc(text, func(match string) string {
 		if match == "$$" {
 			return "$"
 		}
