@@ -19,8 +19,8 @@ func newProveCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "prove (--inventory PATH... | --live) [--namespace NS] (MANIFEST... | --running)",
-		Short: "Prove offline that manifests install, roll out, upgrade and survive a drain",
-		Long: `Prove answers, from files, whether the manifests run on a cluster without preempting
+		Short: "Prove that manifests install, roll out, upgrade and survive a drain",
+		Long: `Prove answers whether the manifests run on a cluster without preempting
 anything. The scenarios are a fresh install, a rollout in which every workload then gets
 a new template, an upgrade from the pods that are running, a drain of any one node, and
 the loss of any one zone. With --running it asks the last two of the cluster's own
@@ -36,7 +36,7 @@ remedy that is offered has been proved to fit.`,
 		Example: `  # From files
   krm-harness prove --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
 
-  # Can any one node be drained? Accept what sticks in at most 1 run of 100
+  # Can any one node be drained? Accept what gets stuck in at most 1 run of 100
   krm-harness prove --scenario drain --max-risk 1% --inventory examples/overlays/minimal/cluster.yaml examples/overlays/minimal/base
 
   # Before a node upgrade: which nodes will not drain, and whose service goes down?
@@ -84,7 +84,8 @@ remedy that is offered has been proved to fit.`,
 		"the namespace `NS` of the manifests that name none (default \"default\"); with --running, the only one to judge")
 	cmd.Flags().StringSliceVar(&options.Scenarios, "scenario", nil,
 		"`NAME` of a scenario: install, rollout, upgrade, drain or zone (repeatable; default the first two, and upgrade where pods are running)")
-	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "", "accept a scenario whose forecast sticks no more often than `PERCENT`, such as 1%")
+	cmd.Flags().StringVar(&options.MaxRisk, "max-risk", "",
+		"accept a scenario that gets stuck in at most `PERCENT` of simulations, such as 1%")
 	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "the cluster's `VERSION`, such as 1.30, in place of the inventory's")
 	cmd.Flags().StringArrayVar(&baseline, "baseline", nil,
 		"`PATH` of the manifests before a change: only what got worse then fails (repeatable)")

@@ -57,7 +57,7 @@ With no config it uses what init would write. A second run of one id upgrades th
 	flags.DurationVar(&o.Soak, "soak", 0, "after the acceptance Jobs, go on checking for `DURATION`")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the run in the cluster")
 	flags.DurationVar(&o.TTL, "ttl", 24*time.Hour, "`DURATION` after which cleanup --expired deletes a run that is left")
-	flags.BoolVar(&o.DryRun, "dry-run", false, "stop before the apply")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "stop before the first write")
 	flags.StringVarP(&c.output, "output", "o", "", "make a new `DIR` with the manifests, result.json, report.md, report.html and junit.xml")
 	_ = cmd.MarkFlagDirname("output")
 	c.charts = addChartFlags(cmd)

@@ -111,7 +111,7 @@ func (c *checker) compare(e expectation, modelled map[string]bool) {
 	}
 	for _, d := range e.Compare(e.live) {
 		if d.Dropped {
-			report(finding.FieldDropped, d, fieldName(d.Want)+" is missing, and a server drops it while its feature gate is closed")
+			report(finding.FieldDropped, d, fieldName(d.Want)+" is missing, and a server drops it while its feature gate is off")
 		} else {
 			report(finding.Drift, d, c.describe(d))
 		}

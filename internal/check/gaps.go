@@ -42,12 +42,12 @@ func (c *checker) reportFailure(failure snapshot.Failure, namespace string) {
 	switch {
 	case snapshot.IsEvent(kind):
 	case c.onlyRefines(kind) && !slices.ContainsFunc(c.lacking, kind.Matches):
-		c.reportFix(finding.NotExported, place, reason+", and they would only refine the result", "")
+		c.reportFix(finding.NotExported, place, reason+", so the check goes on without them", "")
 	case health.Matters(kind):
 		c.cannotTell(place, "whether all "+kind.Resource()+" are healthy", kind, namespace)
 	case slices.ContainsFunc(c.lacking, kind.Matches):
 	case c.SeeksStrays() && !kind.ClusterScoped():
-		c.reportFix(finding.StraysUnknown, place, "cannot look for strays: "+reason, "")
+		c.reportFix(finding.StraysUnknown, place, "cannot look for objects that the run should not have: "+reason, "")
 	default:
 		c.reportFix(finding.ExportFailed, place, reason, "")
 	}

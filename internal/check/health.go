@@ -24,7 +24,7 @@ func (c *checker) checkHealth() {
 			case f.Rule == finding.NotJudged.ID && result.Unjudged && expected[o] && !statusClaimed[o]:
 				f.Severity, f.Outlook = v1alpha1.SeverityUnknown, v1alpha1.OutlookLagging
 			case pod != nil && !expected[o] && c.isVisitor(pod):
-				f.Severity, f.Message, f.Fix = v1alpha1.SeverityWarning, "it is no part of the run: "+f.Message, "delete it when you are done with it"
+				f.Severity, f.Message, f.Fix = v1alpha1.SeverityWarning, "it is not part of the run: "+f.Message, "delete it when you are done with it"
 			}
 			c.findings = append(c.findings, f)
 		}

@@ -39,7 +39,7 @@ var lowerCaseGroups = []string{"", "apps", "autoscaling", "batch", "networking.k
 func (t target) validate() []finding.Finding {
 	switch {
 	case t.kind.Name == "all":
-		return []finding.Finding{finding.ConfigInvalid.At(t.field.Place(), "all is a category of kubectl's, and no kind", "list each kind")}
+		return []finding.Finding{finding.ConfigInvalid.At(t.field.Place(), "all is a category of kubectl's, and not a kind", "list each kind")}
 	case t.name != "" && len(validation.IsDNS1123Subdomain(t.name)) > 0 && slices.Contains(lowerCaseGroups, t.kind.Group) &&
 		t.kind.Name != "Event":
 		return []finding.Finding{finding.ConfigInvalid.At(t.field.Place(), "no "+t.kind.Name+" can be named "+t.name,

@@ -92,7 +92,7 @@ func (r Request) validateStored() error {
 		if len(field.value) > maxTextBytes || !utf8.ValidString(field.value) || text.Printable(field.value) != field.value {
 			errs = append(errs, fmt.Errorf("%s must be one printable line of at most %d bytes", field.flag, maxTextBytes))
 		} else if reveals(field.value, r.Token) {
-			errs = append(errs, fmt.Errorf("%s holds the token, and would be printed and stored in an annotation: give an id that is no secret",
+			errs = append(errs, fmt.Errorf("%s holds the token, and would be printed and stored in an annotation: give an id that is not a secret",
 				field.flag))
 		}
 	}

@@ -47,7 +47,7 @@ func (c *Client) createStage(ctx context.Context, request Request, intent Intent
 	// The easy mistake is the old token as --previous, and the current publication keeps its stage.
 	for _, other := range existing {
 		if flag := request.flagRevealing(other.Data[tokenKey]); flag != "" {
-			return nil, conflictf("%s holds the token of another stage, and would be printed and stored: give an id that is no secret, "+
+			return nil, conflictf("%s holds the token of another stage, and would be printed and stored: give an id that is not a secret, "+
 				"as `krm-harness credential list` shows them", flag)
 		}
 	}

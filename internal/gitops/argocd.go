@@ -109,7 +109,7 @@ func (a *application) argoObjects(ctx context.Context, f *manifest.Field, namesp
 	case err != nil:
 		return nil, err
 	case f.Get("plugin").Exists():
-		return nil, because("", "it is built by the plugin %s, which is never run here",
+		return nil, because("", "it is built by the plugin %s, which krm-harness never runs",
 			cmp.Or(f.Get("plugin", "name").String(), "that Argo CD picks"))
 	case s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://"):
 		if !strings.Contains(s.RepoURL, "://") {
@@ -156,7 +156,7 @@ func (a *application) argoDirectory(ctx context.Context, s argoSource, dir strin
 		case entry.IsDir() || glob(d.Exclude, ".*", name) || d.Include != "" && !glob(d.Include, ".*", name):
 			return nil
 		case extension == ".jsonnet":
-			return because("", "%s is Jsonnet, which is not evaluated here", filepath.Join(dir, name))
+			return because("", "%s is Jsonnet, which krm-harness does not evaluate", filepath.Join(dir, name))
 		case extension != ".yaml" && extension != ".yml" && extension != ".json":
 			return nil
 		}

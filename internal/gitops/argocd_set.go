@@ -24,7 +24,7 @@ type parameters = map[string]any
 func (a *application) followApplicationSet(context.Context) (failed error) {
 	spec := a.declaration.Get("spec")
 	if spec.Get("templatePatch").Exists() {
-		return because("", "it has a templatePatch, which is not applied here")
+		return because("", "it has a templatePatch, which krm-harness does not apply")
 	}
 	for _, generator := range spec.Get("generators").Items() {
 		sets, err := a.generate(generator)
@@ -55,7 +55,7 @@ func (a *application) generate(generator *manifest.Field) (sets []parameters, er
 	for _, f := range generator.Entries() {
 		switch kind := f.Key(); {
 		case kind == "selector" || f.Get("template", "spec").Exists() || f.Get("elementsYaml").Exists() || f.Get("files").Exists():
-			return nil, because("", "a generator has a selector, a template, elementsYaml or files, which are not followed here")
+			return nil, because("", "a generator has a selector, a template, elementsYaml or files, which krm-harness does not support")
 		case kind == "list":
 			for _, element := range f.Get("elements").Items() {
 				set, _ := element.Value().(parameters)
@@ -66,7 +66,7 @@ func (a *application) generate(generator *manifest.Field) (sets []parameters, er
 		case kind == "matrix":
 			sets, err = a.matrix(f.Get("generators").Items())
 		default:
-			return nil, because("", "its %s generator asks something other than this repository, or is not followed here", kind)
+			return nil, because("", "its %s generator is not supported: only list, matrix and git with directories are", kind)
 		}
 	}
 	return sets, err
@@ -76,7 +76,7 @@ func (a *application) matrix(generators []*manifest.Field) ([]parameters, error)
 	product := []parameters{{}}
 	for _, generator := range generators {
 		if strings.Contains(generator.Get("git", "directories").Compact()+generator.Get("list").Compact(), "{{") {
-			return nil, because("", "one generator of its matrix uses the other's parameters, which is not followed here")
+			return nil, because("", "one generator of its matrix uses the other's parameters, which krm-harness does not support")
 		}
 		sets, err := a.generate(generator)
 		if err != nil || len(product)*len(sets) > maxApplications {
@@ -181,7 +181,7 @@ func (a *application) fill(s string, set parameters) (string, error) {
 		err = t.Execute(&out, set)
 	}
 	if err != nil {
-		return "", because("", "its template cannot be filled in here: %.200s", err)
+		return "", because("", "its template cannot be filled in: %.200s", err)
 	}
 	return out.String(), nil
 }

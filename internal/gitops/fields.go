@@ -60,7 +60,7 @@ func onlyFields(top *manifest.Field, known map[string]string) error {
 		for _, holder := range top.Select(path) {
 			for _, f := range holder.Entries() {
 				if place := f.Place(); !slices.Contains(keys, f.Key()) {
-					return finding.ProblemAt(place.Line, f.Path()+" is no field that is followed here"+text.Suggest(f.Key(), keys),
+					return finding.ProblemAt(place.Line, f.Path()+" is not a field that krm-harness knows"+text.Suggest(f.Key(), keys),
 						"correct its spelling or its indentation, or remove it").In(place.File)
 				}
 			}

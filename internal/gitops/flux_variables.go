@@ -38,7 +38,7 @@ func (a *application) data(ref dataReference) (*manifest.Object, error) {
 	o, err := a.find(identity{"", ref.Kind, a.declaration.Namespace(), ref.Name})
 	if o == nil && a.last && ref.Optional && ref.Kind == "ConfigMap" {
 		a.notes = append(a.notes, finding.ReferenceSkipped.At(a.declaration.Get("spec").Place(),
-			"the optional ConfigMap "+ref.Name+" is not among the manifests, and is taken not to exist", ""))
+			"the optional ConfigMap "+ref.Name+" is not among the manifests, and is assumed not to exist", ""))
 		return nil, nil
 	}
 	return o, err
@@ -112,12 +112,12 @@ func (all variables) substitute(ctx context.Context, o *manifest.Object) (*manif
 		return "", true
 	})
 	if doubt != nil || err != nil {
-		return o, cmp.Or(doubt, because("write $${ for a ${ that is no variable", "%s has a variable that Flux cannot parse", o))
+		return o, cmp.Or(doubt, because("write $${ for a ${ that is not a variable", "%s has a variable that Flux cannot parse", o))
 	}
 	asJSON, err := yaml.YAMLToJSON([]byte(replaced))
 	objects, _, loadErr := load.Manifests(ctx, []load.Source{{Path: o.File, Reader: bytes.NewReader(asJSON)}})
 	if err != nil || loadErr != nil || len(objects) != 1 {
-		return o, because("quote the variable, or give it a value", "%s is no valid object once its variables are replaced", o)
+		return o, because("quote the variable, or give it a value", "%s is not a valid object once its variables are replaced", o)
 	}
 	manifest.Walk(objects[0].Node.YNode(), func(node *kyaml.Node) { node.Line = 0 })
 	objects[0].Node.YNode().Line = o.Node.YNode().Line

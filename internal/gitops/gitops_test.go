@@ -62,7 +62,7 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 		},
 		{
 			name: "from a source that is one of the remotes", want: "a: /web 1 app:1\n" +
-				"b: unknown: its source git.example/shop/other is none of this checkout's remotes\n" +
+				"b: unknown: its source git.example/shop/other is not one of this checkout's remotes\n" +
 				"c: unknown: it needs the GitRepository flux-system/absent, which is not among the manifests",
 			declared: source("GitRepository", "same", "url: 'ssh://git@git.example:22/shop/fleet'") +
 				source("GitRepository", "other", "url: 'https://u:secret@git.example/shop/other'") +
@@ -85,7 +85,7 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 		},
 		{
 			name: "with a variable's default", more: varying, declared: from("{kind: ConfigMap, name: vars, optional: true}"),
-			want: "a: shop/web 2 app:v3 info: the optional ConfigMap vars is not among the manifests, and is taken not to exist",
+			want: "a: shop/web 2 app:v3 info: the optional ConfigMap vars is not among the manifests, and is assumed not to exist",
 		},
 		{
 			name: "but not with one that a Secret may set", more: varying, declared: from("{kind: Secret, name: s}"),
@@ -105,7 +105,7 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 				"c: unknown: linked: ./web.yaml is outside the checkout\n" +
 				"d: unknown: out/kustomization.yaml:1: ../../outside/web.yaml is outside the checkout\n" +
 				"e: unknown: absent is not in the repository\n" +
-				"f: unknown: remote/kustomization.yaml:1: has a remote reference, which is never fetched here",
+				"f: unknown: remote/kustomization.yaml:1: has a remote reference, which krm-harness never fetches",
 		},
 	})
 }
@@ -206,7 +206,7 @@ func TestArgoCDApplicationsAreFollowed(t *testing.T) {
 		{
 			name: "a list, beside a generator that asks a server", declared: set("generators: [{pullRequest: {}}, {list: {elements: [{env: dev}]}}]",
 				"{{env}}", "plain"),
-			want: "dev: dev/web 1 app:1\nset: unknown: its pullRequest generator asks something other than this repository, or is not followed here",
+			want: "dev: dev/web 1 app:1\nset: unknown: its pullRequest generator is not supported: only list, matrix and git with directories are",
 		},
 		{
 			name: "and each that cannot be says why", more: files{"net/main.jsonnet": "{}"},
@@ -214,8 +214,8 @@ func TestArgoCDApplicationsAreFollowed(t *testing.T) {
 				argo("c", "path: charts/web, helm: {valueFiles: [../../../outside/web.yaml]}") + argo("d", "path: linked") +
 				argo("e", "path: charts/web, helm: {valueFiles: ['https://a.invalid/v.yaml']}") + argo("f", "path: plain") +
 				strings.Replace(argo("g", "path: charts/web"), "in-cluster", "edge", 1),
-			want: "a: unknown: it is built by the plugin p, which is never run here\n" +
-				"b: unknown: net/main.jsonnet is Jsonnet, which is not evaluated here\n" +
+			want: "a: unknown: it is built by the plugin p, which krm-harness never runs\n" +
+				"b: unknown: net/main.jsonnet is Jsonnet, which krm-harness does not evaluate\n" +
 				"c: unknown: ../../../outside/web.yaml is outside the checkout\nd: unknown: web.yaml is outside the checkout\n" +
 				"e: unknown: it names a file by a URL, which is never fetched\nf: shop/web 1 app:1\n" +
 				"g: unknown: it deploys to the cluster edge, and other applications to another",

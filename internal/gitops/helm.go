@@ -143,7 +143,7 @@ func (r release) objects(ctx context.Context, out string) ([]*manifest.Object, e
 	}
 	objects, _, err := load.Manifests(ctx, sources)
 	if p, ok := errors.AsType[*finding.Problem](err); ok {
-		return nil, because("run `helm template` on the chart, and mend its templates", "what %s gives is not valid: %s", p.File, p.Message)
+		return nil, because("run `helm template` on the chart, and correct its templates", "what %s gives is not valid: %s", p.File, p.Message)
 	}
 	for _, o := range objects {
 		if manifest.Walk(o.Node.YNode(), func(node *yaml.Node) { node.Line = 0 }); o.File == r.declared.File {
@@ -170,7 +170,7 @@ func helm(ctx context.Context, dir, purpose string, args []string) ([]byte, erro
 	if strings.Contains(cause, "specifications of the schema") {
 		cause = "the values do not meet the chart's schema"
 	}
-	return nil, because("run helm on it yourself, and mend what that reports", "helm could not %s: %.400s", purpose,
+	return nil, because("run helm on it yourself, and correct what that reports", "helm could not %s: %.400s", purpose,
 		redact.URLs(strings.Join(strings.Fields(cmp.Or(cause, err.Error())), " ")))
 }
 

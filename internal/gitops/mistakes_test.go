@@ -29,8 +29,8 @@ func TestNothingIsPassedOverInSilence(t *testing.T) {
 		{
 			name:     "a misplaced field",
 			declared: kustomization("a", own+"path: plain, postbuild: {}") + helmRelease("b", local+", values: {}}}"),
-			want: "b: unknown: cluster/all.yaml:4: spec.chart.spec.values is no field that is followed here (did you mean \"valuesFiles\"?)\n" +
-				`a: unknown: cluster/all.yaml:2: spec.postbuild is no field that is followed here (did you mean "postBuild"?)`,
+			want: "b: unknown: cluster/all.yaml:4: spec.chart.spec.values is not a field that krm-harness knows (did you mean \"valuesFiles\"?)\n" +
+				`a: unknown: cluster/all.yaml:2: spec.postbuild is not a field that krm-harness knows (did you mean "postBuild"?)`,
 		},
 		{
 			name: "what only an upgrade makes", declared: helmRelease("a", local+"}}"), want: "a: flux-system/a 1 app:1 flux-system/later 1 app:1",

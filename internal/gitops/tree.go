@@ -135,7 +135,7 @@ func (t *tree) requireRemote(address string) error {
 		return nil
 	}
 	return because("prove it in its own repository or, if that is this one, name it with `git remote add`",
-		"its source %s is none of this checkout's remotes", redact.URLs(repositoryOf(address)))
+		"its source %s is not one of this checkout's remotes", redact.URLs(repositoryOf(address)))
 }
 
 // path returns a file or a directory that exists in the tree. One that starts with a slash is from the tree's top, and any other from a
@@ -171,7 +171,7 @@ const maxFileBytes = 100 << 20
 
 func readFile(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > maxFileBytes) {
-		return nil, finding.ProblemAt(0, "is no file of at most 100 MiB", "name another").In(path)
+		return nil, finding.ProblemAt(0, "is a directory, or larger than 100 MiB", "name a file of at most 100 MiB").In(path)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {

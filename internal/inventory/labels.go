@@ -26,7 +26,7 @@ func joinLabels(set map[string]string) (string, error) {
 	for i, key := range keys {
 		value := set[key]
 		if key == "" || hasSeparator(key) || hasSeparator(value) {
-			return "", fmt.Errorf("metadata.labels: the label %q is not valid", key)
+			return "", fmt.Errorf("metadata.labels: the label %q is not valid: take the comma or the = out of its key and value", key)
 		}
 		if i > 0 {
 			out.WriteByte(',')

@@ -69,7 +69,7 @@ func (b *Builder) Read(ctx context.Context, sources []load.Source, items []*mani
 	if len(b.partial) > 0 {
 		at := b.partial[0]
 		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{Resource: &at.ResourceRef, File: at.file, Line: at.line},
-			fmt.Sprintf("it has no spec.containers, or is Running with no spec.nodeName, so it is taken to need no room (%s like that)",
+			fmt.Sprintf("it has no spec.containers, or is Running with no spec.nodeName, so it is assumed to need no room (%s like that)",
 				text.Count(len(b.partial), "pod")), ""))
 	}
 	return nil

@@ -149,7 +149,7 @@ func checkNode(n v1alpha1.InventoryNode) error {
 	}
 	for _, name := range n.Conditions {
 		if !slices.ContainsFunc(conditions, func(c condition) bool { return c.name == name }) {
-			return fmt.Errorf("conditions: %q is not a condition that this release knows", name)
+			return fmt.Errorf("conditions: %q is not known to this release: write the Inventory again with `krm-harness inventory`", name)
 		}
 	}
 	return Labels(n.Labels).check()

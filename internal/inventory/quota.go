@@ -59,7 +59,7 @@ func meetsScope(r corev1.ScopedResourceSelectorRequirement, scopes []corev1.Reso
 	case corev1.ResourceQuotaScopeNotTerminating:
 		return !slices.Contains(scopes, corev1.ResourceQuotaScopeTerminating), nil
 	}
-	return false, fmt.Errorf("%q is not a quota scope", r.ScopeName)
+	return false, fmt.Errorf("%q is not a quota scope: use one such as BestEffort, NotTerminating or PriorityClass", r.ScopeName)
 }
 
 func meetsPriorityScope(r corev1.ScopedResourceSelectorRequirement, class string) (bool, error) {

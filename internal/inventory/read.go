@@ -132,7 +132,7 @@ func (b *Builder) Fail(kind *Kind, file, reason string) {
 	defer b.mu.Unlock()
 	if b.failed = append(b.failed, kind.Name); kind.Need < Extra {
 		b.notes = append(b.notes, finding.InventoryIncomplete.At(finding.Place{File: file},
-			"the export of "+kind.Name+" failed ("+reason+"), so the proof goes without it", ""))
+			"the export of "+kind.Name+" failed ("+reason+"), so the proof does not take that kind into account", ""))
 	}
 }
 

@@ -188,7 +188,7 @@ func buildFailed(err error) *finding.Problem {
 	if cause := safeCause().FindString(err.Error()); cause != "" {
 		message += " (" + cause + ")"
 	}
-	return finding.ProblemAt(0, message, "run `kustomize build` on it for the whole message, and mend what that reports")
+	return finding.ProblemAt(0, message, "run `kustomize build` on it for the whole message, and correct what that reports")
 }
 
 // preparedFiles gives kustomize the files as the loader read them. Its own

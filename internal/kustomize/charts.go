@@ -46,7 +46,7 @@ func (b *Build) template(file string, chart Chart) []*manifest.Object {
 // inflateCharts turns a kustomization's helmCharts into resources, so that kustomize itself runs and fetches nothing.
 func (r *referrer) inflateCharts(k *types.Kustomization) {
 	if len(k.HelmCharts) > 0 && r.options.Helm == nil {
-		r.refuse("helmChart", "uses a Helm chart, which is never fetched or run here", fixBuildYourself)
+		r.refuse("helmChart", "uses a Helm chart, which cannot be built in this way", fixBuildYourself)
 		return
 	}
 	home := types.HelmDefaultHome

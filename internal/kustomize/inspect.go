@@ -159,7 +159,7 @@ func (r *referrer) parseKustomization() *types.Kustomization {
 	r.text = string(text)
 	k := new(types.Kustomization)
 	if err := k.Unmarshal(text); err != nil {
-		message, near := "is no valid kustomization", ""
+		message, near := "is not a valid kustomization", ""
 		if field := unknownField().FindStringSubmatch(err.Error()); field != nil && field[1] != "" {
 			message, near = fmt.Sprintf("unknown field %q", field[1]), field[1]
 		} else if field != nil {
@@ -213,7 +213,7 @@ var remoteReference = text.Pattern(`(?i)^(https?:|[a-z][a-z0-9+.-]*://|git::|git
 func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
 	if remoteReference().MatchString(reference) {
 		// A URL may hold a token, so the line has to identify it.
-		r.refuse(reference, "has a remote reference, which is never fetched here", "copy it into the directory, or "+fixBuildYourself)
+		r.refuse(reference, "has a remote reference, which krm-harness never fetches", "copy it into the directory, or "+fixBuildYourself)
 		return "", false, false
 	}
 	path = reference
@@ -234,7 +234,7 @@ func (r *referrer) resolve(reference string) (path string, isDir, ok bool) {
 	case r.options.Root != "" && !Within(r.options.Root, path):
 		r.refuse(reference, reference+" is outside the checkout", "move it into the repository")
 	case !info.IsDir() && !info.Mode().IsRegular():
-		r.refuse(reference, reference+" is no regular file", "name a file or a directory")
+		r.refuse(reference, reference+" is not a regular file", "name a file or a directory")
 	default:
 		return path, info.IsDir(), true
 	}

@@ -32,10 +32,10 @@ func (r *referrer) inspectPlugins(entry string) {
 	for _, config := range r.pluginConfigs(entry) {
 		switch {
 		case config.GetApiVersion() != konfig.BuiltinPluginApiVersion:
-			r.refuse(entry, "uses the plugin "+config.GetKind()+"/"+config.GetName()+", which is never run here",
+			r.refuse(entry, "uses the plugin "+config.GetKind()+"/"+config.GetName()+", which krm-harness never runs",
 				"pass the directory of its base, or "+fixBuildYourself)
 		case config.GetKind() == "HelmChartInflationGenerator":
-			r.refuse(entry, "uses a Helm chart, which is never fetched or run here", fixBuildYourself)
+			r.refuse(entry, "uses a Helm chart, which cannot be built in this way", fixBuildYourself)
 		default:
 			r.inspectBuiltin(entry, config)
 		}
@@ -58,7 +58,7 @@ func (r *referrer) pluginConfigs(entry string) []*resource.Resource {
 	}
 	configs, err := provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(text)
 	if err != nil {
-		r.refuse(entry, "has a generator or transformer that is no valid object", "give it apiVersion, kind and metadata.name")
+		r.refuse(entry, "has a generator or transformer that is not a valid object", "give it apiVersion, kind and metadata.name")
 	}
 	return configs
 }

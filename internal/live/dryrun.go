@@ -33,7 +33,7 @@ func (c *Connection) DryRun(ctx context.Context, writes []v1alpha1.DryRun) error
 	for i := range writes {
 		w, content := &writes[i], &object{}
 		if content.UnmarshalJSON(w.Object) != nil {
-			w.Skipped = "it is no object that a server could read"
+			w.Skipped = "it is not an object that a server could read"
 			continue
 		}
 		if secrets.Public(content.GetName(), content.GetNamespace()); content.GetKind() == "Secret" {
@@ -69,7 +69,7 @@ func (o *Objects) collectionOf(ctx context.Context, w *v1alpha1.DryRun, content 
 		w.Refusal = fmt.Sprintf("the server has no kind %s in %s", kind.Kind, content.GetAPIVersion())
 		w.Missing = &v1alpha1.ResourceRef{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
 	case !found.stored && !kinds.IsBuiltin(kind.Group, kind.Kind):
-		w.Skipped = "an extension API server answers for " + kind.Kind + ", and may not heed a dry run"
+		w.Skipped = "an extension API server answers for " + kind.Kind + ", and may not honour a dry run"
 	case len(rest.IsValidPathSegmentName(content.GetName()+content.GetNamespace())) > 0 || content.GetName() == "" && !w.Create:
 		w.Skipped = "its name cannot be sent to a server"
 	default:

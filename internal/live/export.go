@@ -92,7 +92,7 @@ func (e *exporter) note(what string, failure error) {
 func (e *exporter) exportFolder(ctx context.Context, f folder) error {
 	// Names come from manifests, and become paths.
 	if f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0 {
-		return fmt.Errorf("%q is not a namespace's name: correct it in the expected manifests", f.namespace)
+		return fmt.Errorf("%q is not the name of a namespace: correct it in the expected manifests", f.namespace)
 	}
 	prober := newProber(e)
 	done := map[string]bool{}

@@ -70,7 +70,7 @@ type unlisted struct {
 }
 
 func (e unlisted) Error() string {
-	return fmt.Sprintf("listing the cluster's %s: %s: a proof needs all of them: mend that, or pass an export",
+	return fmt.Sprintf("listing the cluster's %s: %s: a proof needs all of them: remove the cause, or pass an export",
 		snapshot.ParseKind(e.kind).Resource(), describeError(e.cause))
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 )
 
-var errNoList = errors.New("the reply is not a Kubernetes API server's list")
+var errNoList = errors.New("the reply is not a list from a Kubernetes API server")
 
 // path returns where the objects are, in one namespace or in all.
 func (c Collection) path() string {

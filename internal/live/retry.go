@@ -19,7 +19,7 @@ import (
 )
 
 // errGarbled is the error of a successful reply that does not hold what was asked for.
-var errGarbled = errors.New("the reply is not a Kubernetes API server's")
+var errGarbled = errors.New("the reply does not come from a Kubernetes API server")
 
 // cutShort is in client-go's error for a body that did not arrive whole.
 const cutShort = "error when reading response body"

@@ -67,7 +67,7 @@ func (h head) flaw(p purpose, line int) *problem {
 	case h.kind == "":
 		return problemAt(line, "an object has no kind", "add apiVersion, kind and metadata.name; if the file was cut short, "+fixExportAgain)
 	case h.name == "" && h.kind == "Status":
-		return problemAt(line, "holds the API server's Status reply, not objects", "mend what made the request fail, and export again")
+		return problemAt(line, "holds the API server's Status reply, not objects", "remove the cause of the failure, and export again")
 	case h.name == "" && h.kind == "List":
 		return problemAt(line, "the List has no items", "add items, or "+fixExportAgain)
 	case h.name == "" && strings.EqualFold(h.kind, "List"):

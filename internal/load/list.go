@@ -143,7 +143,7 @@ func (r *reader) closeList(l *list, envelope *yaml.Node) {
 	case o.Kind() == "":
 		r.failHere(problemAt(l.line, "a list has items and no kind, so it may be truncated", fixExportAgain+", or add kind: List"))
 	case !strings.HasSuffix(o.Kind(), "List") || l.dropped || l.lent && (o.Kind() != l.kind || o.APIVersion() != l.apiVersion):
-		r.failHere(problemAt(l.line, "the kind of this "+o.Kind()+" comes too late to tell what its items are",
+		r.failHere(problemAt(l.line, "the kind of this "+o.Kind()+" stands after its items, which have no kind of their own",
 			"put apiVersion and kind before items"))
 	case items.Exists() && !items.IsList():
 		r.failHere(problemAt(items.Node().Line, "the items of this "+o.Kind()+" are not a list", "write items as a list of objects"))

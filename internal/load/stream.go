@@ -46,7 +46,7 @@ func endsDocument(line []byte) bool {
 func notData(line []byte) (message, fix string) {
 	switch {
 	case isKubectlError(line):
-		return "holds an error message from kubectl, so the export failed", "mend what made it fail, and export again"
+		return "holds an error message from kubectl, so the export failed", "remove the cause of the failure, and export again"
 	case tableHeader().Match(line):
 		return "holds kubectl's table, not JSON or YAML", fixStdoutOnly
 	case hasPrefix(line, "Name:   "):

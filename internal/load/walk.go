@@ -99,7 +99,7 @@ func (r *reader) readFile(path string, optional bool) {
 	}
 	in := r.open(path, file, rereadable)
 	if optional && formatOf(path) == formatUnsure && in.err == nil && !startsLikeExport(in.rest()) {
-		r.skipFile(path, "it is no JSON or YAML export")
+		r.skipFile(path, "it is not a JSON or YAML export")
 		return
 	}
 	r.readStream(path, in, optional)
@@ -166,9 +166,9 @@ func (r *reader) readEntry(path string, visited map[string]bool) {
 		r.readFile(path, false)
 	case r.purpose == forManifests && !isData, isSideFile(filepath.Base(path)):
 	case !info.Mode().IsRegular():
-		r.skipFile(path, "it is no regular file")
+		r.skipFile(path, "it is not a regular file")
 	case named == formatOther || kustomize.IsFileName(filepath.Base(path)):
-		r.skipFile(path, "it is no JSON or YAML export")
+		r.skipFile(path, "it is not a JSON or YAML export")
 	case r.dump != nil && r.dump.folders[0] == bundled:
 		r.readBundled(path)
 	default:

@@ -116,7 +116,7 @@ func Platforms(ctx context.Context, ref string) (platforms []string) {
 }
 
 var (
-	errNoReference = errors.New("an image's name is no reference")
+	errNoReference = errors.New("an image's name is not a valid reference")
 	errCredentials = errors.New("unreadable credentials")
 )
 
@@ -145,7 +145,7 @@ func explain(ref name.Reference, err error) string {
 		return fmt.Sprintf("%s answered %d %s: try again%s", host, answer.StatusCode, http.StatusText(answer.StatusCode), orPin)
 	}
 	if errors.Is(err, errCredentials) {
-		return fmt.Sprintf("Docker's credentials for %s cannot be read: mend config.json, or put its credential helper on PATH", host)
+		return fmt.Sprintf("Docker's credentials for %s cannot be read: correct config.json, or put its credential helper on PATH", host)
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Sprintf("cannot reach %s (%v): check the name and the network%s", host, failure.Err, orPin)

@@ -87,7 +87,7 @@ func TestAFailureNamesTheImageAndTheFixAndNoCredential(t *testing.T) {
 		{"a missing tag", login(host, "ci:"+password), web + ":2", web + ":2: " + host + " has no tag 2"},
 		{"no login", "{}", web + ":1", "docker login " + host},
 		{"a wrong password", login(host, "ci:"+password+"!"), web + ":1", web + ":1: " + host + " refused the login"},
-		{"a damaged config", login(host, password), web + ":1", "mend config.json"},
+		{"a damaged config", login(host, password), web + ":1", "correct config.json"},
 		{"nothing listens", "{}", closed.Listener.Addr().String() + "/web:1", "cannot reach"},
 		{"a pasted password", "{}", "ci:" + password + "@" + web + ":1", "holds credentials"},
 		{"a placeholder", "{}", "${IMAGE}", `"${IMAGE}" is not an image reference`},

@@ -236,7 +236,7 @@ func (s *State) Failure(kind Kind, namespace string) *Failure {
 // Gap says why the export does not list a kind in a namespace, and what to do about it.
 func (s *State) Gap(kind Kind, namespace string) (reason, fix string) {
 	if f := s.Failure(kind, namespace); f != nil {
-		return fmt.Sprintf("the export of %s failed (%s)", kind.Resource(), f.Reason), "mend that and export again"
+		return fmt.Sprintf("the export of %s failed (%s)", kind.Resource(), f.Reason), "remove the cause of the failure, and export again"
 	}
 	where, flag := "", ""
 	if namespace != "" && !kind.ClusterScoped() {

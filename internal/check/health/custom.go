@@ -99,10 +99,10 @@ func (t *trial) byExpressions(health *v1alpha1.KindHealth) {
 	}
 	switch {
 	case holds("inProgress", health.InProgress):
-		t.progressing("it is in progress, by %s", health.InProgress)
+		t.progressing("its kind's inProgress expression is true: %s", health.InProgress)
 	case holds("failed", health.Failed):
-		t.fail(finding.ConditionFailed, "it has failed, by %s", health.Failed)
+		t.fail(finding.ConditionFailed, "its kind's failed expression is true: %s", health.Failed)
 	case !holds("current", health.Current) && t.result.Health == v1alpha1.HealthHealthy:
-		t.progressing("it is not current yet, by %s%s", health.Current, lacking)
+		t.progressing("its kind's current expression is not true yet: %s%s", health.Current, lacking)
 	}
 }

@@ -93,7 +93,7 @@ func (t *trial) cite(fault fault) {
 }
 
 // MendLog is the fix of a finding that has a log.
-const MendLog = "mend what its log shows"
+const MendLog = "correct what its log shows"
 
 // Tail returns as much of the end of a log as a report holds. Hide the secrets first, since it may cut one.
 func Tail(log string) string {

@@ -57,7 +57,7 @@ func (t *trial) podFaults(w *graph.Workload) {
 		case faults == nil, faults[0].rule == finding.PodFailed && w.Batch(): // a Job decides itself whether to retry
 		case faults[0].rule == finding.CrashLoop && w.Is("Job"):
 			if !t.troubled() {
-				t.progressing("it may use its retries: %s", faults[0].message)
+				t.progressing("it has retries left: %s", faults[0].message)
 				t.cite(faults[0])
 			}
 		case faults[0].rule == finding.PodUnschedulable && roomComes, w.Is("Deployment") && !w.Suspended() && outdated(w, pod):
