@@ -254,7 +254,7 @@ func TestHarmlessChanges(t *testing.T) {
 			`status: {conditions: [{type: DisruptionAllowed, status: "False", reason: InsufficientPods}]}`), "pass", ""},
 		{"a custom resource with no status", widget(""), "pass not-judged", ""},
 		{"no supporting kinds", drop("replicasets", "endpointslices", "hpa", "nodes"), "pass", "replicasets"},
-		{"a refused supporting kind", refused("replicasets"), "pass", "would only refine"},
+		{"a refused supporting kind", refused("replicasets"), "pass", "goes on without them"},
 		{"a warning from kubectl", all(file("pods.rc", "0\n"), file("pods.err", "Warning: old API\n")), "pass", ""},
 	})
 }
