@@ -9,7 +9,7 @@ import (
 // BenchmarkGrowth shows what ten times the workloads cost each scenario, on a cluster that grows with them and on one that does not.
 func BenchmarkGrowth(b *testing.B) {
 	for _, grows := range []bool{false, true} {
-		for _, scenario := range []string{"install", "rollout", "upgrade", "drain"} {
+		for _, scenario := range []string{"install", "rollout", "upgrade", "drain", "zone"} {
 			for _, count := range []int{100, 1000} {
 				size := 200
 				if grows {
@@ -18,8 +18,9 @@ func BenchmarkGrowth(b *testing.B) {
 				exports, manifests := growingCase(count, size, scenario == "upgrade")
 				b.Run(fmt.Sprintf("%s/%d workloads on %d nodes", scenario, count, size), func(b *testing.B) {
 					inv, objects := readInventory(b, source(exports)), readManifests(b, source(manifests))
+					b.ReportAllocs()
 					for b.Loop() {
-						if _, findings := Prove(inv, objects, Options{Scenarios: []string{scenario}}); len(findings) > 0 {
+						if proof, findings := Prove(inv, objects, Options{Scenarios: []string{scenario}}); !Passes(proof) {
 							b.Fatal(findings[0])
 						}
 					}
@@ -31,7 +32,7 @@ func BenchmarkGrowth(b *testing.B) {
 
 func growingCase(count, size int, running bool) (string, string) {
 	var exports, manifests strings.Builder
-	exports.WriteString(nodes(size, "16") + resident("r", "n1", "1", "", ""))
+	exports.WriteString(strings.ReplaceAll(nodes(size, "16"), "zone:", "topology.kubernetes.io/zone:") + resident("r", "n1", "1", "", ""))
 	for i := range count {
 		name := fmt.Sprint("w", i)
 		rule := []string{"", spreads(constraint(hostname, name, perRevision)), affinity("podAntiAffinity", hostname, name, "")}[i%3]

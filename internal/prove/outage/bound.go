@@ -129,7 +129,11 @@ func (e *event) certain(m *mover) bool {
 		spoilers = append(spoilers, spoiler{sp.Topology, e.others(m.batch, sp.Revisions...)})
 	}
 	coarse := slices.ContainsFunc(spoilers, func(s spoiler) bool { return s.pods > 0 && !s.topology.Fine })
-	for limit, done := len(e.movers), false; !done; limit *= 4 {
+	enough := e.mostFilled(m) + 1
+	for _, s := range spoilers {
+		enough += s.pods
+	}
+	for limit, done := min(enough, len(e.movers)), false; !done; limit *= 4 {
 		e.look(m)
 		var open []int32
 		// Each other mover closes at most the node that it is on.

@@ -26,6 +26,9 @@ type event struct {
 	trail    []undo
 	// crowded is what crowd returns.
 	crowded *certificate.Packer
+	// filled has what mostFilled has found, by request, and filledForAny the same for the largest of each resource.
+	filled       map[string]int
+	filledForAny int
 	// seed is the state of the event's random numbers.
 	seed uint64
 }

@@ -1,9 +1,9 @@
 package outage
 
 import (
+	"fmt"
 	"slices"
 
-	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/prove/solve/certificate"
 )
@@ -36,16 +36,52 @@ const (
 
 // roomy reports whether one of the nodes keeps room for the mover, and stays unspoilt, whatever the other movers do.
 func (e *event) roomy(m *mover, nodes []int32, spoilers []spoiler, thorough bool) bool {
-	safe, _ := e.besiege(m, nodes, spoilers, e.batches, thorough)
-	return safe
-}
-
-// besiege is roomy for the movers of some batches. If that is false, it may return the placements that fill the nodes.
-func (e *event) besiege(m *mover, nodes []int32, spoilers []spoiler, batches []*batch, thorough bool) (bool, *certificate.Packing) {
-	request, spare := m.revision().Request, 0
+	spare := 0
 	for _, sp := range spoilers {
 		spare += sp.closes(nodes)
 	}
+	if len(nodes)-spare > e.mostFilled(m) {
+		return true
+	}
+	safe, _ := e.besiege(m, nodes, spare, e.batches, thorough)
+	return safe
+}
+
+// mostFilled bounds the nodes that the other movers can leave without room for one. Each fills at most the node that it is on.
+// A large event has a better bound, which movers of about one size share, so that its cost does not grow with their square.
+func (e *event) mostFilled(m *mover) int {
+	if len(e.movers)*len(e.batches) < 10*len(e.out) {
+		return len(e.movers) - 1
+	}
+	bound := func(request []int64) int {
+		key := fmt.Sprint(request)
+		if _, known := e.filled[key]; !known {
+			nodes := model.Keep(e.anywhere.List, func(n int32) bool { return !e.out[n] })
+			e.filled[key] = min(len(e.movers)-1, e.crowd().MostFilled(request, nodes, len(nodes)/2))
+			e.now.Steps += 4 * len(nodes)
+		}
+		return e.filled[key]
+	}
+	if e.filled == nil {
+		e.filled = map[string]int{}
+		largest := make([]int64, len(e.Resources))
+		for _, b := range e.batches {
+			for r, amount := range b.revision().Request {
+				largest[r] = max(largest[r], amount)
+			}
+		}
+		e.filledForAny = bound(largest)
+	}
+	if e.filledForAny <= len(e.out)/2 {
+		return e.filledForAny
+	}
+	return bound(certificate.RoundUp(m.revision().Request))
+}
+
+// besiege is roomy for the movers of some batches, and some nodes that are spoilt. If that is false, it may return the placements
+// that fill the rest.
+func (e *event) besiege(m *mover, nodes []int32, spare int, batches []*batch, thorough bool) (bool, *certificate.Packing) {
+	request := m.revision().Request
 	if e.now.Steps += 4 * len(nodes); spare >= len(nodes) {
 		return false, nil
 	}
@@ -80,10 +116,9 @@ func (e *event) space(n int32) (least, most []int64) {
 func (e *event) crowd() *certificate.Packer {
 	if e.crowded == nil {
 		e.crowded = certificate.NewPacker(e.Model, nil, e.space)
-		anywhere := e.rules.NodeSetOf(make([]filter.Reason, len(e.out)))
 		for _, b := range e.batches {
 			r, pods := b.revision(), len(b.movers)
-			e.crowded.Add(r.Workload, pods, true, certificate.Lot{Revision: r, Nodes: anywhere, PerNode: pods})
+			e.crowded.Add(r.Workload, pods, true, certificate.Lot{Revision: r, Nodes: e.anywhere, PerNode: pods})
 		}
 	}
 	return e.crowded

@@ -112,7 +112,7 @@ func (x *explorer) visit() {
 		if claim := x.unprovided(m); claim != nil {
 			must = must || len(x.now.ImmediateChoices(claim)) > 0
 		} else if !must {
-			safe, cover := x.besiege(m, x.places(m, math.MaxInt), nil, x.rest, true)
+			safe, cover := x.besiege(m, x.places(m, math.MaxInt), 0, x.rest, true)
 			if must = safe; cover != nil {
 				covers = append(covers, cover)
 			}

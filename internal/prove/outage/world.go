@@ -34,6 +34,8 @@ type world struct {
 	allowance int
 	// explained has the reason that was given for a service's pod, so that it is worked out once.
 	explained map[subject]note.Problem
+	// anywhere has every node.
+	anywhere *filter.NodeSet
 	// silent marks the nodes that are not Ready.
 	silent []bool
 	// out marks the nodes of the event, and moving counts its movers by revision.
@@ -44,6 +46,8 @@ type world struct {
 // service is the pods of one controller.
 type service struct {
 	*model.Controller
+	// name is what the controller's String returns, which is slow.
+	name   string
 	groups []*group
 	// up counts its pods that are on a node and serve. If none is Ready, any does.
 	up       int
@@ -51,6 +55,8 @@ type service struct {
 	// stranded is set if one is on a node that is not Ready, where none serves.
 	stranded bool
 }
+
+func (s *service) String() string { return s.name }
 
 // group is the pods of one revision.
 type group struct {
@@ -103,14 +109,14 @@ func newWorld(c *model.Cluster, options model.WholeOptions) *world {
 		lowest: math.MaxInt32, allowance: baseSteps, explained: map[subject]note.Problem{},
 		out: make([]bool, len(whole.Free)), moving: make([]int, len(whole.Revisions)),
 	}
-	w.view = w.rules.NewView(w.now)
+	w.view, w.anywhere = w.rules.NewView(w.now), w.rules.NodeSetOf(make([]filter.Reason, len(w.out)))
 	for _, node := range w.Inventory.Nodes {
 		w.silent = append(w.silent, slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool {
 			return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
 		}))
 	}
 	for _, controller := range whole.Controllers {
-		w.services[controller] = &service{Controller: controller, noneWell: true}
+		w.services[controller] = &service{Controller: controller, name: controller.String(), noneWell: true}
 	}
 	for _, member := range whole.Members {
 		w.addGroup(member)

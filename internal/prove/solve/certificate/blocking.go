@@ -129,15 +129,7 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 // plainlyRoomy is a coarse form of the argument that many tasks share, so that its cost does not grow with their square. It counts
 // every pod, the waiting one's own too, and rounds the request and the spare nodes up. Each of those only makes blocking easier.
 func (z *certifier) plainlyRoomy(request []int64, nodes []int32, spare int) bool {
-	roundUp := func(n int64) int64 {
-		grain := int64(1) << max(0, bits.Len64(uint64(n))-2)
-		return (n + grain - 1) / grain * grain
-	}
-	rounded := slices.Clone(request)
-	for r := range rounded {
-		rounded[r] = roundUp(request[r])
-	}
-	spare = int(roundUp(int64(spare)))
+	rounded, spare := RoundUp(request), int(RoundUp([]int64{int64(spare)})[0])
 	key := fmt.Appendf(nil, "%v%d", rounded, spare)
 	for _, n := range nodes {
 		key = binary.AppendUvarint(key, uint64(n))
@@ -152,6 +144,15 @@ func (z *certifier) plainlyRoomy(request []int64, nodes []int32, spare int) bool
 		z.roomy[string(key)] = roomy
 	}
 	return roomy
+}
+
+// RoundUp returns some amounts with two significant bits each, so that those of about one size become the same.
+func RoundUp(amounts []int64) (rounded []int64) {
+	for _, n := range amounts {
+		grain := int64(1) << max(0, bits.Len64(uint64(n))-2)
+		rounded = append(rounded, (n+grain-1)/grain*grain)
+	}
+	return rounded
 }
 
 // choices yields sets of nodes that cover every way in which the least number of groups can be open,

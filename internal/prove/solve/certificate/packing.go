@@ -133,22 +133,27 @@ func (k *Packer) newBin(n int32) *bin {
 
 // CannotFill is the opposite of Block, with only the first prices, and with pods that may be cut.
 func (k *Packer) CannotFill(request []int64, nodes []int32, spare int) bool {
+	return k.MostFilled(request, nodes, len(nodes)-spare-1) < len(nodes)-spare
+}
+
+// MostFilled bounds how many of some nodes the pods can leave without room for a request. It stops at a bound that is low enough.
+func (k *Packer) MostFilled(request []int64, nodes []int32, enough int) int {
 	k.request = request
-	bins := make([]*bin, len(nodes))
+	bins, costs, most := make([]*bin, len(nodes)), make([]int64, len(nodes)), len(nodes)
 	for i, n := range nodes {
 		bins[i] = k.newBin(n)
 	}
-	// The last is the likeliest to do.
-	guesses := k.firstPrices(bins)
-	slices.Reverse(guesses)
-	return slices.ContainsFunc(guesses, func(price func(*Lot) int64) bool {
+	// The last prices are the likeliest to do.
+	for _, price := range slices.Backward(k.firstPrices(bins)) {
 		k.setPrices(price)
-		costs := make([]int64, len(bins))
 		for i, b := range bins {
 			costs[i] = k.lowerBound(b)
 		}
-		return affordable(costs, k.worth()) < len(nodes)-spare
-	})
+		if most = min(most, affordable(costs, k.worth())); most <= enough {
+			break
+		}
+	}
+	return most
 }
 
 // Block reports whether the pods might leave a request no room on any of some nodes but a few spare ones. If it finds a way,
