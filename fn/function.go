@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -94,7 +93,7 @@ func process(ctx context.Context, list *load.ResourceList) ([]*yaml.Node, func()
 	for _, item := range list.Items {
 		if run.Untouched[item.Object] {
 			items = append(items, item.Original)
-		} else if !slices.Contains(run.Dropped, item.Object) {
+		} else if !run.Dropped[item.Object] {
 			items = append(items, item.Object.Node.YNode())
 		}
 	}

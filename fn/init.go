@@ -2,7 +2,6 @@ package fn
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/scaffold"
 )
 
@@ -69,7 +67,8 @@ func Init(ctx context.Context, options InitOptions) (*InitResult, error) {
 	if options.NoImages {
 		survey.Images = nil
 	} else if options.Resolve != nil && !finding.HasError(findings) {
-		findings = append(findings, resolveEntries(ctx, survey.Images, options.Resolve)...)
+		resolve := func(refs []string) (map[string]string, error) { return options.Resolve(ctx, refs) }
+		findings = append(findings, resolveEntries(survey.Images, resolve)...)
 	}
 	result := &InitResult{Report: finding.NewReport(findings)}
 	if !result.Report.OK {
@@ -114,26 +113,17 @@ func forLater(findings []finding.Finding) []finding.Finding {
 }
 
 // resolveEntries pins the entries in place. One for a placeholder in the base stays a placeholder.
-func resolveEntries(ctx context.Context, entries []v1alpha1.ImageEntry,
-	resolve func(context.Context, []string) (map[string]string, error)) (failures []finding.Finding) {
+func resolveEntries(entries []v1alpha1.ImageEntry, resolve image.Resolver) (failures []finding.Finding) {
 	var refs []string
 	for _, entry := range entries {
-		if image.IsValid(entry.Image) {
-			refs = append(refs, entry.Image)
+		refs = append(refs, entry.Image)
+	}
+	pin := resolve.Pin(refs)
+	for i, ref := range refs {
+		var err error
+		if entries[i].Image, err = pin(ref); err != nil && image.IsValid(ref) && slices.Index(refs, ref) == i {
+			failures = append(failures, finding.ImageUnresolved.At(finding.Place{}, err.Error(), ""))
 		}
-	}
-	pinned, err := resolve(ctx, refs)
-	for i, entry := range entries {
-		if ref, ok := pinned[entry.Image]; ok {
-			entries[i].Image = render.WithDigest(entry.Image, ref)
-		}
-	}
-	reasons := slices.Collect(maps.Values(image.Failures(err)))
-	if err != nil && len(reasons) == 0 {
-		reasons = []string{err.Error()}
-	}
-	for _, reason := range reasons {
-		failures = append(failures, finding.ImageUnresolved.At(finding.Place{}, reason, ""))
 	}
 	return failures
 }

@@ -2,9 +2,7 @@ package config
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -46,18 +44,13 @@ func listAsCatalog(source load.Source) *manifest.Object {
 	if stat, err := os.Stat(source.Path); source.Reader != nil || err != nil || !stat.Mode().IsRegular() || stat.Size() > largest {
 		return nil
 	}
-	file, err := os.Open(source.Path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(file)
-	if decoder.Decode(&document) != nil || !errors.Is(decoder.Decode(&second), io.EOF) || document.Content[0].Kind != yaml.SequenceNode {
+	content, _ := os.ReadFile(source.Path) // the caller reports why it could not be read
+	documents, _ := manifest.ParseYAML(content)
+	if len(documents) != 1 || documents[0].Content[0].Kind != yaml.SequenceNode {
 		return nil
 	}
 	catalog := manifest.New(v1alpha1.APIVersion, v1alpha1.KindKindCatalog, "", "kinds")
 	catalog.File = source.Path
-	catalog.Get("spec", "kinds").SetNode(document.Content[0])
+	catalog.Get("spec", "kinds").SetNode(manifest.Expand(documents[0].Content[0]))
 	return catalog
 }

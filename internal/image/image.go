@@ -7,6 +7,7 @@ import (
 	_ "crypto/sha512"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -65,15 +66,26 @@ type Failure struct{ Ref, Reason string }
 
 func (f Failure) Error() string { return "image " + f.Ref + ": " + f.Reason }
 
-// Failures returns the text of each Failure among joined errors, by reference.
-func Failures(err error) map[string]string {
-	failures := map[string]string{}
+// Resolver maps references to REPOSITORY@DIGEST. Its error joins a Failure for each one that the map lacks.
+type Resolver func(refs []string) (map[string]string, error)
+
+// Pin asks once for the valid ones among some references. The function that it returns adds the digest to one of them,
+// and keeps its tag, from which operators and people read the version.
+func (resolve Resolver) Pin(refs []string) func(ref string) (string, error) {
+	valid := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(refs))), func(ref string) bool { return !IsValid(ref) })
+	pinned, err := resolve(valid)
+	failures := map[string]error{}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, one := range joined.Unwrap() {
 			if f, ok := errors.AsType[Failure](one); ok {
-				failures[f.Ref] = f.Error()
+				failures[f.Ref] = f
 			}
 		}
 	}
-	return failures
+	return func(ref string) (string, error) {
+		if _, _, digest := Split(pinned[ref]); CheckPinned(pinned[ref]) == nil {
+			return ref + "@" + digest, nil
+		}
+		return ref, cmp.Or(failures[ref], fmt.Errorf("image %s got no digest: %w", ref, cmp.Or(err, errors.New("none was given"))))
+	}
 }

@@ -19,7 +19,8 @@ func Render(in render.Input) *render.Result {
 		s := &search{ranking: r, fitting: map[string]bool{}}
 		if c.Trial != nil {
 			s.try = func(nodes []*inventory.Node) map[string]v1alpha1.Fit {
-				options := prove.Options{Namespace: in.Config.Spec.Namespace, Workloads: c.Trial.Workloads(in.Config.Spec.Nodes, nodes, nil)}
+				options := prove.Options{Namespace: in.Config.Spec.Namespace, OnlyRoom: true}
+				options.Workloads = c.Trial.Workloads(in.Config.Spec.Nodes, nodes, nil)
 				verdicts, _ := prove.Verdicts(in.Inventory, c.Trial.Objects, options)
 				return verdicts
 			}

@@ -48,6 +48,11 @@ func (it *item) stands(fresh *manifest.Object) bool {
 	return it.Kind() == fresh.Kind() && (it.Is("Namespace", "ResourceQuota", "PriorityClass") || it.isReferredToAs(fresh.Name()))
 }
 
+// generated returns all the run's own objects.
+func (b *base) generated(cfg config, remembered memory, hard map[string]string) []*manifest.Object {
+	return append([]*manifest.Object{newNamespace(cfg, remembered), newQuota(cfg, hard), newPriorityClass(cfg)}, b.fresh...)
+}
+
 // add puts generated objects into the run's namespace.
 func (b *base) add(cfg config, objects ...*manifest.Object) {
 	for _, o := range objects {
@@ -88,9 +93,13 @@ func newNamespace(cfg config, remembered memory) *manifest.Object {
 	return o
 }
 
+// newQuota adds the overrides of the config to the computed limits.
 func newQuota(cfg config, hard map[string]string) *manifest.Object {
 	o := manifest.New("v1", "ResourceQuota", cfg.Spec.Namespace, manifest.QuotaName)
 	o.Get("metadata", "labels", cfg.RunLabel()).SetString(cfg.id)
+	for name, override := range cfg.Spec.Quota {
+		hard[name] = string(override)
+	}
 	setSorted(o.Get("spec", "hard"), hard)
 	o.Get("metadata", "annotations", manifest.QuotaSumAnnotation).SetString(quotaSum(o))
 	return o

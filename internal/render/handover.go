@@ -5,19 +5,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // handOver sorts the items into the lists of a result.
-func handOver(generated []*manifest.Object, items []*item) *Result {
+func handOver(own []*manifest.Object, items []*item) *Result {
 	r := &Result{
-		Objects: slices.Clone(generated), Pool: slices.Clone(generated), Owned: slices.Clone(generated),
-		Omitted: []v1alpha1.ResourceRef{}, Kept: []v1alpha1.ResourceRef{}, Untouched: map[*manifest.Object]bool{},
+		Objects: slices.Clone(own), Pool: slices.Clone(own), Owned: slices.Clone(own),
+		Untouched: map[*manifest.Object]bool{}, Dropped: map[*manifest.Object]bool{},
 	}
 	for _, it := range items {
 		o, written := it.out(), *it.WrittenAs
 		it.WrittenAs, r.Untouched[o] = nil, it.role == ignored && !it.disowned
+		r.Dropped[o] = it.role == generated && !slices.Contains(own, o)
 		if it.omitted {
 			r.Omitted = append(r.Omitted, written)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -239,7 +240,7 @@ func holdSpread(choice v1alpha1.NodeChoice, pods []pod, out *findings) {
 	}
 }
 
-func holdQuota(cfg config, b *base, pods []pod, out *findings) {
+func holdQuota(cfg config, b *base, defaults *admission.Defaults, pods []pod, out *findings) {
 	for _, quota := range b.generatedOf("ResourceQuota") {
 		hard := quota.Get("spec", "hard")
 		if quota.Annotation(manifest.QuotaSumAnnotation) != quotaSum(quota.Object) || len(quota.Get("spec").Keys()) != 1 {
@@ -249,7 +250,7 @@ func holdQuota(cfg config, b *base, pods []pod, out *findings) {
 			out.altered(hard.Get(name), string(cfg.Spec.Quota[name]))
 		}
 		// With no nodes to look at, DaemonSets count for nothing, so this is the least that the run needs.
-		need := demandOf(b, nil, pods)
+		need := demandOf(b, defaults, pods)
 		for _, limit := range hard.Entries() {
 			if message := shortfall(need, limit.Key(), limit.String()); message != "" {
 				out.add(finding.QuotaTooSmall, limit, message, finding.RunAltered.Fix)

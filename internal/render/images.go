@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,15 +34,13 @@ func imageUses(b *base) []*imageUse {
 	return uses
 }
 
-// Resolver maps references to REPOSITORY@DIGEST. Its error has a line for each one that the map lacks.
-type Resolver func(refs []string) (map[string]string, error)
-
 // pinImages applies the image entries, resolves tags if it can, and refuses whatever is left without a digest.
-func pinImages(cfg config, preferred []string, b *base, resolve Resolver, out *findings) []*imageUse {
+func pinImages(cfg config, preferred []string, b *base, resolve image.Resolver, out *findings) []*imageUse {
 	uses := imageUses(b)
 	matchImageEntries(cfg, preferred, b, uses, out)
 	refuseMixedRepositories(cfg, uses, out)
-	var tagged []*imageUse
+	var tagged []*manifest.Field
+	var refs []string
 	for _, use := range uses {
 		if use.entry >= 0 {
 			use.workload.track(use.Field).SetString(cfg.Spec.Images[use.entry].Image)
@@ -51,7 +48,7 @@ func pinImages(cfg config, preferred []string, b *base, resolve Resolver, out *f
 		switch err := image.CheckPinned(use.Field.String()); {
 		case err == nil:
 		case resolve != nil && image.IsValid(use.Field.String()):
-			tagged = append(tagged, use)
+			tagged, refs = append(tagged, use.Field), append(refs, use.Field.String())
 		case use.entry >= 0: // the config's own finding says so
 		case use.workload.Template() == nil:
 			out.add(finding.ImageByTag, use.Field, err.Error(), unpinnedFix(use))
@@ -59,34 +56,19 @@ func pinImages(cfg config, preferred []string, b *base, resolve Resolver, out *f
 			out.add(finding.ImageUnpinned, use.Field, fmt.Sprintf("%s: %v", use.Owner, err), unpinnedFix(use))
 		}
 	}
-	if len(tagged) > 0 {
-		resolveTags(tagged, resolve, out)
+	if len(tagged) == 0 {
+		return uses
 	}
-	return uses
-}
-
-// resolveTags records no edit, so that verify and a later render need no registry.
-func resolveTags(uses []*imageUse, resolve Resolver, out *findings) {
-	refs := sets.New[string]()
-	for _, use := range uses {
-		refs.Insert(use.Field.String())
-	}
-	pinned, err := resolve(sets.List(refs))
-	failures := image.Failures(err)
-	for _, use := range uses {
-		switch ref := use.Field.String(); {
-		case image.CheckPinned(pinned[ref]) != nil:
-			out.add(finding.ImageUnresolved, use.Field, cmp.Or(failures[ref], fmt.Sprintf("image %s got no digest: %v", ref, err)), "")
-		default:
-			use.Field.SetString(WithDigest(ref, pinned[ref]))
+	pin := resolve.Pin(refs)
+	for _, f := range tagged {
+		// The edit is not recorded, so that verify and a later render need no registry.
+		if pinned, err := pin(f.String()); err != nil {
+			out.add(finding.ImageUnresolved, f, err.Error(), "")
+		} else {
+			f.SetString(pinned)
 		}
 	}
-}
-
-// WithDigest keeps a reference's tag, from which operators and people read the version.
-func WithDigest(ref, pinned string) string {
-	_, _, digest := image.Split(pinned)
-	return ref + "@" + digest
+	return uses
 }
 
 func unpinnedFix(use *imageUse) string {

@@ -153,19 +153,6 @@ func (it *item) isApplied() bool { return it.isOwned() || it.role == kept }
 // isOwned reports whether the item gets the run label.
 func (it *item) isOwned() bool { return it.role == moved || it.role == renamed }
 
-// valid returns the objects that are applied and can be read.
-func (b *base) valid() (objects []*manifest.Object) {
-	for _, it := range b.items {
-		if it.isApplied() && !it.invalid {
-			objects = append(objects, it.Object)
-		}
-	}
-	if b.witness != nil {
-		objects = append(objects, b.witness.Object)
-	}
-	return objects
-}
-
 // images returns the places where the item names the images of its pods, each once.
 func (it *item) images() (images []manifest.Image) {
 	if template := it.Template(); template != nil {

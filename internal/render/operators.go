@@ -12,24 +12,16 @@ import (
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
-// operatorFields returns the fields that govern an operator's pods, and none for an object with a whole template.
-func operatorFields(it *item) []workload.Fields {
-	if it.Template() != nil {
-		return nil
-	}
-	return workload.FieldsOf(it.Object)
-}
-
 // placeOperators gives operators' pods the run's priority and label, where their kinds have fields for it.
 func placeOperators(cfg config, b *base, out *findings) {
 	class := b.className(cfg)
-	for _, it := range b.moved {
-		if it.Template() == nil && it.SignOfPods() != nil {
+	for _, it := range filter(b.moved, func(it *item) bool { return it.Template() == nil }) {
+		if it.SignOfPods() != nil {
 			lowerEveryPriority(class, it)
 		}
 		// Groups may share a field, and a field that one creates is seen only by a new reading.
-		for i := range operatorFields(it) {
-			p := operatorFields(it)[i]
+		for i := range workload.FieldsOf(it.Object) {
+			p := workload.FieldsOf(it.Object)[i]
 			var lacks []string
 			if p.NodeAffinity == nil && (cfg.Spec.Nodes.Pinned() || labelRequirements(cfg.Spec.Nodes, nil) != nil) {
 				lacks = append(lacks, "may run on any node")

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,13 +39,12 @@ func (p pod) place() *manifest.Field {
 }
 
 // readPods takes the typed view that the remaining steps work from.
-func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pods []pod) {
-	objects, items := b.valid(), map[*manifest.Object]*item{}
-	for _, it := range b.items {
-		items[it.Object] = it
-	}
-	if b.witness != nil {
-		items[b.witness.Object] = b.witness
+func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pods []pod, defaults *admission.Defaults) {
+	objects, items := []*manifest.Object{}, map[*manifest.Object]*item{}
+	for _, it := range append(slices.Clip(b.items), b.witness) {
+		if it != nil && items[it.Object] == nil && (it == b.witness || it.isApplied() && !it.invalid) {
+			objects, items[it.Object] = append(objects, it.Object), it
+		}
 	}
 	workloads, invalid := admission.Read(objects, inv)
 	defaults, invalidDefaults := admission.NewDefaults(objects, inv)
@@ -66,13 +66,13 @@ func readPods(cfg config, b *base, inv *inventory.Inventory, out *findings) (pod
 		p.singleNodeClaim = singleNodeClaim(p, claims)
 		pods = append(pods, p)
 	}
-	return pods
+	return pods, defaults
 }
 
 // guardPods refuses pods that would escape the pins, or that the namespace would not admit.
 func guardPods(cfg config, b *base, pods []pod, out *findings) {
 	for _, it := range b.workloads {
-		*out = append(*out, escapes(it.Template())...)
+		refuseEscapes(it.Template(), out)
 	}
 	for _, p := range pods {
 		if len(p.insecure) > 0 {
@@ -82,20 +82,16 @@ func guardPods(cfg config, b *base, pods []pod, out *findings) {
 	}
 }
 
-func escapes(template *manifest.Field) []finding.Finding {
-	var findings []finding.Finding
+func refuseEscapes(template *manifest.Field, out *findings) {
 	if name := template.Get("spec", "nodeName"); name.String() != "" {
-		findings = append(findings, finding.NodeNameSet.At(name.Place(),
-			"nodeName binds the pod to "+name.String()+", which bypasses the scheduler", ""))
+		out.add(finding.NodeNameSet, name, "nodeName binds the pod to "+name.String()+", which bypasses the scheduler", "")
 	}
 	for _, toleration := range template.Get("spec", "tolerations").Items() {
 		switch key := toleration.Get("key").String(); {
 		case key == "" && toleration.Get("operator").String() == string(corev1.TolerationOpExists):
-			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(), "a toleration with no key tolerates every taint", ""))
+			out.add(finding.TolerationTooBroad, toleration, "a toleration with no key tolerates every taint", "")
 		case key == "CriticalAddonsOnly":
-			findings = append(findings, finding.TolerationTooBroad.At(toleration.Place(),
-				"it tolerates CriticalAddonsOnly, the taint of system nodes", "remove the toleration"))
+			out.add(finding.TolerationTooBroad, toleration, "it tolerates CriticalAddonsOnly, the taint of system nodes", "remove the toleration")
 		}
 	}
-	return findings
 }

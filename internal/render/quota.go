@@ -37,9 +37,9 @@ func extendedResource(dimension corev1.ResourceName) (corev1.ResourceName, bool)
 	return corev1.ResourceName(name), isRequest && strings.Contains(name, "/")
 }
 
-// ceiling returns the hard limits of the run's quota.
-func ceiling(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *findings) map[string]string {
-	need := demandOf(b, inv, pods)
+// ceiling returns the hard limits of the run's quota that the config does not override.
+func ceiling(cfg config, b *base, inv *inventory.Inventory, defaults *admission.Defaults, pods []pod, out *findings) map[string]string {
+	need := demandOf(b, defaults, pods)
 	reserve(b, pods, need)
 	reserveSolvers(b, need)
 	reserveRunning(cfg, inv.PodsIn(cfg.Spec.Namespace), pods, need)
@@ -66,9 +66,6 @@ func ceiling(cfg config, b *base, inv *inventory.Inventory, pods []pod, out *fin
 		// cpu and requests.cpu bound the same thing, and the tighter would win.
 		delete(hard, string(admission.Dimension(corev1.ResourceName(name))))
 		checkOverride(cfg.object.Get("spec", "quota", name), pods, need, out)
-	}
-	for name, override := range cfg.Spec.Quota {
-		hard[name] = string(override)
 	}
 	return hard
 }
@@ -146,8 +143,7 @@ func refuseUnset(pods []pod, limit *manifest.Field, dimension corev1.ResourceNam
 }
 
 // demandOf returns what the run takes from a quota at the peak of a rollout.
-func demandOf(b *base, inv *inventory.Inventory, pods []pod) admission.Demand {
-	defaults, _ := admission.NewDefaults(b.valid(), inv) // readPods has reported the findings
+func demandOf(b *base, defaults *admission.Defaults, pods []pod) admission.Demand {
 	need := defaults.NewDemand()
 	for _, p := range pods {
 		need.AddWorkload(p.workload, p.Pod, len(p.nodes))

@@ -109,18 +109,17 @@ func renameClusterRoles(cfg config, b *base, out *findings) {
 // aggregationKeys returns the labels by which the base's roles gather others,
 // as their originals in the cluster do.
 func aggregationKeys(cfg config, b *base) sets.Set[string] {
-	var keys []string
+	keys := sets.New[string]()
 	for _, role := range b.ownedOf("ClusterRole") {
 		for _, selector := range role.Get("aggregationRule", "clusterRoleSelectors").Items() {
-			keys = append(keys, selector.Get("matchLabels").Keys()...)
-			for _, expression := range selector.Get("matchExpressions").Items() {
-				if operator := expression.Get("operator").String(); operator == "In" || operator == "Exists" {
-					keys = append(keys, expression.Get("key").String())
-				}
+			keys.Insert(selector.Get("matchLabels").Keys()...)
+			expressions := selector.Get("matchExpressions")
+			for _, key := range append(expressions.Select("[operator=In].key"), expressions.Select("[operator=Exists].key")...) {
+				keys.Insert(key.String())
 			}
 		}
 	}
-	return sets.New(keys...).Delete(cfg.RunLabel())
+	return keys.Delete(cfg.RunLabel())
 }
 
 // aggregateLabels returns the labels by which the cluster's roles would take on a role's rules. They are sorted, since

@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 )
@@ -30,7 +31,7 @@ type Input struct {
 	Items     []*manifest.Object
 	Inventory *inventory.Inventory
 	// Resolve, if set, gives digests to the images that entries leave without one.
-	Resolve Resolver
+	Resolve image.Resolver
 	// Cluster answers what the inventory cannot.
 	Cluster Cluster
 	// Admit, if set, returns the inventory with what the server would make of some objects.
@@ -57,8 +58,8 @@ type Result struct {
 	Pool, Acceptance []*manifest.Object
 	// Added are the Objects that are not among the items.
 	Added []*manifest.Object
-	// Dropped are the items that an earlier render generated, and that this one has no use for.
-	Dropped []*manifest.Object
+	// Dropped holds the items that an earlier render generated, and that this one has no use for.
+	Dropped map[*manifest.Object]bool
 	// Owned are the objects that carry the run label, and that a clean-up deletes.
 	Owned []*manifest.Object
 	// Untouched holds the items that are exactly as they came.
@@ -87,11 +88,6 @@ func Render(in Input) *Result {
 	}
 	s.texts = nil // the result outlives them
 	r := handOver(s.generated, s.b.items)
-	for _, it := range s.b.items {
-		if it.role == generated && !slices.Contains(s.generated, it.out()) {
-			r.Dropped = append(r.Dropped, it.out())
-		}
-	}
 	// Pods that are still terminating must stay fenced, so the policies go only with the Namespace.
 	r.Owned = filter(r.Owned, func(o *manifest.Object) bool { return o.Role() != v1alpha1.RoleFence })
 	r.Added, r.Nodes, r.Images, r.Network = s.added, s.b.memory.Nodes, pinnedImages(s.uses, s.b.witness), s.network

@@ -74,8 +74,8 @@ func claimSpecs(it *item) []*manifest.Field {
 		return []*manifest.Field{it.Get("spec")}
 	}
 	if template := it.Template(); template != nil {
-		return filter(append(it.Get().Select("spec.volumeClaimTemplates[].spec"),
-			template.Select("spec.volumes[].ephemeral.volumeClaimTemplate.spec")...), (*manifest.Field).Exists)
+		return append(it.Get().Existing("spec.volumeClaimTemplates[].spec"),
+			template.Existing("spec.volumes[].ephemeral.volumeClaimTemplate.spec")...)
 	}
 	return nil
 }

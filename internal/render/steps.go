@@ -1,7 +1,6 @@
 package render
 
 import (
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -83,8 +82,8 @@ var Steps = []Step{
 	{"budgets", func(s *State) { relaxBudgets(s.b, s.pods, s.out) }, false, nil},
 	{"names", func(s *State) { refuseTakenNames(s.cfg, s.inv, s.out) }, false, nil},
 	{"admission", (*State).admit, false, nil},
-	{"quota", func(s *State) { s.hard = ceiling(s.cfg, s.b, s.inv, s.pods, s.out) }, false,
-		func(s *State) { holdQuota(s.cfg, s.b, s.pods, s.out) }},
+	{"quota", func(s *State) { s.hard = ceiling(s.cfg, s.b, s.inv, s.defaults, s.pods, s.out) }, false,
+		func(s *State) { holdQuota(s.cfg, s.b, s.defaults, s.pods, s.out) }},
 	{"generate", (*State).generate, false, plain(holdGenerated)},
 	{"records", func(s *State) { saveRecords(s.b.items, s.out) }, false, nil},
 }
@@ -111,6 +110,7 @@ type State struct {
 	uses     []*imageUse
 	network  *v1alpha1.NetworkReport
 	pods     []pod
+	defaults *admission.Defaults
 	nodes    []*inventory.Node
 	hard     map[string]string
 	// generated are the run's own objects, and added those of them that are not among the items.
@@ -138,7 +138,7 @@ func Begin(in Input) *State {
 func (s *State) at(key string) *manifest.Field { return s.in.ConfigObject.Get("spec", key) }
 
 func (s *State) readPods() {
-	s.pods = readPods(s.cfg, s.b, s.inv, s.out)
+	s.pods, s.defaults = readPods(s.cfg, s.b, s.inv, s.out)
 	guardPods(s.cfg, s.b, s.pods, s.out)
 }
 
@@ -149,14 +149,14 @@ func (s *State) admit() {
 	}
 	objects := newTrial(s.cfg, s.b, s.inv, s.pods).Objects
 	s.inv = s.in.Admit(filter(objects, func(o *manifest.Object) bool { return o.Role() != v1alpha1.RoleQuota }))
-	defaults, _ := admission.NewDefaults(objects, s.inv) // readPods has reported the findings
+	s.defaults, _ = admission.NewDefaults(objects, s.inv) // readPods has reported the findings
 	for i, p := range s.pods {
-		s.pods[i].Pod, _ = defaults.Pod(p.workload)
+		s.pods[i].Pod, _ = s.defaults.Pod(p.workload)
 	}
 }
 
 func (s *State) generate() {
-	fresh := slices.Concat([]*manifest.Object{newNamespace(s.cfg, s.b.memory), newQuota(s.cfg, s.hard), newPriorityClass(s.cfg)}, s.b.fresh)
+	fresh := s.b.generated(s.cfg, s.b.memory, s.hard)
 	precedeEarly(fresh, s.b.items)
 	s.generated, s.added = generate(s.b.items, fresh, s.out)
 }

@@ -272,7 +272,9 @@ func (c stepCase) begin(t *testing.T) *State {
 	in.Admit = func(objects []*manifest.Object) *inventory.Inventory {
 		return &inventory.Inventory{DryRuns: make([]v1alpha1.DryRun, len(objects))}
 	}
-	return Begin(in)
+	s := Begin(in)
+	s.hard = map[string]string{}
+	return s
 }
 
 func TestEachStepAlone(t *testing.T) {

@@ -47,12 +47,8 @@ type Trial struct {
 }
 
 func newTrial(cfg config, b *base, inv *inventory.Inventory, pods []pod) *Trial {
-	hard := map[string]string{}
-	for name, override := range cfg.Spec.Quota {
-		hard[name] = string(override)
-	}
 	t := &Trial{
-		Objects: append([]*manifest.Object{newNamespace(cfg, memory{}), newQuota(cfg, hard), newPriorityClass(cfg)}, b.fresh...),
+		Objects: b.generated(cfg, memory{}, map[string]string{}),
 		Choice:  newChoice(0, eligibleNodes(cfg, inv), pods), labels: labelRequirements(cfg.Spec.Nodes, inv),
 		pods: filter(pods, func(p pod) bool { return p.item.stage != asTest }),
 	}
