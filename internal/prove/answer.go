@@ -170,13 +170,12 @@ func (p *prover) doubtPassingPods(a *answer, earlier []*answer) {
 	without := p.answer(a.name, model.Options{WithoutPassing: true})
 	// What is not known of a start is not known of what follows.
 	start := slices.IndexFunc(earlier, func(e *answer) bool { return e.scenario.Event == a.scenario.Start })
-	var notes note.List
 	for _, o := range a.outcomes {
 		other := without.of(o.object).verdict
 		unsure := start >= 0 && earlier[start].of(o.object).verdict == v1alpha1.FitUnknown
 		if o.object != nil && (other != o.verdict || unsure && o.verdict != v1alpha1.DoesNotFit && o.verdict != v1alpha1.FitUnknown) {
-			notes.Doubt(note.PassingPods, o.object, o.verdict, other)
-			o.verdict, o.causes = v1alpha1.FitUnknown, append(o.causes.With(note.MayFail, note.MayDiffer, note.MayEase), notes[len(notes)-1])
+			o.causes = o.causes.With(note.MayFail, note.MayDiffer, note.MayEase)
+			o.leaveUnknown(note.PassingPods, o.verdict, other)
 		}
 	}
 	a.conclude()

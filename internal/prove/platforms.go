@@ -81,12 +81,7 @@ func (s *stage) architecturesOf(nodes []int32) []string {
 
 // namesArchitectures reports whether a pod's affinity says which ones its images are for.
 func namesArchitectures(pod *corev1.Pod) bool {
-	a := pod.Spec.Affinity
-	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return false
-	}
-	return slices.ContainsFunc(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
-		func(t corev1.NodeSelectorTerm) bool {
-			return slices.ContainsFunc(t.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool { return e.Key == corev1.LabelArchStable })
-		})
+	return slices.ContainsFunc(workload.NodeTerms(pod), func(t corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(t.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool { return e.Key == corev1.LabelArchStable })
+	})
 }

@@ -35,15 +35,13 @@ func (p *prover) doubtPreemption(a *answer, variant model.Options) {
 		}
 	}
 	for _, w := range a.preemptors() {
-		var notes note.List
-		notes.Doubt(note.Preemption, w.Object)
-		doubt(w, notes[0])
+		own := *note.Preemption.About(w.Object)
+		doubt(w, own)
 		for rival, fate := range a.rivalsOf(a.of(w.Object)) {
 			if rival.Priority() < w.Priority() {
-				notes.Doubt(note.Preempted, rival.Object, w)
-				doubt(rival, notes[len(notes)-1])
+				doubt(rival, *note.Preempted.About(rival.Object, w))
 			} else if fate.Shared {
-				doubt(rival, notes[0])
+				doubt(rival, own)
 			}
 		}
 	}

@@ -60,3 +60,11 @@ func AffinityTerms(a *corev1.Affinity) (attract, repel []corev1.PodAffinityTerm)
 	}
 	return attract, repel
 }
+
+// NodeTerms returns the terms of a pod's required node affinity. Without one, that is a single term that asks for nothing.
+func NodeTerms(pod *corev1.Pod) []corev1.NodeSelectorTerm {
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	}
+	return []corev1.NodeSelectorTerm{{}}
+}

@@ -86,14 +86,20 @@ func (l *List) Doubt(d *Doubt, o *manifest.Object, values ...any) {
 
 // DoubtAs is Doubt where more is known of what the doubt can do.
 func (l *List) DoubtAs(effect Effect, d *Doubt, o *manifest.Object, values ...any) {
+	n := *d.About(o, values...)
+	if n.Effect = effect; len(*l) == 0 || (*l)[len(*l)-1] != n {
+		*l = append(*l, n)
+	}
+}
+
+// About returns the note that Doubt would add.
+func (d *Doubt) About(o *manifest.Object, values ...any) *Note {
 	var pairs []string
 	for i, name := range d.Blanks() {
 		pairs = append(pairs, name, fmt.Sprint(values[i]))
 	}
 	fill := strings.NewReplacer(pairs...).Replace
-	if n := (Note{Effect: effect, Problem: Problem{o, fill(d.Message), fill(d.Fix)}, Doubt: d}); len(*l) == 0 || (*l)[len(*l)-1] != n {
-		*l = append(*l, n)
-	}
+	return &Note{Effect: d.Effect, Problem: Problem{o, fill(d.Message), fill(d.Fix)}, Doubt: d}
 }
 
 // With returns the notes that have one of some effects, each once.

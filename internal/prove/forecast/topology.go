@@ -170,10 +170,9 @@ func (s *scorer) attractions(r *model.Revision) (tallies []tally) {
 	for _, other := range s.Revisions {
 		affinity := other.Workload.Pod.Spec.Affinity
 		terms := softTerms(affinity)
-		if affinity != nil && affinity.PodAffinity != nil {
-			for _, required := range affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-				terms = append(terms, corev1.WeightedPodAffinityTerm{Weight: 1, PodAffinityTerm: required})
-			}
+		attract, _ := workload.AffinityTerms(affinity)
+		for _, required := range attract {
+			terms = append(terms, corev1.WeightedPodAffinityTerm{Weight: 1, PodAffinityTerm: required})
 		}
 		for _, term := range terms {
 			compiled := filter.CompileTerms([]corev1.PodAffinityTerm{term.PodAffinityTerm}, other.Workload.Namespace, other.Labels)[0]

@@ -99,7 +99,7 @@ func (s *storage) attachRoom(driver string) []int64 {
 		}
 	}
 	for _, a := range s.Attachments {
-		if n := s.nodeIndex(a.Node); a.Driver == driver && n != Anywhere && !leaving[a.Volume] && s.volumes[a.Volume] == nil {
+		if n := s.NodeIndex(a.Node); a.Driver == driver && n != Anywhere && !leaving[a.Volume] && s.volumes[a.Volume] == nil {
 			attached[attachment{a.Volume, n}] = true
 		}
 	}

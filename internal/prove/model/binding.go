@@ -39,7 +39,7 @@ func (s *storage) resolve(w *Workload, spec *v1alpha1.InventoryClaim) *Claim {
 	if class != nil {
 		s.drivers[claim], claim.OneNode = class.Provisioner, s.attachesOnce(class.Provisioner, spec.AccessModes)
 	}
-	if node := s.nodeIndex(spec.SelectedNode); node != Anywhere {
+	if node := s.NodeIndex(spec.SelectedNode); node != Anywhere {
 		claim.Volume = claim.Supply.MadeFor[node]
 	}
 	if len(claim.Supply.Static) == 0 && !provisions(class, spec) {

@@ -1,6 +1,11 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/krm-harness/krm-harness/internal/inventory"
+)
 
 // NonEmpty removes the groups that have no node.
 func NonEmpty(groups [][]int32) [][]int32 {
@@ -18,4 +23,13 @@ func Intersect(a, b []int32) []int32 {
 		a, b = b, a
 	}
 	return Keep(a, func(n int32) bool { _, found := slices.BinarySearch(b, n); return found })
+}
+
+// NodeIndex returns the node of a name, or Anywhere.
+func (m *Model) NodeIndex(name string) int32 {
+	n, found := slices.BinarySearchFunc(m.Inventory.Nodes, name, func(n *inventory.Node, name string) int { return cmp.Compare(n.Name, name) })
+	if !found {
+		return Anywhere
+	}
+	return int32(n)
 }

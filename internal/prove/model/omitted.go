@@ -43,12 +43,8 @@ func (m *Model) confined(pod *corev1.Pod) bool {
 	if pod.Spec.NodeName != "" {
 		return m.Inventory.Node(pod.Spec.NodeName) != nil
 	}
-	terms := []corev1.NodeSelectorTerm{{}}
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		terms = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
 	requirements, err := labels.ParseToRequirements(m.Inventory.Selector)
-	return err == nil && !slices.ContainsFunc(terms, func(t corev1.NodeSelectorTerm) bool {
+	return err == nil && !slices.ContainsFunc(workload.NodeTerms(pod), func(t corev1.NodeSelectorTerm) bool {
 		demands := slices.Clone(t.MatchExpressions)
 		for key, value := range pod.Spec.NodeSelector {
 			demands = append(demands, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})

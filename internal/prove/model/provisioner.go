@@ -11,7 +11,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -38,21 +37,13 @@ func valuesOf(keys []string, set map[string]string) (values string) {
 	return values
 }
 
-func (s *storage) nodeIndex(name string) int32 {
-	n, found := slices.BinarySearchFunc(s.Inventory.Nodes, name, func(n *inventory.Node, name string) int { return cmp.Compare(n.Name, name) })
-	if !found {
-		return Anywhere
-	}
-	return int32(n)
-}
-
 // installs returns, by node, what its CSINode says of a driver.
 func (s *storage) installs(driver string) map[int32]v1alpha1.InventoryNodeDriver {
 	if s.installed[driver] == nil {
 		s.installed[driver] = map[int32]v1alpha1.InventoryNodeDriver{}
 		for _, node := range s.CSINodes {
 			for _, d := range node.Drivers {
-				if n := s.nodeIndex(node.Name); d.Name == driver && n != Anywhere {
+				if n := s.NodeIndex(node.Name); d.Name == driver && n != Anywhere {
 					s.installed[driver][n] = d
 				}
 			}

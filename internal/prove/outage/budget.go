@@ -92,7 +92,7 @@ func (w *world) addBudgets() {
 	}
 	for _, g := range w.groups {
 		if len(g.budgets) == 1 && g.budgets[0].stale {
-			g.doubt = cmp.Or(g.doubt, doubtOf(note.BudgetStale, g.service, g.budgets[0].Name))
+			g.doubt = cmp.Or(g.doubt, note.BudgetStale.About(g.service.Object, g.budgets[0].Name))
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (j *judge) grow(outcomes []*outcome) {
 			for _, q := range before[i].questions {
 				ignored := slices.ContainsFunc(q.wanting(), func(g *group) bool { return !cluster.GrowsFor(pools.NeedOf(j.Model, g.revision())) })
 				if ignored && !slices.ContainsFunc(o.questions, func(other *question) bool { return other.key() == q.key() }) {
-					q.doubt, o.questions = doubtOf(note.PoolIgnores, q.service), append(o.questions, q)
+					q.doubt, o.questions = note.PoolIgnores.About(q.service.Object), append(o.questions, q)
 				}
 			}
 			*before[i], before[i].growth = *o, added
@@ -111,7 +111,7 @@ func (j *judge) imagine(cluster *pools.Cluster, outcomes []*outcome) {
 				return still.key() == q.key() && (still.advice || still.verdict() != v1alpha1.FitUnknown)
 			}
 			if !q.outright && !slices.ContainsFunc(other.questions, fails) {
-				q.doubt = doubtOf(note.PoolMayServe, q.service, names)
+				q.doubt = note.PoolMayServe.About(q.service.Object, names)
 			}
 		}
 		o.questions = slices.DeleteFunc(o.questions, func(q *question) bool { return q.advice && q.doubt != nil })

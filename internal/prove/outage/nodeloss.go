@@ -60,7 +60,7 @@ func (w *world) settle(placed map[string][]string) {
 		r, names := g.revision(), placed[g.service.String()]
 		names = names[:min(len(names), g.Unborn)]
 		for i, name := range names {
-			pod := g.pod(i, w.nodesOf(site{name: name})[0])
+			pod := g.pod(i, w.NodeIndex(name))
 			for _, claim := range r.ClaimsOf(pod.Ordinal) {
 				choices := claim.Choices()
 				serves := func(v *model.Volume) bool { return v.Reaches(pod.Node) && !w.now.Taken[v] }

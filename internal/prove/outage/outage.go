@@ -130,8 +130,7 @@ func (j *judge) judges(s *service) bool {
 
 func (w *world) nodesOf(at site) (nodes []int32) {
 	if !at.zone {
-		n, _ := slices.BinarySearchFunc(w.Inventory.Nodes, at.name, func(n *inventory.Node, name string) int { return cmp.Compare(n.Name, name) })
-		return []int32{int32(n)}
+		return []int32{w.NodeIndex(at.name)}
 	}
 	for n, node := range w.Inventory.Nodes {
 		if node.Zone() == at.name {
@@ -161,7 +160,7 @@ func (e *event) outcome(at site, judges func(*service) bool) *outcome {
 	}
 	for _, q := range e.questions {
 		if e.Inventory.Selector != "" && !q.safe {
-			q.doubt, q.outright = doubtOf(note.NodesLeftOut, q.service, e.Inventory.Selector, "the pods and the room there count too"), false
+			q.doubt, q.outright = note.NodesLeftOut.About(q.service.Object, e.Inventory.Selector, "the pods and the room there count too"), false
 		}
 		if q.advice && q.fails && q.doubt == nil || !q.advice && q.verdict() != v1alpha1.Fits {
 			o.questions = append(o.questions, q)
@@ -170,9 +169,7 @@ func (e *event) outcome(at site, judges func(*service) bool) *outcome {
 	if at.zone {
 		o.room = e.room()
 	} else if o.evicted > 0 && e.silent[e.nodes[0]] {
-		var notes note.List
-		notes.Doubt(note.NodeSilent, nil)
-		o.doubt = &notes[0]
+		o.doubt = note.NodeSilent.About(nil)
 	}
 	return o
 }

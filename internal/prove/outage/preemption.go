@@ -100,9 +100,9 @@ func (e *event) doubtPreemption(threats []threat, sc scope) {
 		switch {
 		case q.doomed && q.outright:
 		case preempts && !q.safe:
-			q.doubt = doubtOf(note.Preemption, q.service)
+			q.doubt = note.Preemption.About(q.service.Object)
 		case q.safe && e.restsOnPrey(q, exposed):
-			q.doubt = doubtOf(note.MayBePreempted, q.service, first)
+			q.doubt = note.MayBePreempted.About(q.service.Object, first)
 		}
 	}
 	// Each preemption clears one node, unless its victims preempt in their turn.
@@ -114,7 +114,7 @@ func (e *event) doubtPreemption(threats []threat, sc scope) {
 	for _, c := range e.Controllers {
 		if s := e.services[c]; sc.judges(s) && !s.Bare() && !s.Finishes() && e.mayBePreempted(s, pods, exposed) {
 			e.questions = append(e.questions,
-				&question{harm: down, service: s, doubt: doubtOf(note.MayBePreempted, s, first), waiting: groupsOf(threats)})
+				&question{harm: down, service: s, doubt: note.MayBePreempted.About(s.Object, first), waiting: groupsOf(threats)})
 		}
 	}
 }

@@ -174,11 +174,11 @@ func (e *event) boundHeld(q *question, healthy int) {
 		return
 	}
 	if b.stale {
-		q.doubt = doubtOf(note.BudgetStale, q.service, b.Name)
+		q.doubt = note.BudgetStale.About(q.service.Object, b.Name)
 		return
 	}
 	if b.unsure != nil {
-		q.doubt = doubtOf(note.ScaleUnknown, q.service, b.unsure)
+		q.doubt = note.ScaleUnknown.About(q.service.Object, b.unsure)
 		return
 	}
 	leaving, unready := map[*batch]int{}, false
@@ -281,7 +281,7 @@ func (e *event) askIfDown(s *service, movers []*mover) {
 	case e.oneIsSure(movers):
 		q.safe = true
 	case s.up > 0:
-		q.doubt = doubtOf(note.ScaledDown, s)
+		q.doubt = note.ScaledDown.About(s.Object)
 	default:
 		q.doomed = all(movers, lost)
 	}
@@ -327,7 +327,7 @@ func (e *event) doubtAbout(q *question) *note.Note {
 	}
 	for _, m := range q.movers {
 		if e.loss == nil && !m.service.Bare() && !m.sure && m.returns() {
-			return doubtOf(note.PodReturns, m.service)
+			return note.PodReturns.About(m.service.Object)
 		}
 	}
 	return doubt

@@ -287,13 +287,11 @@ func budgetChanges(p *patient) (changes []change) {
 
 // nodeChanges returns one more node of each sort that the workloads could use, and then more of all of them.
 func (j *judge) nodeChanges(patients []*patient) (changes []change) {
-	const mostSorts = 6
 	var outcomes []*outcome
 	for _, p := range patients {
 		outcomes = append(outcomes, p.outcomes...)
 	}
 	sorts := pools.Sorts(j.Inventory.Nodes, needsOf(outcomes))
-	sorts = sorts[:min(len(sorts), mostSorts)]
 	add := func(count int, from, to int) {
 		var ch change
 		for _, node := range sorts[from:to] {

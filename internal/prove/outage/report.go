@@ -182,7 +182,7 @@ func (j *judge) statements(outcomes []*outcome) (statements []*statement) {
 			if q.advice {
 				k.fit = v1alpha1.Fits
 			} else if k.fit == v1alpha1.FitUnknown {
-				q.doubt = cmp.Or(q.doubt, doubtOf(note.OrdersUntried, q.service))
+				q.doubt = cmp.Or(q.doubt, note.OrdersUntried.About(q.service.Object))
 				k.doubt = q.doubt.Message
 			}
 			if byKey[k] == nil {

@@ -195,15 +195,9 @@ func (w *world) addDoubts() {
 	}
 	for _, g := range w.waiting {
 		if view := w.view.Look(g.revision(), 0); slices.ContainsFunc(g.Nodes.List, func(n int32) bool { return view.Refuses(n) == filter.None }) {
-			g.doubt = cmp.Or(g.doubt, doubtOf(note.PodPending, g.service))
+			g.doubt = cmp.Or(g.doubt, note.PodPending.About(g.service.Object))
 		}
 	}
-}
-
-func doubtOf(d *note.Doubt, s *service, values ...any) *note.Note {
-	var notes note.List
-	notes.Doubt(d, s.Object, values...)
-	return &notes[0]
 }
 
 // doubtOrder covers an ordered StatefulSet that may wait for one of its pods, if it is not known which of them come after that.
@@ -215,7 +209,7 @@ func doubtOrder(g *group) *note.Note {
 		waiting = waiting || !other.ready || other.Source != nil && other.Source.Elsewhere > 0
 	}
 	if unnumbered && waiting && g.service.pods() > 1 {
-		return doubtOf(note.OrdinalsUnseen, g.service)
+		return note.OrdinalsUnseen.About(g.service.Object)
 	}
 	return nil
 }
@@ -231,7 +225,7 @@ func (w *world) doubtSystem(g *group, bySystem map[string][]int32) *note.Note {
 			continue
 		}
 		if i := slices.IndexFunc(bySystem[other], g.Nodes.Has); i >= 0 {
-			return doubtOf(note.WrongOS, g.service, own, w.NodeName(bySystem[other][i]), other)
+			return note.WrongOS.About(g.service.Object, own, w.NodeName(bySystem[other][i]), other)
 		}
 	}
 	return nil
@@ -241,7 +235,7 @@ func (w *world) doubtSystem(g *group, bySystem map[string][]int32) *note.Note {
 func (w *world) doubtClaims(g *group) *note.Note {
 	r := g.revision()
 	if g.Source != nil && len(r.Claims) < len(r.Workload.Pod.Spec.Volumes) {
-		return doubtOf(note.ClaimUnknown, g.service, g.Source.Claims)
+		return note.ClaimUnknown.About(g.service.Object, g.Source.Claims)
 	}
 	for _, claim := range r.Claims {
 		users := len(claim.HeldOn)
@@ -249,7 +243,7 @@ func (w *world) doubtClaims(g *group) *note.Note {
 			users += user.Workload.Size
 		}
 		if users > 1 && slices.ContainsFunc(claim.Choices(), claim.AttachesOnce) {
-			return doubtOf(note.ClaimShared, g.service, claim.Name)
+			return note.ClaimShared.About(g.service.Object, claim.Name)
 		}
 	}
 	return nil
@@ -271,7 +265,7 @@ func (w *world) doubtQuotas(g *group, quotas []int) *note.Note {
 			usage, over := g.Source.Usage(counted), inventory.AmountOf(name, quota.Used[name]) > inventory.AmountOf(name, quota.Spec.Hard[name])
 			required := (resource == "cpu" || resource == "memory") && len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil
 			if usage > 0 && over || usage == 0 && required {
-				return doubtOf(note.QuotaSpent, g.service, quota.Name, name)
+				return note.QuotaSpent.About(g.service.Object, quota.Name, name)
 			}
 		}
 	}

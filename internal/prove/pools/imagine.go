@@ -63,7 +63,7 @@ func (c *Cluster) candidates(p *pool, need Need, zones []map[string]string) (nod
 	served, serves := map[string]bool{}, need.serves()
 	if p.Autoscaler == v1alpha1.ClusterAutoscaler && len(p.nodes) > 0 {
 		// Its next node may be like any of those that it has, in their zones and with all their labels.
-		return slices.DeleteFunc(Sorts(p.nodes, []Need{need}), func(node *inventory.Node) bool {
+		return slices.DeleteFunc(sortsOf(p.nodes, []Need{need}, (*inventory.Node).Twin), func(node *inventory.Node) bool {
 			return !p.heeds(need) || !p.holds(p.room, node) || c.lost != "" && node.Zone() == c.lost ||
 				p.answers(need) && serves(p.twin(node, "twin"))
 		})
@@ -81,7 +81,7 @@ func (c *Cluster) candidates(p *pool, need Need, zones []map[string]string) (nod
 		return nil
 	}
 	filter := workload.NewNodeFilter(need.Pod)
-	for _, term := range termsOf(need.Pod) {
+	for _, term := range workload.NodeTerms(need.Pod) {
 		for _, zone := range zones {
 			node := &inventory.Node{Name: "imagined", Labels: p.labelsFor(need.Pod, term, zone), Allocatable: allocatable, Taints: p.Taints}
 			if !served[node.Zone()] && (node.Zone() != c.lost || c.lost == "") && allows(p.Requirements, node.Labels) && filter.CanUse(node) {

@@ -40,7 +40,7 @@ func NeedOf(m *model.Model, r *model.Revision) Need {
 	wide := func(key string) bool { return key != corev1.LabelHostname }
 	attract, repel := workload.AffinityTerms(need.Pod.Spec.Affinity)
 	keys := slices.Collect(maps.Keys(need.Pod.Spec.NodeSelector))
-	for _, term := range termsOf(need.Pod) {
+	for _, term := range workload.NodeTerms(need.Pod) {
 		for _, requirement := range term.MatchExpressions {
 			keys = append(keys, requirement.Key)
 		}
@@ -238,14 +238,7 @@ func (p *pool) heeds(need Need) bool {
 	if p.Autoscaler == v1alpha1.ClusterAutoscaler {
 		return need.Pod.Spec.Priority == nil || *need.Pod.Spec.Priority >= leastPriority
 	}
-	return !slices.ContainsFunc(termsOf(need.Pod), func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 })
-}
-
-func termsOf(pod *corev1.Pod) []corev1.NodeSelectorTerm {
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	return []corev1.NodeSelectorTerm{{}}
+	return !slices.ContainsFunc(workload.NodeTerms(need.Pod), func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 })
 }
 
 // answers reports whether the node that the pool adds for a pod is sure to be one like those that would take it.
@@ -277,9 +270,11 @@ func allows(requirements []corev1.NodeSelectorRequirement, set map[string]string
 	return len(about) == 0 || matches
 }
 
-// Sorts returns, for each zone and each need, the largest node in order whose twin would serve it.
+// Sorts returns the first few of these: for each zone and each need, the largest node in order whose twin would serve it.
 func Sorts(nodes []*inventory.Node, needs []Need) []*inventory.Node {
-	return sortsOf(nodes, needs, (*inventory.Node).Twin)
+	const few = 6
+	sorts := sortsOf(nodes, needs, (*inventory.Node).Twin)
+	return sorts[:min(len(sorts), few)]
 }
 
 func sortsOf(nodes []*inventory.Node, needs []Need, twinOf func(*inventory.Node, string) *inventory.Node) (sorts []*inventory.Node) {

@@ -65,7 +65,7 @@ func (p *pool) spansZones() bool {
 func (c *Cluster) Idle(needs []Need) (reasons []string) {
 	for _, p := range slices.Concat(c.pools, c.stalled) {
 		heeded := slices.DeleteFunc(slices.Clone(needs), func(need Need) bool { return !p.heeds(need) })
-		switch sorts := Sorts(p.nodes, needs); {
+		switch sorts := sortsOf(p.nodes, needs, (*inventory.Node).Twin); {
 		case len(sorts) == 0:
 		case p.Stalled:
 			reasons = append(reasons, p.String()+" adds no node: it is not healthy, or is backing off")

@@ -151,10 +151,7 @@ func resourceEntryKnob(w *workload.Workload) knob[spec] {
 // lowerRequests takes a list for each container. A gate has the amounts of the first.
 func lowerRequests(pod *corev1.PodSpec, less []corev1.ResourceList) {
 	for i := range pod.Containers {
-		requests := corev1.ResourceList{}
-		maps.Copy(requests, pod.Containers[i].Resources.Requests)
-		maps.Copy(requests, less[i])
-		pod.Containers[i].Resources.Requests = requests
+		pod.Containers[i].Resources.Requests = inventory.Fill(less[i].DeepCopy(), pod.Containers[i].Resources.Requests)
 	}
 	if len(pod.InitContainers) > 0 && pod.InitContainers[0].Name == v1alpha1.GateName {
 		pod.InitContainers[0].Resources = pod.Containers[0].Resources

@@ -1,7 +1,6 @@
 package remedy
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -15,6 +14,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/prove/pools"
 	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/text"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -74,11 +74,7 @@ func smaller(list corev1.ResourceList, quarters int64) corev1.ResourceList {
 
 // requestsOf returns what a container asks for. A limit stands in for a missing request, as it does on the server.
 func requestsOf(c *corev1.Container) corev1.ResourceList {
-	list := corev1.ResourceList{}
-	for _, source := range []corev1.ResourceList{c.Resources.Limits, c.Resources.Requests} {
-		maps.Copy(list, source)
-	}
-	return list
+	return inventory.Fill(c.Resources.Requests.DeepCopy(), c.Resources.Limits)
 }
 
 // cuts yields, by level, each container's smaller requests and the change in words. CPU and memory come alone before they
@@ -151,14 +147,24 @@ func requestsKnob(w *workload.Workload) knob[*draft] {
 	return k
 }
 
-const (
-	mostNodeSorts    = 6
-	mostNodesOfASort = 8
-)
+const mostNodesOfASort = 8
 
 func nodeKnobs(inv *inventory.Inventory, workloads []*workload.Workload) []knob[*draft] {
 	var knobs []knob[*draft]
-	for _, node := range sortsOfNode(inv, workloads) {
+	var needs []pools.Need
+	for _, w := range workloads {
+		// This only picks the nodes that are worth copying, and the requests may be lowered too, so any of a resource will do.
+		need := pools.Need{Pod: &corev1.Pod{Spec: w.Template.Spec}, Requests: inventory.Amounts{}}
+		for _, c := range w.Template.Spec.Containers {
+			for name, amount := range requestsOf(&c) {
+				need.Requests[name] = max(need.Requests[name], int64(amount.Sign()))
+			}
+		}
+		if !w.Object.Is("DaemonSet") {
+			needs = append(needs, need)
+		}
+	}
+	for _, node := range pools.Sorts(inv.Nodes, needs) {
 		k := knob[*draft]{family: nodes}
 		for count := 1; count <= mostNodesOfASort; count++ {
 			k.changes = append(k.changes, change[*draft]{count, fmt.Sprintf("add %s like %s", text.Count(count, "node"), node.Name), func(d *draft) {
@@ -168,47 +174,4 @@ func nodeKnobs(inv *inventory.Inventory, workloads []*workload.Workload) []knob[
 		knobs = append(knobs, k)
 	}
 	return knobs
-}
-
-// sortsOfNode returns, for each zone and each set of workloads that may use a node, the largest such node.
-func sortsOfNode(inv *inventory.Inventory, workloads []*workload.Workload) []*inventory.Node {
-	largestFirst := slices.SortedStableFunc(slices.Values(inv.Nodes), func(a, b *inventory.Node) int {
-		return cmp.Or(cmp.Compare(b.Allocatable[corev1.ResourceCPU], a.Allocatable[corev1.ResourceCPU]),
-			cmp.Compare(b.Allocatable[corev1.ResourceMemory], a.Allocatable[corev1.ResourceMemory]))
-	})
-	var tests []func(*inventory.Node) bool
-	for _, w := range workloads {
-		if !w.Object.Is("DaemonSet") {
-			tests = append(tests, mayUse(&w.Template.Spec))
-		}
-	}
-	var sorts []*inventory.Node
-	seen := map[string]bool{}
-	for _, node := range largestFirst {
-		users := make([]bool, len(tests))
-		for i, test := range tests {
-			users[i] = test(node)
-		}
-		if key := fmt.Sprint(node.Labels[corev1.LabelTopologyZone], users); node.InOrder() && slices.Contains(users, true) && !seen[key] {
-			if seen[key], sorts = true, append(sorts, node); len(sorts) == mostNodeSorts {
-				break
-			}
-		}
-	}
-	return sorts
-}
-
-// mayUse only picks the nodes that are worth copying. The proof judges them.
-func mayUse(spec *corev1.PodSpec) func(*inventory.Node) bool {
-	filter := workload.NewNodeFilter(&corev1.Pod{Spec: *spec})
-	return func(n *inventory.Node) bool {
-		for _, c := range spec.Containers {
-			for name, amount := range requestsOf(&c) {
-				if !amount.IsZero() && n.Allocatable[name] == 0 {
-					return false
-				}
-			}
-		}
-		return filter.CanUse(n)
-	}
 }
