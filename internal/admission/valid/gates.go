@@ -1,6 +1,8 @@
 package valid
 
 import (
+	"math"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,29 +12,61 @@ import (
 
 // The first release in which each feature's gate is open by default.
 const (
-	spreadPolicies     inventory.Version = 26
-	spreadKeys         inventory.Version = 27
-	sidecars           inventory.Version = 29
-	sleepsAndAppArmor  inventory.Version = 30
-	successPolicies    inventory.Version = 31
-	affinityKeys       inventory.Version = 31
-	recursiveMounts    inventory.Version = 31
-	relaxedVariables   inventory.Version = 32
-	managedJobs        inventory.Version = 32
-	relaxedSearches    inventory.Version = 33
-	zeroSleeps         inventory.Version = 33
-	userNamespaces     inventory.Version = 33
-	resizes            inventory.Version = 33
-	securityPolicies   inventory.Version = 33
-	podLevelResources  inventory.Version = 34
-	resourceClaims     inventory.Version = 34
-	restartRules       inventory.Version = 35
-	imageVolumes       inventory.Version = 35
-	environmentFiles   inventory.Version = 35
-	hostnameOverrides  inventory.Version = 35
-	seLinuxMounts      inventory.Version = 37
-	certificateSources inventory.Version = 37
+	sidecars          inventory.Version = 29
+	sleepsAndAppArmor inventory.Version = 30
+	successPolicies   inventory.Version = 31
+	relaxedVariables  inventory.Version = 32
+	managedJobs       inventory.Version = 32
+	relaxedSearches   inventory.Version = 33
+	zeroSleeps        inventory.Version = 33
+	restartRules      inventory.Version = 35
+	imageVolumes      inventory.Version = 35
+	seLinuxMounts     inventory.Version = 37
+	// alpha marks a field whose gate no release opens by default.
+	alpha inventory.Version = math.MaxInt8
 )
+
+// keptSince has the first release that keeps a field, by the name of its Go type and its key.
+var keptSince = map[string]inventory.Version{
+	"Container.resizePolicy":                              33,
+	"Container.restartPolicy":                             sidecars,
+	"Container.restartPolicyRules":                        restartRules,
+	"EnvVarSource.fileKeyRef":                             35,
+	"HPAScalingRules.tolerance":                           35,
+	"JobSpec.managedBy":                                   managedJobs,
+	"JobSpec.successPolicy":                               successPolicies,
+	"Lifecycle.stopSignal":                                alpha,
+	"LifecycleHandler.sleep":                              sleepsAndAppArmor,
+	"PersistentVolumeClaimSpec.volumeAttributesClassName": 34,
+	"PodAffinityTerm.matchLabelKeys":                      31,
+	"PodAffinityTerm.mismatchLabelKeys":                   31,
+	"PodSecurityContext.appArmorProfile":                  sleepsAndAppArmor,
+	"PodSecurityContext.seLinuxChangePolicy":              33,
+	"PodSecurityContext.supplementalGroupsPolicy":         33,
+	"PodSpec.hostUsers":                                   33,
+	"PodSpec.hostnameOverride":                            35,
+	"PodSpec.resourceClaims":                              34,
+	"PodSpec.resources":                                   34,
+	"PodSpec.schedulingGroup":                             alpha,
+	"ResourceRequirements.claims":                         34,
+	"RollingUpdateStatefulSetStrategy.maxUnavailable":     37,
+	"SecurityContext.appArmorProfile":                     sleepsAndAppArmor,
+	"SecurityContext.procMount":                           33,
+	"ServiceSpec.trafficDistribution":                     31,
+	"TopologySpreadConstraint.matchLabelKeys":             27,
+	"TopologySpreadConstraint.minDomains":                 27,
+	"TopologySpreadConstraint.nodeAffinityPolicy":         26,
+	"TopologySpreadConstraint.nodeTaintsPolicy":           26,
+	"Volume.image":                                        imageVolumes,
+	"VolumeMount.recursiveReadOnly":                       31,
+	"VolumeProjection.clusterTrustBundle":                 37,
+	"VolumeProjection.podCertificate":                     37,
+}
+
+// Drops reports whether a release with its default gates drops a field of an API type in silence.
+func Drops(release inventory.Version, goType, key string) bool {
+	return release < keptSince[goType+"."+key]
+}
 
 const behindAGate = "needs a feature gate that Kubernetes %s keeps closed"
 
@@ -42,76 +76,42 @@ func dropIf[T any](closed bool, field *T) {
 	}
 }
 
-// DropGated removes the fields that a release drops in silence. The spec has its defaults.
+// DropGated removes the fields that a release drops in silence, and what goes with them. The spec has its defaults.
 func DropGated(spec *corev1.PodSpec, release inventory.Version) {
-	dropIf(release < podLevelResources, &spec.Resources)
-	dropIf(release < resourceClaims, &spec.ResourceClaims)
-	dropIf(release < userNamespaces, &spec.HostUsers)
-	dropIf(release < hostnameOverrides, &spec.HostnameOverride)
-	dropIf(release < sleepsAndAppArmor, &spec.SecurityContext.AppArmorProfile)
-	dropIf(release < securityPolicies, &spec.SecurityContext.SupplementalGroupsPolicy)
-	dropIf(release < securityPolicies, &spec.SecurityContext.SELinuxChangePolicy)
-	for i := range spec.TopologySpreadConstraints {
-		spread := &spec.TopologySpreadConstraints[i]
-		dropIf(release < spreadPolicies, &spread.NodeAffinityPolicy)
-		dropIf(release < spreadPolicies, &spread.NodeTaintsPolicy)
-		dropIf(release < spreadKeys, &spread.MatchLabelKeys)
-		dropIf(release < spreadKeys, &spread.MinDomains)
-	}
-	for _, term := range inventory.PodTerms(spec.Affinity) {
-		dropIf(release < affinityKeys, &term.MatchLabelKeys)
-		dropIf(release < affinityKeys, &term.MismatchLabelKeys)
-	}
-	if release < imageVolumes {
-		dropImageVolumes(spec)
-	}
-	for i := range spec.Volumes {
-		sources := valueOf(spec.Volumes[i].Projected).Sources
-		for j := range sources {
-			dropIf(release < certificateSources, &sources[j].ClusterTrustBundle)
-			dropIf(release < certificateSources, &sources[j].PodCertificate)
-		}
-	}
+	dropped := seen{}
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
+		dropped[v.Name] = v.Image != nil && release < imageVolumes
+		return dropped[v.Name]
+	})
 	for i, c := range inventory.Containers(spec) {
+		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return dropped[m.Name] })
 		sidecar := i < len(spec.InitContainers) && valueOf(c.RestartPolicy) == corev1.ContainerRestartPolicyAlways
 		// The release that brought the gate drops what earlier ones refuse.
 		dropIf(release == restartRules-1 && !sidecar, &c.RestartPolicy)
-		dropGatedOf(c, release)
-	}
-}
-
-func dropImageVolumes(spec *corev1.PodSpec) {
-	dropped := seen{}
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
-		dropped[v.Name] = v.Image != nil
-		return v.Image != nil
-	})
-	for _, c := range inventory.Containers(spec) {
-		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return dropped[m.Name] })
-	}
-}
-
-func dropGatedOf(c *corev1.Container, release inventory.Version) {
-	dropIf(release < sidecars, &c.RestartPolicy)
-	dropIf(release < restartRules, &c.RestartPolicyRules)
-	dropIf(release < resizes, &c.ResizePolicy)
-	dropIf(release < resourceClaims, &c.Resources.Claims)
-	if s := c.SecurityContext; s != nil {
-		if release < userNamespaces && s.ProcMount != nil {
-			s.ProcMount = new(corev1.DefaultProcMount)
-		}
-		dropIf(release < sleepsAndAppArmor, &s.AppArmorProfile)
-	}
-	for i := range c.VolumeMounts {
-		dropIf(release < recursiveMounts, &c.VolumeMounts[i].RecursiveReadOnly)
-	}
-	for _, env := range c.Env {
-		if env.ValueFrom != nil {
-			dropIf(release < environmentFiles, &env.ValueFrom.FileKeyRef)
+		if hooks := c.Lifecycle; hooks != nil && release < sleepsAndAppArmor {
+			dropIf(valueOf(hooks.PostStart).Sleep != nil, &hooks.PostStart)
+			dropIf(valueOf(hooks.PreStop).Sleep != nil, &hooks.PreStop)
 		}
 	}
-	if hooks := c.Lifecycle; hooks != nil && release < sleepsAndAppArmor {
-		dropIf(valueOf(hooks.PostStart).Sleep != nil, &hooks.PostStart)
-		dropIf(valueOf(hooks.PreStop).Sleep != nil, &hooks.PreStop)
+	dropFields(reflect.ValueOf(spec), release)
+}
+
+// dropFields leaves those of alpha: whoever writes one has probably opened its gate.
+func dropFields(v reflect.Value, release inventory.Version) {
+	switch v = reflect.Indirect(v); v.Kind() {
+	case reflect.Slice:
+		for i := range v.Len() {
+			dropFields(v.Index(i), release)
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if v.Field(i).IsZero() {
+				continue
+			}
+			if since := keptSince[v.Type().Name()+"."+jsonName(v.Type().Field(i))]; release < since && since != alpha {
+				v.Field(i).SetZero()
+			}
+			dropFields(v.Field(i), release)
+		}
 	}
 }
