@@ -58,9 +58,6 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	if options.Running {
-		return proveRunning(ctx, options)
-	}
 	before, after, err := options.readSides(ctx)
 	if err != nil {
 		return nil, err
@@ -72,6 +69,13 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if inv, err = inv.WithVersion(options.KubeVersion); err != nil {
 		return nil, err
 	}
+	if options.Running {
+		if err := hasPodsIn(inv, options.Namespace); err != nil {
+			return nil, err
+		}
+		return options.judge(inv, side{findings: notes}, options.running), ctx.Err()
+	}
+	// Both sides need the catalogs, and a stream can be read only once.
 	catalogs, err := config.ReadKinds(ctx, loadSources(options.Kinds))
 	if err != nil {
 		return nil, err
@@ -122,7 +126,11 @@ func remembering(runner v1alpha1.DryRunner) v1alpha1.DryRunner {
 type prover func(*inventory.Inventory, []*manifest.Object, prove.Options) (*v1alpha1.Proof, []finding.Finding)
 
 func (o ProveOptions) judge(inv *inventory.Inventory, s side, prover prover) *v1alpha1.Report {
-	proof, findings := prove.Unproven("the input has errors", o.Scenarios...), s.findings
+	scenarios := o.Scenarios
+	if o.Running && len(scenarios) == 0 {
+		scenarios = []string{v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone}
+	}
+	proof, findings := prove.Unproven("the input has errors", scenarios...), s.findings
 	if !finding.HasError(findings) {
 		var notes []finding.Finding
 		proof, notes = prover(inv, s.objects, prove.Options{Namespace: o.Namespace, Scenarios: o.Scenarios})
@@ -134,19 +142,15 @@ func (o ProveOptions) judge(inv *inventory.Inventory, s side, prover prover) *v1
 	return report
 }
 
-var scenarioNames = []string{
-	v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone,
-}
-
 func (o ProveOptions) check() error {
 	var errs []error
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		errs = append(errs, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and dashes", o.Namespace))
 	}
 	for _, name := range o.Scenarios {
-		if !slices.Contains(scenarioNames, name) {
-			errs = append(errs, fmt.Errorf("--scenario: %q is not a scenario%s: use %s", name, text.Suggest(name, scenarioNames),
-				strings.Join(scenarioNames, ", ")))
+		if !slices.Contains(prove.Scenarios, name) {
+			errs = append(errs, fmt.Errorf("--scenario: %q is not a scenario%s: use %s", name, text.Suggest(name, prove.Scenarios),
+				strings.Join(prove.Scenarios, ", ")))
 		}
 	}
 	if _, err := v1alpha1.ParseRisk(o.MaxRisk); o.MaxRisk != "" && err != nil {
@@ -154,6 +158,9 @@ func (o ProveOptions) check() error {
 	}
 	for _, p := range finding.Overrides(o.Rules).Problems("") {
 		errs = append(errs, fmt.Errorf("%s: %s", p.Message, p.Fix))
+	}
+	if o.Running {
+		errs = append(errs, o.checkRunning())
 	}
 	return errors.Join(errs...)
 }

@@ -14,6 +14,11 @@ import (
 	"github.com/krm-harness/krm-harness/internal/prove/solve"
 )
 
+// Scenarios names all that there are, in the order of a report.
+var Scenarios = []string{
+	v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone,
+}
+
 // prover builds each model that its scenarios need once.
 type prover struct {
 	cluster *model.Cluster
@@ -62,10 +67,7 @@ func (p *prover) names() []string {
 			asked = append(asked, v1alpha1.ScenarioUpgrade)
 		}
 	}
-	all := []string{
-		v1alpha1.ScenarioInstall, v1alpha1.ScenarioRollout, v1alpha1.ScenarioUpgrade, v1alpha1.ScenarioDrain, v1alpha1.ScenarioZone,
-	}
-	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(asked, name) })
+	return slices.DeleteFunc(slices.Clone(Scenarios), func(name string) bool { return !slices.Contains(asked, name) })
 }
 
 func (p *prover) stage(options model.Options, aside []*manifest.Object) *stage {
