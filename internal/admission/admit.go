@@ -219,8 +219,7 @@ func (r *review) checkDaemonNodes(class string) {
 
 func (r *review) checkServiceAccount() {
 	name := r.pod.Spec.ServiceAccountName
-	if name == "" || name == "default" || r.accounts[v1alpha1.InventoryName{Namespace: r.Namespace, Name: name}] ||
-		r.inv.HasServiceAccount(r.Namespace, name) {
+	if name == "" || name == "default" || r.declares("ServiceAccount", r.Namespace, name) || r.inv.HasServiceAccount(r.Namespace, name) {
 		return
 	}
 	_, declared := r.namespaces[r.Namespace]

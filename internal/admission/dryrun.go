@@ -103,8 +103,7 @@ func (s *Server) podToTry(w *workload.Workload) *corev1.Pod {
 		}}
 	}
 	spec.Volumes = withClaims(spec.Volumes, w)
-	if s.accounts[v1alpha1.InventoryName{Namespace: w.Namespace, Name: spec.ServiceAccountName}] &&
-		!s.inv.HasServiceAccount(w.Namespace, spec.ServiceAccountName) {
+	if name := spec.ServiceAccountName; s.declares("ServiceAccount", w.Namespace, name) && !s.inv.HasServiceAccount(w.Namespace, name) {
 		spec.ServiceAccountName, spec.DeprecatedServiceAccount = "", ""
 	}
 	if _, exists := s.inv.PriorityClassLabels(spec.PriorityClassName); !exists && s.declares("PriorityClass", "", spec.PriorityClassName) {

@@ -40,9 +40,8 @@ type Server struct {
 	defined map[schema.GroupKind]bool
 	// resizers names the cluster's own VerticalPodAutoscalers by their targets.
 	resizers map[reference]string
-	// namespaces and accounts are the manifests' own.
+	// namespaces has the labels of the manifests' own.
 	namespaces      map[string]map[string]string
-	accounts        map[v1alpha1.InventoryName]bool
 	priorityClasses map[string]v1alpha1.InventoryPriorityClass
 	quotas          map[v1alpha1.InventoryName]v1alpha1.InventoryQuota
 	budgets         map[v1alpha1.InventoryName]v1alpha1.InventoryBudget
@@ -68,7 +67,7 @@ func Applied(objects []*manifest.Object, namespace string) []*manifest.Object {
 func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []finding.Finding) {
 	defaults, findings := NewDefaults(objects, inv)
 	s := &Server{
-		Defaults: defaults, objects: objects, namespaces: map[string]map[string]string{}, accounts: map[v1alpha1.InventoryName]bool{},
+		Defaults: defaults, objects: objects, namespaces: map[string]map[string]string{},
 		quotas: map[v1alpha1.InventoryName]v1alpha1.InventoryQuota{}, budgets: map[v1alpha1.InventoryName]v1alpha1.InventoryBudget{},
 		named: map[reference][]*manifest.Object{}, autoscalers: map[reference]*v1alpha1.InventoryAutoscaler{},
 		namespaceAnnotations: map[string]map[string]string{}, resizers: map[reference]string{},
@@ -136,10 +135,6 @@ func (s *Server) read(o *manifest.Object) []finding.Finding {
 			if version.Get("served").Bool() {
 				s.served[kind] = append(s.served[kind], version.Get("name").String())
 			}
-		}
-	case o.Is("ServiceAccount"):
-		for _, alias := range aliases(o) {
-			s.accounts[v1alpha1.InventoryName{Namespace: o.Namespace(), Name: alias}] = true
 		}
 	case o.Is("PriorityClass"):
 		return decodeWith(o.Get(), func(class *schedulingv1.PriorityClass) error {

@@ -51,12 +51,11 @@ func (a *answer) reasons() (reasons []reason) {
 			}
 		}
 	}
-	slices.SortStableFunc(reasons, func(x, y reason) int { return rank(y.verdict) - rank(x.verdict) })
+	worstFirst := []v1alpha1.Fit{v1alpha1.DoesNotFit, v1alpha1.AtRisk, v1alpha1.FitUnknown, v1alpha1.Fits}
+	slices.SortStableFunc(reasons, func(x, y reason) int {
+		return slices.Index(worstFirst, x.verdict) - slices.Index(worstFirst, y.verdict)
+	})
 	return reasons
-}
-
-func rank(verdict v1alpha1.Fit) int {
-	return slices.Index([]v1alpha1.Fit{v1alpha1.FitUnknown, v1alpha1.AtRisk, v1alpha1.DoesNotFit}, verdict)
 }
 
 // addDeclaredPods adds to the first doubt about an operator's object that the pods which it declares fit, if they do.

@@ -72,17 +72,6 @@ func (a *answer) failures() (count int) {
 	return count
 }
 
-// counterpart returns another answer's outcome for the same object, or nil.
-func (a *answer) counterpart(o *outcome) *outcome {
-	i := slices.IndexFunc(a.outcomes, func(other *outcome) bool {
-		return other.object != nil && o.object != nil && other.object.String() == o.object.String()
-	})
-	if i < 0 {
-		return nil
-	}
-	return a.outcomes[i]
-}
-
 func (o *outcome) leaveUnknown(d *note.Doubt, values ...any) {
 	o.verdict = v1alpha1.FitUnknown
 	o.causes.Doubt(d, o.object, values...)
@@ -97,8 +86,8 @@ func (a *answer) doubtGrowth(before *answer, cluster *pools.Cluster) {
 		}
 		ignored := slices.ContainsFunc(was.workloads,
 			func(w *model.Workload) bool { return !cluster.GrowsFor(pools.NeedOf(before.Model, w.Current)) })
-		switch o := a.counterpart(was); {
-		case o == nil || o.verdict != v1alpha1.Fits:
+		switch o := a.byObject[was.object]; {
+		case o == nil || o.object == nil || o.verdict != v1alpha1.Fits:
 		case slices.ContainsFunc(was.causes, func(n note.Note) bool { return n.Doubt == note.Preemption }):
 			o.leaveUnknown(note.Preemption)
 		case ignored:
@@ -114,7 +103,7 @@ func (a *answer) doubtPools(imagined *answer, pools string) {
 		if !o.fails() || len(o.workloads) == 0 {
 			continue
 		}
-		if other := imagined.counterpart(o); other != nil && !other.fails() {
+		if other := imagined.byObject[o.object]; other != nil && !other.fails() {
 			o.leaveUnknown(note.PoolMayServe, pools)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
@@ -44,7 +45,8 @@ func (o Options) cluster(inv *inventory.Inventory, objects []*manifest.Object) (
 
 // Prove judges the objects that are not local config. The proof is never nil: if
 // an object is invalid, the findings say so and every verdict is unknown.
-func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options) (*v1alpha1.Proof, []finding.Finding) {
+func Prove(inv *inventory.Inventory, written []*manifest.Object, options Options) (*v1alpha1.Proof, []finding.Finding) {
+	objects := admission.Applied(written, options.Namespace)
 	c, findings := options.cluster(inv, objects)
 	add := func(rule *finding.Rule, message string) {
 		findings = append(findings, rule.At(finding.Place{}, message, ""))
@@ -68,7 +70,7 @@ func Prove(inv *inventory.Inventory, objects []*manifest.Object, options Options
 	for name, scenario := range proof.Scenarios.All() {
 		scenario.Growth = growth[name]
 	}
-	if namespace, first := OmittedNamespace(objects, options); first != nil {
+	if namespace, first := OmittedNamespace(written, options); first != nil {
 		findings = append(findings, finding.NamespaceOmitted.At(first.Get().Place(),
 			"it names no namespace, so it is proved in default, although other objects are in "+namespace, "pass --namespace "+namespace))
 	}

@@ -59,35 +59,28 @@ func CompileTerms(terms []corev1.PodAffinityTerm, namespace string, owner labels
 	return compiled
 }
 
-// Matches reports whether a term selects a pod, as far as the labels of its namespace are known.
-func (s *Set) Matches(t Term, namespace string, set labels.Labels) bool {
-	matches, _ := s.match(t, namespace, set)
-	return matches
+// Selected returns the run's revisions and the inventory's pods that a term selects, as far as their namespaces' labels are known.
+func (s *Set) Selected(t Term) ([]*model.Revision, []*inventory.Pod) {
+	return s.matchingRevisions(nil, t), s.matchingResidents(nil, t)
 }
 
-func (s *Set) match(t Term, namespace string, set labels.Labels) (matches, sure bool) {
+// matches reports whether a term selects a pod, with a note on the workload, if there is one, where that is not sure.
+func (s *Set) matches(w *model.Workload, t Term, namespace string, set labels.Labels) bool {
 	if slices.Contains(t.namespaces, namespace) {
-		return t.selector.Matches(set), true
+		return t.selector.Matches(set)
 	}
 	if t.namespaceSelector == nil || !t.selector.Matches(set) {
-		return false, true
+		return false
 	}
 	namespaceLabels, known := s.model.Server.NamespaceLabels(namespace)
-	byName := !slices.ContainsFunc(keysOf(t.namespaceSelector), func(key string) bool { return key != corev1.LabelMetadataName })
-	return t.namespaceSelector.Matches(namespaceLabels), known || byName
-}
-
-// matches is Matches with a note on the workload where that is not sure.
-func (s *Set) matches(w *model.Workload, t Term, namespace string, set labels.Labels) bool {
-	matches, sure := s.match(t, namespace, set)
-	if !sure {
+	if !known && slices.ContainsFunc(keysOf(t.namespaceSelector), func(key string) bool { return key != corev1.LabelMetadataName }) {
 		s.doubt(note.NamespaceLabels, w, namespace)
 	}
-	return matches
+	return t.namespaceSelector.Matches(namespaceLabels)
 }
 
 func (s *Set) doubt(d *note.Doubt, w *model.Workload, values ...any) {
-	if w.HasPods() {
+	if w != nil && w.HasPods() {
 		s.model.Notes.Doubt(d, w.Object, values...)
 	}
 }

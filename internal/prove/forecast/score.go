@@ -28,18 +28,20 @@ type scorer struct {
 	resources *resources
 	// preferences is by revision, and filled on demand.
 	preferences []*preferences
+	attracted   [][]tally
 }
 
-// preferences is what a revision's pods would like, and what other pods would like of them.
+// preferences is what a revision's pods would like of nodes, and of each other.
 type preferences struct {
 	// taints and affinity are raw scores by node, or nil where all are 0.
 	taints, affinity []int64
 	spreads          []softSpread
-	attractions      []tally
 }
 
 func newScorer(world *sim.World) *scorer {
-	return &scorer{World: world, resources: newResources(world.Model), preferences: make([]*preferences, len(world.Revisions))}
+	s := &scorer{World: world, resources: newResources(world.Model), preferences: make([]*preferences, len(world.Revisions))}
+	s.attracted = s.attractions()
+	return s
 }
 
 // score returns the scheduler's total for each of the feasible nodes.
@@ -50,7 +52,7 @@ func (s *scorer) score(now *model.Placement, r *model.Revision, nodes []int32) [
 	}
 	if s.preferences[r.ID] == nil {
 		pod := r.Workload.Pod
-		s.preferences[r.ID] = &preferences{s.taintScores(pod), s.affinityScores(pod), s.softSpreads(r), s.attractions(r)}
+		s.preferences[r.ID] = &preferences{s.taintScores(pod), s.affinityScores(pod), s.softSpreads(r)}
 	}
 	wants := s.preferences[r.ID]
 	add := func(weight int64, scores []int64) {
@@ -62,7 +64,7 @@ func (s *scorer) score(now *model.Placement, r *model.Revision, nodes []int32) [
 	add(-taintWeight, shares(wants.taints, nodes))
 	add(nodeAffinityWeight, shares(wants.affinity, nodes))
 	add(spreadWeight, spreadScores(now, wants.spreads, nodes))
-	add(podAffinityWeight, attractionScores(now, wants.attractions, nodes))
+	add(podAffinityWeight, attractionScores(now, s.attracted[r.ID], nodes))
 	return totals
 }
 

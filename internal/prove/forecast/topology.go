@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
 	"github.com/krm-harness/krm-harness/internal/prove/model"
 	"github.com/krm-harness/krm-harness/internal/workload"
@@ -15,7 +14,7 @@ import (
 // tally counts some pods in each domain of a topology.
 type tally struct {
 	topology *model.Topology
-	// residents is by domain, and nil if there are none.
+	// residents is by domain, and may be nil.
 	residents []int64
 	revisions []*model.Revision
 	weight    int64
@@ -23,26 +22,14 @@ type tally struct {
 
 // tallyOf counts the pods that one of a revision's terms selects.
 func (s *scorer) tallyOf(r *model.Revision, term corev1.PodAffinityTerm) tally {
-	compiled := filter.CompileTerms([]corev1.PodAffinityTerm{term}, r.Workload.Namespace, r.Labels)[0]
-	t := tally{topology: s.Topology(term.TopologyKey), weight: 1}
-	for _, other := range s.Revisions {
-		if s.Rules.Matches(compiled, other.Workload.Namespace, other.Labels) {
-			t.revisions = append(t.revisions, other)
-		}
-	}
-	candidates := s.Inventory.Pods
-	if term.NamespaceSelector == nil && len(term.Namespaces) == 0 {
-		candidates = s.Inventory.PodsIn(r.Workload.Namespace)
-	}
-	for _, pod := range candidates {
-		if !s.Stays(pod) || !s.Rules.Matches(compiled, pod.Namespace, inventory.Labels(pod.Labels)) {
-			continue
-		}
-		if t.residents == nil {
-			t.residents = make([]int64, len(t.topology.Sizes))
-		}
+	revisions, pods := s.Rules.Selected(filter.CompileTerms([]corev1.PodAffinityTerm{term}, r.Workload.Namespace, r.Labels)[0])
+	t := tally{topology: s.Topology(term.TopologyKey), revisions: revisions, weight: 1}
+	t.residents = make([]int64, len(t.topology.Sizes))
+	for _, pod := range pods {
 		for _, n := range pod.Nodes {
-			t.enter(t.residents, n)
+			if s.Stays(pod) {
+				t.enter(t.residents, n)
+			}
 		}
 	}
 	return t
@@ -159,27 +146,26 @@ func softTerms(affinity *corev1.Affinity) (terms []corev1.WeightedPodAffinityTer
 	return terms
 }
 
-// attractions are a revision's own soft terms, and the terms of the run's other pods that select it.
+// attractions returns, by revision, its own soft terms, and the terms of the run's other pods that select it.
 // The inventory does not keep the soft terms of running pods, so an old revision is taken to have its workload's.
-func (s *scorer) attractions(r *model.Revision) (tallies []tally) {
-	for _, term := range softTerms(r.Workload.Pod.Spec.Affinity) {
-		t := s.tallyOf(r, term.PodAffinityTerm)
-		t.weight = int64(term.Weight)
-		tallies = append(tallies, t)
-	}
-	for _, other := range s.Revisions {
-		affinity := other.Workload.Pod.Spec.Affinity
-		terms := softTerms(affinity)
-		attract, _ := workload.AffinityTerms(affinity)
-		for _, required := range attract {
-			terms = append(terms, corev1.WeightedPodAffinityTerm{Weight: 1, PodAffinityTerm: required})
-		}
-		for _, term := range terms {
-			compiled := filter.CompileTerms([]corev1.PodAffinityTerm{term.PodAffinityTerm}, other.Workload.Namespace, other.Labels)[0]
-			if s.Rules.Matches(compiled, r.Workload.Namespace, r.Labels) {
-				tallies = append(tallies, tally{topology: s.Topology(compiled.TopologyKey), revisions: []*model.Revision{other},
-					weight: int64(term.Weight)})
+func (s *scorer) attractions() [][]tally {
+	tallies := make([][]tally, len(s.Revisions))
+	for _, r := range s.Revisions {
+		enter := func(term corev1.PodAffinityTerm, weight int32) tally {
+			t := s.tallyOf(r, term)
+			t.weight = int64(weight)
+			for _, other := range t.revisions {
+				tallies[other.ID] = append(tallies[other.ID], tally{topology: t.topology, revisions: []*model.Revision{r}, weight: t.weight})
 			}
+			return t
+		}
+		for _, term := range softTerms(r.Workload.Pod.Spec.Affinity) {
+			own := enter(term.PodAffinityTerm, term.Weight)
+			tallies[r.ID] = append(tallies[r.ID], own)
+		}
+		attract, _ := workload.AffinityTerms(r.Workload.Pod.Spec.Affinity)
+		for _, term := range attract {
+			enter(term, 1)
 		}
 	}
 	return tallies

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/krm-harness/krm-harness/internal/admission"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/prove/filter"
@@ -254,12 +255,9 @@ func (w *world) doubtQuotas(g *group, quotas []int) *note.Note {
 	for _, i := range quotas {
 		quota := w.Inventory.Quotas[i]
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
-			counted := name
-			if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
-				counted = "requests." + name
-			}
+			counted := admission.Dimension(name)
 			kind, resource, _ := strings.Cut(string(counted), ".")
-			if g.Source == nil || kind != "requests" && kind != "limits" && name != corev1.ResourcePods && name != "count/pods" {
+			if g.Source == nil || kind != "requests" && kind != "limits" && counted != corev1.ResourcePods {
 				continue
 			}
 			usage, over := g.Source.Usage(counted), inventory.AmountOf(name, quota.Used[name]) > inventory.AmountOf(name, quota.Spec.Hard[name])

@@ -225,18 +225,6 @@ func (a *attempt) try(p policy, knownStart bool) {
 	a.record(a.Trail, true)
 }
 
-// Finish plays the events that have begun to an end, and reports whether one of a few likely orders finishes.
-// It leaves the state where the last of them ended.
-func Finish(s *sim.State, workloads []*model.Workload) bool {
-	start := len(s.Trail)
-	for _, p := range hopefulPolicies(s.World, workloads)[1:] {
-		if s.Rewind(start); p.play(s) {
-			return true
-		}
-	}
-	return false
-}
-
 // Waits tells which workloads may have a pod wait, even for a moment, in a scenario's event.
 func (z *Solver) Waits(scenario sim.Scenario) certificate.Waits {
 	return certificate.NewWaits(outlook.New(z.World, scenario, slices.Concat(z.groups...)), z.options.Steps/10)
