@@ -6,10 +6,8 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/prove/forecast"
 )
-
-// fewestRuns is the least that a forecast must have played to let a scenario pass. Only a very large case gets fewer.
-const fewestRuns = 100
 
 // AcceptRisk marks the forecasts that stick no more often than a valid maxRisk, and takes their scenarios' warnings back.
 func AcceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk string, tooHigh v1alpha1.Severity) []finding.Finding {
@@ -18,17 +16,17 @@ func AcceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk strin
 	}
 	percent, _ := v1alpha1.ParseRisk(maxRisk)
 	for name, s := range proof.Scenarios.All() {
-		forecast := s.Forecast
+		played := s.Forecast
 		// A forecast knows nothing of what is not modelled.
-		if forecast == nil || len(s.Doubts) > 0 {
+		if played == nil || len(s.Doubts) > 0 {
 			continue
 		}
-		stuck := forecast.Runs - forecast.Finished
-		message := fmt.Sprintf("%d of %d simulated runs stick, and %s may", stuck, forecast.Runs, maxRisk)
-		if forecast.Runs < fewestRuns {
-			message += fmt.Sprintf(", but it takes %d runs to tell", fewestRuns)
+		stuck := played.Runs - played.Finished
+		message := fmt.Sprintf("%d of %d simulated runs stick, and %s may", stuck, played.Runs, maxRisk)
+		if played.Runs < forecast.FewestRuns {
+			message += fmt.Sprintf(", but it takes %d runs to tell", forecast.FewestRuns)
 		}
-		if forecast.Accepted = forecast.Runs >= fewestRuns && float64(100*stuck) <= percent*float64(forecast.Runs); !forecast.Accepted {
+		if played.Accepted = played.Runs >= forecast.FewestRuns && float64(100*stuck) <= percent*float64(played.Runs); !played.Accepted {
 			refusal := finding.RiskTooHigh.At(finding.Place{}, message, "")
 			refusal.Severity, refusal.Scenario = tooHigh, name
 			findings = append(findings, refusal)

@@ -18,6 +18,8 @@ const (
 	runs = 200
 	// budget ends the forecast of a very large case early. A run that it cuts short is not counted.
 	budget = 30_000_000
+	// FewestRuns is the least that a forecast must have played to let a scenario pass. Only a very large case gets fewer.
+	FewestRuns = 100
 )
 
 // bursts are the chances that a controller which has just acted also takes the next step. Manifests
@@ -29,7 +31,8 @@ func Run(world *sim.World, scenario sim.Scenario) *v1alpha1.Forecast {
 	p := &player{State: sim.NewState(world), random: rand.New(rand.NewPCG(1, 1)), scorer: newScorer(world)}
 	forecast := &v1alpha1.Forecast{}
 	points := make([]v1alpha1.StickingPoint, len(world.Workloads))
-	for forecast.Runs < runs {
+	// A case that cannot get enough runs to pass gets only a hint, for a fraction of the budget.
+	for forecast.Runs < runs && (p.Steps < budget/5 || p.Steps*FewestRuns <= budget*forecast.Runs) {
 		p.Rewind(0)
 		p.burst = bursts[forecast.Runs%len(bursts)]
 		finished := p.finishes(scenario.Start) && p.finishes(scenario.Event)
@@ -142,11 +145,11 @@ func (p *player) choose() sim.Move {
 	rivals := slices.DeleteFunc(p.moves, func(mv sim.Move) bool {
 		return mv.Revision != step.Revision || mv.From != step.From || mv.Ordinal != step.Ordinal || mv.Binds() != step.Binds()
 	})
-	if i := slices.IndexFunc(rivals, p.followsVolume); i >= 0 {
-		return rivals[i]
-	}
 	nodes := make([]int32, len(rivals))
 	for i, mv := range rivals {
+		if len(mv.Revision.Claims) > 0 && p.followsVolume(mv) {
+			return mv
+		}
 		nodes[i] = mv.Node
 	}
 	if p.Steps += len(nodes); step.Binds() {
