@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,7 @@ import (
 // Needs returns the Secrets, ConfigMaps and keys without which a pod cannot start, and that the base does not supply.
 func (r *Result) Needs() []v1alpha1.Need {
 	b := r.state.b
+	makers := sync.OnceValue(func() makers { return findMakers(b) })
 	held, needs := b.named("ConfigMap", "Secret"), map[[2]string]v1alpha1.Need{}
 	for _, it := range filter(b.moved, func(it *item) bool { return !it.Is("Ingress") }) {
 		for _, in := range inputsOf(it.Object) {
@@ -28,7 +30,7 @@ func (r *Result) Needs() []v1alpha1.Need {
 			}
 			need, seen := needs[[2]string{in.Kind, in.Name}]
 			if !seen {
-				need = v1alpha1.Need{Kind: in.Kind, Name: in.Name, Held: supplier != nil, Pull: true, UsedBy: it.Ref(), MadeBy: makerOf(b, in)}
+				need = v1alpha1.Need{Kind: in.Kind, Name: in.Name, Held: supplier != nil, Pull: true, UsedBy: it.Ref(), MadeBy: makers().of(in)}
 			}
 			for _, key := range in.Keys {
 				need.Keys = addSorted(need.Keys, key)
@@ -81,42 +83,61 @@ func inputsOf(o *manifest.Object) (inputs []manifest.Input) {
 	return inputs
 }
 
-// makerOf returns an object that may make or fill the input once it is applied. In doubt it finds one, so that a run waits.
-func makerOf(b *base, in manifest.Input) *v1alpha1.ResourceRef {
-	mentions := func(f *manifest.Field) (found bool) {
-		f.Walk(func(f *manifest.Field) { found = found || f.String() == in.Name })
-		return found
-	}
-	roles := b.named("Role", "ClusterRole")
-	for _, it := range filter(b.items, (*item).isApplied) {
-		var makes bool
-		switch info := it.Info(); {
-		case !info.Builtin && it.Template() == nil:
-			// Operators name what they make after their object.
-			makes = mentions(it.Get()) || info.Installs || it.SignOfPods() != nil && strings.Contains(in.Name, it.Name()) ||
-				!info.Listed && strings.HasPrefix(in.Name, it.Name())
-		case it.Is("Ingress"):
-			makes = issuerOf(it) != "" && mentions(it.Get("spec", "tls"))
-		case it.Is("Service"):
-			makes = mentions(it.Get("metadata", "annotations"))
-		case it.Kind() == in.Kind && it.isReferredToAs(in.Name):
-			// Add-ons fill an empty one that asks for it.
-			makes = len(keysOf(it)) == 0 && slices.ContainsFunc(slices.Concat(it.Get("metadata", "annotations").Keys(),
-				it.Get("metadata", "labels").Keys()), func(key string) bool { return !isOursOrKubernetes(key) })
-		case it.Is("RoleBinding", "ClusterRoleBinding"):
-			makes = grantsWrites(roles, it, strings.ToLower(in.Kind)+"s")
-		}
-		if makes {
-			return new(it.Ref())
-		}
-	}
-	return nil
+// makers indexes the objects that may make or fill a Secret or a ConfigMap once they are applied.
+type makers struct {
+	// byKey has them by a name that they mention, by the KIND/NAME that they are, or by KIND/ if they may make any.
+	byKey map[string]*item
+	// Operators name what they make after their object.
+	operators, unlisted []*item
 }
 
-func isOursOrKubernetes(key string) bool {
-	domain, _, qualified := strings.Cut(key, "/")
-	return !qualified || domain == v1alpha1.Group || strings.HasSuffix(key, v1alpha1.RunLabelSuffix) ||
-		strings.HasSuffix(domain, "kubernetes.io") || strings.HasSuffix(domain, "k8s.io") || domain == "helm.sh"
+func findMakers(b *base) makers {
+	m, roles := makers{byKey: map[string]*item{}}, b.named("Role", "ClusterRole")
+	for _, it := range filter(b.items, (*item).isApplied) {
+		makes := func(key string) { m.byKey[key] = cmp.Or(m.byKey[key], it) }
+		mentions := func(f *manifest.Field) { makes(f.String()) }
+		for _, kind := range []string{"Secret", "ConfigMap"} {
+			if it.Info().Installs || it.Is("RoleBinding", "ClusterRoleBinding") && grantsWrites(roles, it, strings.ToLower(kind)+"s") {
+				makes(kind + "/")
+			}
+		}
+		switch {
+		case !it.Info().Builtin && it.Template() == nil:
+			if it.Get().Walk(mentions); it.SignOfPods() != nil {
+				m.operators = append(m.operators, it)
+			} else if !it.Info().Listed {
+				m.unlisted = append(m.unlisted, it)
+			}
+		case it.Is("Ingress") && issuerOf(it) != "":
+			it.Get("spec", "tls").Walk(mentions)
+		case it.Is("Service"):
+			it.Get("metadata", "annotations").Walk(mentions)
+		// Add-ons fill an empty one that asks for it.
+		case it.Is("Secret", "ConfigMap") && len(valuesOf(it)) == 0 && slices.ContainsFunc(marksOf(it), isOfAnAddOn):
+			for _, name := range append([]string{it.Name()}, it.FormerNames...) {
+				makes(it.Kind() + "/" + name)
+			}
+		}
+	}
+	return m
+}
+
+// of returns the first that may make an input. In doubt it finds one, so that a run waits.
+func (m makers) of(in manifest.Input) *v1alpha1.ResourceRef {
+	found := slices.Concat(
+		filter([]*item{m.byKey[in.Name], m.byKey[in.Kind+"/"+in.Name], m.byKey[in.Kind+"/"]}, func(it *item) bool { return it != nil }),
+		filter(m.operators, func(it *item) bool { return strings.Contains(in.Name, it.writtenName) }),
+		filter(m.unlisted, func(it *item) bool { return strings.HasPrefix(in.Name, it.writtenName) }))
+	if len(found) == 0 {
+		return nil
+	}
+	return new(slices.MinFunc(found, func(a, b *item) int { return a.index - b.index }).Ref())
+}
+
+func isOfAnAddOn(mark *manifest.Field) bool {
+	domain, _, qualified := strings.Cut(mark.Key(), "/")
+	return qualified && domain != v1alpha1.Group && !strings.HasSuffix(mark.Key(), v1alpha1.RunLabelSuffix) &&
+		!strings.HasSuffix(domain, "kubernetes.io") && !strings.HasSuffix(domain, "k8s.io") && domain != "helm.sh"
 }
 
 // grantsWrites reports whether a binding may let a pod of the base write a core resource.

@@ -286,3 +286,35 @@ func TestAVariableOfACopiedSecretMustExist(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatMayMakeASecretIsNamed(t *testing.T) {
+	reading := deployment("web", "", "", "env: [{name: A, valueFrom: {secretKeyRef: {name: db-app, key: k}}}]")
+	writer := object(rbac, "Role", "shop/w", "rules: [{apiGroups: [''], resources: [secrets], verbs: [create]}]") +
+		object(rbac, "RoleBinding", "shop/b", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: w}")
+	for base, want := range map[string]string{
+		webService: "",
+		writer:     "RoleBinding",
+		strings.Replace(writer, "secrets", "configmaps", 1):                                                     "",
+		annotated(webService, "service.beta.openshift.io/serving-cert-secret-name: db-app"):                     "Service",
+		object("postgresql.cnpg.io/v1", "Cluster", "shop/db", "spec: {instances: 1}"):                           "Cluster",
+		object("example.com/v1", "Vault", "shop/db", ""):                                                        "Vault",
+		object("example.com/v1", "Vault", "shop/app", ""):                                                       "",
+		annotated(object("v1", "Secret", "shop/db-app", ""), "secret-generator.v1.mittwald.de/autogenerate: k"): "Secret",
+	} {
+		spec, got := "", ""
+		for _, kind := range []string{"Cluster", "Vault"} {
+			if strings.Contains(base, "kind: "+kind+",") {
+				spec = "keep: [" + kind + "]"
+			}
+		}
+		result := render(t, config("run", "qual", spec), reading+base, threeNodes)
+		if len(result.Needs) != 1 {
+			t.Fatalf("got %+v, with %+v, for %s", result.Needs, result.Report.Findings, base)
+		} else if maker := result.Needs[0].MadeBy; maker != nil {
+			got = maker.Kind
+		}
+		if got != want {
+			t.Errorf("got %q, want %q, for %s", got, want, base)
+		}
+	}
+}

@@ -55,13 +55,17 @@ func spare(it *item) {
 	it.track(it.Get("metadata", "annotations", "cli-utils.sigs.k8s.io/on-remove")).SetString("keep")
 }
 
+// marksOf returns an item's annotations and labels.
+func marksOf(it *item) []*manifest.Field {
+	return slices.Concat(it.Get("metadata", "annotations").Entries(), it.Get("metadata", "labels").Entries())
+}
+
 func ownerMarks(it *item) []*manifest.Field {
-	return filter(slices.Concat(it.Get("metadata", "annotations").Entries(), it.Get("metadata", "labels").Entries()),
-		func(f *manifest.Field) bool {
-			domain, _, _ := strings.Cut(f.Key(), "/")
-			return slices.Contains(ownerKeys, f.Key()) || slices.Contains(ownerDomains, domain) ||
-				f.Key() == "app.kubernetes.io/managed-by" && slices.Contains(ownerDomains, f.String())
-		})
+	return filter(marksOf(it), func(f *manifest.Field) bool {
+		domain, _, _ := strings.Cut(f.Key(), "/")
+		return slices.Contains(ownerKeys, f.Key()) || slices.Contains(ownerDomains, domain) ||
+			f.Key() == "app.kubernetes.io/managed-by" && slices.Contains(ownerDomains, f.String())
+	})
 }
 
 // foreignInventory returns the mapping that names a kpt inventory other than the run's, or nil.

@@ -23,7 +23,7 @@ func init() {
 	percent := 33
 	// The function holds all that it reads, and its YAML encoder makes three times that in garbage.
 	if len(os.Args) == 1 {
-		percent = 75
+		percent = 60
 	}
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, percent)
 }
