@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/krm-harness/krm-harness/internal/image"
 	"github.com/krm-harness/krm-harness/internal/kustomize"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -206,19 +207,14 @@ func (a *application) argoKustomization(ctx context.Context, f *manifest.Field, 
 }
 
 // parseImage reads [NAME=]NEW[:TAG][@DIGEST], as kustomize edit set image does.
-func parseImage(entry string) (image types.Image) {
-	name, rest, renamed := strings.Cut(entry, "=")
-	if !renamed {
-		rest = entry
+func parseImage(entry string) (parsed types.Image) {
+	if name, rest, renamed := strings.Cut(entry, "="); renamed {
+		parsed.Name = name
+		parsed.NewName, parsed.NewTag, parsed.Digest = image.Split(rest)
+	} else {
+		parsed.Name, parsed.NewTag, parsed.Digest = image.Split(entry)
 	}
-	rest, image.Digest, _ = strings.Cut(rest, "@")
-	if i := strings.LastIndexByte(rest, ':'); i > strings.LastIndexByte(rest, '/') {
-		rest, image.NewTag = rest[:i], rest[i+1:]
-	}
-	if image.Name = rest; renamed {
-		image.Name, image.NewName = name, rest
-	}
-	return image
+	return parsed
 }
 
 // expand replaces those of Argo CD's build variables that the Application settles.

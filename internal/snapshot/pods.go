@@ -14,8 +14,8 @@ import (
 type Unread struct {
 	// PodSpecs leaves a controller's pod only the names and images of its spec.
 	PodSpecs, PodStatuses bool
-	// NodeImages are most of a Node.
-	NodeImages bool
+	// NodeStatuses leaves a Node only the conditions of its status, which is most of its size.
+	NodeStatuses bool
 	// Events keeps an Event only as a Warning.
 	Events bool
 }

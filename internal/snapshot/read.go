@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -41,19 +40,9 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 		}
 		return nil
 	}
-	take := func(raw *load.Raw) error {
-		seen, err := sight(raw, filter)
-		if raw.Newer {
-			r.state.remove(key{seen.kind, raw.Namespace, raw.Name})
-		}
-		if err == nil {
-			r.add(seen)
-		}
-		return err
-	}
 	var summary *load.Summary
 	err := r.side.around(sources, func(lists []load.Source, skip load.Skip) (err error) {
-		summary, err = load.Scan(ctx, lists, load.Options{Skip: []load.Skip{skip}, Slim: slim}, take)
+		summary, err = load.Scan(ctx, lists, load.Options{Skip: []load.Skip{skip}, Slim: slim}, func(raw *load.Raw) error { return r.add(raw, filter) })
 		return err
 	})
 	if err != nil {
@@ -70,44 +59,12 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	return r.state, summary.Findings, nil
 }
 
-// sighting is one object of the export. Its object is nil if it is not kept.
-type sighting struct {
-	origin
-	object *manifest.Object
-}
-
-type origin struct {
-	file, namespace string
-	kind            Kind
-}
-
-func sight(raw *load.Raw, filter Filter) (sighting, error) {
-	kind := NewKind(raw.APIVersion, raw.Kind)
-	seen := sighting{origin: origin{raw.File, raw.Namespace, kind}}
-	wanted := kind == Discovery || kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
-	var err error
-	if !wanted && kind == Node {
-		seen.object, err = slimNodeOf(raw)
-		return seen, err
-	}
-	if !wanted && filter.SeeksStrays() {
-		var o labelled
-		// Somebody else's malformed object is not this check's business.
-		wanted = raw.Decode(&o) == nil && filter.OfRun(o.Metadata.Labels)
-	}
-	if wanted {
-		if seen.object, err = raw.Object(); err == nil && kind != Secret { // a Secret's say when it changed
-			seen.object.Get("metadata", "managedFields").Delete()
-		}
-	}
-	return seen, err
-}
-
 // labelled is what tells whether an object is of the run.
 type labelled struct {
 	Metadata struct {
 		load.Identity
-		Labels map[string]string `json:"labels"`
+		Created string            `json:"creationTimestamp,omitempty"`
+		Labels  map[string]string `json:"labels"`
 	} `json:"metadata"`
 }
 
@@ -117,23 +74,11 @@ func (o *labelled) Parts() load.Parts {
 
 // slimNode is what says where a pod may run, and whether the node is in order. The rest of its status is most of its size.
 type slimNode struct {
-	v1alpha1.TypeMeta `json:",inline"`
-	Metadata          struct {
-		load.Identity
-		CreationTimestamp string            `json:"creationTimestamp,omitempty"`
-		Labels            map[string]string `json:"labels"`
-	} `json:"metadata"`
-	Spec struct {
-		Unschedulable bool           `json:"unschedulable,omitempty"`
-		Taints        []corev1.Taint `json:"taints,omitempty"`
-	} `json:"spec"`
+	v1alpha1.TypeMeta
+	labelled
+	Spec   jsontext.Value `json:"spec,omitempty"`
 	Status struct {
-		Conditions []struct {
-			Type    string `json:"type"`
-			Status  string `json:"status"`
-			Reason  string `json:"reason,omitempty"`
-			Message string `json:"message,omitempty"`
-		} `json:"conditions,omitempty"`
+		Conditions jsontext.Value `json:"conditions,omitempty"`
 	} `json:"status"`
 }
 
@@ -141,14 +86,14 @@ func (n *slimNode) Parts() load.Parts {
 	return load.Parts{Identity: &n.Metadata.Identity, Metadata: &n.Metadata, Spec: &n.Spec, Status: &n.Status}
 }
 
-func slimNodeOf(raw *load.Raw) (*manifest.Object, error) {
+func (r *reading) addSlimNode(raw *load.Raw) error {
 	var node slimNode
-	if err := raw.Decode(&node); err != nil {
-		return nil, err
-	}
+	err := raw.Decode(&node)
 	node.APIVersion, node.Kind = raw.APIVersion, raw.Kind
-	content, err := manifest.NodeOf(node)
-	return &manifest.Object{Node: yaml.NewRNode(content), File: raw.File}, err
+	o := manifest.FieldOf(node).Object()
+	o.File = raw.File
+	r.state.Add(o)
+	return err
 }
 
 // reading is the state of one Read.
@@ -164,23 +109,34 @@ type reading struct {
 	// kinds has those seen in each file. A list knows them only by name, which
 	// does not tell a Service from Knative's.
 	kinds map[string][]Kind
-	// last spares the bookkeeping for a run of like objects.
-	last origin
 }
 
-func (r *reading) add(seen sighting) {
-	if seen.object == nil {
+func (r *reading) add(raw *load.Raw, filter Filter) error {
+	kind := NewKind(raw.APIVersion, raw.Kind)
+	if r.note(raw.File, raw.Namespace); !slices.Contains(r.kinds[raw.File], kind) {
+		r.kinds[raw.File] = append(r.kinds[raw.File], kind)
+	}
+	if raw.Newer {
+		r.state.remove(key{kind, raw.Namespace, raw.Name})
+	}
+	wanted := kind == Discovery || kind.Group != v1alpha1.Group && filter.Wants(kind, raw.Namespace, raw.Name)
+	if !wanted && kind == Node {
+		return r.addSlimNode(raw)
+	}
+	// Somebody else's malformed object is not this check's business.
+	if other := new(labelled); !wanted && (!filter.SeeksStrays() || raw.Decode(other) != nil || !filter.OfRun(other.Metadata.Labels)) {
 		r.state.Skipped++
-	} else {
-		r.state.Add(seen.object)
+		return nil
 	}
-	if seen.origin != r.last {
-		r.last = seen.origin
-		r.note(seen.file, seen.namespace)
-		if !slices.Contains(r.kinds[seen.file], seen.kind) {
-			r.kinds[seen.file] = append(r.kinds[seen.file], seen.kind)
-		}
+	o, err := raw.Object()
+	if err != nil {
+		return err
 	}
+	if kind != Secret { // a Secret's say when it changed
+		o.Get("metadata", "managedFields").Delete()
+	}
+	r.state.Add(o)
+	return nil
 }
 
 func (r *reading) note(file, namespace string) {

@@ -91,8 +91,8 @@ func (s *State) Add(o *manifest.Object) (earlier *manifest.Object) {
 		return nil
 	case k.kind == Pod:
 		s.addPod(o)
-	case k.kind == Node && s.Unread.NodeImages:
-		o.Get("status", "images").Delete()
+	case k.kind == Node && s.Unread.NodeStatuses:
+		keepOnly(o.Get("status"), "conditions")
 	case IsEvent(k.kind):
 		if s.addEvent(o); s.Unread.Events {
 			s.Skipped++
