@@ -27,8 +27,8 @@ import (
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
-// pageSize is kubectl's.
-const pageSize = 500
+// pageSize is twice kubectl's. etcd counts the rest of a list for every page, and larger pages take much memory.
+const pageSize = 1000
 
 // ExportOptions says what to read.
 type ExportOptions struct {
