@@ -78,7 +78,7 @@ func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 		errs = append(errs, errors.New("a mode is part of a StatusModel: name the model too"))
 	}
 	if request.Namespace != "" && len(validation.IsDNS1123Label(request.Namespace)) > 0 {
-		errs = append(errs, fmt.Errorf("%q is not the name of a namespace: use lower-case letters, digits and hyphens", request.Namespace))
+		errs = append(errs, fmt.Errorf("%q is not a namespace's name: use lower-case letters, digits and hyphens", request.Namespace))
 	}
 	for _, problem := range request.Rules.Problems("") {
 		errs = append(errs, fmt.Errorf("%s: %s", problem.Message, problem.Fix))

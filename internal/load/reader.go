@@ -62,6 +62,9 @@ type fileState struct {
 
 func (r *reader) add(e entry, weight int) {
 	b := &r.batches[r.filling]
+	if b.text == nil && e.raw.text != nil {
+		b.text = make([]byte, 0, 2*batchBytes)
+	}
 	// The window moves on.
 	b.text = append(b.text, e.raw.text...)
 	e.raw.text = b.text[len(b.text)-len(e.raw.text):]

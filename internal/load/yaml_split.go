@@ -157,7 +157,6 @@ func rootOf(document *yaml.Node) *yaml.Node {
 		root.HeadComment = document.HeadComment + "\n\n" + root.HeadComment
 	}
 	root.FootComment = strings.Trim(root.FootComment+"\n"+document.FootComment, "\n")
-	manifest.KeepWritable(root)
 	return root
 }
 

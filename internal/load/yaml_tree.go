@@ -61,8 +61,7 @@ func (t *tree) value(node *yaml.Node, parent *list, size int) {
 
 func (t *tree) expanded(node *yaml.Node) *yaml.Node {
 	if manifest.NeedsExpansion(node) {
-		node = manifest.Expand(node)
-		manifest.KeepWritable(node) // an alias may have brought a block value into flow style
+		return manifest.Expand(node)
 	}
 	return node
 }
