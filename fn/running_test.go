@@ -147,7 +147,7 @@ func TestDrainOfAWholeCluster(t *testing.T) {
 			nodes: map[string]v1alpha1.Fit{"a1": broken, "b1": whole, "c1": whole}},
 		{name: "a budget waits for a replacement that has no place", want: broken, problems: []string{"drain-blocked pdb"},
 			exports: two + deployed("web", "1", "", "a1", "a1", "b1", "b1") + guard("pdb", "web", "maxUnavailable: 1"),
-			says:    "has no place", remedy: "maxUnavailable: 2"},
+			says:    "that no node can take", remedy: "maxUnavailable: 2"},
 		{name: "a budget by scale cannot count a DaemonSet's pods", want: broken, problems: []string{"drain-blocked pdb"}, says: "no scale",
 			exports: three + deployed("web", "1", "", "a1", "b1") + guard("pdb", "web", "maxUnavailable: 1") +
 				strings.Replace(owned("DaemonSet", "web", "1", "", "c1"), "name: web-0,", "name: agent,", 1)},

@@ -72,7 +72,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 		refusals = s.sizeProblems(pod)
 	}
 	for _, refusal := range refusals {
-		r.refuse(refusal, "set resources and ports that the namespace and the API server accept")
+		r.refuse(refusal, "change that request, limit or port in the pod template")
 	}
 	if len(r.notes.With(note.Refused)) == 0 {
 		s.judge(&r.notes, w.Object, true, false)
@@ -140,7 +140,7 @@ func (r *review) checkPodSecurity() {
 // missing handles a reference to a class that neither the manifests nor the inventory have.
 func (r *review) missing(kind, name string, unless note.Effect) {
 	if r.inv.Exported(kind) {
-		r.refuse(fmt.Sprintf("there is no %s %s", kind, name), "create it, or name one that exists")
+		r.refuse(fmt.Sprintf("there is no %s %s", kind, name), fmt.Sprintf("add %s %s to the manifests, or name one that exists", kind, name))
 		return
 	}
 	r.notes.DoubtAs(unless, note.ClassUnknown, r.Object, kind, name, strings.ToLower(kind)+"es")
@@ -227,7 +227,7 @@ func (r *review) checkServiceAccount() {
 	switch {
 	// Every namespace has a default account, so an export that shows it shows them all.
 	case r.inv.HasServiceAccount(r.Namespace, "default"):
-		r.refuse("there is no ServiceAccount "+name, note.AccountNotMade.Fix)
+		r.refuse("there is no ServiceAccount "+name, "add ServiceAccount "+name+" to the manifests")
 	case slices.Contains(r.inv.Failed, "ServiceAccount"):
 		r.doubt(note.AccountsFailed, name)
 	case declared && !shown:

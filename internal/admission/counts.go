@@ -167,8 +167,8 @@ func (t *tally) against(quota v1alpha1.InventoryQuota) (notes note.List) {
 		}
 		present := t.present.Of(name)
 		if guessed := t.guessed.Of(name); !guessed.IsZero() {
-			notes.Assume("what the manifests have of %s is in the cluster already, "+
-				"as far as ResourceQuota %s/%s counts that much: their workloads are running", name, quota.Namespace, quota.Name)
+			notes.Assume("the workloads are running, so ResourceQuota %s/%s is assumed to count the manifests' %s already", quota.Namespace,
+				quota.Name, name)
 			if _, counted := quota.Used[name]; counted && present.Cmp(used) > 0 {
 				present = used.DeepCopy()
 			}

@@ -155,10 +155,10 @@ func (s *Server) judge(notes *note.List, o *manifest.Object, pod, upgrade bool) 
 	}
 	switch excuse := s.excuse(o, write); {
 	case excuse != "":
-		notes.Assume("some objects were not tried on the server, so the inventory stands for it: %s", excuse)
+		notes.Assume("the server could not try some objects, so they are judged from the inventory alone: %s", excuse)
 	case write.Existed && (!upgrade || order.IsReplaced(o)), !write.Existed && upgrade:
 	case write.Missing != nil && write.Missing.Kind == "Namespace":
-		notes.Refuse(o, message+write.Refusal, "create namespace "+o.Namespace()+", or add it to the manifests")
+		notes.Refuse(o, message+write.Refusal, "run `kubectl create namespace "+o.Namespace()+"`, or add the Namespace to the manifests")
 	case write.Missing != nil:
 		notes.Refuse(o, message+write.Refusal, "install its CustomResourceDefinition, or use an apiVersion that the server has")
 	default:

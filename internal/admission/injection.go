@@ -197,7 +197,7 @@ func (s *Server) Unseen(w *workload.Workload, running []*inventory.Pod) (contain
 			containers = append(containers, v1alpha1.InventoryContainer{Name: injector.Containers[0], Requests: generousProxy,
 				Limits: injector.Limits})
 			requests := sized(containers[len(containers)-1], w.Template.Annotations).Requests
-			why = fmt.Sprintf("%s has %s, so %s injects a sidecar, which is taken to request %s cpu and %s", on, mark, injector.Name,
+			why = fmt.Sprintf("%s has %s, so %s injects a sidecar, which is assumed to request %s cpu and %s", on, mark, injector.Name,
 				requests.Cpu(), requests.Memory())
 		}
 	}
@@ -229,7 +229,7 @@ func (s *Server) noteAdmitters(notes *note.List, workloads []*workload.Workload)
 		}
 	}
 	if len(names) > 0 {
-		notes.Assume("these webhooks or policies select the pods, and were not asked: %s. They are taken to refuse no pod, and to add only "+
+		notes.Assume("these webhooks or policies select the pods, and were not asked: %s. They are assumed to refuse no pod, and to add only "+
 			"what the running pods have",
 			strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 	} else if untried && (!s.inv.Exported("MutatingWebhookConfiguration") || !s.inv.Exported("ValidatingWebhookConfiguration")) {

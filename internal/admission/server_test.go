@@ -157,7 +157,7 @@ func TestObjectsAreHeldToQuotas(t *testing.T) {
 		{name: "another's claims", hard: "persistentvolumeclaims: 2", manifests: []string{set},
 			exports: []string{claim("other", "1Gi", "")}, want: "may fail: 1 in use"},
 		{name: "the default account", hard: "count/serviceaccounts: 1", manifests: []string{plain, account}, want: "may fail: 1 in use"},
-		{name: "a second revision", hard: "count/replicasets.apps: 1", manifests: []string{plain}, want: "refused: needs 2"},
+		{name: "a second revision", hard: "count/replicasets.apps: 1", manifests: []string{plain}, want: "refused: need 2"},
 	} {
 		quota := fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {%s}}, status: {used: {%s}}}", c.hard,
 			c.used)

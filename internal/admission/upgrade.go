@@ -125,7 +125,7 @@ func (s *Server) Changes(w *workload.Workload) (notes note.List) {
 			notes.Doubt(note.PausedUnseen, w.Object)
 		} else if running.Template != inventory.TemplateDigest(&upgraded.Template) {
 			notes.Refuse(w.Object, "it is paused in the cluster, and an apply keeps that, so its new template never rolls out",
-				note.PausedUnseen.Fix)
+				fmt.Sprintf("run `kubectl rollout resume deployment/%s -n %s`, or set spec.paused: false", w.Name, w.Namespace))
 		}
 	}
 	var spec inventory.WorkloadSpec

@@ -40,8 +40,9 @@ func (s *Server) Warnings(workloads []*workload.Workload) (findings []finding.Fi
 		if _, known := s.NamespaceLabels(w.Namespace); !known && len(s.inv.Namespaces) > 0 && write == nil &&
 			!absent[w.Namespace] {
 			absent[w.Namespace] = true
-			warn(finding.NamespaceAbsent, w.Object.Get("metadata", "namespace"), "namespace %s is in neither the cluster nor the manifests",
-				w.Namespace)
+			findings = append(findings, finding.NamespaceAbsent.At(w.Object.Get("metadata", "namespace").Place(),
+				"namespace "+w.Namespace+" is in neither the cluster nor the manifests, so an apply fails unless something creates it first",
+				"correct the name, or run `kubectl create namespace "+w.Namespace+"`"))
 		}
 		if write == nil || write.Stored != nil {
 			continue

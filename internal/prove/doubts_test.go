@@ -55,8 +55,8 @@ func TestWhatAKubeletRejects(t *testing.T) {
 func TestTaintsThatNeedNotBind(t *testing.T) {
 	tainted := node("n1", "2", "", "taints: [{key: k, effect: NoSchedule}]")
 	runVerdictCases(t, []verdictCase{
-		{"behind a gate", tainted, deployment("web", "1", "", "schedulingGates: [{name: g}]"), bothUnknown, "past the taints of n1"},
-		{"under another scheduler", tainted, deployment("web", "1", "", "schedulerName: x"), bothUnknown, "past the taints of n1"},
+		{"behind a gate", tainted, deployment("web", "1", "", "schedulingGates: [{name: g}]"), bothUnknown, "only the taints of n1"},
+		{"under another scheduler", tainted, deployment("web", "1", "", "schedulerName: x"), bothUnknown, "only the taints of n1"},
 		{"do not help a pod that is too large", tainted, deployment("web", "3", "", "schedulerName: x"), neitherFits, ""},
 	})
 }
@@ -90,7 +90,7 @@ func TestAPodThatMayPreemptIsUnknown(t *testing.T) {
 		{"where only an eviction makes room", nodes(1, "1") + one, deployment("web", "1", recreate, high), bothUnknown, "preempt"},
 		{"not if its surge would not fit with every lower pod gone", nodes(1, "1") + one, deployment("web", "1", "", high),
 			"unknown does-not-fit", ""},
-		{"nor its replicas", nodes(2, "2") + one, deployment("web", "1", "replicas: 5", high), neitherFits, "places for 3"},
+		{"nor its replicas", nodes(2, "2") + one, deployment("web", "1", "replicas: 5", high), neitherFits, "can take only 3"},
 		{"where its surge pod waits for a moment", nodes(1, "5") + one, deployment("web", "1", "replicas: 4", high), "fits unknown", "preempt"},
 		{"not if its class never preempts", nodes(1, "1") + one, deployment("web", "1", "", "priorityClassName: polite") + never, neitherFits,
 			""},
@@ -105,7 +105,7 @@ func TestAnOperatorsDeclaredPodsAreALowerBound(t *testing.T) {
 		return object("postgresql.cnpg.io/v1", "Cluster", "db", "spec: {instances: 3, resources: {requests: {cpu: "+cpu+"}}}")
 	}
 	runVerdictCases(t, []verdictCase{
-		{"that fits, and proves nothing", nodes(3, "4"), cluster("1"), bothUnknown, "its declared pods (3) fit"},
+		{"that fits, and proves nothing", nodes(3, "4"), cluster("1"), bothUnknown, "it declares (3) fit"},
 		{"that does not fit", nodes(3, "4"), cluster("64"), neitherFits, "insufficient cpu"},
 	})
 }

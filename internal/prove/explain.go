@@ -40,7 +40,7 @@ func (a *answer) reasons() (reasons []reason) {
 			}
 			for _, p := range a.explain(w, stuck) {
 				if o.verdict != o.modelled {
-					p.Message = "as far as is modelled, it can get stuck: " + p.Message
+					p.Message = "apart from what is not modelled, it can get stuck: " + p.Message
 				}
 				problems = append(problems, p)
 			}
@@ -67,7 +67,7 @@ func (o *outcome) addDeclaredPods(doubts []note.Problem) {
 		}
 	}
 	if pods > 0 && len(doubts) > 0 {
-		doubts[0].Message = fmt.Sprintf("its declared pods (%d) fit, as a lower bound; %s", pods, doubts[0].Message)
+		doubts[0].Message = fmt.Sprintf("the pods that it declares (%d) fit, but %s", pods, doubts[0].Message)
 	}
 }
 
@@ -131,8 +131,8 @@ func (a *answer) explain(w *model.Workload, stuck map[*model.Workload][]note.Pro
 	case (short == nil || short.Message == "") && len(stuck[w]) > 0:
 		return stuck[w]
 	case short == nil || short.Message == "":
-		return []note.Problem{{Object: w.Object, Message: "some pod has no node that could take it"}}
-	case len(stuck[w]) == 0:
+		return []note.Problem{{Object: w.Object, Message: "no node can take one of its pods"}}
+	case len(stuck[w]) == 0, short.Quota && !f.Shared:
 		return []note.Problem{{Object: w.Object, Message: short.Message, Fix: short.Fix}}
 	case f.Shared:
 		// The rivals have one cause, which a report says once.
@@ -183,7 +183,7 @@ func (a *answer) whoTookRoom(w *model.Workload) string {
 	if len(nodes) <= few {
 		where = text.List(a.NodeNames(nodes))
 	}
-	return fmt.Sprintf("; its room on %s went to %s", where, strings.Join(takers, ", "))
+	return fmt.Sprintf("; the room that it needed on %s went to %s", where, strings.Join(takers, ", "))
 }
 
 var rules = map[v1alpha1.Fit]*finding.Rule{

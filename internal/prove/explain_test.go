@@ -36,7 +36,7 @@ func TestAtRiskShowsTheFailingOrder(t *testing.T) {
 func TestAtRiskSaysWhoTookTheRoomAndChartsThatState(t *testing.T) {
 	proof, findings := prove(t, node("n1", "3", "", "")+node("n2", "2", "", "")+resident("r", "n2", "0", "", ""),
 		deployment("small", "2", recreate, "")+deployment("big", "3", recreate, ""))
-	if len(findings) != 1 || !strings.HasSuffix(findings[0].Message, "its room on n1 went to small (1 pod)") ||
+	if len(findings) != 1 || !strings.HasSuffix(findings[0].Message, "the room that it needed on n1 went to small (1 pod)") ||
 		strings.Contains(findings[0].Fix, "cpu") {
 		t.Errorf("got %v", findings)
 	}
@@ -48,13 +48,13 @@ func TestAtRiskSaysWhoTookTheRoomAndChartsThatState(t *testing.T) {
 func TestAFindingCoversTheWholeProblem(t *testing.T) {
 	runVerdictCases(t, []verdictCase{
 		{"several pods lack a place", nodes(1, "2"), deployment("web", "1", "replicas: 5", ""), neitherFits,
-			"it needs 5 pods at once, and the nodes have places for 2"},
+			"it needs 5 pods at once, and the nodes can take only 2"},
 		{"a DaemonSet lacks several nodes", node("a", "1", "", "") + node("b", "1500m", "", ""), controller("DaemonSet", "agent", "2", "", ""),
 			neitherFits,
 			"on a it requests 2 cpu and 1 cpu is free; it also lacks a pod on b"},
 		{"the anti-affinity is another pod's", nodes(1, "4") + resident("r", "n1", "0", "", affinity("podAntiAffinity", hostname, "web", "")),
 			deployment("web", "1", "", ""), neitherFits,
 			"the anti-affinity of a pod in namespace default"},
-		{"one pod is not plural", nodes(1, "4"), deployment("web", "1", "", "") + quota(`hard: {pods: "0"}`), neitherFits, "needs 1 pod at once"},
+		{"one pod is not plural", nodes(1, "4"), deployment("web", "1", "", "") + quota(`hard: {pods: "0"}`), neitherFits, "need 1 pod at once"},
 	})
 }

@@ -44,7 +44,7 @@ func TestControllers(t *testing.T) {
 		{"a CronJob runs one Job", nodes(1, "1"), object("batch/v1", "CronJob", "c",
 			"spec: {jobTemplate: {spec: {template: {spec: "+podSpec("2", "")+"}}}}"), neitherFits, "insufficient cpu"},
 		{"more replicas than can be counted out", nodes(2, "1"), deployment("web", "0", "replicas: 2000000000", ""), neitherFits,
-			"places for 220"},
+			"can take only 220"},
 	})
 }
 
@@ -73,7 +73,7 @@ func TestFilters(t *testing.T) {
 		{"anti-affinity within a revision lets a surge through", nodes(2, "4"),
 			deployment("web", "1", "replicas: 2", affinity("podAntiAffinity", hostname, "web", perRevision)), bothFit, ""},
 		{"anti-affinity by zone", nodes(6, "4"), deployment("web", "1", "replicas: 3", affinity("podAntiAffinity", "zone", "web", "")),
-			onlyInstall, "places for 3"},
+			onlyInstall, "can take only 3"},
 		{"anti-affinity does not see another namespace", nodes(1, "4") + resident("r", "n1", "0", "namespace: x, labels: {app: db}", ""),
 			deployment("web", "1", "", affinity("podAntiAffinity", hostname, "db", "")), bothFit, ""},
 		{"an empty namespaceSelector sees them all", nodes(1, "4") + resident("r", "n1", "0", "namespace: x, labels: {app: db}", ""),
@@ -90,7 +90,7 @@ func TestFilters(t *testing.T) {
 		{"a spread leaves out the nodes that the pod does not select", nodes(3, "9"),
 			deployment("web", "1", "replicas: 5", pinned("n1", "n2")+", "+spreads(constraint(hostname, "web", ""))), bothFit, ""},
 		{"unless it ignores affinity", nodes(3, "9"), deployment("web", "1", "replicas: 5",
-			pinned("n1", "n2")+", "+spreads(constraint(hostname, "web", "nodeAffinityPolicy: Ignore"))), neitherFits, "places for 2"},
+			pinned("n1", "n2")+", "+spreads(constraint(hostname, "web", "nodeAffinityPolicy: Ignore"))), neitherFits, "can take only 2"},
 		{"a spread that counts old pods may end with all new ones on a node", nodes(2, "4"),
 			deployment("a", "1", "replicas: 3", spreads(constraint(hostname, "a", perRevision))) +
 				deployment("b", "1", "replicas: 2", spreads(constraint(hostname, "b", ""))), "fits at-risk", ""},
@@ -106,7 +106,7 @@ func TestResidents(t *testing.T) {
 	}
 	runVerdictCases(t, []verdictCase{
 		{"the workload's own pods are removed", nodes(1, "1") + resident("r", "n1", "1", ownedBy("ReplicaSet", "web-5d4f"), ""), web, bothFit,
-			"own pods are gone"},
+			"start without the workloads"},
 		{"those of a workload with a longer name are not", nodes(1, "1") + resident("r", "n1", "1", ownedBy("ReplicaSet", "web-canary-5d4f"), ""),
 			web, neitherFits, ""},
 		{"nor those in another namespace", nodes(1, "1") + resident("r", "n1", "1", "namespace: x, "+ownedBy("ReplicaSet", "web-5d4f"), ""), web,
@@ -115,7 +115,7 @@ func TestResidents(t *testing.T) {
 			"terminating pods leave"},
 		{"a pending pod takes no node's room", nodes(1, "1") + resident("r", "", "1", "", ""), web, bothFit, "pending"},
 		{"another's Job may or may not leave", nodes(1, "1") + resident("r", "n1", "1", ownedBy("Job", "train"), ""), web, bothUnknown,
-			"does-not-fit with, and fits without"},
+			"pods stay, and fits once they have gone"},
 		{"which does not matter with room", nodes(1, "2") + resident("r", "n1", "1", ownedBy("Job", "train"), ""), web, bothFit, ""},
 		{"a bare Pod may be its own resident", nodes(1, "1") + resident("p", "n1", "1", "labels: {app: p}", ""),
 			resident("p", "", "1", "labels: {app: p}", ""), bothUnknown, "bare Pod"},

@@ -22,7 +22,7 @@ func AcceptRisk(proof *v1alpha1.Proof, findings []finding.Finding, maxRisk strin
 			continue
 		}
 		stuck := played.Runs - played.Finished
-		message := fmt.Sprintf("%d of %d simulated runs stick, and %s may", stuck, played.Runs, maxRisk)
+		message := fmt.Sprintf("%d of %d simulated runs get stuck, and the limit is %s", stuck, played.Runs, maxRisk)
 		if played.Runs < forecast.FewestRuns {
 			message += fmt.Sprintf(", but it takes %d runs to tell", forecast.FewestRuns)
 		}

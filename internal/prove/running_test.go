@@ -83,9 +83,9 @@ func TestDrainsOfAClusterThatIsAmiss(t *testing.T) {
 		{"finished pods are not kept", cluster + withStatus(resident("p", "n3", "1", "", ""), "phase: Succeeded"), two + one, "fits",
 			"selects no finished pod"},
 		{"an autoscaler's minimum may leave a budget nothing", nodes(3, "4"), two + autoscaler("maxReplicas: 4") + budget("minAvailable: 1"),
-			"unknown", "may leave it 1 pod"},
+			"unknown", "scale it down to 1 pod"},
 		{"also by a percentage", nodes(3, "9"), two + autoscaler("minReplicas: 4, maxReplicas: 5") + budget("minAvailable: 80%"),
-			"unknown", "may leave it 4 pods"},
+			"unknown", "scale it down to 4 pods"},
 		{"a higher minimum does not", nodes(3, "4"), two + autoscaler("minReplicas: 2, maxReplicas: 4") + budget("minAvailable: 1"), "fits", ""},
 		{"an autoscaled workload wants its missing pods too", nodes(2, "2") + running("Deployment", "web", "1", "", "n1", "n2") +
 			deployment("web", "1", "replicas: 3", ""), two + autoscaler("maxReplicas: 4"), "does-not-fit", ""},

@@ -35,7 +35,7 @@ func TestLargeRunsGetAnAnswer(t *testing.T) {
 		{"which can fill a zone that another needs", nodes(100, "4"), each(50, "250m", "replicas: 10", plain) +
 			deployment("zoned", "1", "replicas: 3, "+noSurge, affinity("podAntiAffinity", "zone", "zoned", "")), bothAtRisk, ""},
 		{"one of which cannot surge", nodes(100, "8"), each(50, "250m", "replicas: 10", plain) +
-			deployment("zoned", "1", "replicas: 3", affinity("podAntiAffinity", "zone", "zoned", "")), onlyInstall, "places for 3"},
+			deployment("zoned", "1", "replicas: 3", affinity("podAntiAffinity", "zone", "zoned", "")), onlyInstall, "can take only 3"},
 		{"rendered, with a quota equal to the peak", nodes(100, "8"),
 			each(20, "100m", "replicas: 2", rendered) + quota(`hard: {pods: "60", requests.cpu: "6"}`), bothFit, ""},
 		{"rendered, when one node could not hold it all", nodes(100, "4"), each(12, "150m", "replicas: 4", rendered), bothFit, ""},

@@ -84,7 +84,7 @@ func TestClaimsOfEachPod(t *testing.T) {
 		{"an ephemeral volume holds no pod to a zone", nodes(3, "1") + zonalClass(3, 9, waits),
 			controller("StatefulSet", "db", "1", "", ephemeral) + deployment("web", "1", "", ""), bothFit, ""},
 		{"but counts against the limit", nodes(1, "4") + zonalClass(1, 1, waits), deployment("web", "1", "", ephemeral), onlyInstall, "volume"},
-		{"allowedTopologies", nodes(3, "1") + zonalClass(3, 9, waits+only), database("1", "replicas: 2", ""), neitherFits, "places for 1"},
+		{"allowedTopologies", nodes(3, "1") + zonalClass(3, 9, waits+only), database("1", "replicas: 2", ""), neitherFits, "can take only 1"},
 		{"an Immediate volume may be made in the wrong zone", nodes(3, "4") + zonalClass(3, 9, ""), database("1", "", "nodeSelector: {zone: z1}"),
 			bothAtRisk, "WaitForFirstConsumer"},
 		{"unless its class allows only the right one", nodes(3, "4") + zonalClass(3, 9, only), database("1", "", "nodeSelector: {zone: z1}"),

@@ -1,17 +1,19 @@
 package note
 
 const (
-	confirm       = "confirm on a cluster"
-	wait          = "wait for that, and export the cluster again"
+	confirm       = "try it on a test cluster"
+	wait          = "wait until that is over, and export the cluster again"
 	exportStorage = "export the cluster with `krm-harness export --for prove`, or add the output of " +
 		"`kubectl get storageclasses,csidrivers,csinodes,pv,pvc --all-namespaces -o json` to the inventory"
 )
 
 // Doubts about what the API server does with an object.
 var (
-	Invalid      = define(MayFail, "invalid", "Kubernetes does not take {what} as it stands: {problem}", "correct that field")
+	Invalid = define(MayFail, "invalid",
+		"Kubernetes would not accept {what} as written: {problem}", "correct that field")
 	NewerFeature = define(MayFail, "newer-feature", "in Kubernetes {version} {feature}, which is not modelled", confirm)
-	Injection    = define(MayFail, "injection", "{cause}, and the verdict is {verdict} with a sidecar of that size",
+	Injection    = define(MayFail, "injection",
+		"{cause}; with that sidecar the verdict would be {verdict}",
 		"prove with --live, which asks the server for the pod, or export the pods once they run")
 	HookGone = define(MayFail, "hook-gone",
 		"{object} is a hook that is deleted once it succeeds, so it may be gone when these pods need it",
@@ -27,14 +29,15 @@ var (
 		"add the output of `kubectl get {resource} -o json` to the inventory")
 	PriorityDiffers = define(MayFail, "priority-differs",
 		"its priority or preemptionPolicy is not that of its PriorityClass, unless the cluster has a default class that agrees",
-		"remove both from the pod, and set them in a PriorityClass")
+		"remove priority and preemptionPolicy from the pod, and set them in a PriorityClass")
 	AccountsFailed = define(MayFail, "accounts-failed",
-		"the export of ServiceAccount failed, and without {name} the pods are refused", "add the ServiceAccount to the manifests")
+		"the export of ServiceAccounts failed, and its pods are refused if ServiceAccount {name} does not exist",
+		"add ServiceAccount {name} to the manifests")
 	AccountNotMade = define(MayFail, "account-not-made",
 		"the manifests make namespace {namespace} but not its ServiceAccount {name}, without which the pods are refused",
 		"add the ServiceAccount to the manifests")
-	ExportFailed = define(MayFail, "export-failed", "the export of {kind} failed, and what it lacks could change the verdict",
-		"export the cluster again, with leave to list {kind}")
+	ExportFailed = define(MayFail, "export-failed",
+		"the export of {kind} failed, and what it lacks could change the verdict", "export the cluster again, with permission to list {kind}")
 	KindUnserved = define(MayFail, "kind-unserved",
 		"the server may refuse it: neither the inventory nor the manifests have a CustomResourceDefinition of {kind}",
 		"add that CustomResourceDefinition to the manifests, or install it and export the cluster again")
@@ -45,36 +48,40 @@ var (
 		"its nodePort {port} is outside 30000-32767, so the server refuses it unless it was given a wider range",
 		"remove nodePort: {port}, or use one from 30000 to 32767")
 	QuotaShort = define(MayFail, "quota-short",
-		"the run needs {amount} of {resource}, and ResourceQuota {name} allows {limit} with {used} in use", "raise {resource} to {total}")
+		"the manifests need {amount} of {resource}, and ResourceQuota {name} allows {limit} with {used} in use",
+		"raise {resource} in ResourceQuota {name} to {total}")
 	QuotaOfObjects = define(MayFail, "quota-of-objects",
 		"the manifests have {amount} of {resource}, and ResourceQuota {name} allows {limit}, so not all are created",
-		"raise {resource} to at least {total}")
+		"raise {resource} in ResourceQuota {name} to at least {total}")
 	QuotaOfFinished = define(MayFail, "quota-of-finished",
-		"its finished pods count against count/pods of ResourceQuota {name}, which is not modelled", "raise count/pods, or bound pods instead")
+		"its finished pods count against count/pods of ResourceQuota {name}, which is not modelled",
+		"raise count/pods in ResourceQuota {name}, or replace it with pods, which leaves out finished ones")
 	PodNotRetried = define(MayFail, "pod-not-retried",
-		"a quota may refuse it while other pods hold that for a while, and nothing retries a bare Pod",
+		"a ResourceQuota may refuse it while a Job's pods or old ones still use the quota, and nothing retries a bare Pod",
 		"run it as a Job or a Deployment, or raise the quota")
 )
 
 // Doubts about controllers and operators.
 var (
-	Controller = define(MayFail, "controller", "{behaviour}, which is not modelled",
-		"leave room for that, and confirm on a cluster")
+	Controller = define(MayFail, "controller",
+		"{behaviour}, which is not modelled", "leave room for that, and try it on a test cluster")
 	Resized = define(MayFail, "resized",
 		"VerticalPodAutoscaler {name} in the cluster sets the requests of each new pod, so one may need more room than was counted",
 		"leave room for its maxAllowed, or give it updatePolicy.updateMode: \"Off\"")
-	JobManager   = define(MayDiffer, "job-manager", "it is managed by {manager}, which is not modelled", "")
-	OperatorPods = define(MayFail, "operator-pods", "its operator may make pods, which cannot be counted here",
-		"leave room for them, and confirm on a cluster")
+	JobManager = define(MayDiffer, "job-manager",
+		"it is managed by {manager}, which is not modelled", "remove spec.managedBy, or try it on a test cluster")
+	OperatorPods = define(MayFail, "operator-pods",
+		"its operator may make pods, which cannot be counted here", "leave room for them, and try it on a test cluster")
 	OperatorAdds = define(MayFail, "operator-adds",
 		"its operator may make more pods than it declares, or add to them, which cannot be counted here",
-		"leave room for them, and confirm on a cluster")
+		"leave room for them, and try it on a test cluster")
 	OperatorLabels = define(MayDiffer, "operator-labels",
-		"its pod affinity may select an operator's pods, whose labels are not known", "")
+		"its pod affinity may select an operator's pods, whose labels are not known",
+		"make the pod affinity preferred, or try it on a test cluster")
 	OperatorClaims = define(MayDiffer, "operator-claims",
-		"its operator may have made its claims already, and they cannot be told from new ones", "")
+		"its operator may have made its claims already, and they cannot be told from new ones", confirm)
 	StrayAutoscaler = define(MayFail, "stray-autoscaler",
-		"it scales {kind}/{name}, which is in the cluster and not among the manifests", "prove the two together")
+		"it scales {kind}/{name}, which is in the cluster and not among the manifests", "add {kind}/{name} to the manifests")
 	Retired = define(MayEase, "retired", "a Rollout scales it down, which is not modelled", "give it replicas: 0")
 )
 
@@ -87,18 +94,22 @@ var (
 		"make room, or give both the same priority")
 	Unreadable  = define(MayDiffer, "unreadable", "it is invalid, so its pods are left out", "correct it")
 	PassingPods = define(MayDiffer, "passing-pods",
-		"the verdict is {verdict} with, and {other} without, the inventory's pods that belong to Jobs, look like a bare Pod of "+
-			"the manifests, or may be adopted", "export the pods again once those have gone")
+		"the verdict is {verdict} while some of the cluster's pods stay, and {other} once they have gone: they belong to Jobs, or are "+
+			"bare Pods that look like the manifests' own", "export the pods again once those have gone")
 	NodesLeftOut = define(MayDiffer, "nodes-left-out",
 		"the inventory leaves out the nodes that do not match {selector}, and {consequence}",
 		"write the inventory without --selector, or keep the pods to its nodes")
 	ResourceClaims = define(MayFail, "resource-claims", "it has resource claims, which are not modelled",
 		"confirm that the devices are free")
-	SchedulingGates = define(MayFail, "scheduling-gates", "it has scheduling gates, and what lifts them is not modelled", "")
-	SchedulingGroup = define(MayFail, "scheduling-group", "it is in a scheduling group, which is not modelled", "")
-	OtherScheduler  = define(MayFail, "other-scheduler", "it names the scheduler {name}, which is not modelled", "")
-	TaintsLifted    = define(MayDiffer, "taints-lifted",
-		"its scheduler, or what lifts its gates, may let it past the taints of {node}", "")
+	SchedulingGates = define(MayFail, "scheduling-gates",
+		"it has scheduling gates, so its pods wait until a controller removes them, which is not modelled", confirm)
+	SchedulingGroup = define(MayFail, "scheduling-group",
+		"it is in a scheduling group, which is not modelled", confirm)
+	OtherScheduler = define(MayFail, "other-scheduler",
+		"it names the scheduler {name}, which is not modelled", "remove schedulerName: {name}, or try it on a test cluster")
+	TaintsLifted = define(MayDiffer, "taints-lifted",
+		"only the taints of {node} keep it off that node, and its own scheduler, or the controller that removes its scheduling gates, "+
+			"may ignore them", "add a toleration if it may run on {node}")
 	DaemonSpread = define(MayFail, "daemon-spread", "a DaemonSet's hard topology spread is not modelled",
 		"remove it: a DaemonSet has one pod on each node anyway")
 	AffinityLeaves = define(MayDiffer, "affinity-leaves", "its pod affinity matches a pod that is terminating",
@@ -106,9 +117,11 @@ var (
 	NamespaceLabels = define(MayDiffer, "namespace-labels",
 		"an affinity term selects namespaces by label, and the labels of namespace {name} are not known",
 		"add the output of `kubectl get namespaces -o json` to the inventory")
-	OrdinalLabel  = define(MayDiffer, "ordinal-label", "a constraint selects pods by {label}, which is not modelled", "")
+	OrdinalLabel = define(MayDiffer, "ordinal-label",
+		"an affinity or a topology spread selects pods by {label}, which differs for each pod and is not modelled",
+		"select the pods by a label of their template")
 	NodeNameFails = define(MayFail, "node-name-fails",
-		"with a nodeName its pod does not wait for a Job's pod to leave, but fails", "select the node with node affinity instead")
+		"it has a nodeName, so its pod fails, and does not wait, if a Job's pod is in its way", "select the node with node affinity instead")
 	WrongOS = define(MayFail, "wrong-os", "its os is {os}, and it may be scheduled on {node}, whose {other} kubelet rejects it",
 		"add the nodeSelector kubernetes.io/os: {os}")
 	Windows = define(MayFail, "windows",
@@ -120,7 +133,7 @@ var (
 	NodePressure = define(MayFail, "node-pressure",
 		"it may be scheduled on {node}, whose kubelet rejects pods while it has {taint}", "relieve the node, or keep the pod off it")
 	NodeNotReady = define(MayFail, "node-not-ready",
-		"it may be scheduled on {node}, which is not Ready, so its pod there may never be",
+		"it may be scheduled on {node}, which is not Ready, so its pod may never become Ready",
 		"repair or remove the node, or do not tolerate {taint}")
 	TolerationEnds = define(MayFail, "toleration-ends",
 		"it may be scheduled on {node}, and is evicted there when its toleration of {taint} runs out",
@@ -147,9 +160,10 @@ var (
 		"pods on several nodes use the ReadWriteOnce claim {name} already, so not all of them run",
 		"delete the pods that wait for it, and export the cluster again")
 	ClaimUnscheduled = define(MayFail, "claim-unscheduled",
-		"with a nodeName its pod never meets the scheduler, for which claim {name} waits", "select the node with node affinity instead")
+		"it has a nodeName, so its pod skips the scheduler, and claim {name} is bound only when the scheduler picks a node",
+		"select the node with node affinity instead")
 	ClaimsUnnumbered = define(MayFail, "claims-unnumbered",
-		"its pods are too many, or have no ordinals, so their claims cannot be followed", confirm)
+		"it has over 5,000 replicas, or its running pods do not show their ordinals, so it is not known which claim each pod has", confirm)
 	NoStorageClass = define(MayFail, "no-storage-class",
 		"it uses the persistent volume claim {name}, and the inventory has no StorageClass", exportStorage)
 	NoVolume = define(MayFail, "no-volume",
@@ -162,7 +176,7 @@ var (
 		"its ephemeral volume {name} is bound to a volume that exists, or wherever the provisioner likes, which is not modelled",
 		"use a StorageClass that provisions with volumeBindingMode: WaitForFirstConsumer")
 	NoCapacity = define(MayFail, "no-capacity",
-		"the scheduler heeds the capacity that {provisioner} reports, and the inventory shows none",
+		"the scheduler uses the capacity that {provisioner} reports, and the inventory shows none",
 		"add the output of `kubectl get csistoragecapacities --all-namespaces -o json` to the inventory")
 	NoDriver = define(MayFail, "no-driver",
 		"it may be scheduled on {node}, which does not run {driver}, the driver of its claim {name}",
@@ -174,7 +188,8 @@ var (
 	ChangeRefused = define(MayFail, "change-refused", "{problem}",
 		"keep it as it is, or delete the {kind} first, or give it another name")
 	ChangeUnseen = define(MayFail, "change-unseen",
-		"the export of {kind} failed, so a change to an immutable field cannot be seen", "export the cluster again, with leave to list {kind}")
+		"the export of {kind} failed, so a change to an immutable field cannot be seen",
+		"export the cluster again, with permission to list {kind}")
 	JobTemplateUnseen = define(MayFail, "job-template-unseen",
 		"its spec.template cannot be changed, and the inventory does not show the one in the cluster", "delete the Job first")
 	ServiceUnseen = define(MayFail, "service-unseen",
@@ -195,7 +210,8 @@ var (
 		"it removes the pods outside its ordinals only once all the others run, which is not modelled",
 		"remove those pods in a step of their own")
 	PartitionGap = define(MayDiffer, "partition-gap",
-		"pods below its partition are missing, and are made from a template that the inventory does not show", "")
+		"pods below its partition are missing, and are made from a template that the inventory does not show",
+		"wait until those pods run, and export the cluster again")
 	PodUnreachable = define(MayFail, "pod-unreachable",
 		"its pod on {node} cannot finish terminating while that node is unreachable", "repair or remove the node, and export the cluster again")
 	PendingRival = define(MayFail, "pending-rival",
@@ -206,12 +222,12 @@ var (
 	BudgetsFailed = define(MayFail, "budgets-failed",
 		"the export of PodDisruptionBudgets failed, and one may forbid an eviction", "export the cluster again")
 	BudgetUnscaled = define(MayFail, "budget-unscaled",
-		"PodDisruptionBudget {name} selects {pods}, and cannot count them without a scale, so it may allow nothing",
-		"give the budget a whole number as minAvailable, or narrow its selector")
+		"PodDisruptionBudget {name} selects {pods}, and may allow no eviction: a percentage or maxUnavailable works only for pods whose "+
+			"controller has replicas", "give the budget a whole number as minAvailable, or narrow its selector")
 	BudgetUnready = define(MayFail, "budget-unready",
 		"some of its pods are not Ready, and PodDisruptionBudget {name} may allow no eviction until they are",
 		"make the pods Ready, and export the cluster again")
 	BudgetAtMinimum = define(MayFail, "budget-at-minimum",
-		"its autoscaler may leave it {pods}, and PodDisruptionBudget {name} then allows no eviction",
+		"its autoscaler may scale it down to {pods}, and PodDisruptionBudget {name} then allows no eviction",
 		"raise the autoscaler's minimum, or give the budget maxUnavailable: 1")
 )

@@ -68,7 +68,7 @@ func Drops(release inventory.Version, goType, key string) bool {
 	return release < keptSince[goType+"."+key]
 }
 
-const behindAGate = "needs a feature gate that Kubernetes %s keeps closed"
+const behindAGate = "needs a feature gate that is off by default in Kubernetes %s"
 
 func dropIf[T any](closed bool, field *T) {
 	if closed {

@@ -66,7 +66,7 @@ func (a at) workloadName(w *workload.Workload) {
 	case workload.CronJob:
 		a.want(len(name) <= longest, "has %d characters, and a CronJob's may have %d", len(name), longest)
 	case workload.StatefulSet:
-		a.want(!strings.Contains(name, "."), "has a dot, which a StatefulSet's cannot, as its pods are hosts of that name")
+		a.want(!strings.Contains(name, "."), "has a dot, which is not allowed, since a StatefulSet's name becomes its pods' host name")
 		a.want(len(name) <= longest, "has %d characters, and above %d the controller-revision-hash label of its pods is too long",
 			len(name), longest)
 	}

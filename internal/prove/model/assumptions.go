@@ -22,7 +22,7 @@ func (m *Model) noteAssumptions() {
 		}
 	}
 	assume(!m.Inventory.Exported("Pod"), "the nodes are empty: the inventory has no pods")
-	assume(own > 0 && m.Start == Empty, "for install and rollout, the workloads' own pods are gone first: the inventory has %d", own)
+	assume(own > 0 && m.Start == Empty, "install and rollout start without the workloads' running pods, of which the inventory has %d", own)
 	assume(own == 0 && m.Start != Empty, "nothing of the manifests is running yet: the inventory has none of their pods")
 	assume(terminating > 0, "terminating pods leave: the inventory has %d", terminating)
 	assume(elsewhere > 0, "pods that are pending, or on a node that was not exported, stay out of the way: the inventory has %d", elsewhere)

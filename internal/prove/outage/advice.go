@@ -111,7 +111,7 @@ func (o *outcome) roomInWords() string {
 	message := fmt.Sprintf("the loss of zone %s moves %s, with %s; the nodes that are left have %s free",
 		o.name, text.Count(int(pods.Needs), "pod"), text.List(needs), text.List(free))
 	if pods.Unplaced > 0 {
-		message += fmt.Sprintf("; %s may find no place", text.Count(int(pods.Unplaced), "pod"))
+		message += fmt.Sprintf("; %s may find no node", text.Count(int(pods.Unplaced), "pod"))
 	}
 	if len(unplaced) > 0 {
 		message += ", with " + text.List(unplaced)

@@ -64,7 +64,7 @@ func (e *event) whyHeld(q *question, stuck *mover) note.Problem {
 			Fix:     "give it a whole number as minAvailable",
 		}
 	case b.needs >= b.expected:
-		return note.Problem{Message: "allows no eviction: " + needs, Fix: "set maxUnavailable: 1 in its place, or add a replica"}
+		return note.Problem{Message: "allows no eviction: " + needs, Fix: "give the budget maxUnavailable: 1 instead, or add a replica"}
 	case b.needs == 0 && b.healthy == 0:
 		return note.Problem{
 			Message: "lets a pod that is not Ready go only while another is Ready, and none is",
@@ -87,7 +87,7 @@ func (e *event) whyHeld(q *question, stuck *mover) note.Problem {
 		}
 	}
 	why := e.whyStuck(stuck)
-	why.Message = fmt.Sprintf("waits for a replacement pod of %s that has no place: %s", stuck.service, why.Message)
+	why.Message = fmt.Sprintf("waits for a replacement pod of %s that no node can take: %s", stuck.service, why.Message)
 	return why
 }
 

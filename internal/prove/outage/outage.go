@@ -241,7 +241,8 @@ func (j *judge) assume(r *Result) {
 		r.Assumed.Assume("no PodDisruptionBudget applies: the inventory has none")
 	}
 	if j.Zone {
-		r.Assumed.Assume("the pods of a lost zone are deleted: a StatefulSet's is not replaced until its node is deleted, or it is by force")
+		r.Assumed.Assume("the pods of a lost zone are deleted: " +
+			"Kubernetes replaces a StatefulSet's pod only once you delete its node, or the pod by force")
 	}
 	unready := 0
 	for _, g := range j.groups {

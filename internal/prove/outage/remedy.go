@@ -289,7 +289,10 @@ func budgetChanges(p *patient) (changes []change) {
 func (j *judge) nodeChanges(patients []*patient) (changes []change) {
 	var outcomes []*outcome
 	for _, p := range patients {
-		outcomes = append(outcomes, p.outcomes...)
+		// The other questions of its events may be about pods that need other nodes.
+		for i, o := range p.outcomes {
+			outcomes = append(outcomes, &outcome{world: o.world, questions: p.questions[i : i+1]})
+		}
 	}
 	sorts := pools.Sorts(j.Inventory.Nodes, needsOf(outcomes))
 	add := func(count int, from, to int) {

@@ -256,23 +256,23 @@ func (st *statement) finding() finding.Finding {
 	if st.harm == held {
 		place = finding.Place{Resource: new(st.budget.ref())}
 	}
-	leaves, holds, rule := "leaves", "holds", finding.DoesNotFit
+	leaves, blocks, rule := "leaves", "blocks", finding.DoesNotFit
 	if st.fit == v1alpha1.AtRisk {
-		leaves, holds = "can leave", "can hold"
+		leaves, blocks = "can leave", "can block"
 	}
 	var message string
 	switch {
 	case st.fit == v1alpha1.FitUnknown && st.harm == held:
-		message, problem.Fix = fmt.Sprintf("whether it holds %s is not known, because of %s: %s", sites, st.service,
+		message, problem.Fix = fmt.Sprintf("it is not known whether it blocks the drain of %s, because of %s: %s", sites, st.service,
 			st.doubt.Message), st.doubt.Fix
 	case st.fit == v1alpha1.FitUnknown:
-		message, problem.Fix = fmt.Sprintf("what %s does to it is not known: %s", when, st.doubt.Message), st.doubt.Fix
+		message, problem.Fix = fmt.Sprintf("it is not known what %s does to it: %s", when, st.doubt.Message), st.doubt.Fix
 	case st.harm == held:
-		rule, message = finding.DrainBlocked, fmt.Sprintf("it %s %s, because it %s", holds, sites,
+		rule, message = finding.DrainBlocked, fmt.Sprintf("it %s the drain of %s, because it %s", blocks, sites,
 			cmp.Or(problem.Message, "allows too few evictions"))
 	case st.harm == down:
 		rule, message = finding.WorkloadDown, fmt.Sprintf("%s %s it with no replica: %s", when, leaves,
-			cmp.Or(problem.Message, "its pods have no place"))
+			cmp.Or(problem.Message, "no node can take its pods"))
 	case st.advice:
 		rule, message = finding.WorkloadShort, fmt.Sprintf("%s leaves it short of a replica until the node is back: %s", when, problem.Message)
 	default:

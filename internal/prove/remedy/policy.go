@@ -35,7 +35,7 @@ func strategyKnob(w *workload.Workload) knob[*draft] {
 	}
 	downtime := ""
 	if w.Replicas == 1 {
-		downtime = ", which stops a lone replica during an update"
+		downtime = ", so that with one replica it is down during an update"
 	}
 	add := func(level int, what string, field *manifest.Field, values patch) {
 		k.changes = append(k.changes, setting(level, fmt.Sprintf("give %s %s", name(w.Object), what), field, values))

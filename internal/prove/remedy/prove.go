@@ -163,7 +163,7 @@ func Fixes(findings []finding.Finding, proof *v1alpha1.Proof) []finding.Finding 
 		if remedies := slices.Concat(s.WorkloadRemedies[f.Workload], s.Remedies); len(remedies) > 0 {
 			findings[i].Fix = remedies[0].Summary
 		} else if !hasOwnFix(f) && s.Remedies != nil {
-			findings[i].Fix = "no change that was tried is proved to cure it"
+			findings[i].Fix = "none was found: no change that was tried makes it fit"
 		}
 	}
 	return findings

@@ -125,7 +125,7 @@ func replicaEntryKnob(w *workload.Workload) knob[spec] {
 		return k
 	}
 	for level, count := range fewer(w.Replicas, 1) {
-		summary := fmt.Sprintf("lower %s from %d to %d in spec.replicas", name(w.Object), w.Replicas, count)
+		summary := fmt.Sprintf("lower %s from %d to %d in the config's spec.replicas", name(w.Object), w.Replicas, count)
 		k.changes = append(k.changes, change[spec]{level, summary, func(d spec) {
 			others := slices.DeleteFunc(slices.Clone(d.Replicas), func(e v1alpha1.ReplicaEntry) bool { return picks(e.Workload, w) })
 			d.Replicas = slices.Concat(others, []v1alpha1.ReplicaEntry{{Workload: name(w.Object), Count: new(int32(count))}})
@@ -138,7 +138,7 @@ func replicaEntryKnob(w *workload.Workload) knob[spec] {
 func resourceEntryKnob(w *workload.Workload) knob[spec] {
 	k := knob[spec]{family: requests}
 	for level, cut := range cuts(w) {
-		k.changes = append(k.changes, change[spec]{level, cut.words + " in spec.resources", func(d spec) {
+		k.changes = append(k.changes, change[spec]{level, cut.words + " in the config's spec.resources", func(d spec) {
 			for j, c := range w.Template.Spec.Containers {
 				d.Resources = withRequests(d.Resources, w, c.Name, cut.requests[j])
 			}

@@ -92,7 +92,7 @@ func (s *State) whyNotBound(r *model.Revision, which string) (message, fix strin
 	w := r.Workload
 	if l := s.Exhausted(r); l >= 0 && w.Tracked && s.Count(r, model.Waiting) == 0 {
 		limit, need := s.Limits[l], s.Spent[l]+r.Usage[l]
-		return fmt.Sprintf("%s is refused: it brings the run to %s, and %s", which, limit.Phrase(need), limit), limit.Raise(need)
+		return fmt.Sprintf("%s is refused: it brings the total to %s, and %s", which, limit.Phrase(need), limit), limit.Raise(need)
 	}
 	ordinal, nodes := s.Next(w)
 	if !w.IsDaemon() || len(nodes) == 0 {

@@ -21,6 +21,8 @@ type Shortfall struct {
 	// Alone is set if that one is stuck whatever the others do. Otherwise Rivals are those that were counted, or nil for all.
 	Alone  bool
 	Rivals []*outlook.Task
+	// Quota is set if it is a ResourceQuota that is short, of which the message says all.
+	Quota bool
 }
 
 // census shows by counting that no order succeeds. It looks at one moment that every successful order has:
@@ -87,8 +89,8 @@ func (z census) extra(t *outlook.Task) (pods int, applies bool) {
 }
 
 // short words a shortfall of some rivals. With a surge it belongs to the workload that needs one.
-func (z census) short(t *outlook.Task, rivals []*outlook.Task, message, fix string) *Shortfall {
-	short := &Shortfall{Problem: note.Problem{Message: message, Fix: fix}, Rivals: rivals}
+func (z census) short(t *outlook.Task, rivals []*outlook.Task, message string) *Shortfall {
+	short := &Shortfall{Problem: note.Problem{Message: message}, Rivals: rivals}
 	if z.surge {
 		short.Object, short.Workload = t.Object, t.Workload
 	}
@@ -119,7 +121,9 @@ func (z census) overQuota() *Shortfall {
 			}
 			if applies && usage > 0 && need > limit.Room() {
 				users := slices.DeleteFunc(slices.Clone(z.Tasks), func(t *outlook.Task) bool { return t.MostUsage(l) == 0 })
-				return z.short(t, users, fmt.Sprintf("the run needs %s at once, and %s", limit.Phrase(need), limit), limit.Raise(need))
+				short := z.short(t, users, fmt.Sprintf("the manifests need %s at once, and %s", limit.Phrase(need), limit))
+				short.Fix, short.Quota = limit.Raise(need), true
+				return short
 			}
 		}
 	}
@@ -136,9 +140,11 @@ func (z census) tooFewPlaces() *Shortfall {
 		pods, need := z.present(t)+extra, text.Count(z.present(t), "pod")
 		if z.surge {
 			need = fmt.Sprintf("%s (%d + %d surge)", text.Count(pods, "pod"), t.Size, extra)
+		} else if pods < t.Size {
+			need = fmt.Sprintf("%d more of its %s", pods, text.Count(t.Size, "pod"))
 		}
 		if places := z.places(t); places < int64(pods) {
-			message := fmt.Sprintf("it needs %s at once, and the nodes have places for %d", need, places)
+			message := fmt.Sprintf("it needs %s at once, and the nodes can take only %d", need, places)
 			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload, Alone: true}
 		}
 	}
@@ -291,8 +297,8 @@ func (z census) overfills(members []*outlook.Task, set *filter.NodeSet, r int) *
 		}
 		tried[size] = true
 		if need := inventory.Add(demand, inventory.Times(size, extra)); need > free {
-			return z.short(t, members, fmt.Sprintf("the run needs %s at once, and %s is free on %s, which is %s too little",
-				format(need), format(free), z.where(set), format(need-free)), "")
+			return z.short(t, members, fmt.Sprintf("the manifests need %s at once, and %s is free on %s, which is %s too little",
+				format(need), format(free), z.where(set), format(need-free)))
 		}
 		pods, places := extra, int64(0)
 		for _, other := range members {
@@ -304,8 +310,8 @@ func (z census) overfills(members []*outlook.Task, set *filter.NodeSet, r int) *
 			places = inventory.Add(places, max(0, z.free[n][r])/size)
 		}
 		if int64(pods) > places {
-			return z.short(t, members, fmt.Sprintf("the run needs %s of at least %s at once, and there are places for %d on %s",
-				text.Count(pods, "pod"), format(size), places, z.where(set)), "")
+			return z.short(t, members, fmt.Sprintf("the manifests need %s of at least %s at once, and there is room for only %d on %s",
+				text.Count(pods, "pod"), format(size), places, z.where(set)))
 		}
 	}
 	return nil

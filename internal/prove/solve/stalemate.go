@@ -68,7 +68,8 @@ func (z census) neverDrained() *Shortfall {
 			return &Shortfall{Workload: t.Workload, Alone: true}
 		}
 		if places := z.placesAfterDrain(t); t.RunningPods() == 0 && places < int64(t.Size) {
-			message := fmt.Sprintf("it needs %s, and without a node that it is on the others have places for %d", text.Count(t.Size, "pod"), places)
+			message := fmt.Sprintf("it needs %s, and once one of its nodes is drained the others can take only %d",
+				text.Count(t.Size, "pod"), places)
 			return &Shortfall{Problem: note.Problem{Object: t.Object, Message: message}, Workload: t.Workload, Alone: true}
 		}
 	}
