@@ -101,8 +101,8 @@ func (s leftoverScan) leftover(f *manifest.Field, value string) (message, fix st
 	if name, namespace := s.hostIn(f, value, folded); name != "" && object.Is("Secret") {
 		return refers + namespace, ""
 	} else if service, _, dotted := strings.Cut(name, "."); dotted && strings.HasPrefix(name, service+"."+namespace) && !s.services[service] {
-		return refers + namespace + ", in " + name, "to let the run call it, use " + s.cfg.borrowing(namespace+"/"+service) +
-			"; or add a test copy of the Service " + service + " to the base"
+		return refers + namespace + ", in " + name, "point it at a test copy, or let the run call it with " +
+			s.cfg.borrowing(namespace+"/"+service) + ", for which all but the run command need a copy of that Service in the base"
 	} else if name != "" {
 		return refers + namespace + ", in " + name, ""
 	}

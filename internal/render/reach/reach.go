@@ -115,7 +115,7 @@ func (c *containment) act(top *manifest.Field, fields []*manifest.Field, effect 
 	case len(fields) == 0:
 	case effect.Warns != "":
 		c.report(finding.TouchesOutside, fields[0], effect.Warns,
-			fmt.Sprintf("unless that is intended, change %s in the base, or add %s to spec.omit", fields[0].Path(), c.Entry))
+			"unless that is intended, change it in the base, or add "+c.Entry+" to spec.omit")
 	case effect.Reaches != "" || c.Kept:
 		c.refuse(fields[0], cmp.Or(effect.Reaches, effect.Removes, effect.Confines))
 	case effect.Removes != "":
