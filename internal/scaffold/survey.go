@@ -2,6 +2,8 @@ package scaffold
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,11 +158,17 @@ func (s *Survey) SpeakOfFlags(findings []finding.Finding) {
 			f.Fix = "nothing, or pass " + set("keep", s.Keep, ref.Kind+"/"+ref.Name) + " to apply it as it is"
 		case f.Rule == finding.NamespaceTaken.ID || f.Rule == finding.PriorityClassTaken.ID || f.Rule == finding.NamespaceUnmoved.ID:
 			f.Fix = "choose another --id"
-		case strings.Contains(f.Fix, "spec.") && !strings.Contains(f.Fix, "--set"):
+		case citesConfig(f.Fix):
 			f.Fix += "; this run has no config, so save the output of `krm-harness init` as qualification.yaml, and pass it with --config"
 		}
 		if ref.Kind == v1alpha1.KindQualification {
 			f.Resource, f.File, f.Line = nil, "", 0
 		}
 	}
+}
+
+// citesConfig tells a field of a Qualification from one of a manifest, such as spec.paused, and from a flag.
+func citesConfig(fix string) bool {
+	keys := slices.Collect(maps.Keys(manifest.FieldsOf(reflect.TypeFor[v1alpha1.QualificationSpec]())))
+	return !strings.Contains(fix, "--set") && slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(fix, "spec."+key) })
 }
