@@ -29,6 +29,9 @@ var errConflict = errors.New("it appears twice with different content: give one 
 
 // Builder gathers an inventory's parts, in any order.
 type Builder struct {
+	// Blank names the files that Read found no object or list in.
+	Blank []string
+
 	mu      sync.Mutex
 	carried []load.Source
 	notes   []finding.Finding

@@ -87,6 +87,7 @@ func (b *Builder) scan(ctx context.Context, sources []load.Source, skip []load.S
 	if err != nil {
 		return err
 	}
+	b.Blank = append(b.Blank, summary.Blank...)
 	for _, list := range summary.Lists {
 		for _, name := range append(list.Kinds, list.ItemKind) {
 			// An empty list of pods may be that of one namespace.

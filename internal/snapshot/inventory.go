@@ -42,16 +42,24 @@ func Inventory(
 // tell passes on which exports failed, and whether they were made for a check of some namespaces.
 func (s sideFiles) tell(b *inventory.Builder) error {
 	var errs []error
-	for _, exportStem := range s.exports() {
-		failure, kind := s.outcomeOf(exportStem).failure, s.failedKind(exportStem)
+	fail := func(file string, kind Kind, failure string) {
 		i := slices.IndexFunc(inventory.Kinds, func(k inventory.Kind) bool { return kind.Matches(Kind{k.Group, k.Name}) })
 		switch {
 		case failure == "":
 		case kind == Node, kind == Pod, !kind.Recognized():
 			errs = append(errs, errors.New(text.Printable(fmt.Sprintf(
-				"%s: this export failed (%s), so nodes or pods may be missing: export it again, or remove its files", exportStem, failure))))
+				"%s: this export failed (%s), so nodes or pods may be missing: export it again, or remove its files", stem(file), failure))))
 		case i >= 0 && inventory.Kinds[i].Need != inventory.Unasked:
-			b.Fail(&inventory.Kinds[i], exportStem+CodeSuffix, failure)
+			b.Fail(&inventory.Kinds[i], file, failure)
+		}
+	}
+	for _, exportStem := range s.exports() {
+		fail(exportStem+CodeSuffix, s.failedKind(exportStem), s.outcomeOf(exportStem).failure)
+	}
+	// kubectl leaves an empty file when it cannot reach the server.
+	for _, file := range b.Blank {
+		if kind := namedKind(file); kind == Node || kind == Pod {
+			fail(file, kind, filepath.Base(file)+" holds no list")
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(s)) {

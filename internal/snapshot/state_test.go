@@ -92,3 +92,13 @@ func TestDiscoveryAndEventsAreNoObjectsToJudge(t *testing.T) {
 		t.Errorf("got %v and %v", state.All(), state.Discoveries)
 	}
 }
+
+func TestAnEmptyFileOfPodsIsAFailedExport(t *testing.T) {
+	for name, fails := range map[string]bool{"pods.json": true, "nodes.yaml": true, "notes.yaml": false} {
+		node := load.Source{Path: "a.yaml", Reader: strings.NewReader("{apiVersion: v1, kind: Node, metadata: {name: a}}")}
+		_, _, err := Inventory(t.Context(), []load.Source{node, {Path: name, Reader: strings.NewReader("")}}, nil)
+		if fails != (err != nil) || fails && !strings.Contains(err.Error(), name+" holds no list") {
+			t.Errorf("an empty %s gives %v", name, err)
+		}
+	}
+}
