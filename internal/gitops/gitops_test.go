@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/gitops"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
 type followCase struct {
@@ -261,8 +262,15 @@ func TestANamedChartGetsTheClusterAndTheValues(t *testing.T) {
 	if got := summary(applications(t, options, dir+"/chart")); got != " shop/web 3 app:29-true" {
 		t.Errorf("got %q", got)
 	}
-	t.Setenv("PATH", "")
+	options.Values = append(options.Values, testutil.Write(t, dir, "tabs.yaml", "a: 1\nb:\n\tc: 2\n"))
 	builder := gitops.New(options)
+	defer builder.Close()
+	if _, err := builder.Applications(t.Context(), []load.Source{{Path: dir + "/chart"}}); err == nil ||
+		!strings.Contains(err.Error(), "tabs.yaml:3: invalid YAML") {
+		t.Errorf("with values that are no YAML: got %v", err)
+	}
+	t.Setenv("PATH", "")
+	builder = gitops.New(options)
 	defer builder.Close()
 	if _, err := builder.Applications(t.Context(), []load.Source{{Path: dir + "/chart"}}); err == nil ||
 		!strings.Contains(err.Error(), "no helm on PATH") {

@@ -202,6 +202,15 @@ func (b *Builder) inflate(ctx context.Context, c kustomize.Chart) (objects []*ma
 	if objects, err = b.template(ctx, r); c.Named {
 		placeIn(r.namespace, objects)
 	}
+	// Helm knows a file of values only by the name of its copy.
+	for _, path := range append(c.AdditionalValuesFiles, c.ValuesFile) {
+		if err != nil && strings.Contains(err.Error(), "failed to parse values-") {
+			content, _ := readFile(path) // one that is not there is not the cause
+			if _, p := manifest.ParseYAMLAt(content, 1); p != nil {
+				return nil, p.In(path)
+			}
+		}
+	}
 	return objects, err
 }
 

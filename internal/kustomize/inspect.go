@@ -44,14 +44,15 @@ type kustomization struct {
 
 func (b *Build) fail(file string, p *finding.Problem) { b.problems = append(b.problems, p.In(file)) }
 
-// failAll takes over the problems of a read of one of the build's files.
+// failAll takes over the problems of a read of one of the build's files. One of a chart may name another file.
 func (b *Build) failAll(file string, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
 			b.failAll(file, each)
 		}
 	} else {
-		b.fail(file, finding.Unreadable(err))
+		p := finding.Unreadable(err)
+		b.fail(cmp.Or(p.File, file), p)
 	}
 }
 
