@@ -18,14 +18,19 @@ func NodeLoss(c *model.Cluster, placement []v1alpha1.PodPlacement) []v1alpha1.No
 	if len(placement) == 0 {
 		return losses
 	}
-	// placed is by workload, and here by node and workload.
-	placed, here := map[string][]string{}, map[string]map[string]int{}
+	// placed is by workload, and here by node.
+	placed, here := map[string][]string{}, map[string][]v1alpha1.WorkloadLoss{}
 	for _, p := range placement {
-		if here[p.Node] == nil {
-			here[p.Node] = map[string]int{}
-		}
 		placed[p.Workload] = append(placed[p.Workload], p.Node)
-		here[p.Node][p.Workload]++
+	}
+	for _, a := range c.Admitted {
+		name, pods := a.String(), map[string]int{}
+		for _, node := range placed[name] {
+			pods[node]++
+		}
+		for node, lost := range pods {
+			here[node] = append(here[node], v1alpha1.WorkloadLoss{Workload: name, Replicas: len(placed[name]), Surviving: len(placed[name]) - lost})
+		}
 	}
 	// An ordered StatefulSet's pod depends on the others of its controller.
 	type owner struct{ namespace, name string }
@@ -39,13 +44,7 @@ func NodeLoss(c *model.Cluster, placement []v1alpha1.PodPlacement) []v1alpha1.No
 	w.allowance = quickSteps
 	w.settle(placed)
 	for _, name := range slices.Sorted(maps.Keys(here)) {
-		loss := v1alpha1.NodeLoss{Node: name}
-		for _, a := range c.Admitted {
-			if pods, all := here[name][a.String()], len(placed[a.String()]); pods > 0 {
-				loss.Workloads = append(loss.Workloads, v1alpha1.WorkloadLoss{Workload: a.String(), Replicas: all, Surviving: all - pods})
-			}
-		}
-		nodes := w.nodesOf(site{name: name})
+		loss, nodes := v1alpha1.NodeLoss{Node: name, Workloads: here[name]}, w.nodesOf(site{name: name})
 		stuck := w.stuckWithout(nodes)
 		refusals := w.refusals(nodes)
 		loss.CanMove, loss.DrainAllowed, loss.Reasons = len(stuck) == 0, len(refusals) == 0, slices.Concat(stuck, refusals)

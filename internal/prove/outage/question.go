@@ -30,6 +30,8 @@ type question struct {
 	budget, overlap *budget
 	service         *service
 	movers          []*mover
+	// arriving counts the budget's pods that were pending before the event.
+	arriving int
 	// advice is set if the answer is only worth a warning, for which one order is enough.
 	advice bool
 
@@ -157,7 +159,7 @@ func (e *event) askOfBudgets() {
 		copy(key[:], m.budgets)
 		b, q := key[0], asked[key]
 		if q == nil {
-			q = &question{harm: held, budget: b, overlap: key[1], service: m.service}
+			q = &question{harm: held, budget: b, overlap: key[1], service: m.service, arriving: arriving[b]}
 			asked[key], e.questions = q, append(e.questions, q)
 		}
 		q.movers = append(q.movers, m)
@@ -200,18 +202,13 @@ func (e *event) boundHeld(q *question, healthy int) {
 		q.safe, q.outright = true, true
 		return
 	}
-	unsure, lost := 0, 0
+	unsure, lost := 0, -q.arriving
 	for batch, pods := range leaving {
 		if !e.isSure(batch) {
 			unsure += pods
 		}
 		if batch.movers[0].first != unborn && (batch.never || batch.service.Bare()) {
 			lost += pods
-		}
-	}
-	for _, m := range e.movers {
-		if m.first == pending && slices.Contains(m.budgets, b) {
-			lost--
 		}
 	}
 	// The last to leave may be one that is not replaced.
