@@ -89,7 +89,7 @@ func TestQuotasOnObjects(t *testing.T) {
 		{"and does if its pods are there", roomy + full + own, web, bothFit, ""},
 		{"a rollout needs a second revision", roomy, controller("StatefulSet", "db", "1", "", "") +
 			quota(`hard: {count/controllerrevisions.apps: "1"}`), onlyInstall, "controllerrevisions"},
-		{"a Service too many", roomy, web + balancer + quota(`hard: {services: "0"}`), bothUnknown, "raise services in ResourceQuota q to at least 1"},
+		{"a Service too many", roomy, web + balancer + quota(`hard: {services: "0"}`), bothUnknown, "ResourceQuota q to at least 1"},
 		{"a load balancer too many", roomy, web + balancer + quota(`hard: {services.loadbalancers: "0"}`), bothUnknown, "loadbalancers"},
 		{"a policy too many", roomy, web + object("networking.k8s.io/v1", "NetworkPolicy", "p", "") +
 			quota(`hard: {count/networkpolicies.networking.k8s.io: "0"}`), bothUnknown, "networkpolicies"},

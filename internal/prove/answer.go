@@ -54,8 +54,18 @@ func (p *prover) answers() []*answer {
 }
 
 // givesUp reports whether the caller has learnt all that it wants to know.
-func (p *prover) givesUp(a *answer) bool {
-	return p.options.OnlyFits && a.verdict != v1alpha1.Fits && p.options.Wanted == nil
+func (p *prover) givesUp(a *answer) bool { return p.options.OnlyFits && p.wanted(a) != v1alpha1.Fits }
+
+// wanted returns the worst verdict of the objects that the caller asks about.
+func (p *prover) wanted(a *answer) v1alpha1.Fit {
+	worst := v1alpha1.Fits
+	for _, o := range a.outcomes {
+		preempts := o.modelled == v1alpha1.Fits && len(o.causes) == 1 && o.causes[0].Doubt == note.Preemption
+		if p.options.Wanted == nil || o.verdict != v1alpha1.Fits && o.object != nil && !preempts && p.options.Wanted(a.name, o.object.String()) {
+			worst = worst.Worse(o.verdict)
+		}
+	}
+	return worst
 }
 
 // answer solves a scenario, and then lets the notes have their say. A workload that the server refuses is set aside for that.
@@ -91,7 +101,7 @@ func (p *prover) answer(name string, variant model.Options) *answer {
 	a.weaken(slices.DeleteFunc(slices.Clone(a.Roaming), func(n note.Note) bool {
 		return !slices.ContainsFunc(a.of(n.Object).workloads, func(w *model.Workload) bool { return !a.fates[w].Group.Certified })
 	}))
-	if !variant.Preempted {
+	if !variant.Preempted && !p.givesUp(a) {
 		p.doubtPreemption(a, variant)
 	}
 	return a

@@ -9,7 +9,6 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission"
-	"github.com/krm-harness/krm-harness/internal/admission/note"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -91,14 +90,7 @@ func Verdicts(inv *inventory.Inventory, objects []*manifest.Object, options Opti
 	}
 	p := newProver(c, options)
 	for _, a := range p.answers() {
-		verdicts[a.name] = v1alpha1.Fits
-		for _, o := range a.outcomes {
-			preempts := o.modelled == v1alpha1.Fits && len(o.causes) == 1 && o.causes[0].Doubt == note.Preemption
-			if options.Wanted == nil || o.object != nil && options.Wanted(a.name, o.object.String()) && !preempts {
-				verdicts[a.name] = verdicts[a.name].Worse(o.verdict)
-			}
-		}
-		if verdicts[a.name] == v1alpha1.Fits {
+		if verdicts[a.name] = p.wanted(a); verdicts[a.name] == v1alpha1.Fits {
 			verdict, more := p.outageVerdict(a)
 			verdicts[a.name], steps = verdict, steps+more
 		}

@@ -114,6 +114,9 @@ func (z *certifier) canBlock(t *task, open opening) (p *Packing, blocked bool) {
 			continue
 		}
 		if k == nil {
+			if z.gathering -= len(z.Tasks); z.gathering < 0 {
+				return nil, true
+			}
 			k = z.newPacker(t, open)
 		}
 		if p, blocked := k.Block(t.Target.Request, nodes, spare); blocked {

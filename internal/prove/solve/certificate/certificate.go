@@ -25,17 +25,23 @@ type certifier struct {
 	everyone *Packer
 	roomy    map[string]bool
 	// steps is what is left for packing.
-	steps   *int
-	tried   func(*Packing) bool
-	refuted bool
+	steps *int
+	// gathering is what is left for gathering the pods of packers, which each task of a large and full cluster needs anew.
+	gathering int
+	tried     func(*Packing) bool
+	refuted   bool
 	// anyMoment widens the argument from stuck states to all states, with their surge, terminating and Jobs' pods.
 	anyMoment bool
 }
 
+// leastGathering lets a quick proof of a few dozen workloads gather all that it needs.
+const leastGathering = 200_000
+
 func newCertifier(o *outlook.Outlook, steps *int, tried func(*Packing) bool) *certifier {
 	return &certifier{
 		Outlook: o, settled: map[*task]bool{}, overlaps: map[[2]*filter.NodeSet]bool{}, steps: steps, tried: tried,
-		roomy: map[string]bool{}, standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
+		gathering: max(*steps, leastGathering) / 4, roomy: map[string]bool{},
+		standing: o.StandingLoad(func(t *task) bool { return !t.IsDaemon() }),
 	}
 }
 

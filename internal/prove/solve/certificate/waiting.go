@@ -33,6 +33,9 @@ func (w Waits) Ever(of *model.Workload) bool {
 
 // ForRoom reports whether a pod of a workload may find too little room on any of some nodes.
 func (w Waits) ForRoom(of *model.Workload, nodes []int32) bool {
+	if w.z.gathering -= len(w.z.Tasks); w.z.gathering < 0 {
+		return true
+	}
 	k := w.z.newPacker(w.z.TaskOf[of], anyOf(0))
 	return slices.ContainsFunc(singles(nodes), func(node []int32) bool {
 		_, blocked := k.Block(w.z.TaskOf[of].Target.Request, node, 0)
