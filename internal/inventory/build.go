@@ -69,9 +69,10 @@ type Builder struct {
 	newer bool
 	// partial has the pods that no API server would have returned.
 	partial []origin
-	// shapes are by a hash of the signatures that they were made from. signature and scratch are those of the pod being added.
+	// shapes are by a hash of the signatures that they were made from. signature, slim and scratch are those of the pod being added.
 	shapes    map[uint64]*shape
 	signature []byte
+	slim      slimPod
 	scratch   corev1.Pod
 	// nodeIDs numbers the node names that pods mention. Until build, Pod.Nodes holds these numbers.
 	nodeIDs map[string]int32

@@ -152,7 +152,8 @@ func (b *Builder) read(in input) error {
 	case kind == nil || group != kind.Group && !kinds.IsBuiltin(group, in.Kind):
 		return nil
 	case in.Kind == "Pod":
-		return decodeAnd(in, new(slimPod), func(pod *slimPod) error { return b.addSlimPod(pod, in.origin) })
+		b.slim = slimPod{}
+		return decodeAnd(in, &b.slim, func(pod *slimPod) error { return b.addSlimPod(pod, in.origin) })
 	case in.Kind == "Node":
 		return decodeAnd(in, new(slimNode), b.addSlimNode)
 	}
