@@ -204,7 +204,9 @@ func (p *Plan) Unread() snapshot.Unread {
 	specs := len(p.forbid)+len(p.summary.PodFields) > 0 || slices.ContainsFunc(expected, func(o *manifest.Object) bool {
 		return o.Template() != nil
 	})
-	return snapshot.Unread{PodSpecs: !specs && !names("Pod"), PodStatuses: !names("Pod"), NodeStatuses: !names("Node"), Events: !names("Event")}
+	return snapshot.Unread{
+		PodSpecs: !specs && !names("Pod"), PodStatuses: !names("Pod"), NodeStatuses: !names("Node"), Events: !names("Event"),
+	}
 }
 
 // Wants reports whether a check reads an object. It is safe for concurrent use.

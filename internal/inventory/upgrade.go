@@ -52,7 +52,8 @@ func (b *Builder) addClusterVertical(a *verticalAutoscaler) error {
 	if mode := a.Spec.Policy.Mode; mode == "Off" || mode == "false" {
 		return nil
 	}
-	return b.addVertical(v1alpha1.InventoryVerticalAutoscaler{InventoryName: nameOf(a), TargetKind: a.Spec.Target.Kind, Target: a.Spec.Target.Name})
+	to := a.Spec.Target
+	return b.addVertical(v1alpha1.InventoryVerticalAutoscaler{InventoryName: nameOf(a), TargetKind: to.Kind, Target: to.Name})
 }
 
 func (b *Builder) addVertical(a v1alpha1.InventoryVerticalAutoscaler) error {

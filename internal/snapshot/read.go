@@ -42,7 +42,8 @@ func Read(ctx context.Context, sources []load.Source, filter Filter) (*State, []
 	}
 	var summary *load.Summary
 	err := r.side.around(sources, func(lists []load.Source, skip load.Skip) (err error) {
-		summary, err = load.Scan(ctx, lists, load.Options{Skip: []load.Skip{skip}, Slim: slim}, func(raw *load.Raw) error { return r.add(raw, filter) })
+		options := load.Options{Skip: []load.Skip{skip}, Slim: slim}
+		summary, err = load.Scan(ctx, lists, options, func(raw *load.Raw) error { return r.add(raw, filter) })
 		return err
 	})
 	if err != nil {
