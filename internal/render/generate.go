@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -117,6 +116,3 @@ func newPriorityClass(cfg config) *manifest.Object {
 	o.Get("preemptionPolicy").SetString(string(corev1.PreemptNever))
 	return o
 }
-
-// RoleOf is manifest.Object.Role.
-func RoleOf(o *manifest.Object) v1alpha1.Role { return o.Role() }

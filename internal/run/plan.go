@@ -13,7 +13,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
-	"github.com/krm-harness/krm-harness/internal/render"
 	"github.com/krm-harness/krm-harness/internal/run/apply"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
@@ -149,7 +148,7 @@ func (t *trial) newTarget(o *manifest.Object, anew bool) *target {
 		t.secrets.AddSecret(content)
 	}
 	t.secrets.Public(o.Name())
-	g := &target{Object: o, role: render.RoleOf(o)}
+	g := &target{Object: o, role: o.Role()}
 	if o.Is("Secret") && o.Annotation(copiedAnnotation) != "" {
 		g.role = roleCopy
 	}
