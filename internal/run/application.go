@@ -17,7 +17,7 @@ import (
 
 // application is what a run tries. Any part may be unknown.
 type application struct {
-	// Repository is the path of the base's Git remote, and Path the base's place in it.
+	// Repository is the path of the base's Git remote, and Path the base's place in it or, outside Git, on its machine.
 	Repository string `json:"repository,omitempty"`
 	Path       string `json:"path,omitempty"`
 	// Sources are the namespaces that the base's workloads are in.
@@ -27,7 +27,7 @@ type application struct {
 }
 
 // continues reports whether a push is the next of an earlier one. A pull request may rename its workloads or move its
-// manifests, so one of the two must stay. Outside Git a path says nothing, and a namespace may hold many applications.
+// manifests, so one of the two must stay. A source namespace alone may hold many applications.
 func (a application) continues(earlier application) bool {
 	shares := func(a, b []string) bool {
 		return slices.ContainsFunc(a, func(s string) bool { return slices.Contains(b, s) })
@@ -37,7 +37,7 @@ func (a application) continues(earlier application) bool {
 		len(a.Sources) > 0 && len(earlier.Sources) > 0 && !shares(a.Sources, earlier.Sources) {
 		return false
 	}
-	return len(earlier.Workloads) == 0 || shares(a.Workloads, earlier.Workloads) || bothInGit && a.Path == earlier.Path
+	return len(earlier.Workloads) == 0 || shares(a.Workloads, earlier.Workloads) || a.Path == earlier.Path && (bothInGit || a.Path != "")
 }
 
 func (a application) String() string {
@@ -92,9 +92,13 @@ func locateBase(ctx context.Context, base []fn.Source) (a application) {
 	} else if shallow, _ := git(ctx, dir, "rev-parse", "--is-shallow-repository"); shallow == "false" {
 		a.Repository, _ = git(ctx, dir, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
 	}
-	if a.Path, _ = git(ctx, dir, "rev-parse", "--show-prefix"); len(base) > 0 && a.Repository != "" && dir != base[0].Path &&
-		base[0].Reader == nil {
-		a.Path += filepath.Base(base[0].Path)
+	named := len(base) > 0 && base[0].Reader == nil
+	if a.Repository != "" {
+		if a.Path, _ = git(ctx, dir, "rev-parse", "--show-prefix"); named && dir != base[0].Path {
+			a.Path += filepath.Base(base[0].Path)
+		}
+	} else if named {
+		a.Path, _ = filepath.Abs(base[0].Path)
 	}
 	return a
 }

@@ -62,8 +62,8 @@ func runHooks(t *testing.T, s runSite) {
 	s.run(1, "hook-failed", "hooks", s.base(runDeployment("web", ""), runJob("migrate", "pre-install", "fails", "up")), "--keep")
 	s.run(0, "", "hooks", s.base(runDeployment("web", ""), runJob("migrate", "pre-install", "", "up"),
 		runJob("later", "pre-upgrade", "fails", "up")), finished, "--keep")
-	o := s.run(1, "hook-failed", "hooks", s.base(runDeployment("next", ""), runJob("migrate", "pre-upgrade", "fails", "up")),
-		s.withLog("no such table\n"), "--keep")
+	o := s.run(1, "hook-failed", "hooks", s.base(runDeployment("web", ""), runDeployment("next", ""),
+		runJob("migrate", "pre-upgrade", "fails", "up")), s.withLog("no such table\n"), "--keep")
 	if !strings.Contains(o.Stdout, "no such table") || slices.ContainsFunc(s.List("apps/v1", "Deployment", "qual-hooks"),
 		func(d *harness.Object) bool { return d.GetName() == "next" }) {
 		t.Errorf("want the hook's log, and nothing applied after it:\n%s", o.Stdout)

@@ -40,8 +40,10 @@ func runIsInterrupted(t *testing.T, s runSite) {
 }
 
 func runAfterAKill(t *testing.T, s runSite) {
-	killed := signalAt(s, os.Kill, "GET .*/qual-again/replicasets", "again", s.base(runDeployment("old", "never-ready"), runReader))
-	if o := s.run(0, "", "again", s.base(runDeployment("web", "")), "--keep"); killed.Code != -1 || len(o.Pruned) != 2 {
+	base := s.base(runDeployment("old", "never-ready"), runReader)
+	killed := signalAt(s, os.Kill, "GET .*/qual-again/replicasets", "again", base)
+	testutil.Write(t, base, "base.yaml", runDeployment("web", ""))
+	if o := s.run(0, "", "again", base, "--keep"); killed.Code != -1 || len(o.Pruned) != 2 {
 		t.Errorf("the first run ended with %d, and the second pruned %v", killed.Code, o.Pruned)
 	}
 }
