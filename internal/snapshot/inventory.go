@@ -24,10 +24,18 @@ func Inventory(
 	if given, others := inventory.Given(sources); len(given) == 1 && len(others)+len(items) == 0 {
 		return given[0], given[0].Notes(), nil
 	}
-	b, side := inventory.NewBuilder(), sideFiles{}
-	err := side.around(sources, func(lists []load.Source, skip load.Skip) error { return b.Read(ctx, lists, items, skip) })
+	b, side, listed := inventory.NewBuilder(), sideFiles{}, map[string]bool{}
+	err := side.around(sources, func(lists []load.Source, skip load.Skip) error {
+		for _, list := range lists {
+			listed[stem(list.Path)] = true
+		}
+		return b.Read(ctx, lists, items, func(file string) bool {
+			listed[stem(file)] = listed[stem(file)] || !isSideFile(file)
+			return skip(file)
+		})
+	})
 	if err == nil {
-		err = side.tell(b)
+		err = side.tell(b, listed)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -39,8 +47,8 @@ func Inventory(
 	return inv, inv.Notes(), nil
 }
 
-// tell passes on which exports failed, and whether they were made for a check of some namespaces.
-func (s sideFiles) tell(b *inventory.Builder) error {
+// tell passes on which exports failed, and whether they were made for a check of some namespaces. Listed has the stems of the lists.
+func (s sideFiles) tell(b *inventory.Builder, listed map[string]bool) error {
 	var errs []error
 	fail := func(file string, kind Kind, failure string) {
 		i := slices.IndexFunc(inventory.Kinds, func(k inventory.Kind) bool { return kind.Matches(Kind{k.Group, k.Name}) })
@@ -54,11 +62,15 @@ func (s sideFiles) tell(b *inventory.Builder) error {
 		}
 	}
 	for _, exportStem := range s.exports() {
-		fail(exportStem+CodeSuffix, s.failedKind(exportStem), s.outcomeOf(exportStem).failure)
+		kind, outcome := s.failedKind(exportStem), s.outcomeOf(exportStem)
+		if outcome.failure == "" && len(outcome.notFound) == 0 && !listed[exportStem] && kind.Recognized() {
+			outcome.failure = "its list is missing"
+		}
+		fail(exportStem+CodeSuffix, kind, outcome.failure)
 	}
 	// kubectl leaves an empty file when it cannot reach the server.
 	for _, file := range b.Blank {
-		if kind := namedKind(file); kind == Node || kind == Pod {
+		if kind := namedKind(file); kind.Recognized() {
 			fail(file, kind, filepath.Base(file)+" holds no list")
 		}
 	}

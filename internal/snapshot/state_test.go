@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
 type everything struct{ unread Unread }
@@ -99,6 +101,31 @@ func TestAnEmptyFileOfPodsIsAFailedExport(t *testing.T) {
 		_, _, err := Inventory(t.Context(), []load.Source{node, {Path: name, Reader: strings.NewReader("")}}, nil)
 		if fails != (err != nil) || fails && !strings.Contains(err.Error(), name+" holds no list") {
 			t.Errorf("an empty %s gives %v", name, err)
+		}
+	}
+}
+
+func TestAListThatIsEmptyOrGoneIsAFailedExport(t *testing.T) {
+	const node, none = "{apiVersion: v1, kind: Node, metadata: {name: a}}", "{apiVersion: v1, kind: List, items: []}"
+	for name, c := range map[string]struct {
+		files      map[string]string
+		incomplete bool
+	}{
+		"an empty list": {map[string]string{"poddisruptionbudgets.yaml": none, "poddisruptionbudgets.rc": "0"}, false},
+		"an empty file": {map[string]string{"poddisruptionbudgets.yaml": "", "poddisruptionbudgets.rc": "0"}, true},
+		"with no code":  {map[string]string{"resourcequotas.json": ""}, true},
+		"only a code":   {map[string]string{"poddisruptionbudgets.rc": "0"}, true},
+		"another file":  {map[string]string{"notes.yaml": "", "script.rc": "0"}, false},
+	} {
+		dir := t.TempDir()
+		testutil.Write(t, dir, "nodes.yaml", node)
+		for file, content := range c.files {
+			testutil.Write(t, dir, file, content)
+		}
+		_, notes, err := Inventory(t.Context(), []load.Source{{Path: dir}}, nil)
+		incomplete := slices.ContainsFunc(notes, func(f finding.Finding) bool { return f.Rule == finding.InventoryIncomplete.ID })
+		if err != nil || incomplete != c.incomplete {
+			t.Errorf("%s: got %v and %v", name, notes, err)
 		}
 	}
 }
