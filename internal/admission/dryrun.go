@@ -19,6 +19,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/order"
+	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
 
@@ -46,6 +47,7 @@ func WithDryRuns(ctx context.Context, inv *inventory.Inventory, objects []*manif
 			tried.DryRuns = append(tried.DryRuns, v1alpha1.DryRun{Resource: w.Object.Ref(), Pod: true, Create: true, Object: data})
 		}
 	}
+	tried.DryRuns = append(tried.DryRuns, s.undeclaredInputs(workloads)...)
 	err := runner(ctx, tried.DryRuns)
 	if err == nil {
 		err = s.tryAsNew(ctx, tried.DryRuns, runner)
@@ -54,6 +56,24 @@ func WithDryRuns(ctx context.Context, inv *inventory.Inventory, objects []*manif
 		return nil, fmt.Errorf("trying the manifests on the server: %w", err)
 	}
 	return &tried, nil
+}
+
+// undeclaredInputs returns a create of each Secret and ConfigMap that pods need and the manifests lack. The answer tells
+// whether it exists, and nothing of what it holds.
+func (s *Server) undeclaredInputs(workloads []*workload.Workload) (creates []v1alpha1.DryRun) {
+	seen := map[v1alpha1.ResourceRef]bool{}
+	for _, w := range workloads {
+		for _, ref := range refs.In(w.Object) {
+			if input, ok := inputOf(w, ref); ok && !seen[input] && isNeeded(w, ref) && !s.declares(ref.Kind, w.Namespace, ref.Name) {
+				data, _ := json.Marshal(metav1.PartialObjectMetadata{
+					TypeMeta:   metav1.TypeMeta{APIVersion: input.APIVersion, Kind: input.Kind},
+					ObjectMeta: metav1.ObjectMeta{Namespace: input.Namespace, Name: input.Name},
+				})
+				seen[input], creates = true, append(creates, v1alpha1.DryRun{Resource: input, Create: true, Object: data})
+			}
+		}
+	}
+	return creates
 }
 
 // tryAsNew sends as a create each apply that a policy has refused, or whose object is deleted and made anew. A policy may judge

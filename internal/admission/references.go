@@ -20,7 +20,7 @@ import (
 )
 
 // References returns what keeps a workload's pods from starting in an event: a key that the manifests' own Secret or ConfigMap
-// lacks, and an object that only a later stage makes.
+// lacks, one that is nowhere, and an object that only a later stage makes.
 func (s *Server) References(w *workload.Workload, event order.Event, running bool) (notes note.List) {
 	all := refs.In(w.Object)
 	if class := w.Template.Spec.PriorityClassName; class != "" && s.staged {
@@ -32,7 +32,11 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 			key.namespace = ""
 		}
 		makers := s.named[key]
-		if ref.Optional || ref.Pull || len(makers) == 0 || isUnmounted(w, ref) {
+		if !isNeeded(w, ref) {
+			continue
+		}
+		if len(makers) == 0 {
+			s.noteUndeclared(&notes, w, ref)
 			continue
 		}
 		if ref.Key != "" && !slices.ContainsFunc(makers, func(o *manifest.Object) bool { return mayHaveKey(o, ref) }) {
@@ -49,6 +53,31 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 		}
 	}
 	return notes
+}
+
+func isNeeded(w *workload.Workload, ref refs.Ref) bool {
+	return !ref.Optional && !ref.Pull && !isUnmounted(w, ref)
+}
+
+// inputOf returns the Secret or ConfigMap that a reference names. No inventory has those, so only the server can say if it exists.
+func inputOf(w *workload.Workload, ref refs.Ref) (_ v1alpha1.ResourceRef, ok bool) {
+	return v1alpha1.ResourceRef{APIVersion: "v1", Kind: ref.Kind, Namespace: w.Namespace, Name: ref.Name},
+		ref.Kind == "Secret" || ref.Kind == "ConfigMap"
+}
+
+// noteUndeclared judges a reference to what the manifests do not have. A Job or an operator may make it, and a run copies Secrets.
+func (s *Server) noteUndeclared(notes *note.List, w *workload.Workload, ref refs.Ref) {
+	input, ok := inputOf(w, ref)
+	mayMake := func(o *manifest.Object) bool {
+		return o.Namespace() == w.Namespace && (o.Is(workload.Job) && o != w.Object || !o.Info().Builtin || IsSetup(o))
+	}
+	switch write := s.dryRuns[dryRunKey{input, false}]; {
+	case !ok || write != nil && write.Existed:
+	case write != nil && write.Stored != nil && !slices.ContainsFunc(s.objects, mayMake):
+		notes.Doubt(note.InputAbsent, w.Object, ref.Kind+" "+ref.Name)
+	default:
+		notes.Assume("%s is there when a pod needs it: the manifests do not have it", input)
+	}
 }
 
 // isUnmounted reports whether a reference is in a volume that no container mounts, which the kubelet leaves alone.

@@ -29,7 +29,9 @@ func frozenPolicy(reason string) string {
 
 func TestAProofRefusesWhatTheServerWould(t *testing.T) {
 	t.Parallel()
-	settings := func(name, value string) string { return provetest.Object("v1", "ConfigMap", name, "data: {key: "+value+"}") }
+	settings := func(name, value string) string {
+		return provetest.Object("v1", "ConfigMap", name, "data: {key: "+value+"}")
+	}
 	service := func(name, spec string) string { return provetest.Object("v1", "Service", name, "spec: {"+spec+"}") }
 	exposed := func(name string, port int) string {
 		return service(name, fmt.Sprintf("type: NodePort, ports: [{port: 80, nodePort: %d}]", port))
@@ -51,6 +53,14 @@ func TestAProofRefusesWhatTheServerWould(t *testing.T) {
 	})
 	program, export := harness.Binary(t).WithKubeconfig(cluster.Kubeconfig), filepath.Join(t.TempDir(), "export")
 	program.Run("export", "--for", "prove", "-o", export)
+
+	for name, want := range map[string]int{"invalid": 0, "absent": 3} {
+		reader := `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {
+  metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: app, envFrom: [{configMapRef: {name: ` + name + `}}]}]}}}}`
+		if got := program.WithStdin(reader).Run("prove", "--live", "-"); got.Code != want || strings.Contains(got.Stdout, name) != (want != 0) {
+			t.Errorf("a pod that reads the ConfigMap %s: %+v", name, got)
+		}
+	}
 
 	const fits, not = v1alpha1.Fits, v1alpha1.DoesNotFit
 	for _, c := range []struct {

@@ -18,6 +18,9 @@ var (
 	HookGone = define(MayFail, "hook-gone",
 		"{object} is a hook that is deleted once it succeeds, so it may be gone when these pods need it",
 		"remove its hook-delete-policy, or make it an ordinary object")
+	InputAbsent = define(MayFail, "input-absent",
+		"its pods need {object}, which is in neither the manifests nor the cluster, so they start only if something else creates it",
+		"correct the name, add it to the manifests, or create it first")
 	HookLater = define(MayFail, "hook-later",
 		"it needs {object}, which a later hook makes, so Argo CD and `helm --wait` wait for ever",
 		"make that a pre-install hook, or an ordinary object")
