@@ -16,11 +16,11 @@ type StatusModel struct {
 	TypeMeta `json:",inline"`
 	// Metadata names the model.
 	Metadata ObjectMeta `json:"metadata"`
-	// Spec holds the claims. Without any, only health is judged.
+	// Spec holds the expectations. Without any, only health is judged.
 	Spec StatusModelSpec `json:"spec,omitempty"`
 }
 
-// StatusModelSpec is the claims that always hold, and the modes that add to them.
+// StatusModelSpec is the expectations that always hold, and the modes that add to them.
 type StatusModelSpec struct {
 	StatusClaims `json:",inline"`
 	// Mode names the active mode. The --mode flag overrides it.
@@ -31,7 +31,7 @@ type StatusModelSpec struct {
 	Summary SummarySpec `json:"summary,omitempty"`
 }
 
-// StatusMode adds claims to the model's own. For the same object, its values win.
+// StatusMode adds expectations to the model's own. For the same object, its values win.
 type StatusMode struct {
 	StatusClaims `json:",inline"`
 	// Status is the Report's status while this mode is active.
@@ -40,7 +40,7 @@ type StatusMode struct {
 
 // StatusClaims are the fields that a model and its modes share.
 type StatusClaims struct {
-	// Namespace must exist and be Active, and is the scope of every claim.
+	// Namespace must exist and be Active, and is the scope of every expectation.
 	Namespace string `json:"namespace,omitempty"`
 	// Selector narrows health, forbid, maxRestarts and the summary to objects with these labels.
 	Selector map[string]string `json:"selector,omitempty"`

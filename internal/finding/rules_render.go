@@ -182,5 +182,5 @@ var (
 		"raise the override, or remove it to have it computed")
 	QuotaUnbounded = renderNote("quota-unbounded",
 		"The run's quota does not limit a resource, because a container sets no amount of it or an operator decides the amount.",
-		"set them in the base, or add a default such as {requests: {cpu: 100m}} to spec.resources")
+		"set them in the base, or add a default for them to spec.resources, such as {limits: {memory: 256Mi}}")
 )

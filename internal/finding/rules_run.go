@@ -27,7 +27,7 @@ var (
 		"turn NetworkPolicy on in the network plugin, or pass --set spec.network.open=true, which lets the run reach production")
 	FenceMayRefuse = defineRun(v1alpha1.SeverityWarning, "fence-may-refuse",
 		"A container failed, perhaps because the run's network fence blocked one of its calls.",
-		"to allow the call, add its Service to spec.borrow or its address to spec.network, or point it elsewhere with spec.env")
+		"point the call elsewhere with spec.env; or let it reach the real thing, by its Service in spec.borrow or its address in spec.network")
 	ApplyRefused = defineRun(v1alpha1.SeverityError, "apply-refused",
 		"The API server refused an object.",
 		"correct what the server's message names")

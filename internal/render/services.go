@@ -43,7 +43,7 @@ func makeServicesInternal(services []*item, out *findings) {
 		}
 		if changes != nil {
 			out.add(finding.ServiceMadeInternal, spec.Get("type"), strings.Join(changes, ", and "),
-				"add "+entryFor("Service", "", it.Name())+" to spec.keep to leave it as it is")
+				"nothing, or add "+entryFor("Service", "", it.Name())+" to spec.keep to leave it as it is")
 		}
 	}
 }

@@ -15,7 +15,7 @@ func (t *trial) conclude() *v1alpha1.RunReport {
 	findings := slices.Concat(r.Findings, t.warnings, t.findings, t.remarks)
 	if t.mayBlameFence() {
 		findings = append(findings, about(finding.FenceMayRefuse, nil,
-			"if a container failed because a call was refused or timed out, that may be the fence's doing: "+r.Network.String()))
+			"if the log shows a call that was refused or timed out, the cause may be that the network is "+r.Network.String()))
 	}
 	for i, f := range findings {
 		findings[i].Message, findings[i].Fix = t.secrets.Hide(f.Message), t.secrets.Hide(f.Fix)

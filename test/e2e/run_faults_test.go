@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/internal/testutil"
 )
 
 // signalAt runs a trial, and signals it just ahead of the first request that matches.

@@ -44,7 +44,7 @@ func TestRunIsFenced(t *testing.T) {
 			s.mustNotHaveCalled("allows-all-egress")
 		},
 		"calls-another-service": func(s *site, id string) {
-			s.try(1, id, base("calls-another-service.yaml")).says("may be the fence's doing")
+			s.try(1, id, base("calls-another-service.yaml")).says("the cause may be that the network is fenced")
 			s.try(0, id, base("calls-another-service.yaml"), "--set", "spec.borrow=[cart]")
 			if s.productionCalls("cart", "/") == 0 || !strings.Contains(s.Kubectl("logs", "--namespace=shop", "deployment/cart"), "10.244.") {
 				s.t.Error("production's cart has logged no call of a pod")

@@ -111,10 +111,10 @@ func (o *outcome) roomInWords() string {
 	message := fmt.Sprintf("the loss of zone %s moves %s, with %s; the nodes that are left have %s free",
 		o.name, text.Count(int(pods.Needs), "pod"), text.List(needs), text.List(free))
 	if pods.Unplaced > 0 {
-		message += fmt.Sprintf("; %s may find no node", text.Count(int(pods.Unplaced), "pod"))
+		message += fmt.Sprintf("; %d of them may find no node", pods.Unplaced)
 	}
 	if len(unplaced) > 0 {
-		message += ", with " + text.List(unplaced)
+		message += ", with " + text.List(unplaced) + " in all"
 	}
 	return message
 }

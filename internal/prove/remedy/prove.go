@@ -163,7 +163,7 @@ func Fixes(findings []finding.Finding, proof *v1alpha1.Proof) []finding.Finding 
 		if remedies := slices.Concat(s.WorkloadRemedies[f.Workload], s.Remedies); len(remedies) > 0 {
 			findings[i].Fix = remedies[0].Summary
 		} else if !hasOwnFix(f) && s.Remedies != nil {
-			findings[i].Fix = "none was found: no change that was tried makes it fit"
+			findings[i].Fix = "no change that was tried makes it fit: ask for less of what the message names, or add nodes that have it"
 		}
 	}
 	return findings
