@@ -140,9 +140,10 @@ var errItems = errors.New("the object has items")
 // scan reads an object, with its slim form if its kind comes early enough or is its list's. It stops before the value of items.
 func (item *jsonItem) scan(decoder *jsontext.Decoder, slim func(kind string) Slim, listed string) error {
 	item.isMapping, item.identity = true, new(Identity)
-	token, err := decoder.ReadToken()
+	_, err := decoder.ReadToken()
 	start := decoder.InputOffset() - 1
 	for err == nil {
+		var token jsontext.Token
 		if token, err = decoder.ReadToken(); err != nil || token.Kind() == '}' {
 			break
 		}

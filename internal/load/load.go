@@ -20,7 +20,7 @@ type Source struct {
 	Progress Progress
 }
 
-// Instead, as the Reader of one of the public API's sources, adds nothing to them. Once it holds sources, those replace them all.
+// Instead stands among the public API's sources as a Reader, and adds nothing to them. Once it holds sources, those replace them all.
 type Instead struct{ atomic.Pointer[[]Source] }
 
 func (*Instead) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }

@@ -78,7 +78,7 @@ func gitHead(ctx context.Context, base []fn.Source) (sha string, uncommitted boo
 			return sha, changes != "", nil
 		}
 	}
-	return "", false, cmp.Or(ctx.Err(), errors.New("`git rev-parse HEAD` names no commit here or at the base: pass --sha with a full commit id"))
+	return "", false, cmp.Or(ctx.Err(), errors.New("`git rev-parse HEAD` names no commit here or at the base: pass a full id as --sha"))
 }
 
 // remoteHost matches what differs between the URLs of one repository, and may hold a token.

@@ -125,7 +125,11 @@ func (r *reading) add(raw *load.Raw, filter Filter) error {
 		return r.addSlimNode(raw)
 	}
 	// Somebody else's malformed object is not this check's business.
-	if other := new(labelled); !wanted && (!filter.SeeksStrays() || raw.Decode(other) != nil || !filter.OfRun(other.Metadata.Labels)) {
+	ofRun := func() bool {
+		var other labelled
+		return raw.Decode(&other) == nil && filter.OfRun(other.Metadata.Labels)
+	}
+	if !wanted && (!filter.SeeksStrays() || !ofRun()) {
 		r.state.Skipped++
 		return nil
 	}
