@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,7 +44,7 @@ func runIsInterrupted(t *testing.T, s runSite) {
 func runAfterAKill(t *testing.T, s runSite) {
 	base := s.base(runDeployment("old", "never-ready"), runReader)
 	killed := signalAt(s, os.Kill, "GET .*/qual-again/replicasets", "again", base)
-	testutil.Write(t, base, "base.yaml", runDeployment("web", ""))
+	testutil.Write(t, base, "base.yaml", testutil.Read(t, filepath.Join(s.base(runDeployment("web", "")), "base.yaml")))
 	if o := s.run(0, "", "again", base, "--keep"); killed.Code != -1 || len(o.Pruned) != 2 {
 		t.Errorf("the first run ended with %d, and the second pruned %v", killed.Code, o.Pruned)
 	}

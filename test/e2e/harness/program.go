@@ -32,12 +32,17 @@ type Result struct {
 
 // NewProgram returns the program at path. Of this process's environment it gets
 // only PATH, and its home is empty, so it cannot find anyone's real cluster.
+// A request for a host that the tests do not serve goes to a proxy on a port that nothing can listen on.
 func NewProgram(t testing.TB, path string) Program {
 	home := t.TempDir()
 	return Program{Path: path, t: t, env: []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + home,
 		"KUBECONFIG=" + filepath.Join(home, "no-kubeconfig"),
+		"HTTP_PROXY=http://127.0.0.1:0",
+		"HTTPS_PROXY=http://127.0.0.1:0",
+		// Loopback is always exempt. This is the closed network of the real kubelets.
+		"NO_PROXY=10.200.0.0/24,10.200.0.1",
 	}}
 }
 
