@@ -104,6 +104,7 @@ It exits 0 for pass, 1 for fail, and 3 when evidence is missing or a rollout is 
 	cmd.Flags().BoolVar(&c.complete, "complete", false, "declare the export complete, so that what it lacks does not exist")
 	c.register(cmd)
 	c.report.register(cmd)
+	cmd.Flags().BoolVar(&c.report.explain, "explain", false, "list every workload, however many there are")
 	c.cluster.register(cmd)
 	return cmd
 }

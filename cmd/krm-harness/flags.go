@@ -70,9 +70,6 @@ type reportFlags struct {
 func (f *reportFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "format", "text", "output `FORMAT`: "+strings.Join(report.Formats(), ", "))
 	cmd.Flags().StringArrayVar(&f.rules, "rule", nil, "set a rule's severity, as `ID=SEVERITY` with error, warning or ignore (repeatable)")
-	if cmd.Name() == "prove" {
-		cmd.Flags().BoolVar(&f.explain, "explain", false, "add each node's load, what its loss would do, every remedy and every assumption")
-	}
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(report.Formats(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("rule", completeRules)
 }

@@ -94,5 +94,6 @@ remedy that is offered has been proved to fit.`,
 	kindsFlag(cmd, &kinds)
 	cluster = addLiveFlags(cmd)
 	output.register(cmd)
+	cmd.Flags().BoolVar(&output.explain, "explain", false, "add each node's load, what its loss would do, every remedy and every assumption")
 	return cmd
 }

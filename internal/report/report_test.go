@@ -190,3 +190,18 @@ func inOrder(t *testing.T, out string, parts ...string) {
 		}
 	}
 }
+
+func TestALongTableOfWorkloadsNeedsExplain(t *testing.T) {
+	for _, c := range []struct {
+		workloads, rows int
+		explain         bool
+	}{{20, 20, false}, {21, 0, false}, {21, 21, true}} {
+		r := finding.NewReport(nil)
+		r.CheckResult = &v1alpha1.CheckResult{Summary: v1alpha1.Summary{Workloads: make([]v1alpha1.WorkloadSummary, c.workloads)}}
+		var out bytes.Buffer
+		writeText(&out, r, Options{Explain: c.explain})
+		if got := out.String(); strings.Count(got, "0/0") != c.rows || strings.Contains(got, "21 workloads were checked") != (c.rows == 0) {
+			t.Errorf("%+v:\n%s", c, got)
+		}
+	}
+}

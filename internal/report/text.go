@@ -55,7 +55,7 @@ func writeText(out *bytes.Buffer, r *v1alpha1.Report, o Options) {
 		writeProofDetail(out, r, o)
 	}
 	if r.CheckResult != nil {
-		writeCheckText(out, r.CheckResult)
+		writeCheckText(out, r.CheckResult, o)
 	}
 }
 

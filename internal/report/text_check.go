@@ -14,8 +14,11 @@ import (
 	"github.com/krm-harness/krm-harness/internal/text"
 )
 
+// shortTable is the most workloads whose table leaves the verdict on the screen.
+const shortTable = 20
+
 // writeCheckText prints the tables below a check's findings.
-func writeCheckText(out *bytes.Buffer, r *v1alpha1.CheckResult) {
+func writeCheckText(out *bytes.Buffer, r *v1alpha1.CheckResult, o Options) {
 	if len(r.Modes) > 0 {
 		line := "mode: " + strings.Join(r.Modes, ", ")
 		if r.Status != "" {
@@ -23,7 +26,11 @@ func writeCheckText(out *bytes.Buffer, r *v1alpha1.CheckResult) {
 		}
 		fmt.Fprintf(out, "\n%s\n", text.Printable(line))
 	}
-	writeCheckTable(out, workloadRows(r.Summary.Workloads))
+	if workloads := r.Summary.Workloads; len(workloads) <= shortTable || o.Explain {
+		writeCheckTable(out, workloadRows(workloads))
+	} else {
+		fmt.Fprintf(out, "\n%d workloads were checked; --explain lists them\n", len(workloads))
+	}
 	writeCheckTable(out, podRows(r.Summary.Pods))
 }
 
