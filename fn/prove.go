@@ -81,7 +81,7 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 		return nil, err
 	}
 	dryRun := remembering(options.DryRun)
-	judge := func(s side, prover prover) (*v1alpha1.Report, error) {
+	judge := func(inv *inventory.Inventory, s side, prover prover) (*v1alpha1.Report, error) {
 		_, kindFindings := manifest.LearnKinds(new(kinds.Table).With(nil, inv.Kinds), s.objects, catalogs)
 		tried, err := admission.WithDryRuns(ctx, inv, s.objects, options.Namespace, dryRun)
 		if err != nil {
@@ -90,13 +90,15 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 		return options.judge(tried, side{s.objects, slices.Concat(s.findings, kindFindings, notes)}, prover), ctx.Err()
 	}
 	if len(options.Baseline) == 0 {
-		return judge(after, remedy.Prove)
+		return judge(inv, after, remedy.Prove)
 	}
-	was, err := judge(before, prove.Prove)
+	was, err := judge(inv, before, prove.Prove)
 	if err != nil {
 		return nil, err
 	}
-	report, err := judge(after, remedy.Since(was.Proof))
+	pruned := *inv
+	pruned.Removed = baseline.Removed(before.objects, after.objects, after.findings, options.Namespace)
+	report, err := judge(&pruned, after, remedy.Since(was.Proof))
 	if err != nil {
 		return nil, err
 	}

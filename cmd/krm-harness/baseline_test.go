@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -38,6 +39,15 @@ spec: {source: {repoURL: "https://git.example/other.git", path: app}, destinatio
 	short := func(cpu string) string {
 		return onFirstNode("a", "2") + onFirstNode("b", "2") + onFirstNode("web", cpu)
 	}
+	object := func(kind, metadata string) string {
+		return fmt.Sprintf("---\n{apiVersion: v1, kind: %s, metadata: {%s}}\n", kind, metadata)
+	}
+	with := func(field string) string {
+		return strings.Replace(onFirstNode("web", "1"), "      containers:", "      "+field+"\n      containers:", 1)
+	}
+	const named = "name: x, namespace: shop"
+	reader, web := strings.Replace(onFirstNode("web", "1"), "image: app,", "image: app, envFrom: [{secretRef: {name: x}}],", 1),
+		[]string{"Deployment/shop/web"}
 	for _, c := range []struct {
 		name, before, after string
 		code                int
@@ -50,6 +60,15 @@ spec: {source: {repoURL: "https://git.example/other.git", path: app}, destinatio
 		{"an old shortage hides no workload that outgrows the nodes", short("100m"), short("64"), 1, []string{"Deployment/shop/web"}},
 		{"nor one that deepens it", short("100m"), short("1"), 1, []string{"Deployment/shop/web"}},
 		{"and lets one ask for less", short("100m"), short("50m"), 0, nil},
+		{"to remove what a pod reads is worse", reader + object("Secret", named), reader, 3, web},
+		{"unless it is marked to stay", reader + object("Secret", named+", annotations: {helm.sh/resource-policy: keep}"), reader, 0, nil},
+		{"or a controller's object takes its place", reader + object("Secret", named),
+			reader + "---\n{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {" + named + "}}", 0, nil},
+		{"or the pod reads it no more", reader + object("Secret", named), small, 0, nil},
+		{"or to remove its account", with("serviceAccountName: x") + object("ServiceAccount", named), with("serviceAccountName: x"), 3, web},
+		{"and so is to remove its namespace", reader + object("Namespace", "name: shop"), reader, 3, web},
+		{"an old doubt passes", with("schedulerName: other"), with("schedulerName: other"), 0, nil},
+		{"and hides no new one", with("schedulerName: other"), with("schedulerName: other\n      hostname: Not_One"), 3, web},
 		{"a broken baseline excuses nothing", old + "\t: [", old + small, 1, []string{"Deployment/shop/old"}},
 		{"a broken baseline does not stop its mend", "\t: [", small, 0, nil},
 		{"an application that cannot be built is worse once", small, small + unfollowed, 3, []string{"Application/argocd/far"}},

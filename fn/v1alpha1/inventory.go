@@ -128,6 +128,12 @@ type InventoryPod struct {
 	PriorityClassName string `json:"priorityClassName,omitempty"`
 	// Priority is its priority.
 	Priority int32 `json:"priority,omitempty"`
+	// ServiceAccount is its account, if that is not default.
+	ServiceAccount string `json:"serviceAccount,omitempty"`
+	// RuntimeClass is its runtime class.
+	RuntimeClass string `json:"runtimeClass,omitempty"`
+	// Violates is the loosest Pod Security level that it is known to violate: baseline or restricted.
+	Violates string `json:"violates,omitempty"`
 	// Claims names the PersistentVolumeClaims that it mounts, ephemeral ones too, with spaces between.
 	Claims string `json:"claims,omitempty"`
 	// Ephemeral names those of the claims that are deleted with it.

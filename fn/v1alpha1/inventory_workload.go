@@ -21,6 +21,8 @@ type InventoryWorkload struct {
 	Template string `json:"template,omitempty"`
 	// Containers names the init and ordinary containers of that template.
 	Containers []string `json:"containers,omitempty"`
+	// Requests are those of a pod of that template, as NAME=QUANTITY,NAME=QUANTITY.
+	Requests string `json:"requests,omitempty"`
 	// NodeName is the node that the template names.
 	NodeName string `json:"nodeName,omitempty"`
 	// Updating is set if some of its pods may have an earlier template.
@@ -124,6 +126,16 @@ type InventoryAdmitter struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// ObjectSelector selects the pods in the same way.
 	ObjectSelector *metav1.LabelSelector `json:"objectSelector,omitempty"`
+	// ServedBy is set for a webhook that runs in the cluster, and without whose answer the pod is refused.
+	ServedBy *InventoryBackend `json:"servedBy,omitempty"`
+}
+
+// InventoryBackend is the pods behind a Service.
+type InventoryBackend struct {
+	// Namespace is that of the Service.
+	Namespace string `json:"namespace"`
+	// Selector is its selector.
+	Selector map[string]string `json:"selector"`
 }
 
 // InventoryPool is a group of nodes that an autoscaler can add to.

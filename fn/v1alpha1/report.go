@@ -46,6 +46,8 @@ type Finding struct {
 	Workload string `json:"workload,omitempty"`
 	// Application is the Flux or Argo CD object that declares the resource, as Kind/namespace/name.
 	Application string `json:"application,omitempty"`
+	// Doubt is the id of the doubt for which a proof is unknown, if the finding is about one.
+	Doubt string `json:"doubt,omitempty"`
 	// Outlook says whether waiting can help. It is empty if it cannot.
 	Outlook Outlook `json:"outlook,omitempty"`
 	// Log is the end of a container's log, with secrets hidden.

@@ -57,6 +57,7 @@ func (s *Server) Admit(w *workload.Workload) (*corev1.Pod, note.List) {
 	}
 	if !s.OnlyRoom {
 		r.checkPodSecurity()
+		r.checkKubelet()
 	}
 	r.checkPriority()
 	r.checkRuntimeClass()

@@ -137,6 +137,12 @@ func (s *Server) tallyObject(t *tally, o *manifest.Object) {
 		if claim := s.inv.Storage.Claim(o.Namespace(), o.Name()); claim != nil && o.Is("PersistentVolumeClaim") {
 			usage = claimUsage(claim.Storage, claim.Class, s.storageClass)
 		}
+		if has := s.inv.Service(o.Namespace(), o.Name()); has != nil && o.Is("Service") {
+			usage[corev1.ResourceServicesNodePorts] = count(len(has.NodePorts))
+			if usage[corev1.ResourceServicesLoadBalancers] = count(0); has.Type == corev1.ServiceTypeLoadBalancer {
+				usage[corev1.ResourceServicesLoadBalancers] = count(1)
+			}
+		}
 		t.present.Add(usage, 1)
 	case o.Is("PersistentVolumeClaim") && slices.ContainsFunc(aliases(o), func(name string) bool { return t.mounted[name] }):
 		t.vital.Add(usage, 1)
@@ -151,6 +157,8 @@ func (s *Server) exists(o *manifest.Object, running bool) (exists, known bool) {
 		return s.inv.HasServiceAccount(o.Namespace(), o.Name()), true
 	case o.Is("PersistentVolumeClaim") && s.showsClaims():
 		return s.inv.Storage.Claim(o.Namespace(), o.Name()) != nil, true
+	case o.Is("Service") && (s.inv.Exported("Service") || len(s.inv.Services) > 0):
+		return s.inv.Service(o.Namespace(), o.Name()) != nil, true
 	case o.Is("ResourceQuota"):
 		return s.quotas[nameOf(o)].Used != nil, true
 	}

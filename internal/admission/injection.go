@@ -32,8 +32,17 @@ func (d *Defaults) inject(w *workload.Workload, pod *corev1.Pod) bool {
 	} else if len(added) == 0 {
 		return false
 	}
+	addContainers(pod, added, w.Template.Annotations)
+	inventory.DefaultRequests(pod)
+	for _, r := range d.rangesIn(w.Namespace) {
+		applyLimitRange(pod, r)
+	}
+	return true
+}
+
+func addContainers(pod *corev1.Pod, added []v1alpha1.InventoryContainer, annotations map[string]string) {
 	for _, c := range added {
-		container := corev1.Container{Name: c.Name, Resources: sized(c, w.Template.Annotations)}
+		container := corev1.Container{Name: c.Name, Resources: sized(c, annotations)}
 		if c.Sidecar {
 			container.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		}
@@ -44,11 +53,6 @@ func (d *Defaults) inject(w *workload.Workload, pod *corev1.Pod) bool {
 			pod.Spec.Containers = append(pod.Spec.Containers, container)
 		}
 	}
-	inventory.DefaultRequests(pod)
-	for _, r := range d.rangesIn(w.Namespace) {
-		applyLimitRange(pod, r)
-	}
-	return true
 }
 
 // sized returns the resources of an injected container, with those that the pod's annotations ask its injector for.
@@ -206,15 +210,20 @@ func (s *Server) Unseen(w *workload.Workload, running []*inventory.Pod) (contain
 
 // admittersOf returns the webhooks and policies that are asked about a workload's pods.
 func (s *Server) admittersOf(w *workload.Workload) []v1alpha1.InventoryAdmitter {
-	namespace, known := s.NamespaceLabels(w.Namespace)
-	misses := func(selector *metav1.LabelSelector, set labels.Set) bool {
-		compiled, err := metav1.LabelSelectorAsSelector(selector)
-		return selector != nil && err == nil && !compiled.Matches(set)
-	}
 	return slices.DeleteFunc(slices.Clone(s.inv.Admitters), func(a v1alpha1.InventoryAdmitter) bool {
-		// A namespace that does not exist yet will have only its name as a label.
-		return (known || s.inv.Exported("Namespace")) && misses(a.NamespaceSelector, namespace) || misses(a.ObjectSelector, w.Template.Labels)
+		return !s.asks(a, w.Namespace, labels.Set(w.Template.Labels))
 	})
+}
+
+// asks reports whether the server asks an admitter about a pod with some labels.
+func (s *Server) asks(a v1alpha1.InventoryAdmitter, namespace string, pod labels.Labels) bool {
+	selects := func(selector *metav1.LabelSelector, set labels.Labels) bool {
+		compiled, err := metav1.LabelSelectorAsSelector(selector)
+		return selector == nil || err != nil || compiled.Matches(set)
+	}
+	// A namespace that does not exist yet will have only its name as a label.
+	set, known := s.NamespaceLabels(namespace)
+	return (!known && !s.inv.Exported("Namespace") || selects(a.NamespaceSelector, set)) && selects(a.ObjectSelector, pod)
 }
 
 // noteAdmitters names those that may change or refuse a pod that the server has not tried.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -25,13 +26,14 @@ func defaultLimitRange(r corev1.LimitRange) corev1.LimitRange {
 }
 
 func (d *Defaults) rangesIn(namespace string) []corev1.LimitRange {
-	var ranges []corev1.LimitRange
-	for _, r := range d.LimitRanges {
-		if r.Namespace == namespace {
-			ranges = append(ranges, r)
-		}
+	first, _ := slices.BinarySearchFunc(d.LimitRanges, namespace+"/", func(r corev1.LimitRange, prefix string) int {
+		return strings.Compare(r.Namespace+"/", prefix)
+	})
+	end := first
+	for end < len(d.LimitRanges) && d.LimitRanges[end].Namespace == namespace {
+		end++
 	}
-	return ranges
+	return d.LimitRanges[first:end]
 }
 
 func applyLimitRange(pod *corev1.Pod, r corev1.LimitRange) {

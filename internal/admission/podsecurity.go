@@ -1,17 +1,11 @@
 package admission
 
 import (
-	"fmt"
-	"sync"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/pod-security-admission/api"
-	"k8s.io/pod-security-admission/policy"
-)
 
-var podSecurityChecks = sync.OnceValues(func() (policy.Evaluator, error) {
-	return policy.NewEvaluator(policy.DefaultChecks(), nil)
-})
+	"github.com/krm-harness/krm-harness/internal/inventory"
+)
 
 // PodSecurity returns the pod's violations of a Pod Security level.
 func (d *Defaults) PodSecurity(level string, pod *corev1.Pod) []string {
@@ -31,12 +25,8 @@ func (d *Defaults) podSecurityIn(namespaceLabels map[string]string, pod *corev1.
 	if own := api.MajorMinorVersion(1, int(d.version)); own.Older(enforced.Enforce.Version) {
 		enforced.Enforce.Version = own
 	}
-	checks, err := podSecurityChecks()
-	if err != nil {
-		return []string{fmt.Sprintf("the Pod Security checks could not be loaded: %v", err)}
-	}
 	var violations []string
-	for _, result := range checks.EvaluatePod(enforced.Enforce, &pod.ObjectMeta, &pod.Spec) {
+	for _, result := range inventory.PodSecurity().EvaluatePod(enforced.Enforce, &pod.ObjectMeta, &pod.Spec) {
 		switch {
 		case result.Allowed:
 		case result.ForbiddenDetail == "":

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/admission/valid"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -70,6 +71,11 @@ func (s *Server) inspect(o *manifest.Object) (notes note.List, unknown []finding
 	default:
 		s.judge(&notes, o, false, false)
 		s.noteUnserved(&notes, o)
+		if o.Template() == nil && len(notes.With(note.Refused)) == 0 && !s.accepts(o, false) {
+			for _, problem := range valid.Object(o, s.version) {
+				notes.Doubt(note.Invalid, o, "it", problem)
+			}
+		}
 	}
 	return notes, unknown
 }

@@ -19,13 +19,14 @@ func Compare(before, after *v1alpha1.Report, deepens Deepens) *v1alpha1.Report {
 	was, compared := verdicts(before), &v1alpha1.Comparison{Worse: []v1alpha1.Change{}, Better: []v1alpha1.Change{}, Same: []v1alpha1.Change{}}
 	// A scenario that could not be proved at all excuses nothing.
 	maps.DeleteFunc(was, func(s subject, _ v1alpha1.Fit) bool { return s.workload == "" })
-	now, worse := verdicts(after), map[subject]bool{}
+	now, worse, doubted := verdicts(after), map[subject]bool{}, newlyDoubted(before, after)
 	for _, s := range slices.SortedFunc(maps.Keys(now), func(a, b subject) int {
 		return cmp.Or(cmp.Compare(a.workload, b.workload), cmp.Compare(a.scenario, b.scenario))
 	}) {
 		change := v1alpha1.Change{Workload: s.workload, Scenario: s.scenario, Before: was[s], After: now[s]}
 		switch old := cmp.Or(change.Before, v1alpha1.Fits); {
-		case old.Worse(change.After) != old, old == change.After && old != v1alpha1.Fits && deepens(s.scenario, s.workload, old):
+		case old.Worse(change.After) != old, old == v1alpha1.FitUnknown && doubted[s],
+			old == change.After && old != v1alpha1.Fits && deepens(s.scenario, s.workload, old):
 			compared.Worse, worse[s] = append(compared.Worse, change), true
 		// To become unknown is no gain.
 		case old != change.After && change.After != v1alpha1.FitUnknown:
@@ -55,6 +56,20 @@ func Compare(before, after *v1alpha1.Report, deepens Deepens) *v1alpha1.Report {
 	}
 	result.OK = len(worse) == 0 && finding.NewReport(fresh).OK
 	return &result
+}
+
+// newlyDoubted returns the workloads that have a doubt which they had not before. To be unknown for one reason excuses no other.
+func newlyDoubted(before, after *v1alpha1.Report) map[subject]bool {
+	had, doubted := map[[2]string]bool{}, map[subject]bool{}
+	for _, f := range before.Findings {
+		had[[2]string{f.Workload, f.Doubt}] = true
+	}
+	for _, f := range after.Findings {
+		if f.Doubt != "" && !had[[2]string{f.Workload, f.Doubt}] {
+			doubted[subject{f.Scenario, f.Workload}] = true
+		}
+	}
+	return doubted
 }
 
 // verdicts takes a risk that was accepted for fits. A scenario that no workload accounts for stands under the empty name.

@@ -84,6 +84,9 @@ func (a *application) followApplication(ctx context.Context) error {
 	if len(sources) == 0 {
 		return because("give it spec.source", "it has no source")
 	}
+	// Whoever syncs by hand may prune.
+	automated := spec.Get("syncPolicy", "automated")
+	a.unpruned = automated.IsMap() && !automated.Get("prune").Bool()
 	var all []*manifest.Object
 	for _, source := range sources {
 		objects, err := a.argoObjects(ctx, source, destination["namespace"])

@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -60,6 +61,23 @@ func (c Cluster) runs(o *manifest.Object) bool {
 	return c.Inventory != nil && c.Inventory.Workload(o.Kind(), o.Namespace(), o.Name()) != nil
 }
 
+// unserved refuses a declaration in a version that the cluster does not serve, unless the repository brings the kind's CRD.
+func (a *application) unserved() error {
+	o := a.declaration
+	cluster, _ := a.Builder.cluster() // the proof reports an inventory that cannot be read
+	if cluster.Inventory == nil ||
+		a.known[identity{"apiextensions.k8s.io", "CustomResourceDefinition", "", strings.ToLower(o.Kind()) + "s." + o.Group()}] != nil {
+		return nil
+	}
+	for _, kind := range cluster.Inventory.Kinds {
+		versions := strings.Fields(kind.Versions)
+		if kind.Group == o.Group() && kind.Kind == o.Kind() && len(versions) > 0 && !slices.Contains(versions, path.Base(o.APIVersion())) {
+			return because("set apiVersion: "+o.Group()+"/"+versions[0], "the cluster serves no %s in %s", o.Kind(), o.APIVersion())
+		}
+	}
+	return nil
+}
+
 // createNamespace records that the host makes a namespace, or gives it labels. One that exists keeps the labels that it has.
 func (a *application) createNamespace(name string, labels map[string]string) error {
 	cluster, err := a.Builder.cluster()
@@ -76,6 +94,7 @@ func (a *application) createNamespace(name string, labels map[string]string) err
 	}
 	maps.Copy(all, labels)
 	a.namespace = manifest.New("v1", "Namespace", "", name)
+	a.namespace.Unpruned = true
 	a.namespace.File, a.namespace.Node.YNode().Line = a.declaration.File, a.declaration.Get("spec").Place().Line
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		a.namespace.Get("metadata", "labels", key).SetString(all[key])

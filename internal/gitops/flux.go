@@ -125,7 +125,25 @@ func (a *application) followKustomization(ctx context.Context) error {
 		has := func(key, value string) bool { return strings.EqualFold(cmp.Or(o.Annotation(key), o.Label(key)), value) }
 		return has("kustomize.toolkit.fluxcd.io/reconcile", "disabled") || has("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
 	})
+	a.unpruned = !f.Get("prune").Bool()
 	common.finish(a)
+	// The objects are proved all the same, so that this fault hides no other.
+	if err := a.refusedByFlux(); err != nil {
+		a.notes = append(a.notes, a.unknown(err))
+	}
+	return nil
+}
+
+// refusedByFlux finds what kubectl would apply, and Flux does not.
+func (a *application) refusedByFlux() error {
+	for _, o := range a.objects {
+		switch info := o.Info(); {
+		case o.Namespace() == "" && info.Builtin && !info.ClusterScoped() && !o.IsLocalConfig() && a.options.Namespace == "":
+			return because("set spec.targetNamespace, or give the object a namespace", "%s has no namespace, so Flux cannot apply it", o)
+		case o.Is("Secret") && o.Get("sops").IsMap() && !a.declaration.Get("spec", "decryption").Exists():
+			return because("set spec.decryption", "%s is encrypted with SOPS, and Flux is not told to decrypt it", o)
+		}
+	}
 	return nil
 }
 

@@ -17,7 +17,7 @@ func (b *Builder) Follow(ctx context.Context, sources []load.Source, skip ...loa
 			if application.Ref != nil {
 				// Two applications may share what was built.
 				o = new(*o)
-				o.Application = application.Ref.String()
+				o.Application, o.Unpruned = application.Ref.String(), o.Unpruned || application.Unpruned
 			}
 			objects = append(objects, o)
 		}

@@ -97,7 +97,9 @@ type Application struct {
 	Ref *v1alpha1.ResourceRef
 	// Objects leave out the declarations, each of which is an Application of its own.
 	Objects []*manifest.Object
-	// Findings are notes, or say with the severity unknown why there are no Objects.
+	// Unpruned is set if the host leaves in the cluster what is taken out of the application.
+	Unpruned bool
+	// Findings are notes, or say with the severity unknown why there are no Objects, or why the host would not apply them.
 	Findings []finding.Finding
 }
 
@@ -168,8 +170,9 @@ type application struct {
 	// last is set once all wait for something, and missed if it then went without an object that it needs.
 	last, missed bool
 	// cluster names the destination, and is empty for the host's own cluster.
-	cluster string
-	objects []*manifest.Object
+	cluster  string
+	objects  []*manifest.Object
+	unpruned bool
 	// namespace is one that the host makes unless a manifest does.
 	namespace *manifest.Object
 	// doubts are the objects that hold a value which cannot be known.
@@ -232,7 +235,7 @@ func (w *walk) round(ctx context.Context, last bool) (progress bool) {
 			if a.err = w.unsettled[a.declaration]; a.depth > maxDepth || len(w.declared) > maxApplications {
 				a.err = because("see that no application declares itself under a new name",
 					"declarations are followed only %d deep, and up to %d in all", maxDepth, maxApplications)
-			} else if a.err = cmp.Or(a.err, unknownField(a.declaration)); a.err == nil {
+			} else if a.err = cmp.Or(a.err, unknownField(a.declaration), a.unserved()); a.err == nil {
 				a.err = follower(a.declaration)(a, ctx)
 			}
 			return nil
@@ -278,11 +281,11 @@ func (w *walk) applications(own []*manifest.Object, notes []finding.Finding) []A
 			a.err = cmp.Or(a.err, because("prove each cluster's applications on their own, with that cluster's inventory",
 				"it deploys to the cluster %s, and other applications to another", a.cluster))
 		}
-		app := Application{Ref: new(a.declaration.Ref()), Findings: a.notes}
+		app := Application{Ref: new(a.declaration.Ref()), Unpruned: a.unpruned, Findings: a.notes}
 		if a.err = cmp.Or(a.err, taken.conflict(a.objects)); a.err == nil {
 			app.Objects = taken.take(app.Ref.String(), a.objects)
 		} else {
-			app.Findings = append(app.Findings, a.unknown())
+			app.Findings = append(app.Findings, a.unknown(a.err))
 		}
 		for i := range app.Findings {
 			app.Findings[i].Application = app.Ref.String()
@@ -334,9 +337,9 @@ func because(fix, format string, args ...any) error {
 	return finding.ProblemAt(0, fmt.Sprintf(format, args...), cmp.Or(fix, finding.ApplicationUnknown.Fix))
 }
 
-func (a *application) unknown() finding.Finding {
-	place, message, fix := a.declaration.Get("spec").Place(), a.err.Error(), ""
-	if p, ok := errors.AsType[*finding.Problem](a.err); ok {
+func (a *application) unknown(err error) finding.Finding {
+	place, message, fix := a.declaration.Get("spec").Place(), err.Error(), ""
+	if p, ok := errors.AsType[*finding.Problem](err); ok {
 		if message, fix = p.Message, p.Fix; p.File != "" {
 			message = finding.Place{File: p.File, Line: p.Line}.Position() + ": " + message
 		}

@@ -53,27 +53,29 @@ func TestFluxKustomizationsAreFollowed(t *testing.T) {
 			more: files{"more/kustomization.yaml": "{kind: Component, images: [{name: app, newTag: '2'}]}"},
 		},
 		{
-			name: "to any depth, and its own directory once", want: "a:\nb: shop/web 1 app:1\nflux-system: /own 1 app:1",
-			declared: deployment("own") + kustomization("flux-system", own+"path: ./cluster") + kustomization("a", own+"path: next"),
-			more:     files{"next/b.yaml": kustomization("b", own+"path: plain, targetNamespace: shop")},
+			name: "to any depth, and its own directory once", want: "a:\nb: shop/web 1 app:1\nflux-system: flux-system/own 1 app:1",
+			declared: deployment("own\n  namespace: flux-system") + kustomization("flux-system", own+"path: ./cluster") +
+				kustomization("a", own+"path: next"),
+			more: files{"next/b.yaml": kustomization("b", own+"path: plain, targetNamespace: shop")},
 		},
 		{
-			name: "less what the source ignores", declared: kustomization("a", own+"path: plain"), want: "a: /web 1 app:1",
+			name: "less what the source ignores", declared: kustomization("a", own+"path: plain, targetNamespace: shop"),
+			want: "a: shop/web 1 app:1",
 			more: files{".sourceignore": "values.yaml", "plain/values.yaml": "a: b", "plain/.sops.yaml": "a: b"},
 		},
 		{
-			name: "from a source that is one of the remotes", want: "a: /web 1 app:1\n" +
+			name: "from a source that is one of the remotes", want: "a: shop/web 1 app:1\n" +
 				"b: unknown: its source git.example/shop/other is not one of this checkout's remotes\n" +
 				"c: unknown: it needs the GitRepository flux-system/absent, which is not among the manifests",
 			declared: source("GitRepository", "same", "url: 'ssh://git@git.example:22/shop/fleet'") +
 				source("GitRepository", "other", "url: 'https://u:secret@git.example/shop/other'") +
-				kustomization("a", "path: plain, sourceRef: {kind: GitRepository, name: same}") +
+				kustomization("a", "path: plain, targetNamespace: shop, sourceRef: {kind: GitRepository, name: same}") +
 				kustomization("b", "path: plain, sourceRef: {kind: GitRepository, name: other}") +
 				kustomization("c", "path: plain, sourceRef: {kind: GitRepository, name: absent}"),
 		},
 		{
-			name: "from a generated artifact", want: "a: /web 1 app:1",
-			declared: kustomization("a", "path: ./overlay, sourceRef: {kind: ExternalArtifact, name: apps}") +
+			name: "from a generated artifact", want: "a: shop/web 1 app:1",
+			declared: kustomization("a", "path: ./overlay, targetNamespace: shop, sourceRef: {kind: ExternalArtifact, name: apps}") +
 				object("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "g",
 					`spec: {sources: [{alias: r, kind: GitRepository, name: flux-system}],
 				  artifacts: [{name: apps, copy: [{from: '@r/plain/**', to: '@artifact/plain/'}, {from: '@r/overlay', to: '@artifact/'}]}]}`),

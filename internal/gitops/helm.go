@@ -104,7 +104,7 @@ func (b *Builder) template(ctx context.Context, r release) ([]*manifest.Object, 
 		if err != nil {
 			return nil, err
 		}
-		return helm(ctx, dir, "build the chart", args)
+		return helm(ctx, dir, "build the chart", args, r.values...)
 	})
 	if p, ok := errors.AsType[*finding.Problem](err); ok && r.chart.dir != "" {
 		if at := templateLine().FindStringSubmatch(p.Message); at != nil && exists(filepath.Join(r.chart.dir, at[1])) {
@@ -153,8 +153,8 @@ func (r release) objects(ctx context.Context, out string) ([]*manifest.Object, e
 	return objects, err
 }
 
-// helm runs the program in a directory, with no cluster to ask.
-func helm(ctx context.Context, dir, purpose string, args []string) ([]byte, error) {
+// helm runs the program in a directory, with no cluster to ask. Its errors may quote the files of values, or the flags that set one.
+func helm(ctx context.Context, dir, purpose string, args []string, values ...[]byte) ([]byte, error) {
 	cmd, stderr := exec.CommandContext(ctx, "helm", args...), &bytes.Buffer{}
 	cmd.Dir, cmd.Stderr, cmd.Env = dir, stderr, append(os.Environ(), "KUBECONFIG="+os.DevNull, "HELM_DEBUG=false")
 	out, err := cmd.Output()
@@ -170,8 +170,17 @@ func helm(ctx context.Context, dir, purpose string, args []string) ([]byte, erro
 	if strings.Contains(cause, "specifications of the schema") {
 		cause = "the values do not meet the chart's schema"
 	}
+	var secrets redact.Secrets
+	for _, content := range values {
+		secrets.AddEntry("values", string(content))
+	}
+	for _, arg := range args {
+		if flag, setting, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--set") {
+			secrets.AddEntry("values", setting)
+		}
+	}
 	return nil, because("run helm on it yourself, and correct what that reports", "helm could not %s: %.400s", purpose,
-		redact.URLs(strings.Join(strings.Fields(cmp.Or(cause, err.Error())), " ")))
+		strings.Join(strings.Fields(secrets.Hide(cmp.Or(cause, err.Error()))), " "))
 }
 
 // inflate builds a chart that the user named, or an entry of a kustomization's helmCharts.

@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/gitops"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
 )
 
@@ -24,6 +26,15 @@ func TestNothingIsPassedOverInSilence(t *testing.T) {
 			name: "two applications of one name", declared: argo("a", "path: one") + argo("b", "path: two"),
 			more: files{"one/c.yaml": argo("c", "path: plain"), "two/c.yaml": argo("c", "path: overlay")},
 			want: "a:\nb:\nc: unknown: it is declared twice, and in another way at one/c.yaml:2\nc: shop/web 1 app:1",
+		},
+		{
+			name: "an object with no namespace", declared: kustomization("a", own+"path: plain"),
+			want: "a: /web 1 app:1 unknown: Deployment/web has no namespace, so Flux cannot apply it",
+		},
+		{
+			name: "a Secret that nothing decrypts", more: files{"s/s.yaml": object("v1", "Secret", "s", "sops: {mac: x}")},
+			declared: kustomization("a", own+"path: s") + kustomization("b", own+"path: s, decryption: {provider: sops}"),
+			want:     "a: unknown: Secret/flux-system/s is encrypted with SOPS, and Flux is not told to decrypt it\nb:",
 		},
 		{name: "a file in UTF-16", declared: argo("a", "path: wide"), more: files{"wide/web.yaml": wide}, want: "a: shop/wide 1 app:1"},
 		{
@@ -63,5 +74,46 @@ func TestALinkInTheNamedDirectoryMayNotLeaveTheCheckout(t *testing.T) {
 	_, err := builder.Applications(t.Context(), []load.Source{{Path: dir + "/cluster"}})
 	if err == nil || !strings.Contains(err.Error(), "outside the checkout") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHelmsErrorsQuoteNoPassword(t *testing.T) {
+	const password = "Hunter2Sup3r"
+	for _, template := range []string{"a: {{ .Values.db.password }}", `{{ fail (print "weak: " .Values.db.password) }}`} {
+		dir := repository(t, chartIn("chart"), files{"chart/templates/s.yaml": template, "cluster/a.yaml": argo("a",
+			"path: chart, helm: {valuesObject: {db: {password: '*"+password+"'}}}") +
+			argo("b", "path: chart, helm: {parameters: [{name: db.password, value: '*"+password+"'}]}")})
+		if got := summary(applications(t, gitops.Options{}, dir+"/cluster")); strings.Contains(got, password) ||
+			strings.Count(got, "s.yaml") < 2 {
+			t.Errorf("%s: got %s", template, got)
+		}
+	}
+}
+
+func TestADeclarationIsHeldToTheVersionsThatAreServed(t *testing.T) {
+	dir := repository(t, files{"plain/web.yaml": deployment("web"), "cluster/a.yaml": argo("a", "path: plain")})
+	for versions, want := range map[string]string{
+		"v1 v1alpha1": "a: shop/web 1 app:1", "v1": "a: unknown: the cluster serves no Application in argoproj.io/v1alpha1",
+	} {
+		inv := &inventory.Inventory{Kinds: []v1alpha1.ServedKind{{Group: "argoproj.io", Kind: "Application", Versions: versions}}}
+		options := gitops.Options{Cluster: func() (gitops.Cluster, error) { return gitops.Cluster{Inventory: inv}, nil }}
+		if got := summary(applications(t, options, dir+"/cluster")); got != want {
+			t.Errorf("%s: got %s", versions, got)
+		}
+	}
+}
+
+func TestAnApplicationSaysWhetherItsHostPrunes(t *testing.T) {
+	policy := func(name, policy string) string {
+		return strings.Replace(argo(name, "path: plain"), "spec: {", "spec: {syncPolicy: {"+policy+"}, ", 1)
+	}
+	const plain = own + "path: plain, targetNamespace: shop, prune: "
+	dir := repository(t, files{"plain/web.yaml": deployment("web"), "cluster/a.yaml": policy("by-hand", "") +
+		policy("keeps", "automated: {}") + policy("prunes", "automated: {prune: true}") +
+		kustomization("keeps", plain+"false") + kustomization("prunes", plain+"true")})
+	for _, app := range applications(t, gitops.Options{}, dir+"/cluster")[1:] {
+		if app.Unpruned != (app.Ref.Name == "keeps") {
+			t.Errorf("%s: Unpruned is %t", app.Ref, app.Unpruned)
+		}
 	}
 }

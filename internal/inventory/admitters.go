@@ -30,6 +30,13 @@ type match struct {
 	ResourceRules     []rule                `json:"resourceRules,omitempty"`
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	ObjectSelector    *metav1.LabelSelector `json:"objectSelector,omitempty"`
+	FailurePolicy     string                `json:"failurePolicy,omitempty"`
+	ClientConfig      struct {
+		Service struct {
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"service,omitzero"`
+	} `json:"clientConfig,omitzero"`
 }
 
 type rule struct {
@@ -62,6 +69,10 @@ func (b *Builder) joinAdmissions() (err error) {
 		for _, m := range matches {
 			admitter.NamespaceSelector = both(admitter.NamespaceSelector, m.NamespaceSelector)
 			admitter.ObjectSelector = both(admitter.ObjectSelector, m.ObjectSelector)
+		}
+		to := matches[0].ClientConfig.Service
+		if selector := b.selectors[to.Namespace+"/"+to.Name]; len(selector) > 0 && matches[0].FailurePolicy != "Ignore" {
+			admitter.ServedBy = &v1alpha1.InventoryBackend{Namespace: to.Namespace, Selector: selector}
 		}
 		err = cmp.Or(err, b.addAdmitter(admitter))
 	}

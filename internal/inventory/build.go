@@ -50,6 +50,7 @@ type Builder struct {
 	autoscalers     named[v1alpha1.InventoryAutoscaler]
 	verticals       named[v1alpha1.InventoryVerticalAutoscaler]
 	services        named[v1alpha1.InventoryService]
+	selectors       named[map[string]string]
 	admissions      named[*admission]
 	admitters       named[v1alpha1.InventoryAdmitter]
 	pools           named[v1alpha1.InventoryPool]
@@ -191,7 +192,7 @@ func (b *Builder) group(groups map[podKey]*Pod, key podKey, s *shape) (*Pod, err
 	group := &Pod{InventoryPod: s.pod, Limited: limited, eachLarger: requested, summed: summed}
 	group.Namespace, group.Owner, group.Labels, group.Claims = key.namespace, key.owner, key.labels, key.claims
 	group.Name, group.Ephemeral, group.EmptyDir, group.Disk = key.name, key.ephemeral, key.emptyDir, key.disk
-	groups[key] = group
+	group.ServiceAccount, groups[key] = key.account, group
 	return group, errors.Join(requestsErr, limitsErr, summedErr)
 }
 

@@ -59,15 +59,23 @@ func constraintsOf(spec *corev1.PodSpec) *v1alpha1.InventoryConstraints {
 type mounts struct {
 	claims []string
 	// ephemeral has the names of volumes, from which those of their claims follow.
-	ephemeral      []string
-	emptyDir, disk bool
+	ephemeral                []string
+	emptyDir, disk, hostPath bool
+}
+
+// shaping returns volumes that Pod Security judges as it does the pod's own.
+func (m *mounts) shaping() []corev1.Volume {
+	if !m.hostPath {
+		return nil
+	}
+	return []corev1.Volume{{VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}}}
 }
 
 func mountsOf(volumes []corev1.Volume) (m mounts) {
 	for i := range volumes {
 		v := &volumes[i]
 		m.add(v.Name, valueOf(v.PersistentVolumeClaim).ClaimName, v.Ephemeral != nil)
-		m.emptyDir, m.disk = m.emptyDir || v.EmptyDir != nil, m.disk || IsDisk(v)
+		m.emptyDir, m.disk, m.hostPath = m.emptyDir || v.EmptyDir != nil, m.disk || IsDisk(v), m.hostPath || v.HostPath != nil
 	}
 	return m
 }

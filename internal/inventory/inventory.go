@@ -39,6 +39,8 @@ type Inventory struct {
 	Pools               []v1alpha1.InventoryPool
 	// DryRuns are the server's answers about some manifests. A proof sets them on its own copy, and they are never stored.
 	DryRuns []v1alpha1.DryRun
+	// Removed are the objects that a change takes away, with no API version. They too are set only on a proof's copy.
+	Removed map[v1alpha1.ResourceRef]bool
 	// Kinds are the custom kinds that the server serves.
 	Kinds []v1alpha1.ServedKind
 	// Failed names the kinds whose export failed.

@@ -137,8 +137,8 @@ func checkPod(p *v1alpha1.InventoryPod) error {
 
 // podKey identifies a group, and orders the groups by namespace and owner.
 type podKey struct {
-	namespace, owner, labels, claims, name, ephemeral string
-	emptyDir, disk                                    bool
+	namespace, owner, labels, claims, name, ephemeral, account string
+	emptyDir, disk                                             bool
 	// rest is the JSON of the other fields, which many groups share.
 	rest string
 }
@@ -149,7 +149,8 @@ func (k podKey) compare(other podKey) int {
 	}
 	return cmp.Or(strings.Compare(k.owner, other.owner), strings.Compare(k.labels, other.labels),
 		strings.Compare(k.claims, other.claims), strings.Compare(k.rest, other.rest), strings.Compare(k.name, other.name),
-		strings.Compare(k.ephemeral, other.ephemeral), compareFlags(k.emptyDir, other.emptyDir), compareFlags(k.disk, other.disk))
+		strings.Compare(k.ephemeral, other.ephemeral), strings.Compare(k.account, other.account),
+		compareFlags(k.emptyDir, other.emptyDir), compareFlags(k.disk, other.disk))
 }
 
 func compareFlags(a, b bool) int {

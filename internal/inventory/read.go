@@ -88,7 +88,7 @@ var Kinds = []Kind{
 	workloadKind("apps", "Deployment", Optional), workloadKind("apps", "StatefulSet", Optional), workloadKind("apps", "DaemonSet", Optional),
 	workloadKind("batch", "Job", Optional), workloadKind("apps", "ReplicaSet", Unasked),
 	kindOf("autoscaling", "HorizontalPodAutoscaler", Optional, reduceAutoscaler, (*Builder).addAutoscaler),
-	kindOf("", "Service", Optional, reduceService, (*Builder).addService),
+	kindOf("", "Service", Optional, whole[service], (*Builder).addClusterService),
 	admissionKind("MutatingWebhookConfiguration"), admissionKind("ValidatingWebhookConfiguration"),
 	admissionKind("MutatingAdmissionPolicy"), admissionKind("MutatingAdmissionPolicyBinding"),
 	admissionKind("ValidatingAdmissionPolicy"), admissionKind("ValidatingAdmissionPolicyBinding"),

@@ -16,13 +16,15 @@ import (
 )
 
 func (b *Builder) addClusterPod(pod *corev1.Pod) (err error) {
+	m := mountsOf(pod.Spec.Volumes)
 	shaping := shapingPart(pod)
+	shaping.Spec.Volumes = m.shaping()
 	size := shaping.Size()
 	b.signature = slices.Grow(b.signature[:0], size)[:size]
 	if _, err := shaping.MarshalToSizedBuffer(b.signature); err != nil {
 		return err
 	}
-	return b.addPod(pod, mountsOf(pod.Spec.Volumes), func() (*corev1.Pod, error) { return shaping, nil })
+	return b.addPod(pod, m, func() (*corev1.Pod, error) { return shaping, nil })
 }
 
 // shapingPart returns what a pod's shape is made of. It shares memory with the pod.
@@ -30,6 +32,8 @@ func shapingPart(pod *corev1.Pod) *corev1.Pod {
 	part := &corev1.Pod{Spec: corev1.PodSpec{
 		HostNetwork: pod.Spec.HostNetwork, PriorityClassName: pod.Spec.PriorityClassName, Priority: pod.Spec.Priority,
 		ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, Resources: pod.Spec.Resources, Overhead: pod.Spec.Overhead,
+		SecurityContext: pod.Spec.SecurityContext, HostPID: pod.Spec.HostPID, HostIPC: pod.Spec.HostIPC, HostUsers: pod.Spec.HostUsers,
+		OS: pod.Spec.OS, RuntimeClassName: pod.Spec.RuntimeClassName,
 		Containers: bareContainers(pod.Spec.Containers), InitContainers: bareContainers(pod.Spec.InitContainers),
 	}, Status: bareStatus(&pod.Status)}
 	if containers := part.Spec.Containers; len(containers) == 1 && len(pod.Spec.InitContainers) == 0 {
@@ -63,12 +67,14 @@ func unlessSole(name, sole string) string {
 	return name
 }
 
-// bareContainers keeps what bears on placement, and so no variable, argument, probe or hook.
+// bareContainers keeps what bears on admission and placement, and so no variable, argument, probe or hook.
 func bareContainers(containers []corev1.Container) []corev1.Container {
 	bare := make([]corev1.Container, len(containers))
 	for i := range containers {
 		c := &containers[i]
-		bare[i] = corev1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
+		bare[i] = corev1.Container{
+			Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy, SecurityContext: c.SecurityContext,
+		}
 	}
 	return bare
 }
@@ -134,6 +140,9 @@ func (b *Builder) addPod(pod *corev1.Pod, m mounts, shaping func() (*corev1.Pod,
 	if key.claims, key.ephemeral = m.claimsOf(pod.Name); key.owner != "Node" && metav1.GetControllerOfNoCopy(pod) == nil {
 		key.name = pod.Name
 	}
+	if account := pod.Spec.ServiceAccountName; account != "default" {
+		key.account = account
+	}
 	if id, known := b.nodeIDs[nodeOf(pod)]; seen && (!known || earlier != placed{b.groups[key], id}) {
 		return errConflict
 	} else if seen {
@@ -178,7 +187,7 @@ type shape struct {
 
 func newShape(pod v1alpha1.InventoryPod) (*shape, error) {
 	pod.Namespace, pod.Owner, pod.Labels, pod.Claims = "", "", "", ""
-	pod.Name, pod.Ephemeral, pod.EmptyDir, pod.Disk = "", "", false, false
+	pod.Name, pod.Ephemeral, pod.ServiceAccount, pod.EmptyDir, pod.Disk = "", "", "", false, false
 	key, err := json.Marshal(pod)
 	return &shape{pod, string(key)}, cmp.Or(err, checkPod(&pod))
 }
@@ -203,6 +212,8 @@ func shapeOf(shaping func() (*corev1.Pod, error)) (*shape, error) {
 		Limits:            AmountsOf(resourcehelper.PodLimits(larger, resourcehelper.PodResourcesOptions{})).String(),
 		PriorityClassName: pod.Spec.PriorityClassName,
 		Priority:          valueOf(pod.Spec.Priority),
+		RuntimeClass:      valueOf(pod.Spec.RuntimeClassName),
+		Violates:          violatedLevel(pod),
 		NotReady:          pod.Spec.NodeName != "" && (pod.Status.Phase == corev1.PodPending || unready),
 		Scopes:            Scopes(pod),
 		HostPorts:         HostPorts(&pod.Spec),
@@ -251,6 +262,13 @@ func largest(lists ...corev1.ResourceList) corev1.ResourceList {
 		}
 	}
 	return most
+}
+
+// RequestsOf returns what a pod with this spec requests.
+func RequestsOf(spec *corev1.PodSpec) Amounts {
+	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
+	DefaultRequests(pod)
+	return AmountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 }
 
 // DefaultRequests derives a pod's missing requests from its limits, as the API server does.

@@ -110,6 +110,7 @@ type slimContainer struct {
 	Resources     raw                    `json:"resources"`
 	Allocated     raw                    `json:"allocatedResources"`
 	RestartPolicy string                 `json:"restartPolicy"`
+	Security      raw                    `json:"securityContext"`
 	Ports         []corev1.ContainerPort `json:"ports"`
 }
 
@@ -136,6 +137,13 @@ type slimPod struct {
 		InitContainers        []slimContainer `json:"initContainers"`
 		Resources             raw             `json:"resources"`
 		Overhead              raw             `json:"overhead"`
+		Account               string          `json:"serviceAccountName"`
+		RuntimeClass          raw             `json:"runtimeClassName"`
+		Security              raw             `json:"securityContext"`
+		HostPID               raw             `json:"hostPID"`
+		HostIPC               raw             `json:"hostIPC"`
+		HostUsers             raw             `json:"hostUsers"`
+		OS                    raw             `json:"os"`
 		Affinity              struct {
 			Attract raw `json:"podAffinity"`
 			Repel   raw `json:"podAntiAffinity"`
@@ -162,6 +170,7 @@ func (b *Builder) addSlimPod(p *slimPod, at origin) error {
 	pod.ObjectMeta = metav1.ObjectMeta{Name: at.Name, Namespace: at.Namespace, Labels: p.Metadata.Labels,
 		OwnerReferences: p.Metadata.OwnerReferences}
 	pod.Spec.NodeName, pod.Status.Phase, pod.Status.NominatedNodeName = p.Spec.NodeName, p.Status.Phase, p.Status.NominatedNodeName
+	pod.Spec.ServiceAccountName = p.Spec.Account
 	if mirror := p.Metadata.Annotations.Mirror; mirror != "" {
 		pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: mirror}
 	}
@@ -195,6 +204,8 @@ func (p *slimPod) appendSignature(out []byte) []byte {
 		strconv.FormatBool(spec.ActiveDeadlineSeconds != nil), strconv.FormatBool(p.Metadata.DeletionTimestamp != nil))
 	addRaw(spec.Resources, spec.Overhead, spec.Affinity.Attract, spec.Affinity.Repel, spec.Affinity.Nodes, spec.NodeSelector,
 		spec.Tolerations, spec.Spreads, spec.SchedulerName, spec.PreemptionPolicy, spec.ResourceClaims, spec.SchedulingGates)
+	add(strconv.FormatBool(spec.HostNetwork), strconv.FormatBool(spec.Volumes.hostPath))
+	addRaw(spec.RuntimeClass, spec.Security, spec.HostPID, spec.HostIPC, spec.HostUsers, spec.OS)
 	for _, c := range p.Status.Conditions {
 		add(c.Type, string(c.Status), c.Reason)
 	}
@@ -206,7 +217,7 @@ func (p *slimPod) appendSignature(out []byte) []byte {
 		out = append(out, ';')
 		for _, c := range containers {
 			add(unlessSole(c.Name, sole), c.RestartPolicy)
-			addRaw(c.Resources, c.Allocated)
+			addRaw(c.Resources, c.Allocated, c.Security)
 			for _, port := range c.Ports {
 				if spec.HostNetwork || port.HostPort != 0 {
 					add(strconv.Itoa(int(port.HostPort)), strconv.Itoa(int(port.ContainerPort)), string(port.Protocol), port.HostIP)
@@ -234,7 +245,8 @@ var unquotedTrue = text.Pattern(`"status":\s*true`)
 type slimVolumes struct{ mounts }
 
 func (v *slimVolumes) UnmarshalJSON(text []byte) error {
-	if v.emptyDir, v.disk = mentions(text, `Dir":`), mentions(text, diskKeys...); !mentions(text, "VolumeClaim", "ephemeral") {
+	v.emptyDir, v.disk, v.hostPath = mentions(text, `Dir":`), mentions(text, diskKeys...), mentions(text, `"hostPath":`)
+	if !mentions(text, "VolumeClaim", "ephemeral") {
 		return nil
 	}
 	var written []struct {
@@ -249,8 +261,8 @@ func (v *slimVolumes) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-// MarshalJSON keeps the volumes out of a pod's shape.
-func (slimVolumes) MarshalJSON() ([]byte, error) { return []byte("[]"), nil }
+// MarshalJSON keeps the volumes' names out of a pod's shape.
+func (v slimVolumes) MarshalJSON() ([]byte, error) { return json.Marshal(v.shaping()) }
 
 func mentions(text []byte, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })

@@ -186,8 +186,10 @@ func (b *Builder) addStoredPods(stored v1alpha1.InventoryPods) error {
 	if err = errors.Join(err, Labels(stored.Labels).check()); err != nil {
 		return err
 	}
-	key := podKey{stored.Namespace, stored.Owner, stored.Labels, stored.Claims, stored.Name, stored.Ephemeral, stored.EmptyDir, stored.Disk,
-		s.key}
+	key := podKey{
+		stored.Namespace, stored.Owner, stored.Labels, stored.Claims, stored.Name, stored.Ephemeral, stored.ServiceAccount,
+		stored.EmptyDir, stored.Disk, s.key,
+	}
 	if stored.Omitted {
 		_, err := b.group(b.omitted, key, s)
 		return err

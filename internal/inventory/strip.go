@@ -85,6 +85,9 @@ func stripPodSpec(spec *corev1.PodSpec) {
 		if v.Ephemeral != nil {
 			source.Ephemeral = &corev1.EphemeralVolumeSource{}
 		}
+		if v.HostPath != nil {
+			source.HostPath = &corev1.HostPathVolumeSource{}
+		}
 		if IsDisk(&v) {
 			source = v.VolumeSource
 		}

@@ -64,6 +64,7 @@ type service struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		Type                corev1.ServiceType `json:"type,omitempty"`
+		Selector            map[string]string  `json:"selector,omitempty"`
 		ClusterIP           string             `json:"clusterIP,omitempty"`
 		ClusterIPs          []string           `json:"clusterIPs,omitempty"`
 		HealthCheckNodePort int32              `json:"healthCheckNodePort,omitempty"`
@@ -75,7 +76,7 @@ type service struct {
 	} `json:"spec"`
 }
 
-func reduceService(s *service) (v1alpha1.InventoryService, error) {
+func (b *Builder) addClusterService(s *service) error {
 	stored := v1alpha1.InventoryService{
 		InventoryName: nameOf(s), Type: cmp.Or(s.Spec.Type, corev1.ServiceTypeClusterIP), ClusterIP: s.Spec.ClusterIP,
 		IPFamily: cmp.Or(s.Spec.IPFamilies...), LoadBalancerClass: s.Spec.LoadBalancerClass,
@@ -89,7 +90,8 @@ func reduceService(s *service) (v1alpha1.InventoryService, error) {
 	}
 	delete(ports, 0)
 	stored.NodePorts = slices.Sorted(maps.Keys(ports))
-	return stored, nil
+	b.selectors.set(keyOf(stored.InventoryName), s.Spec.Selector)
+	return b.addService(stored)
 }
 
 func (b *Builder) addService(s v1alpha1.InventoryService) error {

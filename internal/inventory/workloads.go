@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -99,6 +100,7 @@ func (w *workload) reduce(kind string) v1alpha1.InventoryWorkload {
 		stored.Replicas = *cmp.Or(w.Spec.Replicas, new(int32(1)))
 	}
 	stored.Paused, stored.NodeName = w.Spec.Paused, w.Spec.Template.Spec.NodeName
+	stored.Requests = RequestsOf(&w.Spec.Template.Spec).String()
 	for _, c := range Containers(&w.Spec.Template.Spec) {
 		stored.Containers = append(stored.Containers, c.Name)
 	}
@@ -140,9 +142,12 @@ func (w *workload) summarize(kind string) (summary v1alpha1.InventoryWorkload) {
 
 // addWorkload keeps of two that differ, as in exports made at two times, only what they share.
 func (b *Builder) addWorkload(w v1alpha1.InventoryWorkload) error {
+	if _, err := ParseResources(w.Requests); err != nil {
+		return fmt.Errorf("requests: %w", err)
+	}
 	if earlier, ok := b.workloads[workloadKey(&w)]; ok && !b.newer {
 		if earlier.Template != w.Template || earlier.Updating != w.Updating || earlier.Revision != w.Revision {
-			w.Template, w.Updating, w.Revision = "", false, ""
+			w.Template, w.Requests, w.Updating, w.Revision = "", "", false, ""
 		}
 		w.Replicas, w.Immutable = max(w.Replicas, earlier.Replicas), maps.Clone(w.Immutable)
 		maps.DeleteFunc(w.Immutable, func(field, value string) bool { return earlier.Immutable[field] != value })

@@ -29,6 +29,8 @@ type Object struct {
 	WrittenAs *v1alpha1.ResourceRef
 	// Application is the Flux or Argo CD object that deploys it, as Kind/namespace/name, if one was followed.
 	Application string
+	// Unpruned is set if that application leaves in the cluster what is taken out of it.
+	Unpruned bool
 	// Kinds is the table that knows the object's kind. Nil is the built-in one.
 	Kinds *kinds.Table
 

@@ -15,9 +15,10 @@ const (
 	HelmWeight = "helm.sh/hook-weight"
 	ArgoHook   = "argocd.argoproj.io/hook"
 	ArgoWave   = "argocd.argoproj.io/sync-wave"
-	// ArgoOptions holds Argo CD's sync options, and FluxForce lets Flux replace an object.
+	// ArgoOptions holds Argo CD's sync options. FluxForce lets Flux replace an object, and FluxPrune keeps it from deleting one.
 	ArgoOptions = "argocd.argoproj.io/sync-options"
 	FluxForce   = "kustomize.toolkit.fluxcd.io/force"
+	FluxPrune   = "kustomize.toolkit.fluxcd.io/prune"
 	// Translated marks a Helm hook to which a render has added Argo CD's hook and wave. It is still ordered as Helm would.
 	Translated = "krm-harness.dev/helm-hook"
 )
@@ -137,4 +138,10 @@ func DeletedOnSuccess(o Object) bool {
 func IsReplaced(o Object) bool {
 	return IsHook(o) || slices.Contains(List(o.Annotation(ArgoOptions)), "Force=true") ||
 		strings.EqualFold(o.Annotation(FluxForce), "enabled")
+}
+
+// IsSpared reports whether an object asks its host to leave it in the cluster when its manifest is removed.
+func IsSpared(o Object) bool {
+	return slices.Contains(List(o.Annotation(ArgoOptions)), "Prune=false") || strings.EqualFold(o.Annotation(FluxPrune), "disabled") ||
+		o.Annotation("helm.sh/resource-policy") == "keep"
 }

@@ -83,7 +83,9 @@ func TestQuotasOnObjects(t *testing.T) {
 	full := object("v1", "ResourceQuota", "q, namespace: default",
 		`spec: {hard: {count/deployments.apps: "1"}}, status: {used: {count/deployments.apps: "1"}}`)
 	own := resident("r", "n1", "1", "labels: {app: web}, ownerReferences: [{kind: ReplicaSet, name: web-5d4f, controller: true}]", "")
-	balancer := object("v1", "Service", "s", "spec: {type: LoadBalancer}")
+	balancer := object("v1", "Service", "s", "spec: {type: LoadBalancer, ports: [{port: 80}]}")
+	taken := object("v1", "ResourceQuota", "q", `spec: {hard: {services.loadbalancers: "1"}}, status: {used: {services.loadbalancers: "1"}}`)
+	other := strings.Replace(balancer, "name: s", "name: other", 1)
 	runVerdictCases(t, []verdictCase{
 		{"a status may count the workload itself", roomy + full, web, bothUnknown, "with 1 in use"},
 		{"and does if its pods are there", roomy + full + own, web, bothFit, ""},
@@ -91,6 +93,10 @@ func TestQuotasOnObjects(t *testing.T) {
 			quota(`hard: {count/controllerrevisions.apps: "1"}`), onlyInstall, "controllerrevisions"},
 		{"a Service too many", roomy, web + balancer + quota(`hard: {services: "0"}`), bothUnknown, "ResourceQuota q to at least 1"},
 		{"a load balancer too many", roomy, web + balancer + quota(`hard: {services.loadbalancers: "0"}`), bothUnknown, "loadbalancers"},
+		{"the one in use is the manifest's own", roomy + own + taken + balancer, web + balancer, bothFit, ""},
+		{"or another", roomy + own + taken + other, web + balancer, bothUnknown, "with 1 in use"},
+		{"also if its own is there under another type", roomy + own + taken + other + strings.Replace(balancer, "LoadBalancer", "ClusterIP", 1),
+			web + balancer, bothUnknown, "with 1 in use"},
 		{"a policy too many", roomy, web + object("networking.k8s.io/v1", "NetworkPolicy", "p", "") +
 			quota(`hard: {count/networkpolicies.networking.k8s.io: "0"}`), bothUnknown, "networkpolicies"},
 		{"just enough", roomy, web + balancer + quota(`hard: {services: "1", count/services: "1", secrets: "0"}`), bothFit, ""},
@@ -102,5 +108,24 @@ func TestAQuotaAddsPartsOfAByteExactly(t *testing.T) {
 	runVerdictCases(t, []verdictCase{
 		{"three times 0.1Gi are 0.3Gi", nodes(1, "9"), web + quota(`hard: {requests.memory: 0.3Gi}`), bothFit, ""},
 		{"and no less", nodes(1, "9"), web + quota(`hard: {requests.memory: "322122547"}`), onlyInstall, "to 322122548"},
+	})
+}
+
+func TestWhatAKubeletDoesNotRun(t *testing.T) {
+	web := func(pod, container string) string {
+		return strings.Replace(deployment("web", "1", "", pod), "image: app, ", "image: app, "+container, 1)
+	}
+	const nonRoot, probe = "securityContext: {runAsNonRoot: true, runAsUser: 0}", "readinessProbe: {httpGet: {port: http}}, "
+	sysctl := func(name string) string { return web("securityContext: {sysctls: [{name: "+name+", value: '1'}]}", "") }
+	one := nodes(1, "4")
+	runVerdictCases(t, []verdictCase{
+		{"root where that is forbidden", one, web(nonRoot, ""), bothUnknown, "runAsUser: 0"},
+		{"unless the container overrides it", one, web(nonRoot, "securityContext: {runAsUser: 1}, "), bothFit, ""},
+		{"millibytes", one, strings.Replace(web("", ""), "resources: {", "resources: {limits: {memory: 512m}, ", 1), bothUnknown, "512m"},
+		{"a probe of a port that has no such name", one, web("", probe), bothUnknown, "port http"},
+		{"and of one that has", one, web("", probe+"ports: [{name: http, containerPort: 80}], "), bothFit, ""},
+		{"a safe sysctl", one, sysctl("net.ipv4.tcp_syncookies"), bothFit, ""},
+		{"an unsafe one", one, sysctl("net.core.somaxconn"), bothUnknown, "allowedUnsafeSysctls"},
+		{"that the cluster has rolled out", one + sysctl("net.core.somaxconn"), sysctl("net.core.somaxconn"), bothFit, ""},
 	})
 }

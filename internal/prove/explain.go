@@ -19,6 +19,8 @@ import (
 type reason struct {
 	verdict v1alpha1.Fit
 	note.Problem
+	// doubt is nil for any other problem.
+	doubt *note.Doubt
 	// reported is set if another finding says it already.
 	reported bool
 }
@@ -27,12 +29,7 @@ type reason struct {
 func (a *answer) reasons() (reasons []reason) {
 	stuck, said := a.stuckIn(), map[reason]bool{}
 	for _, o := range a.outcomes {
-		var problems []note.Problem
-		for _, cause := range o.causes {
-			if cause.Object == o.object {
-				problems = append(problems, cause.Problem)
-			}
-		}
+		problems := slices.DeleteFunc(slices.Clone(o.causes), func(cause note.Note) bool { return cause.Object != o.object })
 		o.addDeclaredPods(problems)
 		for _, w := range o.workloads {
 			if a.fates[w].Verdict() != o.modelled || o.modelled == v1alpha1.Fits {
@@ -42,11 +39,11 @@ func (a *answer) reasons() (reasons []reason) {
 				if o.verdict != o.modelled {
 					p.Message = "apart from what is not modelled, it can get stuck: " + p.Message
 				}
-				problems = append(problems, p)
+				problems = append(problems, note.Note{Problem: p})
 			}
 		}
 		for _, p := range problems {
-			if r := (reason{o.verdict, p, len(o.causes) > 0 && o.causes[0].Doubt == note.Unreadable}); !said[r] {
+			if r := (reason{o.verdict, p.Problem, p.Doubt, len(o.causes) > 0 && o.causes[0].Doubt == note.Unreadable}); !said[r] {
 				said[r], reasons = true, append(reasons, r)
 			}
 		}
@@ -59,7 +56,7 @@ func (a *answer) reasons() (reasons []reason) {
 }
 
 // addDeclaredPods adds to the first doubt about an operator's object that the pods which it declares fit, if they do.
-func (o *outcome) addDeclaredPods(doubts []note.Problem) {
+func (o *outcome) addDeclaredPods(doubts note.List) {
 	pods := 0
 	for _, w := range o.workloads {
 		if w.LowerBound && o.modelled == v1alpha1.Fits {
@@ -197,6 +194,8 @@ func (r reason) finding(scenario string) finding.Finding {
 		place, workload = r.Object.Get().Place(), r.Object.String()
 	}
 	f := rules[r.verdict].At(place, r.Message, r.Fix)
-	f.Scenario, f.Workload = scenario, workload
+	if f.Scenario, f.Workload = scenario, workload; r.doubt != nil && r.verdict == v1alpha1.FitUnknown {
+		f.Doubt = r.doubt.ID
+	}
 	return f
 }

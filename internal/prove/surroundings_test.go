@@ -103,7 +103,7 @@ func TestWhatAPodRefersTo(t *testing.T) {
 		{"a later wave", nodes(1, "2"), hook(secret, wave) + reads(web, "token"), "web=does-not-fit", "Secret s"},
 		{"a hook that is deleted", nodes(1, "2"), hook(secret, pre+", helm.sh/hook-delete-policy: hook-succeeded") + reads(web, "token"),
 			"web=unknown", "may be gone"},
-		{"a selector of nothing", nodes(1, "2"), web + service("selector: {app: wbe}"), "web=fits", "matches no pod"},
+		{"a selector of nothing", nodes(1, "2"), web + service("selector: {app: wbe}, ports: [{port: 80}]"), "web=fits", "matches no pod"},
 		{"a Service that selects a Job too", nodes(1, "2"), web + service("selector: {app: web}, ports: [{port: 80}]") +
 			strings.Replace(job("j", "1", ""), "template: {", "template: {metadata: {labels: {app: web}}, ", 1), "j=fits web=fits", "Job/j"},
 		{"a number where a string belongs", nodes(1, "2"), strings.Replace(web, "image: app", "image: app, env: [{name: A, value: 80}]", 1),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 const (
@@ -51,7 +52,7 @@ func leaveOwners(cfg config, b *base, out *findings) {
 // spare tells Argo CD, Flux and kpt neither to prune nor to delete an object that is not the run's.
 func spare(it *item) {
 	setSyncOptions(it, "Prune=false", "Delete=false")
-	it.track(it.Get("metadata", "annotations", "kustomize.toolkit.fluxcd.io/prune")).SetString("disabled")
+	it.track(it.Get("metadata", "annotations", order.FluxPrune)).SetString("disabled")
 	it.track(it.Get("metadata", "annotations", "cli-utils.sigs.k8s.io/on-remove")).SetString("keep")
 }
 

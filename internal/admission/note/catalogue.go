@@ -21,6 +21,18 @@ var (
 	InputAbsent = define(MayFail, "input-absent",
 		"its pods need {object}, which is in neither the manifests nor the cluster, so they start only if something else creates it",
 		"correct the name, add it to the manifests, or create it first")
+	InputRemoved = define(MayFail, "input-removed",
+		"the change removes {object}, which its pods need, so they cannot start once that is pruned",
+		"put {object} back, or change the workload so that it is not needed")
+	RootForbidden = define(MayFail, "root-forbidden", "container {name} has runAsNonRoot and runAsUser: 0, so a kubelet does not start it",
+		"give that container another user, or runAsNonRoot: false")
+	TinyMemory = define(MayFail, "tiny-memory", "container {name} has a memory limit of {limit}, in which no container starts",
+		"write the unit as Mi: m is a thousandth of a byte")
+	ProbePort = define(MayFail, "probe-port", "a probe of container {name} names the port {port}, which it lacks, so it never becomes Ready",
+		"give one of that container's ports the name {port}, or probe a number")
+	UnsafeSysctl = define(MayFail, "unsafe-sysctl",
+		"it sets the sysctl {name}, for which a kubelet rejects it unless it is told to allow that",
+		"see that the nodes' allowedUnsafeSysctls have {name}")
 	HookLater = define(MayFail, "hook-later",
 		"it needs {object}, which a later hook makes, so Argo CD and `helm --wait` wait for ever",
 		"make that a pre-install hook, or an ordinary object")

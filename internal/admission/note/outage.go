@@ -6,8 +6,13 @@ var (
 		"the Inventory is from an earlier release, and does not show where a running pod may go", "write the Inventory again")
 	PodsUnseen = define(MayDiffer, "pods-unseen", "the inventory has no pods, so it does not show what runs on the nodes",
 		"export the cluster with `krm-harness export --for prove`")
-	PodUnmodelled = define(MayFail, "pod-unmodelled", "its pods have {feature}, which is not modelled", confirm)
-	PodPending    = define(MayDiffer, "pod-pending",
+	PodUnmodelled      = define(MayFail, "pod-unmodelled", "its pods have {feature}, which is not modelled", confirm)
+	ReplacementRefused = define(MayFail, "replacement-refused",
+		"the server may refuse the pod that replaces one of its own: {problem}", "{remedy}")
+	ReplacementGrows = define(MayFail, "replacement-grows",
+		"by its template or a LimitRange its next pod requests {amount} of {resource}, and only the running one's {counted} was counted",
+		"see that a node has that much free, or restart it and export the cluster again")
+	PodPending = define(MayDiffer, "pod-pending",
 		"one of its pods is pending although a node has room for it", wait)
 	PodReturns = define(MayDiffer, "pod-returns",
 		"its pod tolerates the cordon or names its node, and may have nowhere to go but back to the drained node",

@@ -22,6 +22,7 @@ spec:
   - namespace: shop
     owner: StatefulSet/db
     priority: 100
+    violates: restricted
     claims: data-db-0 db-0-scratch
     ephemeral: db-0-scratch
     scopes:

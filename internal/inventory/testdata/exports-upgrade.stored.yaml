@@ -13,11 +13,13 @@ spec:
   pods:
   - namespace: shop
     owner: DaemonSet/agent
+    violates: restricted
     scopes:
     - BestEffort
     nodes: n1
   - namespace: shop
     owner: Node
+    violates: restricted
     scopes:
     - BestEffort
     nodes: n1
@@ -25,6 +27,7 @@ spec:
     owner: ReplicaSet/r
     requests: cpu=1100m
     limits: cpu=1
+    violates: restricted
     emptyDir: true
     disk: true
     containers:
@@ -70,6 +73,7 @@ spec:
     containers:
     - app
     - patched
+    requests: cpu=2100m,memory=1Gi
     immutable:
       selector: app=a
     applied:

@@ -28,17 +28,20 @@ spec:
   - namespace: shop
     name: pod-4
     requests: cpu=8
+    violates: restricted
     elsewhere: 1
   - namespace: shop
     owner: ReplicaSet/web-5d4f
     labels: app=web
     requests: cpu=250m,memory=1Gi
     limits: memory=1Gi
+    violates: restricted
     nodes: worker-1*2
   - namespace: trial
     name: pod-3
     labels: app=guard,krm-harness.dev/qualification-run=run-1
     priorityClassName: low
+    violates: baseline
     scopes:
     - BestEffort
     hostPorts:

@@ -264,6 +264,9 @@ func (w *Whole) podLike(c *Controller, source *inventory.Pod) *corev1.Pod {
 	if name := w.Server.Resizer(c.Object); name != "" {
 		w.Notes.Doubt(note.Resized, c.Object, name)
 	}
+	if c.Own == nil && !c.Bare() {
+		w.Notes = append(w.Notes, w.Server.Replacement(c.Object, source)...)
+	}
 	for _, name := range source.ClaimNames() {
 		spec.Volumes = append(spec.Volumes, w.volumeLike(source, name))
 	}

@@ -57,15 +57,17 @@ func (j *judge) report(r *Result, name string, outcomes []*outcome, c *cures) *v
 		s.Nodes, s.Zones = nil, sites
 	}
 	add := func(f finding.Finding, fit v1alpha1.Fit, doubt *note.Note) {
-		f.Scenario = name
+		if f.Scenario = name; fit == v1alpha1.FitUnknown && doubt != nil && doubt.Doubt != nil {
+			f.Doubt = doubt.Doubt.ID
+		}
 		r.Findings = append(r.Findings, f)
 		if s.Verdict = s.Verdict.Worse(fit); fit != v1alpha1.Fits && f.Resource != nil {
 			s.Reasons = append(s.Reasons, f.Resource.String()+": "+f.Message)
 		} else if fit != v1alpha1.Fits {
 			s.Reasons = append(s.Reasons, f.Message)
 		}
-		if fit == v1alpha1.FitUnknown && doubt != nil && doubt.Doubt != nil && !slices.Contains(s.Doubts, doubt.Doubt.ID) {
-			s.Doubts = append(s.Doubts, doubt.Doubt.ID)
+		if f.Doubt != "" && !slices.Contains(s.Doubts, f.Doubt) {
+			s.Doubts = append(s.Doubts, f.Doubt)
 		}
 	}
 	unsure := slices.Contains(slices.Collect(maps.Values(j.Alone)), v1alpha1.FitUnknown)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 )
 
 type (
@@ -116,7 +117,7 @@ func (f Fence) Policies() []*manifest.Object {
 	// egress policy of all pods to the Namespace's deletion.
 	annotations := policies[0].Get("metadata", "annotations")
 	annotations.Get("argocd.argoproj.io/sync-options").SetString("Delete=false")
-	annotations.Get("kustomize.toolkit.fluxcd.io/prune").SetString("disabled")
+	annotations.Get(order.FluxPrune).SetString("disabled")
 	annotations.Get("cli-utils.sigs.k8s.io/on-remove").SetString("keep")
 	return policies
 }
