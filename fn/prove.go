@@ -92,13 +92,12 @@ func Prove(ctx context.Context, options ProveOptions) (*v1alpha1.Report, error) 
 	if len(options.Baseline) == 0 {
 		return judge(inv, after, remedy.Prove)
 	}
-	was, err := judge(inv, before, prove.Prove)
+	earlier, changed := baseline.Inventories(inv, before.objects, after.objects, after.findings, options.Namespace)
+	was, err := judge(earlier, before, prove.Prove)
 	if err != nil {
 		return nil, err
 	}
-	pruned := *inv
-	pruned.Removed = baseline.Removed(before.objects, after.objects, after.findings, options.Namespace)
-	report, err := judge(&pruned, after, remedy.Since(was.Proof))
+	report, err := judge(changed, after, remedy.Since(was.Proof))
 	if err != nil {
 		return nil, err
 	}

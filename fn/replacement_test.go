@@ -53,7 +53,10 @@ func TestAnEvictedPodIsAdmittedAnew(t *testing.T) {
 		{"the only pod of a webhook that judges it", web("") + webhook(""), "serves the webhook v.example"},
 		{"unless that may fail", web("") + webhook("failurePolicy: Ignore"), ""},
 		{"or passes it over", web("") + webhook("objectSelector: {matchLabels: {app: other}}"), ""},
-		{"or has a second replica", two + deployed("web", "1", "", "a1", "b1") + webhook(""), ""},
+		{"or may exempt it", web("") + webhook("matchConditions: [{name: own}]"), ""},
+		{"a webhook that nothing serves", web("") + strings.Replace(webhook(""), "app: web", "app: gone", 1), "no Ready pod serves"},
+		{"a refusal takes each replica in turn", two + deployed("web", "1", "", "a1", "b1") + enforces("restricted"), "level restricted"},
+		{"a webhook that has a second replica", two + deployed("web", "1", "", "a1", "b1") + webhook(""), ""},
 	} {
 		one := outageCase{name: c.name, exports: c.exports, want: whole}
 		if c.doubt != "" {
@@ -62,4 +65,12 @@ func TestAnEvictedPodIsAdmittedAnew(t *testing.T) {
 		cases = append(cases, one)
 	}
 	runOutageCases(t, v1alpha1.ScenarioDrain, cases)
+}
+
+func TestAnOperatorMayLiftItsOwnBudget(t *testing.T) {
+	cluster := zonal("4", "", "a1", "b1") + deployed("web", "1", "", "a1")
+	runOutageCases(t, v1alpha1.ScenarioDrain, []outageCase{{
+		name: "owned", exports: cluster + guard("pdb, ownerReferences: [{kind: Cluster, name: db, controller: true}]", "web", "minAvailable: 1"),
+		want: unsure, problems: []string{"proof-unknown pdb"}, says: "Cluster/db owns the budget",
+	}})
 }

@@ -242,6 +242,8 @@ type InventoryBudget struct {
 	Spec policyv1.PodDisruptionBudgetSpec `json:"spec"`
 	// Expected is its status.expectedPods.
 	Expected int32 `json:"expected,omitempty"`
+	// Owner is the object of an operator that owns it, as KIND/NAME.
+	Owner string `json:"owner,omitempty"`
 	// SyncFailed is set if its controller cannot count its pods, and so allows no disruption.
 	SyncFailed bool `json:"syncFailed,omitempty"`
 	// AllowsNone is set if its controller has written a status that allows no disruption.

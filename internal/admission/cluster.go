@@ -45,7 +45,7 @@ func (s *Server) Notes(workloads []*workload.Workload) (notes note.List) {
 			notes.DoubtAs(effect, note.ExportFailed, nil, kind)
 		}
 	}
-	return slices.Concat(notes, s.serviceNotes(), s.claimNotes(workloads), s.autoscalerNotes(), retirements(workloads))
+	return slices.Concat(notes, s.serviceNotes(), s.claimNotes(workloads), s.autoscalerNotes(), s.bystanders(), retirements(workloads))
 }
 
 // autoscalerNotes covers the autoscalers whose targets the manifests do not have.

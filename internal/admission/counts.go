@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/admission/note"
+	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/workload"
 )
@@ -161,6 +162,9 @@ func (s *Server) exists(o *manifest.Object, running bool) (exists, known bool) {
 		return s.inv.Service(o.Namespace(), o.Name()) != nil, true
 	case o.Is("ResourceQuota"):
 		return s.quotas[nameOf(o)].Used != nil, true
+	}
+	if s.inv.Earlier != nil {
+		return running && s.inv.Earlier[inventory.KeyOf(o)], true
 	}
 	// A generated object has a new name whenever its content changes.
 	return running && (len(o.FormerNames) == 0 || !o.Is("ConfigMap", "Secret")), false

@@ -55,6 +55,9 @@ func NewDefaults(objects []*manifest.Object, inv *inventory.Inventory) (*Default
 			}
 		}
 		for _, r := range inv.LimitRanges {
+			if inv.IsPruned("LimitRange", r.Namespace, r.Name) {
+				continue
+			}
 			var limitRange corev1.LimitRange
 			limitRange.Namespace, limitRange.Name, limitRange.Spec.Limits = r.Namespace, r.Name, r.Limits
 			ranges[r.Namespace+"/"+r.Name] = *limitRange.DeepCopy()

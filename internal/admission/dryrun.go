@@ -228,6 +228,11 @@ func (s *Server) excuse(o *manifest.Object, write *v1alpha1.DryRun) string {
 // changesPolicy reports whether the manifests change an object of one of some kinds by which a namespace admits pods.
 func (s *Server) changesPolicy(namespace string, kinds ...string) bool {
 	const level = "pod-security.kubernetes.io/enforce"
+	for key, pruning := range s.inv.Removed {
+		if key.Namespace == namespace && slices.Contains(kinds, key.Kind) && pruning == manifest.AlwaysPruned {
+			return true
+		}
+	}
 	return slices.ContainsFunc(s.objects, func(o *manifest.Object) bool {
 		switch {
 		case !o.Is(kinds...):

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,9 +26,6 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 	if class := w.Template.Spec.PriorityClassName; class != "" {
 		all = append(all, refs.Ref{Kind: "PriorityClass", Name: class})
 	}
-	if s.inv.Removed[v1alpha1.ResourceRef{Kind: "Namespace", Name: w.Namespace}] {
-		notes.Doubt(note.InputRemoved, w.Object, "Namespace "+w.Namespace)
-	}
 	for _, ref := range all {
 		key := reference{ref.Kind, w.Namespace, ref.Name}
 		if ref.Kind == "PriorityClass" {
@@ -40,7 +36,9 @@ func (s *Server) References(w *workload.Workload, event order.Event, running boo
 			continue
 		}
 		if len(makers) == 0 {
-			s.noteUndeclared(&notes, w, ref, key)
+			if !s.noteRemoval(&notes, w.Object, inventory.Key{Kind: ref.Kind, Namespace: key.namespace, Name: ref.Name}) {
+				s.noteUndeclared(&notes, w, ref)
+			}
 			continue
 		}
 		if ref.Key != "" && !slices.ContainsFunc(makers, func(o *manifest.Object) bool { return mayHaveKey(o, ref) }) {
@@ -70,19 +68,12 @@ func inputOf(w *workload.Workload, ref refs.Ref) (_ v1alpha1.ResourceRef, ok boo
 }
 
 // noteUndeclared judges a reference to what the manifests do not have. A Job or an operator may make it, and a run copies Secrets.
-func (s *Server) noteUndeclared(notes *note.List, w *workload.Workload, ref refs.Ref, key reference) {
+func (s *Server) noteUndeclared(notes *note.List, w *workload.Workload, ref refs.Ref) {
 	input, ok := inputOf(w, ref)
 	mayMake := func(o *manifest.Object) bool {
 		return o.Namespace() == w.Namespace && (o.Is(workload.Job) && o != w.Object || !o.Info().Builtin || IsSetup(o))
 	}
-	// What takes the place of a Secret, such as an ExternalSecret, names it.
-	succeeds := func(o *manifest.Object) bool {
-		return ok && mayMake(o) && strings.Contains(o.Name()+o.Get("spec").Compact(), ref.Name) && o.Template() == nil
-	}
-	removed := s.inv.Removed[v1alpha1.ResourceRef{Kind: ref.Kind, Namespace: key.namespace, Name: ref.Name}]
 	switch write := s.dryRuns[dryRunKey{input, false}]; {
-	case removed && !slices.ContainsFunc(s.objects, succeeds):
-		notes.Doubt(note.InputRemoved, w.Object, ref.Kind+" "+ref.Name)
 	case !ok || write != nil && write.Existed:
 	case write != nil && write.Stored != nil && !slices.ContainsFunc(s.objects, mayMake):
 		notes.Doubt(note.InputAbsent, w.Object, ref.Kind+" "+ref.Name)

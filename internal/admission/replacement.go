@@ -41,10 +41,12 @@ func (s *Server) Replacement(controller *manifest.Object, pod *inventory.Pod) (n
 			"it violates the Pod Security level %s, which its namespace now enforces", level)
 	}
 	for _, a := range s.inv.Admitters {
-		if by := a.ServedBy; by != nil && by.Namespace == pod.Namespace && s.asks(a, pod.Namespace, inventory.Labels(pod.Labels)) &&
-			labels.SelectorFromValidatedSet(by.Selector).Matches(inventory.Labels(pod.Labels)) {
-			refused("exempt namespace "+pod.Namespace+" from the webhook, or run a second replica elsewhere",
-				"it serves the webhook %s, which must answer before that pod can be made", a.Name)
+		switch {
+		case a.ServedBy == nil:
+		case serves(pod, a.ServedBy) && s.asks(a, pod.Namespace, inventory.Labels(pod.Labels)):
+			notes.Doubt(note.ServesWebhook, controller, a.Name)
+		case s.unanswered()[a.ServedBy] && s.asks(a, pod.Namespace, inventory.Labels(pod.Labels)):
+			refused("make the webhook's pods Ready, or delete its configuration", "no Ready pod serves the webhook %s", a.Name)
 		}
 	}
 
@@ -76,6 +78,21 @@ func (s *Server) Replacement(controller *manifest.Object, pod *inventory.Pod) (n
 		}
 	}
 	return notes
+}
+
+func serves(pod *inventory.Pod, backend *v1alpha1.InventoryBackend) bool {
+	return pod.Namespace == backend.Namespace && labels.SelectorFromValidatedSet(backend.Selector).Matches(inventory.Labels(pod.Labels))
+}
+
+// unansweredIn marks the webhooks that have no Ready pod.
+func unansweredIn(inv *inventory.Inventory) map[*v1alpha1.InventoryBackend]bool {
+	unanswered := map[*v1alpha1.InventoryBackend]bool{}
+	for _, a := range inv.Admitters {
+		unanswered[a.ServedBy] = a.ServedBy != nil && !slices.ContainsFunc(inv.PodsIn(a.ServedBy.Namespace), func(pod *inventory.Pod) bool {
+			return pod.Omitted || serves(pod, a.ServedBy) && len(pod.Nodes) > 0 && !pod.NotReady && !pod.Deleting
+		})
+	}
+	return unanswered
 }
 
 // sizeOf returns a pod with the containers' requests and limits of a running one. The inventory has no name for an only container.

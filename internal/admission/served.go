@@ -71,6 +71,7 @@ func (s *Server) inspect(o *manifest.Object) (notes note.List, unknown []finding
 	default:
 		s.judge(&notes, o, false, false)
 		s.noteUnserved(&notes, o)
+		s.noteChange(&notes, o)
 		if o.Template() == nil && len(notes.With(note.Refused)) == 0 && !s.accepts(o, false) {
 			for _, problem := range valid.Object(o, s.version) {
 				notes.Doubt(note.Invalid, o, "it", problem)

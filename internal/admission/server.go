@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -39,7 +40,8 @@ type Server struct {
 	served  map[schema.GroupKind][]string
 	defined map[schema.GroupKind]bool
 	// resizers names the cluster's own VerticalPodAutoscalers by their targets.
-	resizers map[reference]string
+	resizers   map[reference]string
+	unanswered func() map[*v1alpha1.InventoryBackend]bool
 	// namespaces has the labels of the manifests' own.
 	namespaces      map[string]map[string]string
 	priorityClasses map[string]v1alpha1.InventoryPriorityClass
@@ -77,14 +79,19 @@ func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []findi
 			"system-node-critical":    {Value: 2_000_001_000, PreemptionPolicy: corev1.PreemptLowerPriority},
 		},
 	}
+	s.unanswered = sync.OnceValue(func() map[*v1alpha1.InventoryBackend]bool { return unansweredIn(inv) })
 	for _, class := range inv.PriorityClasses {
 		s.priorityClasses[class.Name] = class
 	}
 	for _, quota := range inv.Quotas {
-		s.quotas[quota.InventoryName] = quota
+		if !inv.IsPruned("ResourceQuota", quota.Namespace, quota.Name) {
+			s.quotas[quota.InventoryName] = quota
+		}
 	}
 	for _, budget := range inv.DisruptionBudgets {
-		s.budgets[budget.InventoryName] = budget
+		if !inv.IsPruned("PodDisruptionBudget", budget.Namespace, budget.Name) {
+			s.budgets[budget.InventoryName] = budget
+		}
 	}
 	for _, kind := range inv.Kinds {
 		s.served[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = strings.Fields(kind.Versions)
@@ -98,7 +105,7 @@ func New(objects []*manifest.Object, inv *inventory.Inventory) (*Server, []findi
 		}
 	}
 	for i, a := range inv.Autoscalers {
-		if !s.declares("HorizontalPodAutoscaler", a.Namespace, a.Name) {
+		if !s.declares("HorizontalPodAutoscaler", a.Namespace, a.Name) && !inv.IsPruned("HorizontalPodAutoscaler", a.Namespace, a.Name) {
 			s.autoscalers[reference{a.TargetKind, a.Namespace, a.Target}] = &inv.Autoscalers[i]
 		}
 	}

@@ -38,7 +38,7 @@ func (s *Server) Warnings(workloads []*workload.Workload) (findings []finding.Fi
 		}
 		// A dry run has refused such an object already.
 		if _, known := s.NamespaceLabels(w.Namespace); !known && len(s.inv.Namespaces) > 0 && write == nil &&
-			!absent[w.Namespace] {
+			!absent[w.Namespace] && !s.lacksNamespace(w.Object) {
 			absent[w.Namespace] = true
 			findings = append(findings, finding.NamespaceAbsent.At(w.Object.Get("metadata", "namespace").Place(),
 				"namespace "+w.Namespace+" is in neither the cluster nor the manifests, so an apply fails unless something creates it first",

@@ -84,9 +84,12 @@ func (a *application) followApplication(ctx context.Context) error {
 	if len(sources) == 0 {
 		return because("give it spec.source", "it has no source")
 	}
-	// Whoever syncs by hand may prune.
-	automated := spec.Get("syncPolicy", "automated")
-	a.unpruned = automated.IsMap() && !automated.Get("prune").Bool()
+	// Whoever syncs by hand may prune, and what is pruned last or on confirmation is still there meanwhile.
+	options := spec.Get("syncPolicy", "syncOptions").Strings()
+	late := slices.Contains(options, "PruneLast=true") || slices.Contains(options, "Prune=confirm")
+	if automated := spec.Get("syncPolicy", "automated"); automated.IsMap() && (!late || !automated.Get("prune").Bool()) {
+		a.pruning = prunes(automated.Get("prune").Bool())
+	}
 	var all []*manifest.Object
 	for _, source := range sources {
 		objects, err := a.argoObjects(ctx, source, destination["namespace"])
@@ -101,7 +104,7 @@ func (a *application) followApplication(ctx context.Context) error {
 		}
 		all = append(slices.DeleteFunc(all, func(o *manifest.Object) bool { return later[identityOf(o)] }), objects...)
 	}
-	if a.objects = all; slices.Contains(spec.Get("syncPolicy", "syncOptions").Strings(), "CreateNamespace=true") {
+	if a.objects = all; slices.Contains(options, "CreateNamespace=true") {
 		return a.createNamespace(destination["namespace"], spec.Get("syncPolicy", "managedNamespaceMetadata", "labels").StringMap())
 	}
 	return nil

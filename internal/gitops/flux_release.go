@@ -80,7 +80,7 @@ func (a *application) followHelmRelease(ctx context.Context) (err error) {
 	for _, o := range objects {
 		o.File = t.written(o.File)
 	}
-	a.objects = objects
+	a.objects, a.pruning = objects, manifest.AlwaysPruned
 	placeIn(r.namespace, objects)
 	if common.finish(a); spec.Install.CreateNamespace {
 		return a.createNamespace(r.namespace, nil)

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
@@ -17,7 +18,7 @@ func (b *Builder) Follow(ctx context.Context, sources []load.Source, skip ...loa
 			if application.Ref != nil {
 				// Two applications may share what was built.
 				o = new(*o)
-				o.Application, o.Unpruned = application.Ref.String(), o.Unpruned || application.Unpruned
+				o.Application, o.Pruning = application.Ref.String(), cmp.Or(o.Pruning, application.Pruning)
 			}
 			objects = append(objects, o)
 		}

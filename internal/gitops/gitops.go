@@ -97,8 +97,8 @@ type Application struct {
 	Ref *v1alpha1.ResourceRef
 	// Objects leave out the declarations, each of which is an Application of its own.
 	Objects []*manifest.Object
-	// Unpruned is set if the host leaves in the cluster what is taken out of the application.
-	Unpruned bool
+	// Pruning is what the host does with an object that is taken out of the application.
+	Pruning manifest.Pruning
 	// Findings are notes, or say with the severity unknown why there are no Objects, or why the host would not apply them.
 	Findings []finding.Finding
 }
@@ -170,9 +170,9 @@ type application struct {
 	// last is set once all wait for something, and missed if it then went without an object that it needs.
 	last, missed bool
 	// cluster names the destination, and is empty for the host's own cluster.
-	cluster  string
-	objects  []*manifest.Object
-	unpruned bool
+	cluster string
+	objects []*manifest.Object
+	pruning manifest.Pruning
 	// namespace is one that the host makes unless a manifest does.
 	namespace *manifest.Object
 	// doubts are the objects that hold a value which cannot be known.
@@ -281,7 +281,7 @@ func (w *walk) applications(own []*manifest.Object, notes []finding.Finding) []A
 			a.err = cmp.Or(a.err, because("prove each cluster's applications on their own, with that cluster's inventory",
 				"it deploys to the cluster %s, and other applications to another", a.cluster))
 		}
-		app := Application{Ref: new(a.declaration.Ref()), Unpruned: a.unpruned, Findings: a.notes}
+		app := Application{Ref: new(a.declaration.Ref()), Pruning: a.pruning, Findings: a.notes}
 		if a.err = cmp.Or(a.err, taken.conflict(a.objects)); a.err == nil {
 			app.Objects = taken.take(app.Ref.String(), a.objects)
 		} else {
@@ -330,6 +330,13 @@ func (taken owners) conflict(objects []*manifest.Object) error {
 		}
 	}
 	return nil
+}
+
+func prunes(always bool) manifest.Pruning {
+	if always {
+		return manifest.AlwaysPruned
+	}
+	return manifest.NeverPruned
 }
 
 // because returns why an application cannot be followed. An empty fix means the rule's own.

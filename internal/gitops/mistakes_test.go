@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/gitops"
 	"github.com/krm-harness/krm-harness/internal/inventory"
 	"github.com/krm-harness/krm-harness/internal/load"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 func TestNothingIsPassedOverInSilence(t *testing.T) {
@@ -111,9 +112,10 @@ func TestAnApplicationSaysWhetherItsHostPrunes(t *testing.T) {
 	dir := repository(t, files{"plain/web.yaml": deployment("web"), "cluster/a.yaml": policy("by-hand", "") +
 		policy("keeps", "automated: {}") + policy("prunes", "automated: {prune: true}") +
 		kustomization("keeps", plain+"false") + kustomization("prunes", plain+"true")})
+	want := map[string]manifest.Pruning{"keeps": manifest.NeverPruned, "prunes": manifest.AlwaysPruned}
 	for _, app := range applications(t, gitops.Options{}, dir+"/cluster")[1:] {
-		if app.Unpruned != (app.Ref.Name == "keeps") {
-			t.Errorf("%s: Unpruned is %t", app.Ref, app.Unpruned)
+		if app.Pruning != want[app.Ref.Name] {
+			t.Errorf("%s: got %v", app.Ref, app.Pruning)
 		}
 	}
 }

@@ -31,7 +31,11 @@ type match struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	ObjectSelector    *metav1.LabelSelector `json:"objectSelector,omitempty"`
 	FailurePolicy     string                `json:"failurePolicy,omitempty"`
-	ClientConfig      struct {
+	// Conditions may exempt a pod. Only their names are read.
+	Conditions []struct {
+		Name string `json:"name"`
+	} `json:"matchConditions,omitempty"`
+	ClientConfig struct {
 		Service struct {
 			Namespace string `json:"namespace"`
 			Name      string `json:"name"`
@@ -70,8 +74,8 @@ func (b *Builder) joinAdmissions() (err error) {
 			admitter.NamespaceSelector = both(admitter.NamespaceSelector, m.NamespaceSelector)
 			admitter.ObjectSelector = both(admitter.ObjectSelector, m.ObjectSelector)
 		}
-		to := matches[0].ClientConfig.Service
-		if selector := b.selectors[to.Namespace+"/"+to.Name]; len(selector) > 0 && matches[0].FailurePolicy != "Ignore" {
+		to, needed := matches[0].ClientConfig.Service, matches[0].FailurePolicy != "Ignore" && len(matches[0].Conditions) == 0
+		if selector := b.selectors[to.Namespace+"/"+to.Name]; len(selector) > 0 && needed {
 			admitter.ServedBy = &v1alpha1.InventoryBackend{Namespace: to.Namespace, Selector: selector}
 		}
 		err = cmp.Or(err, b.addAdmitter(admitter))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 // Inventory is what is known of a cluster. It is the same whether it was read
@@ -39,8 +40,10 @@ type Inventory struct {
 	Pools               []v1alpha1.InventoryPool
 	// DryRuns are the server's answers about some manifests. A proof sets them on its own copy, and they are never stored.
 	DryRuns []v1alpha1.DryRun
-	// Removed are the objects that a change takes away, with no API version. They too are set only on a proof's copy.
-	Removed map[v1alpha1.ResourceRef]bool
+	// Earlier are the objects of a baseline and their namespaces, and Removed those that the change takes away and a host may prune.
+	// They too are set only on a proof's copy.
+	Earlier map[Key]bool
+	Removed map[Key]manifest.Pruning
 	// Kinds are the custom kinds that the server serves.
 	Kinds []v1alpha1.ServedKind
 	// Failed names the kinds whose export failed.

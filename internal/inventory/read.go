@@ -213,7 +213,7 @@ func reduceQuota(q *corev1.ResourceQuota) (v1alpha1.InventoryQuota, error) {
 func reduceBudget(p *policyv1.PodDisruptionBudget) (v1alpha1.InventoryBudget, error) {
 	failed := slices.ContainsFunc(p.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == policyv1.SyncFailedReason })
 	return v1alpha1.InventoryBudget{
-		InventoryName: nameOf(p), Spec: p.Spec, Expected: p.Status.ExpectedPods, SyncFailed: failed,
+		InventoryName: nameOf(p), Spec: p.Spec, Owner: ownerOf(p), Expected: p.Status.ExpectedPods, SyncFailed: failed,
 		AllowsNone: p.Status.ObservedGeneration > 0 && p.Status.DisruptionsAllowed == 0,
 	}, nil
 }

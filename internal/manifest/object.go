@@ -29,8 +29,8 @@ type Object struct {
 	WrittenAs *v1alpha1.ResourceRef
 	// Application is the Flux or Argo CD object that deploys it, as Kind/namespace/name, if one was followed.
 	Application string
-	// Unpruned is set if that application leaves in the cluster what is taken out of it.
-	Unpruned bool
+	// Pruning is what that application does in the cluster once the object is taken out of it.
+	Pruning Pruning
 	// Kinds is the table that knows the object's kind. Nil is the built-in one.
 	Kinds *kinds.Table
 
@@ -38,6 +38,16 @@ type Object struct {
 	info     *kinds.Info
 	infoFrom *kinds.Table
 }
+
+// Pruning says whether a host deletes an object whose manifest is removed.
+type Pruning int
+
+// What is known of that.
+const (
+	MaybePruned Pruning = iota
+	NeverPruned
+	AlwaysPruned
+)
 
 // New returns an object that has only its identity.
 func New(apiVersion, kind, namespace, name string) *Object {

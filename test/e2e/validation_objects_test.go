@@ -25,6 +25,13 @@ func TestValidationOfOtherObjectsAgreesWithADryRun(t *testing.T) {
 		return object("autoscaling/v2", "HorizontalPodAutoscaler", "h",
 			fmt.Sprintf("spec: {minReplicas: %d, maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}", least))
 	}
+	measured := func(target string) string {
+		return strings.Replace(autoscaler(1), "spec: {", "spec: {metrics: [{type: Resource, resource: {name: cpu, "+target+"}}], ", 1)
+	}
+	classed := func(annotation, spec string) string {
+		return object("networking.k8s.io/v1", "Ingress", "i, annotations: {kubernetes.io/ingress.class: "+annotation+"}",
+			"spec: {rules: [{host: a.example}], "+spec+"}")
+	}
 	const backend, port = "backend: {service: {name: s, port: {number: 80}}}", "spec: {ports: [{port: 80}]}"
 	mebibyte := strings.Repeat("a", 1<<20)
 	cluster, refused := harness.Start(t), 0
@@ -41,6 +48,12 @@ func TestValidationOfOtherObjectsAgreesWithADryRun(t *testing.T) {
 		ingress("", "pathType: ImplementationSpecific, "+backend), ingress("a.example", "path: api, pathType: Exact, "+backend),
 		ingress("a.example:80", "path: /, pathType: Prefix, "+backend), ingress("", "path: /, pathType: Prefix, backend: {service: {name: s}}"),
 		object("networking.k8s.io/v1", "Ingress", "i", "spec: {}"), autoscaler(3), autoscaler(4),
+		service("ports: [{port: 80}], externalTrafficPolicy: Local"), service("ports: [{port: 80}], loadBalancerSourceRanges: [192.0.2.0/24]"),
+		service("ports: [{port: 80}], type: LoadBalancer, externalTrafficPolicy: Local, loadBalancerSourceRanges: [' 192.0.2.0/24']"),
+		service("ports: [{port: 80}], type: LoadBalancer, loadBalancerSourceRanges: [192.0.2.1]"),
+		classed("a", "ingressClassName: a, tls: [{hosts: ['*.a.example']}]"), classed("b", "ingressClassName: a"),
+		classed("a", "tls: [{hosts: ['']}]"), measured("targetAverageUtilization: 80"),
+		measured("target: {type: Utilization, averageUtilization: 80}"),
 		object("policy/v1", "PodDisruptionBudget", "p", "spec: {minAvailable: 1}"),
 		object("policy/v1", "PodDisruptionBudget", "p", "spec: {minAvailable: 1, maxUnavailable: 1}"),
 		object("v1", "ConfigMap", "c", "data: {a/b: c}"), object("v1", "ConfigMap", "c", "data: {a: "+mebibyte+"}"),

@@ -22,8 +22,14 @@ var (
 		"its pods need {object}, which is in neither the manifests nor the cluster, so they start only if something else creates it",
 		"correct the name, add it to the manifests, or create it first")
 	InputRemoved = define(MayFail, "input-removed",
-		"the change removes {object}, which its pods need, so they cannot start once that is pruned",
-		"put {object} back, or change the workload so that it is not needed")
+		"it needs {object}, which the change takes away, so it fails once that is pruned",
+		"put {object} back, or take out what needs it")
+	NamespacePruned = define(MayFail, "namespace-pruned",
+		"the change removes Namespace {name}, and to prune that deletes {workload}, which the manifests never had",
+		"put the Namespace back, or move or delete {workload} first")
+	NamespaceMissing = define(MayFail, "namespace-missing",
+		"namespace {name} is in neither the inventory nor the manifests, so its host cannot apply it",
+		"add the Namespace to the manifests, or set CreateNamespace=true or install.createNamespace")
 	RootForbidden = define(MayFail, "root-forbidden", "container {name} has runAsNonRoot and runAsUser: 0, so a kubelet does not start it",
 		"give that container another user, or runAsNonRoot: false")
 	TinyMemory = define(MayFail, "tiny-memory", "container {name} has a memory limit of {limit}, in which no container starts",

@@ -9,6 +9,11 @@ var (
 	PodUnmodelled      = define(MayFail, "pod-unmodelled", "its pods have {feature}, which is not modelled", confirm)
 	ReplacementRefused = define(MayFail, "replacement-refused",
 		"the server may refuse the pod that replaces one of its own: {problem}", "{remedy}")
+	ServesWebhook = define(MayFail, "serves-webhook", "it serves the webhook {name}, which must answer before its next pod can be made",
+		"exempt its namespace from the webhook, or run a second replica elsewhere")
+	BudgetManaged = define(MayDiffer, "budget-managed",
+		"{owner} owns the budget, and its operator may move the pod or loosen the budget once the node is cordoned",
+		"see what the operator's manual says of drains, and leave the budget to it")
 	ReplacementGrows = define(MayFail, "replacement-grows",
 		"by its template or a LimitRange its next pod requests {amount} of {resource}, and only the running one's {counted} was counted",
 		"see that a node has that much free, or restart it and export the cluster again")

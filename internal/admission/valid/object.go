@@ -39,10 +39,15 @@ func Object(o *manifest.Object, release inventory.Version) []string {
 	case o.Is("Service"):
 		a.service(decoded[corev1.ServiceSpec](spec))
 	case o.Is("Ingress") && o.APIVersion() == networkingv1.SchemeGroupVersion.String():
-		a.ingress(decoded[networkingv1.IngressSpec](spec))
+		a.ingress(decoded[networkingv1.IngressSpec](spec), o.Annotation("kubernetes.io/ingress.class"))
 	case o.Is("HorizontalPodAutoscaler"):
 		s := decoded[autoscalingv2.HorizontalPodAutoscalerSpec](spec)
 		within(a.in("maxReplicas"), &s.MaxReplicas, int64(max(1, valueOf(s.MinReplicas))), math.MaxInt32)
+		for i, metric := range s.Metrics {
+			if metric.Resource != nil && o.APIVersion() == autoscalingv2.SchemeGroupVersion.String() {
+				a.item("metrics", i).in("resource", "target", "type").required(string(metric.Resource.Target.Type))
+			}
+		}
 	case o.Is("PodDisruptionBudget"):
 		s := decoded[policyv1.PodDisruptionBudgetSpec](spec)
 		a.want(s.MinAvailable == nil || s.MaxUnavailable == nil, "sets both minAvailable and maxUnavailable, and may set one")
@@ -64,6 +69,13 @@ func (a at) service(s *corev1.ServiceSpec) {
 	} else {
 		a.in("ports").want(len(s.Ports) > 0 || cmp.Or(append(s.ClusterIPs, s.ClusterIP)...) == corev1.ClusterIPNone, "is missing")
 	}
+	outside := s.Type == corev1.ServiceTypeLoadBalancer || s.Type == corev1.ServiceTypeNodePort || len(s.ExternalIPs) > 0
+	a.in("externalTrafficPolicy").want(s.ExternalTrafficPolicy == "" || outside, "needs the type NodePort or LoadBalancer, or externalIPs")
+	for i, source := range s.LoadBalancerSourceRanges {
+		a := a.item("loadBalancerSourceRanges", i)
+		a.want(s.Type == corev1.ServiceTypeLoadBalancer, "needs the type LoadBalancer")
+		a.library(validation.IsValidCIDRForLegacyField(a.path, strings.TrimSpace(source), false, nil))
+	}
 	for i, port := range s.Ports {
 		a := a.item("ports", i)
 		a.in("name").isIfSet(dnsLabel, port.Name)
@@ -75,7 +87,14 @@ func (a at) service(s *corev1.ServiceSpec) {
 	}
 }
 
-func (a at) ingress(s *networkingv1.IngressSpec) {
+func (a at) ingress(s *networkingv1.IngressSpec, annotatedClass string) {
+	a.in("ingressClassName").want(annotatedClass == "" || s.IngressClassName == nil || *s.IngressClassName == annotatedClass,
+		"differs from the annotation kubernetes.io/ingress.class")
+	for i, tls := range s.TLS {
+		for j, host := range tls.Hosts {
+			a.item("tls", i).item("hosts", j).is(dnsName, strings.TrimPrefix(host, "*."))
+		}
+	}
 	a.want(len(s.Rules) > 0 || s.DefaultBackend != nil, "needs rules or a defaultBackend")
 	for i, rule := range s.Rules {
 		a := a.item("rules", i)

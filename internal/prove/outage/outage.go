@@ -159,6 +159,9 @@ func (e *event) outcome(at site, judges func(*service) bool) *outcome {
 		}
 	}
 	for _, q := range e.questions {
+		if q.harm == held && q.overlap == nil && q.outright && q.doomed && q.budget.Owner != "" {
+			q.doubt, q.outright = note.BudgetManaged.About(q.service.Object, q.budget.Owner), false
+		}
 		if e.Inventory.Selector != "" && !q.safe {
 			q.doubt, q.outright = note.NodesLeftOut.About(q.service.Object, e.Inventory.Selector, "the pods and the room there count too"), false
 		}
@@ -243,6 +246,9 @@ func (j *judge) assume(r *Result) {
 	if j.Zone {
 		r.Assumed.Assume("the pods of a lost zone are deleted: " +
 			"Kubernetes replaces a StatefulSet's pod only once you delete its node, or the pod by force")
+	}
+	if j.Running && len(j.Inventory.Admitters) > 0 {
+		r.Assumed.Assume("webhooks and admission policies admit each replacement: none was asked")
 	}
 	unready := 0
 	for _, g := range j.groups {

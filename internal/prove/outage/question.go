@@ -235,7 +235,10 @@ func (e *event) askOfServices(sc scope) {
 		if !slices.ContainsFunc(all, e.reaches) {
 			continue
 		}
-		if e.loss == nil && slices.ContainsFunc(all, func(m *mover) bool { return m.first != pending && !e.isSure(m.batch) }) {
+		// A pod that is refused does not come back with its node, so the next drain takes another.
+		if i := slices.IndexFunc(all, (*mover).mayBeRefused); e.loss == nil && i >= 0 && s.Own == nil {
+			e.questions = append(e.questions, &question{harm: short, service: s, movers: all, doubt: all[i].doubt})
+		} else if e.loss == nil && slices.ContainsFunc(all, func(m *mover) bool { return m.first != pending && !e.isSure(m.batch) }) {
 			e.questions = append(e.questions, &question{harm: short, service: s, movers: all, advice: s.Own == nil})
 		}
 		serving := slices.DeleteFunc(slices.Clone(all), func(m *mover) bool { return !m.serves() })
@@ -243,6 +246,10 @@ func (e *event) askOfServices(sc scope) {
 			e.askIfDown(s, serving)
 		}
 	}
+}
+
+func (m *mover) mayBeRefused() bool {
+	return m.first == staying && m.doubt != nil && (m.doubt.Doubt == note.ReplacementRefused || m.doubt.Doubt == note.QuotaSpent)
 }
 
 // surplus is the number of its pods that the manifests take away.
