@@ -111,7 +111,8 @@ func TestAChangeIsJudgedAsItsHostWouldApplyIt(t *testing.T) {
 		dir := t.TempDir()
 		testutil.Write(t, dir, "app/objects.yaml", objects)
 		return testutil.Write(t, dir, "cluster/app.yaml", fmt.Sprintf(`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization,
- metadata: {name: app, namespace: flux-system}, spec: {prune: %t, path: ./app, sourceRef: {kind: GitRepository, name: flux-system}}}`, prune))
+ metadata: {name: app, namespace: flux-system},
+ spec: {prune: %t, path: ./app, sourceRef: {kind: GitRepository, name: flux-system}}}`, prune))
 	}
 	for _, c := range []struct {
 		name          string

@@ -114,7 +114,7 @@ func (l layer) validate() []finding.Finding {
 	model := l.field.Object()
 	findings := config.Findings(model, finding.Overrides(l.Rules).Problems(l.field.Get("rules").Path()))
 	for _, o := range l.objects() {
-		findings = append(findings, o.Normalize()...)
+		findings = append(findings, o.Normalize(nil)...)
 		// No comparison would look at a claim that was indented into the metadata.
 		findings = append(findings, slices.DeleteFunc(o.UnknownFields(finding.ConfigUnknownField), func(f finding.Finding) bool {
 			return !strings.HasPrefix(f.Field, "metadata.")

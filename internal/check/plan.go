@@ -99,7 +99,7 @@ func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 		if !isHostItem(o) {
 			o = asApplied(o)
 			p.manifests = append(p.manifests, o)
-			p.notes = append(p.notes, o.Copy().Normalize()...)
+			p.notes = append(p.notes, o.Copy().Normalize(nil)...)
 			p.runs = append(p.runs, runsOf(o.Get("metadata", "labels").StringMap())...)
 		}
 	}

@@ -154,6 +154,13 @@ func TestEventsAreQuotedOnlyWhereTheSecretsAreKnown(t *testing.T) {
 			fieldsV1: {"f:data": {}}}]}`)), "progressing progressing", "FailedMount: (withheld: a Secret may have changed"},
 		{"only labelled since", all(event, secret, put("secrets[0].metadata", `{managedFields: [{time: "2099-01-01T00:00:00Z",
 			fieldsV1: {"f:metadata": {}}}]}`)), "progressing progressing", "FailedMount: no login"},
+		{"a key that it read is gone", all(event, secret, put("pods[0].spec.containers[0]",
+			`{env: [{name: OLD, valueFrom: {secretKeyRef: {name: db, key: old}}}]}`), noExpect),
+			"progressing progressing", "FailedMount: (withheld"},
+		{"written since, with no record", all(event, secret, put("secrets[0].metadata", `{resourceVersion: "20"}`),
+			put("pods[0].metadata", `{resourceVersion: "19"}`)), "progressing progressing", "FailedMount: (withheld"},
+		{"written before", all(event, secret, put("secrets[0].metadata", `{resourceVersion: "9"}`),
+			put("pods[0].metadata", `{resourceVersion: "19"}`)), "progressing progressing", "FailedMount: no login"},
 		{"not exported", all(event, drop("secrets"), noExpect), "progressing progressing", "FailedMount: (withheld"},
 		{"refused", all(event, refused("secrets"), noExpect), "unknown evidence-missing progressing", "FailedMount: (withheld"},
 	})

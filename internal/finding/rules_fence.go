@@ -14,6 +14,9 @@ var (
 	PolicyConfined = renderNote("policy-confined",
 		"A NetworkPolicy of the base was changed, so that it allows no traffic into or out of the run.",
 		"nothing, or add it to spec.keep to leave it as it is")
+	PolicyBlocksDNS = renderWarning("policy-blocks-dns",
+		"The base's NetworkPolicies let a workload make calls, but not to DNS. The fence allows DNS, so the run cannot show that fault.",
+		"add an egress rule for port 53, over UDP and TCP, unless a policy outside the base has one")
 	APIServerBlocked = renderWarning("api-server-blocked",
 		"The base's pods seem to call the API server, which the network fence blocks because its addresses are not known.",
 		giveAPIAddresses)

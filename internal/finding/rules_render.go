@@ -122,6 +122,12 @@ var (
 	SelectorWidened = renderWarning("selector-widened",
 		"Several namespaces were merged into the run's, so a selector now also matches pods from another.",
 		"give the pods labels that tell them apart, or render each namespace as a run of its own")
+	ReferenceWidened = renderWarning("reference-widened",
+		"Several namespaces were merged into the run's, so a pod finds an object that the base has only in another.",
+		"add the object to the pod's own namespace, or render each namespace as a run of its own")
+	ValueUnquoted = renderWarning("value-unquoted",
+		"A number or a boolean stands where Kubernetes wants a string. The run has it quoted, but the server would refuse the base itself.",
+		"put the value in quotes")
 	OwnerRemoved = renderNote("owner-removed",
 		"An object's owner references were removed, since the cluster would delete it when it found no such owner in the run.",
 		"remove metadata.ownerReferences from the base, or add the object to spec.omit if its owner makes it")

@@ -39,14 +39,14 @@ type prober struct {
 	listed  map[string]bool
 	secrets redact.Secrets
 	// written has each Secret's metadata, and current the pods that know no earlier value of one, by namespace and name.
-	written map[[2]string]*metav1.ObjectMeta
+	written map[[2]string]*refs.Secret
 	current map[[2]string]bool
 }
 
 func newProber(e *exporter) *prober {
 	return &prober{
 		exporter: e, pods: map[string]*corev1.Pod{}, entries: map[[3]string]map[string]string{}, listed: map[string]bool{},
-		written: map[[2]string]*metav1.ObjectMeta{}, current: map[[2]string]bool{},
+		written: map[[2]string]*refs.Secret{}, current: map[[2]string]bool{},
 	}
 }
 
@@ -73,7 +73,10 @@ func (p *prober) observe(item *unstructured.Unstructured) {
 	name := [2]string{item.GetNamespace(), item.GetName()}
 	if p.redacted && item.GetKind() == "Secret" {
 		p.secrets.AddSecret(item.Object)
-		p.written[name] = &metav1.ObjectMeta{CreationTimestamp: item.GetCreationTimestamp(), ManagedFields: item.GetManagedFields()}
+		data, _, _ := unstructured.NestedStringMap(item.Object, "data")
+		p.written[name] = &refs.Secret{Keys: slices.Collect(maps.Keys(data)), ObjectMeta: metav1.ObjectMeta{
+			CreationTimestamp: item.GetCreationTimestamp(), ResourceVersion: item.GetResourceVersion(), ManagedFields: item.GetManagedFields(),
+		}}
 	}
 	probing := len(p.options.Env) > 0
 	if !probing && (!p.redacted || item.GetKind() != "Pod") {
@@ -85,7 +88,7 @@ func (p *prober) observe(item *unstructured.Unstructured) {
 		if k8sruntime.DefaultUnstructuredConverter.FromUnstructured(item.Object, pod) != nil {
 			return
 		}
-		p.current[name] = !refs.Outdated(pod, func(secret string) *metav1.ObjectMeta { return p.written[[2]string{pod.Namespace, secret}] })
+		p.current[name] = !refs.Outdated(pod, func(secret string) *refs.Secret { return p.written[[2]string{pod.Namespace, secret}] })
 		if probing && pod.DeletionTimestamp == nil {
 			p.pods[pod.Namespace+"/"+pod.Name] = pod
 		}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/quantity"
@@ -48,7 +49,9 @@ type decoder struct {
 	// unknown is nil when unknown fields are skipped.
 	invalid, unknown *finding.Rule
 	// quote edits the object, so that what was read as a string stays one.
-	quote    bool
+	quote bool
+	// unquoted, if set, is for a number or a boolean that has been quoted.
+	unquoted *finding.Rule
 	findings []finding.Finding
 }
 
@@ -113,6 +116,10 @@ func (d *decoder) decodeScalar(f *Field, v reflect.Value) {
 		}
 		v.SetString(f.node.Value)
 		if d.quote && needsQuotes(f.node.Value) {
+			// kustomize hands words such as yes to the server as strings.
+			if tag := f.node.ShortTag(); (tag == yaml.NodeTagInt || tag == yaml.NodeTagFloat || tag == yaml.NodeTagBool) && d.unquoted != nil {
+				d.findings = append(d.findings, d.unquoted.At(f.Place(), "it is not quoted, so the server would refuse the base as it is written", ""))
+			}
 			keepString(f.node)
 		}
 		return

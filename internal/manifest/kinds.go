@@ -95,9 +95,9 @@ func (o *Object) GoType() reflect.Type {
 
 // Normalize holds the object to its GoType. It returns a finding for each value
 // of the wrong type, and quotes the plain strings, such as on and 012, that
-// kubectl would read as something else.
-func (o *Object) Normalize() []finding.Finding {
-	return decoder{invalid: finding.ObjectInvalid, quote: true}.run(o.Get(), reflect.New(o.GoType()).Interface())
+// kubectl would read as something else. Each number or boolean among those is a finding of unquoted, unless that is nil.
+func (o *Object) Normalize(unquoted *finding.Rule) []finding.Finding {
+	return decoder{invalid: finding.ObjectInvalid, quote: true, unquoted: unquoted}.run(o.Get(), reflect.New(o.GoType()).Interface())
 }
 
 // BuiltinSpelling returns the kind of Kubernetes' own that equals kind in all but case, or "".

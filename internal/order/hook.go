@@ -21,6 +21,8 @@ const (
 	FluxPrune   = "kustomize.toolkit.fluxcd.io/prune"
 	// Translated marks a Helm hook to which a render has added Argo CD's hook and wave. It is still ordered as Helm would.
 	Translated = "krm-harness.dev/helm-hook"
+	// Borrowed marks a Service of the base that a render has made lead to production's, which is there before any hook.
+	Borrowed = "krm-harness.dev/borrowed"
 )
 
 // Object is what the order depends on.

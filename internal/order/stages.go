@@ -16,8 +16,8 @@ type Stage[T Object] struct {
 // Stages returns what an event applies, in order, with the tests last. A hook of several phases is in each, and one of
 // another event in none. Within a stage the objects keep their order.
 //
-// Setup has the objects for which isSetup is true, if it is not nil, and the Namespaces, CRDs, LimitRanges and
-// NetworkPolicies that are no hooks. Each of Helm's hooks is a stage of its own, by weight and then by name. Argo CD's
+// Setup has the objects for which isSetup is true, if it is not nil, and the Namespaces, CRDs, LimitRanges, NetworkPolicies and
+// borrowed Services that are no hooks. Each of Helm's hooks is a stage of its own, by weight and then by name. Argo CD's
 // hooks and the ordinary objects make a stage of each wave.
 func Stages[T Object](objects []T, event Event, isSetup func(T) bool) []Stage[T] {
 	type entry struct {
@@ -29,7 +29,8 @@ func Stages[T Object](objects []T, event Event, isSetup func(T) bool) []Stage[T]
 	}
 	var entries []entry
 	for _, o := range objects {
-		if isSetup != nil && isSetup(o) || !IsHook(o) && o.Is("Namespace", "CustomResourceDefinition", "LimitRange", "NetworkPolicy") {
+		if isSetup != nil && isSetup(o) ||
+			!IsHook(o) && (o.Is("Namespace", "CustomResourceDefinition", "LimitRange", "NetworkPolicy") || o.Annotation(Borrowed) != "") {
 			entries = append(entries, entry{object: o, phase: Setup})
 			continue
 		}

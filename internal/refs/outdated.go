@@ -7,11 +7,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 )
+
+// Secret is what shows whether one has changed.
+type Secret struct {
+	metav1.ObjectMeta
+	Keys []string
+}
 
 // Outdated reports whether a pod may have read a value that its Secret no longer has, and that so cannot be hidden
 // in what the pod prints. secret returns nil for a Secret that does not exist.
-func Outdated(pod *corev1.Pod, secret func(name string) *metav1.ObjectMeta) bool {
+func Outdated(pod *corev1.Pod, secret func(name string) *Secret) bool {
 	var starts []time.Time
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		for _, state := range []corev1.ContainerState{c.State, c.LastTerminationState} {
@@ -32,10 +39,19 @@ func Outdated(pod *corev1.Pod, secret func(name string) *metav1.ObjectMeta) bool
 		}
 		// A pod waits for a Secret that it needs, so one that is newer than a container has replaced another.
 		replaced := !ref.Optional && now.CreationTimestamp.After(slices.MinFunc(starts, time.Time.Compare))
-		return replaced || slices.ContainsFunc(now.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		lostKey := !ref.Optional && ref.Key != "" && !slices.Contains(now.Keys, ref.Key) || hasUnrecordedWrite(now, pod)
+		return replaced || lostKey || slices.ContainsFunc(now.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
 			return write.FieldsV1 != nil && holdsValues(write.FieldsV1) &&
 				now.CreationTimestamp.Before(write.Time) && pod.CreationTimestamp.Before(write.Time)
 		})
+	})
+}
+
+// hasUnrecordedWrite finds the removal of a key, which leaves no time in managedFields. All versions come from one counter.
+func hasUnrecordedWrite(secret *Secret, pod *corev1.Pod) bool {
+	order, err := resourceversion.CompareResourceVersion(secret.ResourceVersion, pod.ResourceVersion)
+	return err == nil && order > 0 && !slices.ContainsFunc(secret.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		return pod.CreationTimestamp.Before(write.Time)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/manifest"
+	"github.com/krm-harness/krm-harness/internal/order"
 	"github.com/krm-harness/krm-harness/internal/refs"
 	"github.com/krm-harness/krm-harness/internal/render/fence"
 	"github.com/krm-harness/krm-harness/internal/text"
@@ -32,6 +33,11 @@ func borrowServices(cfg config, cluster Cluster, b *base, out *findings) map[*it
 	for i, entry := range cfg.Spec.Borrow {
 		own := services.holding("Service", entry[strings.LastIndexByte(entry, '/')+1:])
 		l, problem, fix := findLoan(cluster, b, entry, cmp.Or(b.lent[entry], own))
+		if own != nil && (b.lent[entry] != nil || isOfAnother(b, own, entry)) {
+			problem = fmt.Sprintf("the base has another Service named %s, whose callers would then reach production's %s", own.Name(), entry)
+			fix = fmt.Sprintf("add Service/%s to spec.omit if they should; or remove the entry, and allow its pods in spec.network.allowTo",
+				own.Name())
+		}
 		if problem != "" {
 			out.add(finding.BorrowUnresolved, cfg.field("spec.borrow[%d]", i), problem, fix)
 			continue
@@ -52,10 +58,17 @@ func borrowServices(cfg config, cluster Cluster, b *base, out *findings) map[*it
 	return replaced
 }
 
+// isOfAnother reports whether a Service of the base is written in another namespace than the one that an entry names.
+func isOfAnother(b *base, own *item, entry string) bool {
+	namespace, _, qualified := strings.Cut(entry, "/")
+	return qualified && namespace != own.from && slices.Contains(b.memory.Sources, own.from)
+}
+
 // replaceBorrowed comes after the steps that would take the new spec for a reference that the user has left.
 func replaceBorrowed(cfg config, replaced map[*item]loan, b *base) {
 	for it, l := range replaced {
 		leadTo(cfg, it.track(it.Get("spec")), l)
+		it.track(it.Get("metadata", "annotations", order.Borrowed)).SetString("true")
 	}
 	// An ExternalName Service has no links. They go first, where other variables can refer to them.
 	for _, l := range b.memory.Borrowed {
@@ -145,17 +158,17 @@ func (b *base) onlySource() string {
 	return b.memory.Sources[0]
 }
 
-// leaveOutLenders leaves out the workloads that only borrowed Services select, and what is there only for those.
+// leaveOutLenders leaves out the workloads that only borrowed Services select, and what is there only for those. A test stays.
 func leaveOutLenders(b *base, replaced map[*item]loan, out *findings) {
 	workloads := b.workloads
 	index, lends, serves := refs.NewIndex(workloads, templateLabels), map[*item]string{}, map[*item]*item{}
 	for _, service := range b.ownedOf("Service") {
 		if _, selector := podSelector(service); selector != nil {
 			for _, selected := range index.Matching(selector) {
-				if l, borrowed := replaced[service]; borrowed {
-					lends[selected] = l.Namespace + "/" + l.Name
-				} else {
+				if l, borrowed := replaced[service]; !borrowed {
 					serves[selected] = service
+				} else if selected.stage == atInstall {
+					lends[selected] = l.Namespace + "/" + l.Name
 				}
 			}
 		}

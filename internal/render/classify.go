@@ -62,8 +62,8 @@ func classify(cfg config, b *base, out *findings) {
 	}
 	// The values of a SOPS file are not what their types ask for until the host has decrypted them.
 	out.each(filter(rest, func(it *item) bool { return it.isApplied() && !it.Get("sops").IsMap() }), func(it *item, out *findings) {
-		*out = it.Normalize()
-		it.invalid = len(*out) > 0
+		*out = it.Normalize(finding.ValueUnquoted)
+		it.invalid = finding.HasError(*out)
 	})
 	b.workloads = filter(b.moved, func(it *item) bool { return it.Template() != nil })
 	markBorrowers(b)

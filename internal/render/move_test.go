@@ -159,7 +159,8 @@ func TestMove(t *testing.T) {
 				"metadata.labels.pod-security.kubernetes.io/enforce": "baseline"},
 		},
 		{
-			name: "strings stay strings for kubectl, and an octal mode keeps its value",
+			name:     "strings stay strings for kubectl, and an octal mode keeps its value",
+			findings: []string{"value-unquoted Deployment/web", "value-unquoted Deployment/web"},
 			base: deployment("web", "", "hostUsers: yes, volumes: [{name: v, secret: {secretName: s, defaultMode: 0600}}]",
 				`args: [yes, on, y, "no", 012, 1e3]`),
 			want: map[string]string{

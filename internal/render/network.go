@@ -24,6 +24,7 @@ func fenceRun(cfg config, cluster Cluster, b *base, out *findings) *v1alpha1.Net
 		return &v1alpha1.NetworkReport{}
 	}
 	f := fence.Fence{Namespace: namespaceLabels(cfg)}
+	warnOfBlockedDNS(b, out)
 	restricted, meant := confinePolicies(&f, b, out)
 	f.Openings = fence.Configured(cfg.Spec.Network)
 	for _, l := range b.memory.Borrowed {
@@ -89,6 +90,27 @@ func checkRules(network *manifest.Field, own string, inv *inventory.Inventory, o
 // isOperated reports whether a kept object's controller makes pods, and may have to call them.
 func isOperated(it *item) bool {
 	return it.allowed && !it.Info().Builtin && (it.SignOfPods() != nil && !it.borrows || it.Template() != nil && it.IsRoute())
+}
+
+// warnOfBlockedDNS reports each policy that lets a workload make calls, if none lets it look up a name.
+func warnOfBlockedDNS(b *base, out *findings) {
+	pods, resolves := refs.NewIndex(b.workloads, templateLabels), map[*item]bool{}
+	policies, selected := b.ownedOf("NetworkPolicy"), map[*item][]*item{}
+	for _, it := range policies {
+		var policy fence.Policy
+		if len(it.Get("spec").Decode(&policy)) == 0 && policy.Directions().Egress && len(policy.Egress) > 0 {
+			selected[it] = pods.Matching(selectorOf(it.Get("spec", "podSelector")))
+		}
+		for _, w := range selected[it] {
+			resolves[w] = resolves[w] || policy.MayAllowDNS()
+		}
+	}
+	for _, it := range policies {
+		if i := slices.IndexFunc(selected[it], func(w *item) bool { return !resolves[w] }); i >= 0 {
+			out.add(finding.PolicyBlocksDNS, it.Get("spec", "egress"),
+				"no policy of the base lets "+selected[it][i].key()+" call DNS; the run has DNS, and production may not", "")
+		}
+	}
 }
 
 // confinePolicies returns in which directions the base's policies restrict each workload, and what those that the config names let through.

@@ -112,10 +112,14 @@ func TestTheBasesPolicies(t *testing.T) {
 		{name: "one that loses its last rule still restricts", spec: fenced,
 			base: web + policy("podSelector: {}, egress: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}]}]"),
 			want: map[string]string{"NetworkPolicy/p spec": "{podSelector: {}, policyTypes: [Ingress, Egress]}", mark: "own-both"}},
+		{name: "one that forgets DNS", spec: fenced, base: web + policy("podSelector: {}, egress: [{ports: [{port: 5432}]}]"),
+			findings: []string{"policy-blocks-dns NetworkPolicy/p"}, says: []string{"lets Deployment/web call DNS"}},
+		{name: "unless another has it", spec: fenced, base: web + policy("podSelector: {}, egress: [{ports: [{port: 5432}]}]") +
+			object(networking, "NetworkPolicy", "shop/dns", "spec: {podSelector: {}, egress: [{ports: [{port: 53, protocol: UDP}]}]}")},
 		{name: "a kept one stays, but for the denied port", spec: fenced + "keep: [NetworkPolicy/p]", base: web + open,
 			want: map[string]string{"NetworkPolicy/p spec.egress": "[{ports: " + allButDenied + "}]"}},
 		{name: "so does one that egress names", spec: fenced + "egress: [{networkPolicy: p, replacePort: 443, ports: [8443]}]",
-			base: web + policy("podSelector: {}, egress: [{ports: [{port: 443}]}]"),
+			base: web + policy("podSelector: {}, egress: [{ports: [{port: 443}]}]"), findings: []string{"policy-blocks-dns NetworkPolicy/p"},
 			want: map[string]string{"NetworkPolicy/p spec.egress": "[{ports: [{port: 8443}]}]"}},
 	})
 }
@@ -160,6 +164,16 @@ func TestBorrow(t *testing.T) {
 				"Service/ledger spec.externalName":     "ledger.billing.svc.cluster.local",
 				"Deployment/web POD.containers[0].env": `[{name: LEDGER_SERVICE_HOST, value: ledger}, {name: LEDGER_SERVICE_PORT, value: "80"}]`,
 			}},
+		{name: "a test with the Service's labels stays", spec: fenced + "borrow: [cart]\nacceptance: [smoke]", withNotes: true,
+			base: web + service("cart", "ports: [{port: 80}]") + object("batch/v1", "Job", "shop/smoke", `spec: {template: {
+			 metadata: {labels: {app: cart}}, spec: {restartPolicy: Never, containers: [{name: app, image: app@A, SIZED}]}}}`),
+			findings: []string{"acceptance-withheld Job/smoke"}},
+		{name: "the name of another Service is not taken over", spec: fenced + "borrow: [billing/cart]", base: web + cart,
+			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"another Service named cart"}},
+		{name: "nor that of one with no namespace, beside a copy", spec: fenced + "borrow: [billing/cart]",
+			base: web + strings.Replace(service("cart", "ports: [{port: 80}]"), "shop", "billing", 1) +
+				object("v1", "Service", "cart", "spec: {selector: {app: web}, ports: [{port: 80}]}"),
+			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"another Service named cart"}},
 		{name: "any other needs the cluster", spec: fenced + "borrow: [billing/ledger]", base: web,
 			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"add a copy of the Service billing/ledger"}},
 	})

@@ -158,6 +158,29 @@ func demandOf(b *base, defaults *admission.Defaults, pods []pod) admission.Deman
 	return need
 }
 
+// widenOwnQuotas adds to the base's own quotas what the generated objects take of them, which leaves the base the room that it had.
+func widenOwnQuotas(b *base, pods []pod) {
+	added := admission.Demand{Usage: admission.Usage{}, Reasons: map[corev1.ResourceName][]string{}}
+	for _, p := range filter(pods, func(p pod) bool { return p.item == b.witness }) {
+		added.AddWorkload(p.workload, p.Pod, len(p.nodes))
+	}
+	for _, o := range b.fresh {
+		added.AddObject(o)
+	}
+	for _, it := range b.ownedOf("ResourceQuota") {
+		if it.Get("spec", "scopes").Exists() || it.Get("spec", "scopeSelector").Exists() {
+			continue
+		}
+		for _, limit := range it.Get("spec", "hard").Entries() {
+			more := added.Of(corev1.ResourceName(limit.Key()))
+			if amount, err := quantity.Parse(limit.String()); err == nil && !more.IsZero() {
+				amount.Add(more)
+				it.track(limit).SetString(amount.String())
+			}
+		}
+	}
+}
+
 // shortfall says how a line of a quota is too small, or returns "".
 func shortfall(need admission.Demand, name, limit string) string {
 	dimension := admission.Dimension(corev1.ResourceName(name))

@@ -107,6 +107,11 @@ var stepCases = map[string]stepCase{
 		name: "warns of one that gains another namespace's pods", look: rules, want: "selector-widened",
 		base: shop + deploy("blog", "blog", "") + doc("v1", "Service", "name: web, namespace: shop", "spec: {selector: {app: web}}"),
 	},
+	"references": {
+		name: "warns of one that only another namespace meets", look: rules, want: "reference-widened",
+		base: deploy("shop", "web", "envFrom: [{secretRef: {name: a}}]") + deploy("blog", "blog", "envFrom: [{secretRef: {name: a}}]") +
+			doc("v1", "Secret", "name: a, namespace: blog", ""),
+	},
 	"server fields": {name: "drops a uid", base: doc("v1", "Secret", "name: a, uid: u", ""), look: field("Secret/a metadata.uid")},
 	"owners": {
 		name: "drops Helm's release", look: field("Secret/a metadata.annotations"),
@@ -231,6 +236,11 @@ var stepCases = map[string]stepCase{
 	"admission": {
 		name: "goes on with the server's answers", base: shop, after: []string{"pods"},
 		look: func(s *State) any { return len(s.inv.DryRuns) }, want: "3",
+	},
+	"own quotas": {
+		name: "get room for the witness", after: []string{"fence", "pods"}, look: field("ResourceQuota/q spec.hard"),
+		base: shop + doc("v1", "ResourceQuota", "name: q", "spec: {hard: {pods: 2, cpu: 1, secrets: 0}}"),
+		want: `{"cpu":"1010m","pods":"3","secrets":0}`,
 	},
 	"quota": {
 		name: "has room for the surge and for terminating pods", base: shop, after: []string{"pods"},

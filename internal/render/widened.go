@@ -31,6 +31,25 @@ func warnOfWidenedSelectors(b *base, out *findings) {
 	}
 }
 
+// warnOfWidenedReferences reports what a pod finds in the run only because another source namespace has it.
+func warnOfWidenedReferences(b *base, out *findings) {
+	if len(b.memory.Sources) < 2 {
+		return
+	}
+	held := b.named("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim")
+	for _, it := range b.workloads {
+		seen := map[*item]bool{}
+		for _, ref := range refs.In(it.Object) {
+			other := held.holding(ref.Kind, ref.Name)
+			if other != nil && !seen[other] && it.from != "" && other.from != "" && other.from != it.from {
+				seen[other] = true
+				out.add(finding.ReferenceWidened, ref.Field,
+					fmt.Sprintf("in the run it gets the %s %s of %s, which a pod in %s cannot use", ref.Kind, ref.Name, other.from, it.from), "")
+			}
+		}
+	}
+}
+
 func templateLabels(it *item) labels.Set { return it.Template().Get("metadata", "labels").StringMap() }
 
 // podSelector returns a nil selector for an object that selects no pods.

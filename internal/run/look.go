@@ -111,6 +111,10 @@ func (t *trial) look(ctx context.Context, plan *check.Plan, g goal) (obstacles [
 		case f.Severity == v1alpha1.SeverityError, f.Severity == v1alpha1.SeverityProgressing,
 			f.Severity == v1alpha1.SeverityUnknown && f.Outlook != "" && g.whole:
 			obstacles = append(obstacles, *f)
+		case g.whole && f.Rule == finding.ReferenceMissing.ID && t.rules[f.Rule] == "" && own != nil && !own.finishes():
+			// A pod outlives its account, but the next one cannot be made. It is no obstacle, since an operator may yet make that.
+			t.remarks = append(t.remarks, *f)
+			t.remarks[len(t.remarks)-1].Severity = v1alpha1.SeverityError
 		case g.whole:
 			t.remarks = append(t.remarks, *f)
 		}

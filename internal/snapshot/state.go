@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/manifest"
@@ -125,11 +124,12 @@ func (s *State) Withheld(namespace string, pod *corev1.Pod) string {
 	if s.Gathered || !s.Listed(Secret, namespace) {
 		return redact.Withheld
 	}
-	if pod != nil && !s.EarlierKnown && refs.Outdated(pod, func(name string) (meta *metav1.ObjectMeta) {
+	if pod != nil && !s.EarlierKnown && refs.Outdated(pod, func(name string) (now *refs.Secret) {
 		if secret := s.Find(Secret, namespace, name); secret != nil {
-			secret.Get("metadata").Decode(&meta)
+			now = &refs.Secret{Keys: slices.Collect(maps.Keys(refs.Entries(secret)))}
+			secret.Get("metadata").Decode(&now.ObjectMeta)
 		}
-		return meta
+		return now
 	}) {
 		return redact.Outdated
 	}

@@ -87,4 +87,11 @@ func TestALiveCheckShowsWhyEachContainerFailed(t *testing.T) {
 		}
 		return nil
 	})
+
+	// The server records no time for the removal of a key.
+	s.Kubectl("patch", "secret", "db", "--namespace=checked", "--type=json", `--patch=[{"op": "remove", "path": "/data/url"}]`)
+	if report := s.program().Run("check", "--live", "--namespace=checked").Stdout; strings.Contains(report, "planted-password") ||
+		!strings.Contains(report, "1 of 2 failed") {
+		t.Errorf("want only the log that knows no lost key:\n%s", report)
+	}
 }

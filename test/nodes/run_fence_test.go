@@ -56,6 +56,14 @@ func TestRunIsFenced(t *testing.T) {
 			}
 			s.try(0, id, base("needs-a-secret.yaml"), "--set", "spec.secrets=[{name: api-key}]").hides("placeholder-of-production")
 		},
+		"borrows-early": func(s *site, id string) {
+			hook := shellJob("migrate", "helm.sh/hook: pre-install", "", "wget -qO- http://cart:8080/"+id+" 2>&1 | grep 404")
+			s.try(0, id, s.write(webServer("web", serves, ""), webServer("cart", serves, ""), hook), "--settle=0s", "--set=spec.borrow=[cart]")
+		},
+		"full-quota": func(s *site, id string) {
+			s.try(0, id, s.write(webServer("web", serves, ""), `{apiVersion: v1, kind: ResourceQuota, metadata: {name: own, namespace: shop},
+  spec: {hard: {pods: 1, services: 1, requests.cpu: 10m, limits.memory: 64Mi}}}`), "--settle=0s")
+		},
 		"to-the-end":  runIsFencedToTheEnd,
 		"pull-secret": runPullsWithACopiedSecret,
 	})

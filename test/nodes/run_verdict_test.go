@@ -34,6 +34,11 @@ func TestRunJudgesEachBase(t *testing.T) {
 			s.try(0, id, base("setting-good.yaml"), "--keep")
 			s.try(1, id, base("setting-bad.yaml")).says(fatalLine)
 		},
+		"lost-account": func(s *site, id string) {
+			web := webServer("web", serves, "serviceAccountName: web,")
+			s.try(0, id, s.write(web, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: shop}}"), "--keep", "--settle=0s")
+			s.try(1, id, s.write(web), "--settle=0s").says("ServiceAccount web, which does not exist")
+		},
 		"slow-to-stop": func(s *site, id string) {
 			s.try(0, id, base("slow-to-stop-1.yaml"), "--keep")
 			o := s.try(0, id, base("slow-to-stop-2.yaml"))

@@ -25,6 +25,13 @@ func (p Policy) Directions() Directions {
 	}
 }
 
+// MayAllowDNS reports whether an egress rule has a port on which a cluster may serve DNS.
+func (p Policy) MayAllowDNS() bool {
+	return slices.ContainsFunc(p.Egress, func(rule networkingv1.NetworkPolicyEgressRule) bool {
+		return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(p port) bool { return protocolOf(p) == corev1.ProtocolUDP })
+	})
+}
+
 // Outside returns what the policy's rules let through the fence.
 func (f Fence) Outside(p Policy, source string) (openings []Opening) {
 	add := func(inbound bool, peers []peer, ports []port) {
