@@ -61,7 +61,8 @@ func TestRunIsFenced(t *testing.T) {
 			s.try(0, id, s.write(webServer("web", serves, ""), webServer("cart", serves, ""), hook), "--settle=0s", "--set=spec.borrow=[cart]")
 		},
 		"full-quota": func(s *site, id string) {
-			s.try(0, id, s.write(webServer("web", serves, ""), `{apiVersion: v1, kind: ResourceQuota, metadata: {name: own, namespace: shop},
+			web := strings.Replace(webServer("web", serves, ""), "selector:", "strategy: {type: Recreate}, selector:", 1)
+			s.try(0, id, s.write(web, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: own, namespace: shop},
   spec: {hard: {pods: 1, services: 1, requests.cpu: 10m, limits.memory: 64Mi}}}`), "--settle=0s")
 		},
 		"to-the-end":  runIsFencedToTheEnd,
