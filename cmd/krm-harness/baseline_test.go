@@ -48,6 +48,7 @@ spec: {source: {repoURL: "https://git.example/other.git", path: app}, destinatio
 	const (
 		named    = "name: x, namespace: shop"
 		external = "---\n{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {" + named + "}}"
+		account  = "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {" + named + "}, imagePullSecrets: [{name: x}]}\n"
 		class    = "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: csi.example}"
 		claim    = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {" + named + "}, spec: {storageClassName: fast}}"
 	)
@@ -72,6 +73,9 @@ spec: {source: {repoURL: "https://git.example/other.git", path: app}, destinatio
 		{"or to remove its account", with("serviceAccountName: x") + object("ServiceAccount", named), with("serviceAccountName: x"), 3, web},
 		{"and so is to remove its namespace", reader + object("Namespace", "name: shop"), reader, 3, web},
 		{"or the ExternalSecret that makes it", reader + external, reader, 3, web},
+		{"or to put one that only merges in its place", reader + object("Secret", named),
+			reader + strings.TrimSuffix(external, "}") + ", spec: {target: {name: x, creationPolicy: Merge}}}", 3, web},
+		{"or an account's pull Secret", small + account + object("Secret", named), small + account, 3, []string{"ServiceAccount/shop/x"}},
 		{"or the class of a new claim", small + class, small + claim, 3, []string{"PersistentVolumeClaim/shop/x"}},
 		{"an old doubt passes", with("schedulerName: other"), with("schedulerName: other"), 0, nil},
 		{"and hides no new one", with("schedulerName: other"), with("schedulerName: other\n      hostname: Not_One"), 3, web},

@@ -35,6 +35,11 @@ func (s *Server) noteChange(notes *note.List, o *manifest.Object) {
 	for _, class := range classes {
 		s.noteRemoval(notes, o, inventory.Key{Kind: "StorageClass", Name: class.String()})
 	}
+	if o.Is("ServiceAccount") {
+		for _, name := range o.Get().Select("imagePullSecrets[].name") {
+			s.noteRemoval(notes, o, inventory.Key{Kind: "Secret", Namespace: o.Namespace(), Name: name.String()})
+		}
+	}
 	if s.lacksNamespace(o) {
 		notes.Doubt(note.NamespaceMissing, o, o.Namespace())
 	}

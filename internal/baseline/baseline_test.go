@@ -7,6 +7,8 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
+	"github.com/krm-harness/krm-harness/internal/inventory"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 )
 
 type fits = map[string]v1alpha1.Fit
@@ -73,5 +75,32 @@ func TestWhatCouldNotBeProvedNeverPasses(t *testing.T) {
 	unproved.Proof = &v1alpha1.Proof{Scenarios: v1alpha1.Scenarios{Install: v1alpha1.Scenario{Verdict: unknown}}}
 	if r := Compare(unproved, unproved, never); r.OK {
 		t.Errorf("passed: %+v", r.Baseline)
+	}
+}
+
+func TestARemovedObjectGoesAsItsApplicationDoesOnBothSides(t *testing.T) {
+	const (
+		gone, stays          = manifest.Pruning(-1), manifest.NeverPruned
+		maybe, always, bound = manifest.MaybePruned, manifest.AlwaysPruned, manifest.DeletedWithApplication
+	)
+	object := func(kind, name string, pruning manifest.Pruning) *manifest.Object {
+		o := manifest.New("v1", kind, "", name)
+		o.Application, o.Pruning = "Application/argocd/app", pruning
+		return o
+	}
+	for _, c := range []struct{ before, after, want manifest.Pruning }{
+		{always, always, always}, {stays, stays, stays}, {bound, bound, stays}, {maybe, maybe, maybe},
+		{stays, always, maybe}, {always, stays, maybe}, {bound, maybe, maybe},
+		{always, gone, maybe}, {bound, gone, maybe}, {stays, gone, stays}, {manifest.Untracked, always, stays},
+	} {
+		// That the host would make the namespace again does not save it.
+		after := []*manifest.Object{object("Namespace", "shop", manifest.Untracked)}
+		if c.after != gone {
+			after = append(after, object("ConfigMap", "other", c.after))
+		}
+		_, now := Inventories(&inventory.Inventory{}, []*manifest.Object{object("Namespace", "shop", c.before)}, after, nil, "")
+		if got, removed := now.Removed[inventory.Key{Kind: "Namespace", Name: "shop"}]; removed == (c.want == stays) || removed && got != c.want {
+			t.Errorf("%+v: got %v, %t", c, got, removed)
+		}
 	}
 }

@@ -28,18 +28,25 @@ func Inventories(inv *inventory.Inventory, before, after []*manifest.Object, fin
 		return was, now
 	}
 	was.Earlier, now.Removed = map[inventory.Key]bool{}, map[inventory.Key]manifest.Pruning{}
+	after = slices.DeleteFunc(slices.Clone(admission.Applied(after, namespace)), func(o *manifest.Object) bool {
+		return o.Pruning == manifest.Untracked
+	})
+	hosts := map[string]manifest.Pruning{}
+	for _, o := range after {
+		hosts[o.Application] = o.Pruning
+	}
 	for _, o := range admission.Applied(before, namespace) {
 		was.Earlier[inventory.KeyOf(o)], was.Earlier[inventory.Key{Kind: "Namespace", Name: o.Namespace()}] = true, true
-		if o.Pruning != manifest.NeverPruned && !order.IsSpared(o) && !slices.Contains(unbuilt, o.Application) {
-			now.Removed[cmp.Or(secretOf(o), inventory.KeyOf(o))] = o.Pruning
+		if pruning, may := pruningOf(o, hosts); may && !order.IsSpared(o) && !slices.Contains(unbuilt, o.Application) {
+			now.Removed[cmp.Or(secretOf(o), inventory.KeyOf(o))] = pruning
 		}
 	}
 	now.Earlier = was.Earlier
-	for _, o := range admission.Applied(after, namespace) {
+	for _, o := range after {
 		delete(now.Removed, inventory.KeyOf(o))
 		if secret := secretOf(o); secret.Name != "" {
 			delete(now.Removed, secret)
-		} else if !o.Info().Builtin && o.Template() == nil {
+		} else if !o.Info().Builtin && o.Template() == nil && !makesNothing(o) {
 			// Any other custom resource may make what it names, as a Certificate does.
 			o.Get("spec").Walk(func(f *manifest.Field) {
 				delete(now.Removed, inventory.Key{Kind: "Secret", Namespace: o.Namespace(), Name: f.String()})
@@ -49,9 +56,28 @@ func Inventories(inv *inventory.Inventory, before, after []*manifest.Object, fin
 	return was, now
 }
 
+// pruningOf says whether an object may be deleted if the change removes it, given what each application does after the change.
+// If the change alters that, the host may see the removal under either setting.
+func pruningOf(o *manifest.Object, hosts map[string]manifest.Pruning) (_ manifest.Pruning, may bool) {
+	switch now, stays := hosts[o.Application]; {
+	case o.Pruning == manifest.Untracked, o.Pruning == manifest.NeverPruned && !stays:
+		return o.Pruning, false
+	case !stays, now == manifest.MaybePruned, o.Pruning == manifest.MaybePruned:
+		return manifest.MaybePruned, true
+	case (now == manifest.AlwaysPruned) != (o.Pruning == manifest.AlwaysPruned):
+		return manifest.MaybePruned, true
+	}
+	return o.Pruning, o.Pruning == manifest.AlwaysPruned
+}
+
+// makesNothing reports whether an ExternalSecret only writes to a Secret that is there.
+func makesNothing(o *manifest.Object) bool {
+	return slices.Contains([]string{"Merge", "None"}, o.Get("spec", "target", "creationPolicy").String())
+}
+
 // secretOf returns the Secret that an ExternalSecret, a SealedSecret or the like stands for, and that is deleted with it.
 func secretOf(o *manifest.Object) (secret inventory.Key) {
-	if o.Info().Builtin || !strings.HasSuffix(o.Kind(), "Secret") {
+	if o.Info().Builtin || !strings.HasSuffix(o.Kind(), "Secret") || makesNothing(o) {
 		return secret
 	}
 	name := cmp.Or(o.Get("spec", "target", "name").String(), o.Get("spec", "destination", "name").String(), o.Name())

@@ -33,6 +33,6 @@ var (
 		"The pods and ports of a borrowed Service are not known.",
 		"correct the entry, or add a copy of the Service to the base")
 	ObjectReplaced = renderNote("object-replaced",
-		"An object is left out, because the run borrows a Service or copies a Secret in its place.",
+		"An object is left out, because the run borrows a Service, copies a Secret or has a quota of its own in its place.",
 		"nothing, if that is intended")
 )

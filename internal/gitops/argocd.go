@@ -88,7 +88,7 @@ func (a *application) followApplication(ctx context.Context) error {
 	options := spec.Get("syncPolicy", "syncOptions").Strings()
 	late := slices.Contains(options, "PruneLast=true") || slices.Contains(options, "Prune=confirm")
 	if automated := spec.Get("syncPolicy", "automated"); automated.IsMap() && (!late || !automated.Get("prune").Bool()) {
-		a.pruning = prunes(automated.Get("prune").Bool())
+		a.pruning = prunes(automated.Get("prune").Bool(), true) // with no finalizer too, Argo CD's own delete cascades by default
 	}
 	var all []*manifest.Object
 	for _, source := range sources {

@@ -94,7 +94,7 @@ func (a *application) createNamespace(name string, labels map[string]string) err
 	}
 	maps.Copy(all, labels)
 	a.namespace = manifest.New("v1", "Namespace", "", name)
-	a.namespace.Pruning = manifest.NeverPruned
+	a.namespace.Pruning = manifest.Untracked
 	a.namespace.File, a.namespace.Node.YNode().Line = a.declaration.File, a.declaration.Get("spec").Place().Line
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		a.namespace.Get("metadata", "labels", key).SetString(all[key])

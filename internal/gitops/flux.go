@@ -125,7 +125,7 @@ func (a *application) followKustomization(ctx context.Context) error {
 		has := func(key, value string) bool { return strings.EqualFold(cmp.Or(o.Annotation(key), o.Label(key)), value) }
 		return has("kustomize.toolkit.fluxcd.io/reconcile", "disabled") || has("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
 	})
-	a.pruning = prunes(f.Get("prune").Bool())
+	a.pruning = prunes(f.Get("prune").Bool(), slices.Contains([]string{"Delete", "WaitForTermination"}, f.Get("deletionPolicy").String()))
 	common.finish(a)
 	// The objects are proved all the same, so that this fault hides no other.
 	if err := a.refusedByFlux(); err != nil {

@@ -332,9 +332,12 @@ func (taken owners) conflict(objects []*manifest.Object) error {
 	return nil
 }
 
-func prunes(always bool) manifest.Pruning {
-	if always {
+func prunes(always, withApplication bool) manifest.Pruning {
+	switch {
+	case always:
 		return manifest.AlwaysPruned
+	case withApplication:
+		return manifest.DeletedWithApplication
 	}
 	return manifest.NeverPruned
 }

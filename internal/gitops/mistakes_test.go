@@ -112,9 +112,12 @@ func TestAnApplicationSaysWhetherItsHostPrunes(t *testing.T) {
 	dir := repository(t, files{"plain/web.yaml": deployment("web"), "cluster/a.yaml": policy("by-hand", "") +
 		policy("keeps", "automated: {}") + policy("prunes", "automated: {prune: true}") +
 		kustomization("keeps", plain+"false") + kustomization("prunes", plain+"true")})
-	want := map[string]manifest.Pruning{"keeps": manifest.NeverPruned, "prunes": manifest.AlwaysPruned}
+	want := map[string]manifest.Pruning{
+		"Kustomization keeps": manifest.NeverPruned, "Kustomization prunes": manifest.AlwaysPruned,
+		"Application keeps": manifest.DeletedWithApplication, "Application prunes": manifest.AlwaysPruned,
+	}
 	for _, app := range applications(t, gitops.Options{}, dir+"/cluster")[1:] {
-		if app.Pruning != want[app.Ref.Name] {
+		if app.Pruning != want[app.Ref.Kind+" "+app.Ref.Name] {
 			t.Errorf("%s: got %v", app.Ref, app.Pruning)
 		}
 	}

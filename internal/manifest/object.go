@@ -47,6 +47,10 @@ const (
 	MaybePruned Pruning = iota
 	NeverPruned
 	AlwaysPruned
+	// DeletedWithApplication is for what stays as long as its application does.
+	DeletedWithApplication
+	// Untracked is for a namespace that a host makes if it is missing. The host leaves it, but prunes one that was a manifest.
+	Untracked
 )
 
 // New returns an object that has only its identity.

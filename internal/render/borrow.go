@@ -30,10 +30,17 @@ type loan struct {
 // It returns the base's own Services that are to lead there.
 func borrowServices(cfg config, cluster Cluster, b *base, out *findings) map[*item]loan {
 	services, replaced := b.named("Service"), map[*item]loan{}
+	// homes are where a Service with no namespace may be. If the base names none, the first entry for such a Service does.
+	homes := b.memory.Sources
 	for i, entry := range cfg.Spec.Borrow {
 		own := services.holding("Service", entry[strings.LastIndexByte(entry, '/')+1:])
 		l, problem, fix := findLoan(cluster, b, entry, cmp.Or(b.lent[entry], own))
-		if own != nil && (b.lent[entry] != nil || isOfAnother(b, own, entry)) {
+		namespace, _, qualified := strings.Cut(entry, "/")
+		if qualified && own != nil && own.from == "" && len(homes) == 0 {
+			homes = []string{namespace}
+		}
+		if qualified && own != nil && (own.from == "" && !slices.Contains(homes, namespace) ||
+			own.from != namespace && slices.Contains(b.memory.Sources, own.from) || b.lent[entry] != nil) {
 			problem = fmt.Sprintf("the base has another Service named %s, whose callers would then reach production's %s", own.Name(), entry)
 			fix = fmt.Sprintf("add Service/%s to spec.omit if they should; or remove the entry, and allow its pods in spec.network.allowTo",
 				own.Name())
@@ -56,12 +63,6 @@ func borrowServices(cfg config, cluster Cluster, b *base, out *findings) map[*it
 		leaveOutLenders(b, replaced, out)
 	}
 	return replaced
-}
-
-// isOfAnother reports whether a Service of the base is written in another namespace than the one that an entry names.
-func isOfAnother(b *base, own *item, entry string) bool {
-	namespace, _, qualified := strings.Cut(entry, "/")
-	return qualified && namespace != own.from && slices.Contains(b.memory.Sources, own.from)
 }
 
 // replaceBorrowed comes after the steps that would take the new spec for a reference that the user has left.

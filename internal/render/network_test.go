@@ -114,6 +114,8 @@ func TestTheBasesPolicies(t *testing.T) {
 			want: map[string]string{"NetworkPolicy/p spec": "{podSelector: {}, policyTypes: [Ingress, Egress]}", mark: "own-both"}},
 		{name: "one that forgets DNS", spec: fenced, base: web + policy("podSelector: {}, egress: [{ports: [{port: 5432}]}]"),
 			findings: []string{"policy-blocks-dns NetworkPolicy/p"}, says: []string{"lets Deployment/web call DNS"}},
+		{name: "or allows only pods of its own", spec: fenced, base: web + policy("podSelector: {}, egress: [{to: [{podSelector: {}}]}]"),
+			findings: []string{"policy-blocks-dns NetworkPolicy/p"}},
 		{name: "unless another has it", spec: fenced, base: web + policy("podSelector: {}, egress: [{ports: [{port: 5432}]}]") +
 			object(networking, "NetworkPolicy", "shop/dns", "spec: {podSelector: {}, egress: [{ports: [{port: 53, protocol: UDP}]}]}")},
 		{name: "a kept one stays, but for the denied port", spec: fenced + "keep: [NetworkPolicy/p]", base: web + open,
@@ -146,6 +148,7 @@ func TestWhatMayCallTheRun(t *testing.T) {
 func TestBorrow(t *testing.T) {
 	cart := deployment("cart", "", "", "") + service("cart", "ports: [{port: 80, targetPort: http}]") +
 		object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/cart", "spec: {maxReplicas: 3, scaleTargetRef: {kind: Deployment, name: cart}}")
+	nowhere := strings.NewReplacer(", namespace: shop", "").Replace
 	runCases(t, []renderCase{
 		{name: "the base's Service is replaced, and what served it is left out",
 			spec: fenced + "borrow: [cart]\nreplicas: [{workload: cart, count: 1}]",
@@ -170,10 +173,11 @@ func TestBorrow(t *testing.T) {
 			findings: []string{"acceptance-withheld Job/smoke"}},
 		{name: "the name of another Service is not taken over", spec: fenced + "borrow: [billing/cart]", base: web + cart,
 			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"another Service named cart"}},
-		{name: "nor that of one with no namespace, beside a copy", spec: fenced + "borrow: [billing/cart]",
-			base: web + strings.Replace(service("cart", "ports: [{port: 80}]"), "shop", "billing", 1) +
-				object("v1", "Service", "cart", "spec: {selector: {app: web}, ports: [{port: 80}]}"),
+		{name: "nor that of one with no namespace", spec: fenced + "borrow: [billing/cart]", base: web + nowhere(cart),
 			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"another Service named cart"}},
+		{name: "a base with no namespace is in one only", spec: fenced + "borrow: [shop/cart, billing/db]",
+			base:     nowhere(web + cart + service("db", "ports: [{port: 80}]")),
+			findings: []string{"borrow-unresolved spec.borrow[1]"}, says: []string{"another Service named db"}},
 		{name: "any other needs the cluster", spec: fenced + "borrow: [billing/ledger]", base: web,
 			findings: []string{"borrow-unresolved spec.borrow[0]"}, says: []string{"add a copy of the Service billing/ledger"}},
 	})

@@ -32,6 +32,7 @@ var Steps = []Step{
 	{"acceptance", func(s *State) { pickAcceptance(s.spec.Acceptance, s.at("acceptance"), s.b, s.out) }, true, nil},
 	{"borrow", func(s *State) { s.replaced = borrowServices(s.cfg, s.in.Cluster, s.b, s.out) }, true, nil},
 	{"secrets", func(s *State) { s.secrets = chooseSecrets(s.spec.Secrets, s.at("secrets"), s.b, s.out) }, true, nil},
+	{"merged quotas", func(s *State) { leaveOutWidenedQuotas(s.b, s.out) }, true, nil},
 	{"hosts", func(s *State) { renameHosts(s.spec.Hosts, s.at("hosts"), s.b.moved, s.out) }, true, nil},
 	{"guard", func(s *State) { guard(s.b.items, s.b.named("ClusterRole"), s.out) }, true, nil},
 	{"source namespace", plain(refuseSourceNamespace), false, nil},

@@ -237,6 +237,10 @@ var stepCases = map[string]stepCase{
 		name: "goes on with the server's answers", base: shop, after: []string{"pods"},
 		look: func(s *State) any { return len(s.inv.DryRuns) }, want: "3",
 	},
+	"merged quotas": {
+		name: "are left out", look: rules, want: "object-replaced",
+		base: shop + deploy("blog", "blog", "") + doc("v1", "ResourceQuota", "name: q, namespace: blog", "spec: {hard: {pods: 2}}"),
+	},
 	"own quotas": {
 		name: "get room for the witness", after: []string{"fence", "pods"}, look: field("ResourceQuota/q spec.hard"),
 		base: shop + doc("v1", "ResourceQuota", "name: q", "spec: {hard: {pods: 2, cpu: 1, secrets: 0}}"),

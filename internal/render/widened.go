@@ -50,6 +50,17 @@ func warnOfWidenedReferences(b *base, out *findings) {
 	}
 }
 
+// leaveOutWidenedQuotas leaves out the quotas of several source namespaces, each of which would count the pods of all.
+func leaveOutWidenedQuotas(b *base, out *findings) {
+	b.leaveOut(func(it *item) bool {
+		widened := len(b.memory.Sources) > 1 && it.Is("ResourceQuota") && !it.allowed
+		if widened {
+			out.add(finding.ObjectReplaced, it.Get("kind"), "it is left out, since in the run it would count the pods of every source namespace", "")
+		}
+		return widened
+	})
+}
+
 func templateLabels(it *item) labels.Set { return it.Template().Get("metadata", "labels").StringMap() }
 
 // podSelector returns a nil selector for an object that selects no pods.

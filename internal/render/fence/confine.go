@@ -25,10 +25,11 @@ func (p Policy) Directions() Directions {
 	}
 }
 
-// MayAllowDNS reports whether an egress rule has a port on which a cluster may serve DNS.
+// MayAllowDNS reports whether an egress rule leads out of the namespace, to a port on which a cluster may serve DNS.
 func (p Policy) MayAllowDNS() bool {
 	return slices.ContainsFunc(p.Egress, func(rule networkingv1.NetworkPolicyEgressRule) bool {
-		return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(p port) bool { return protocolOf(p) == corev1.ProtocolUDP })
+		return (len(rule.To) == 0 || slices.ContainsFunc(rule.To, func(p peer) bool { return p.IPBlock != nil || p.NamespaceSelector != nil })) &&
+			(len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(p port) bool { return protocolOf(p) == corev1.ProtocolUDP }))
 	})
 }
 
