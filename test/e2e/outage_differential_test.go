@@ -314,13 +314,19 @@ func (o *outageTrial) awaitDrain(node string, ended chan struct{}) (emptied bool
 		if len(left) == 0 {
 			return true
 		}
-		if refusals++; o.forgetDisruptions() || slices.ContainsFunc(left, o.evictable) {
+		switch {
+		case o.forgetDisruptions():
+			// That need not free a pod that is left: kubectl ends for good at one that two budgets select.
+			refusals = 0
+		case slices.ContainsFunc(left, o.evictable):
 			refusals = 0
 			select {
 			case <-ended:
-				o.t.Fatalf("kubectl has ended, and left a pod that can be evicted:\n%s", o.describe())
+				o.t.Fatalf("kubectl has ended, and left a pod on %s that can be evicted:\n%s", node, o.describe())
 			default:
 			}
+		default:
+			refusals++
 		}
 	}
 	return false
