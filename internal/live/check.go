@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
@@ -77,8 +79,8 @@ func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []stri
 		return look{}, err
 	}
 	if logs != nil {
-		state.Log = func(namespace, pod, container string, previous bool) string {
-			return e.logTail(ctx, namespace, pod, container, previous)
+		state.Log = func(namespace, pod string, container corev1.ContainerStatus) string {
+			return e.endedLog(ctx, namespace, pod, container)
 		}
 	}
 	report := plan.Check(state, notes)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"github.com/krm-harness/krm-harness/internal/check"
@@ -43,7 +44,7 @@ func TestNoReportHoldsWhatALogOrAnEventRepeatsOfASecret(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		state.Log = func(_, _, _ string, _ bool) string { return "thelog" + printed }
+		state.Log = func(_, _ string, _ corev1.ContainerStatus) string { return "thelog" + printed }
 		for _, format := range report.Formats() {
 			var out strings.Builder
 			err := report.Write(&out, format, plan.Check(state, nil), report.Options{Title: "check"})

@@ -59,8 +59,8 @@ type State struct {
 	// Skipped counts the objects that were read and left out as out of scope.
 	Skipped int
 	Unread  Unread
-	// Log, if set, returns the last lines of a container's log, or of its previous run's. Only a live state has any.
-	Log func(namespace, pod, container string, previous bool) string
+	// Log, if set, returns the last lines of the log of a container's last instance to have ended. Only a live state has any.
+	Log func(namespace, pod string, container corev1.ContainerStatus) string
 	// Discoveries are what servers said of themselves. They are no objects of the cluster.
 	Discoveries []*manifest.Object
 

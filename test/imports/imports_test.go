@@ -42,7 +42,7 @@ var layers = [][]string{
 	{"internal/kinds", "internal/order"},
 	{"internal/finding"},
 	{"fn/v1alpha1"},
-	{"internal/atomicfs", "internal/image", "internal/quantity", "internal/redact", "internal/text"},
+	{"internal/atomicfs", "internal/image", "internal/podlog", "internal/quantity", "internal/redact", "internal/text"},
 }
 
 // unit returns the longest entry of layers that holds a package, and its depth.

@@ -3,10 +3,16 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/krm-harness/krm-harness/internal/live"
+	"github.com/krm-harness/krm-harness/internal/podlog"
 	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 
@@ -37,4 +43,43 @@ func TestAKubeletDoesNotRunWhatTheProofDoubts(t *testing.T) {
 		t.Errorf("the containers' readiness is %s", ready)
 	}
 	s.Kubectl("delete", "namespace", "doubted", "--wait=false")
+}
+
+// A status that shows a container as ended may be a restart old by the time that its log is asked for.
+func TestTheLogOfACrashIsFoundAfterARestart(t *testing.T) {
+	s := enforcing(t)
+	s.CreateNamespace("restarted")
+	defer s.Kubectl("delete", "namespace", "restarted", "--wait=false")
+	objects, err := (&live.Connection{Config: s.Config}).Objects(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for crashes := int32(1); crashes <= 2; crashes++ {
+		name := fmt.Sprint("crashes-", crashes)
+		script := fmt.Sprintf("echo >>/state/n; n=$(wc -l </state/n); [ $n -le %d ] || { echo serves; exec sleep 9999; }; "+
+			"sleep 2; echo crash $n; exit 1", crashes)
+		s.Create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: restarted}, spec: {
+ terminationGracePeriodSeconds: 1, volumes: [{name: state, emptyDir: {}}], containers: [%s]}}`,
+			name, shellContainer("app", script, "volumeMounts: [{name: state, mountPath: /state}],")))
+		ends := map[int32]corev1.ContainerState{}
+		harness.Eventually(t, "the last start of "+name, func() error {
+			for _, status := range harness.As[corev1.Pod](t, s.Get("v1", "Pod", "restarted", name)).Status.ContainerStatuses {
+				if status.State.Waiting == nil {
+					ends[status.RestartCount-1] = status.LastTerminationState
+				}
+				if status.State.Running != nil && status.RestartCount == crashes {
+					return nil
+				}
+			}
+			return errors.New("it has not come")
+		})
+		stale := corev1.ContainerStatus{Name: "app", State: ends[crashes-1], LastTerminationState: ends[crashes-2]}
+		var tail podlog.Tail
+		err := tail.ReadEnded(func(options corev1.PodLogOptions) (io.ReadCloser, error) {
+			return objects.Log(t.Context(), "restarted", name, options)
+		}, stale)
+		if want := fmt.Sprint("crash ", crashes); err != nil || tail.Text() != want {
+			t.Errorf("got %q and %v, want %q", tail.Text(), err, want)
+		}
+	}
 }

@@ -3,11 +3,14 @@
 package nodes
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
+	"github.com/krm-harness/krm-harness/test/e2e/harness"
 )
 
 const fatalLine = "FATAL: PAYMENT.URL IS NOT SET"
@@ -67,6 +70,22 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 		},
 		"in-the-soak": func(s *site, id string) {
 			s.try(1, id, s.write(webServer("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")
+		},
+		"late-log": func(s *site, id string) {
+			// The kubelet has started the container again by the time that a request for its log arrives.
+			late := func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				time.Sleep(4 * time.Second)
+				server.ServeHTTP(w, r)
+			}
+			proxy := harness.NewProxy(s.t, s.Config, func(_ int, r *http.Request) harness.Fault {
+				if strings.HasSuffix(r.URL.Path, "/log") {
+					return late
+				}
+				return nil
+			})
+			script := "[ -e /state/x ] || { touch /state/x; sleep 2; " + shouts("crashed") + "exit 1; }; " + shouts("recovered") + serves
+			s.try(0, id, s.write(once(webServer("web", script, ""))), "--settle=1s", "--kubeconfig="+proxy.Kubeconfig).
+				says("CRASHED").hides("RECOVERED")
 		},
 		"deaf": func(s *site, id string) {
 			// It ignores the signal that its probe has the kubelet send, and stays ready for longer than it takes to settle.

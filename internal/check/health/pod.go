@@ -82,7 +82,7 @@ func (t *trial) cite(fault fault) {
 	}
 	f, log := t.last(), t.Withheld(fault.pod.Namespace, &fault.pod.Pod)
 	if log == "" {
-		log = t.Log(fault.pod.Namespace, fault.pod.Name, fault.ran.Name, fault.ran.State.Running != nil)
+		log = t.Log(fault.pod.Namespace, fault.pod.Name, *fault.ran)
 		if log = Tail(t.secrets.HideInLog(log)); log != "" && f.Severity == v1alpha1.SeverityError {
 			f.Fix = MendLog
 		}

@@ -52,7 +52,7 @@ type Container struct {
 	started, readySince, failedStart time.Time
 	// lived is how long the last instance that crashed had run.
 	lived time.Duration
-	logs  map[int32]*tail
+	logs  map[logKey]*reading
 }
 
 // Watch is safe for concurrent use.
@@ -89,7 +89,7 @@ func (w *Watch) See(now time.Time, pods []Pod) {
 			if !known {
 				c = &Container{
 					Workload: pod.Workload, Pod: pod.Name, Name: spec.Name, Once: pod.Spec.RestartPolicy != corev1.RestartPolicyAlways,
-					Sidecar: isSidecar(spec), uid: pod.UID, spec: spec, instance: -1, logs: map[int32]*tail{},
+					Sidecar: isSidecar(spec), uid: pod.UID, spec: spec, instance: -1, logs: map[logKey]*reading{},
 				}
 				w.index[id], w.containers = c, append(w.containers, c)
 			}

@@ -2,10 +2,12 @@ package watch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -181,12 +183,31 @@ func TestALogOutlivesItsPod(t *testing.T) {
 	}
 }
 
-func TestATailHasWholeLines(t *testing.T) {
-	kept := &tail{done: make(chan struct{})}
-	kept.read(func(string, corev1.PodLogOptions) (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(strings.Repeat("old\n", 99) + strings.Repeat("x", 3*longestLine) + "\nlast")), nil
-	}, "", corev1.PodLogOptions{})
-	if got, _ := kept.text(); got != strings.Repeat("old\n", keptLines-2)+"(a line of over 64 KiB)\nlast" {
-		t.Errorf("got %.300q", got)
+func TestACrashIsReadAnewAndWhatWasFollowedStandsIn(t *testing.T) {
+	running := corev1.ContainerStatus{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}
+	var asked atomic.Bool
+	w := &Watch{Logs: func(pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
+		switch {
+		case options.Follow:
+			return io.NopCloser(strings.NewReader("followed\n")), nil
+		case pod == "deleted", pod == "busy" && !asked.Swap(true):
+			return nil, errors.New("no log")
+		}
+		return io.NopCloser(strings.NewReader("whole\n")), nil
+	}}
+	for _, status := range []corev1.ContainerStatus{running, ended("app", 1)} {
+		w.See(time.Now(), []Pod{
+			podOf("job", corev1.RestartPolicyNever, status), podOf("deleted", corev1.RestartPolicyNever, status),
+			podOf("busy", corev1.RestartPolicyAlways, status),
+		})
+	}
+	var got []string
+	for _, c := range w.Containers(func(c Container) bool { return c.Crashes > 0 }) {
+		<-c.logs[logKey{0, true}].done
+		log, err := w.Log(c)
+		got = append(got, fmt.Sprint(c.Pod, ": ", log, " ", err))
+	}
+	if want := []string{"job: whole <nil>", "deleted: followed <nil>", "busy: whole <nil>"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
