@@ -66,7 +66,8 @@ func TestRunSaysWhyAContainerFailed(t *testing.T) {
 		"in-a-test": func(s *site, id string) {
 			web := webServer("web", listens+"nc -l -p 9000 -e true; "+shouts("poisoned")+"exit 5", "")
 			s.try(1, id, s.write(strings.Replace(web, "[{port: 8080}]", "[{name: a, port: 8080}, {name: b, port: 9000}]", 1),
-				shellJob("smoke", asTest, "", "nc -w 1 web 9000; sleep 10")), "--settle=1s").says("POISONED", "after the run had settled")
+				shellJob("smoke", asTest, "", "until nc -w 1 web 9000 -e true; do sleep 1; done; sleep 10")), "--settle=1s").
+				says("POISONED", "after the run had settled")
 		},
 		"in-the-soak": func(s *site, id string) {
 			s.try(1, id, s.write(webServer("web", listens+"sleep 25; "+shouts("leak")+"exit 1", "")), "--settle=0s", "--soak=5m").says("LEAK")

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"errors"
 	"io"
 	"time"
 
@@ -50,17 +49,19 @@ func (w *Watch) keepLog(c *Container, status corev1.ContainerStatus) {
 		w.open(c, logKey{c.failed, true}, how)
 	}
 	for key := range c.logs {
-		if key.instance != c.failed && key.instance != c.instance {
+		if key.instance != c.failed && key.instance != c.instance && key != crashBefore(c) {
 			delete(c.logs, key)
 		}
 	}
 }
 
+func crashBefore(c *Container) logKey { return logKey{c.failed - 1, true} }
+
 // open starts a reading, unless there is one that has not failed.
 func (w *Watch) open(c *Container, key logKey, how func(*podlog.Tail, podlog.Source) error) *reading {
 	r := &reading{how: how, attempt: 1, done: make(chan struct{})}
 	if earlier := c.logs[key]; earlier != nil {
-		if earlier.failure() == nil || earlier.Text() != "" || earlier.attempt == attempts {
+		if !earlier.hasFailed() || earlier.attempt == attempts {
 			return earlier
 		}
 		r.attempt += earlier.attempt
@@ -74,48 +75,58 @@ func (w *Watch) open(c *Container, key logKey, how func(*podlog.Tail, podlog.Sou
 	return r
 }
 
-// failure is nil while the reading goes on. A log that the kubelet has removed is only empty.
-func (r *reading) failure() error {
+func (r *reading) hasFailed() bool {
 	select {
 	case <-r.done:
-		if !errors.Is(r.err, podlog.ErrRemoved) {
-			return r.err
-		}
+		return r.err != nil && r.Text() == ""
 	default:
+		return false
 	}
-	return nil
+}
+
+// await returns what has been read when the reading is over, or after the limit.
+func (r *reading) await(limit time.Duration) (string, error) {
+	select {
+	case <-r.done:
+		return r.Text(), r.err
+	case <-time.After(limit):
+		return r.Text(), nil
+	}
 }
 
 // Log returns the last lines of a container's last crash or, if it has had none, of what it has written so far. Secrets are not hidden.
 func (w *Watch) Log(of Container) (string, error) {
 	w.mu.Lock()
 	c := w.index[[2]string{string(of.uid), of.Name}]
-	var kept []*reading
-	// What was followed stands in for the crash's log, which is lost with its pod.
-	for _, key := range []logKey{{c.failed, true}, {c.failed, false}} {
-		if r := c.logs[key]; r != nil && c.ends > 0 {
-			if key.crashed {
-				r = w.open(c, key, r.how)
-			}
-			kept = append(kept, r)
-		}
-	}
-	limit := 10 * time.Second
-	if len(kept) == 0 {
-		kept = append(kept, w.open(c, logKey{c.instance, false}, reads(corev1.PodLogOptions{Container: c.Name})))
+	crash, limit := logKey{c.failed, true}, 10*time.Second
+	meant, followed, before := c.logs[crash], c.logs[logKey{c.failed, false}], c.logs[crashBefore(c)]
+	switch {
+	case meant != nil:
+		meant = w.open(c, crash, meant.how)
+	case c.ends > 0 && followed != nil:
+		meant = followed
+	default:
+		meant = w.open(c, logKey{c.instance, false}, reads(corev1.PodLogOptions{Container: c.Name}))
 		if c.Once && c.running {
 			limit = time.Second // it is being followed, and may not end
 		}
 	}
 	w.mu.Unlock()
-	for _, r := range kept {
-		select {
-		case <-r.done:
-		case <-time.After(limit):
+	log, err := meant.await(limit)
+	if log != "" || err == nil {
+		return log, nil
+	}
+	// The log has gone with its pod, or cannot be reached.
+	for _, standIn := range []struct {
+		*reading
+		title string
+	}{{followed, ""}, {before, "(the crash before the last)\n"}} {
+		if standIn.reading == nil {
+			continue
 		}
-		if log := r.Text(); log != "" {
-			return log, nil
+		if log, _ := standIn.await(time.Second); log != "" {
+			return standIn.title + log, nil
 		}
 	}
-	return "", kept[len(kept)-1].failure()
+	return "", err
 }

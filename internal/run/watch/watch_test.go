@@ -211,3 +211,20 @@ func TestACrashIsReadAnewAndWhatWasFollowedStandsIn(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheCrashBeforeStandsInOnlyForALogThatIsLost(t *testing.T) {
+	second := ended("app", 1)
+	second.RestartCount, second.LastTerminationState = 1, second.State
+	for want, last := range map[string]error{"": nil, "(the crash before the last)\nfirst": errors.New("the pod has gone")} {
+		w := &Watch{}
+		for i, status := range []corev1.ContainerStatus{ended("app", 1), second} {
+			w.Logs = func(string, corev1.PodLogOptions) (io.ReadCloser, error) {
+				return io.NopCloser(strings.NewReader([]string{"first", ""}[i])), []error{nil, last}[i]
+			}
+			w.See(time.Now(), []Pod{podOf("job", corev1.RestartPolicyOnFailure, status)})
+		}
+		if got, err := w.Log(w.Containers(Container.Ran)[0]); got != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+}
