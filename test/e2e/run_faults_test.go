@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -20,14 +21,18 @@ import (
 )
 
 // signalAt runs a trial, and signals it just ahead of the first request that matches.
-func signalAt(s runSite, signal os.Signal, pattern, id, base string, flags ...string) runOutcome {
+func signalAt(s runSite, sent os.Signal, pattern, id, base string, flags ...string) runOutcome {
 	process := make(chan *os.Process, 1)
-	flags = append(flags, s.before(pattern, func() { _ = (<-process).Signal(signal) }))
+	flags = append(flags, s.before(pattern, func() { _ = (<-process).Signal(sent) }))
 	return s.runAnd(func(p *os.Process) { process <- p }, id, base, flags...)
 }
 
 func runIsInterrupted(t *testing.T, s runSite) {
 	base := s.base(runDeployment("web", "never-ready"), runReader)
+	// Under nohup a run inherits an ignored SIGHUP, and rightly goes on. It does not inherit one that is caught.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	var all sync.WaitGroup
 	for i, pattern := range []string{"PATCH /api/v1/namespaces/", "PATCH .*/leases/", "PATCH .*/clusterroles/", "GET .*/qual-.*/replicasets"} {
 		all.Go(func() {
