@@ -187,6 +187,10 @@ func TestEvidenceOfAFailure(t *testing.T) {
 			"progressing progressing", ""},
 		{"the container that failed beside it", all(add("jobs", "batch/v1 Job", "name: j", failedJob),
 			add("pods", "v1 Pod", ofJob, ended("Failed", 0, 3))), "fail job-failed", "Exceeded; pod j-1 failed in container b: Error, exit code 3"},
+		{"a crash in a pod that its Job is deleting", all(add("jobs", "batch/v1 Job", "name: j", failedJob),
+			add("pods", "v1 Pod", ofJob+`, deletionTimestamp: "2026-01-01T00:00:00Z"`, "spec: {restartPolicy: OnFailure}, status: {phase: Running, "+
+				"containerStatuses: [{name: a, restartCount: 1, state: {running: {}}, lastState: {terminated: {exitCode: 4}}}]}")),
+			"fail job-failed", "pod j-1 failed in container a: Error, exit code 4"},
 		{"each container that failed", all(noExpect, add("pods", "v1 Pod", "name: p", ended("Failed", 2, 3))), "fail pod-failed", "(2 errors)"},
 		{"a Job's retry", all(add("jobs", "batch/v1 Job", "name: j", "status: {active: 1}"), add("pods", "v1 Pod", ofJob,
 			"spec: {restartPolicy: OnFailure}, status: {containerStatuses: [{name: a, state: {terminated: {exitCode: 1}}}]}")),

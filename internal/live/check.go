@@ -10,6 +10,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check"
+	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -41,16 +42,19 @@ func (c *Connection) Check(ctx context.Context, options CheckOptions) (*v1alpha1
 	if plan == nil {
 		return invalid, err
 	}
-	logs := keptLogs{}
-	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env, logs) }
+	jobs := &awaitedJobs{conn: c, namespaces: map[string]*jobPods{}}
+	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env, jobs) }
 	if options.Wait == 0 {
 		seen, err := once(ctx)
 		return seen.report, err
 	}
-	if options.Waiting == nil {
-		options.Waiting = func(*v1alpha1.Report) {}
-	}
-	return wait(ctx, options.Wait, once, options.Waiting)
+	following, stop := context.WithTimeout(ctx, options.Wait+lastLook)
+	defer stop()
+	return wait(ctx, options.Wait, once, func(report *v1alpha1.Report) {
+		if jobs.follow(following, report); options.Waiting != nil {
+			options.Waiting(report)
+		}
+	})
 }
 
 // Awaited names the first thing that a report waits for.
@@ -68,7 +72,7 @@ func (c *Connection) Look(ctx context.Context, plan *check.Plan) (report *v1alph
 	return seen.report, seen.partial, err
 }
 
-func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string, logs keptLogs) (look, error) {
+func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []string, jobs *awaitedJobs) (look, error) {
 	store := &memoryStore{}
 	e := &exporter{options: ExportOptions{Needs: plan.Needs(), Table: plan.Kinds(), Env: env}, store: store}
 	if err := e.run(ctx, c); err != nil {
@@ -78,13 +82,13 @@ func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []stri
 	if err != nil {
 		return look{}, err
 	}
-	if logs != nil {
+	if jobs != nil {
+		state.Attempts = func(job *manifest.Object) []snapshot.Attempt { return jobs.attempts(ctx, job) }
 		state.Log = func(namespace, pod string, container corev1.ContainerStatus) string {
 			return e.endedLog(ctx, namespace, pod, container)
 		}
 	}
 	report := plan.Check(state, notes)
-	logs.keep(report.Findings)
 	for i, f := range report.Findings {
 		if strings.HasPrefix(f.File, liveDirectory+string(filepath.Separator)) {
 			report.Findings[i].File, report.Findings[i].Line = "", 0

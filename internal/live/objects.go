@@ -35,6 +35,13 @@ type Objects struct {
 
 type object = unstructured.Unstructured
 
+// As returns the typed form of an object that the API server has validated.
+func As[T any](o *object) *T {
+	typed := new(T)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
+	return typed
+}
+
 // Collection is the objects of one kind: in a namespace, or, with none, of a cluster-scoped kind.
 type Collection struct {
 	Resource  schema.GroupVersionResource

@@ -9,7 +9,7 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // accept runs the acceptance Jobs and Pods one at a time, as Helm does, and all of them, so that one run shows every failure.

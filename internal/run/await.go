@@ -10,7 +10,7 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // await waits until nothing stands between the run and a goal, or until waiting is hopeless. It then returns the causes, each

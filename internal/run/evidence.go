@@ -15,7 +15,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // learnSecrets adds the Secrets that an earlier push, hooks, operators and people have put into the namespace.
@@ -37,17 +37,6 @@ func (t *trial) logOf(c watch.Container) string {
 	return health.Tail(t.secrets.Quote(log))
 }
 
-// distinct keeps the last of the containers that have one name in one workload.
-func distinct(containers []watch.Container) (kept []watch.Container) {
-	seen := map[[2]string]bool{}
-	for _, c := range slices.Backward(containers) {
-		if key := [2]string{c.Workload, c.Name}; !seen[key] {
-			seen[key], kept = true, append(kept, c)
-		}
-	}
-	return kept
-}
-
 // crashFindings returns one finding for each container of a workload, whatever the number of its pods.
 func (t *trial) crashFindings(
 	ctx context.Context, rule *finding.Rule, crashed []watch.Container, what func(watch.Container) string,
@@ -57,7 +46,7 @@ func (t *trial) crashFindings(
 	}
 	t.learnSecrets(ctx)
 	kills := t.probeKills(ctx)
-	for _, c := range distinct(crashed) {
+	for _, c := range watch.Distinct(crashed) {
 		ref := t.refOf(c.Workload)
 		f := rule.At(finding.Place{Resource: ref}, fmt.Sprintf("container %s of pod %s %s: %s", c.Name, c.Pod, what(c), c.Failure), fixFor(c))
 		f.Workload, f.Log, f.Outlook = ref.String(), t.logOf(c), ""
@@ -111,15 +100,11 @@ func (t *trial) withEvidence(ctx context.Context, causes []finding.Finding) (exp
 		if f.Log != "" || f.Rule == finding.CrashLoop.ID || f.Rule == finding.ContainerRestarted.ID || f.Rule == finding.SoakRestart.ID {
 			told[subject] = true
 		}
-		witnesses := t.pods.Containers(func(c watch.Container) bool { return c.Workload == subject && c.Crashes > 0 && !c.Ready })
-		if len(witnesses) == 0 {
-			witnesses = t.pods.Containers(func(c watch.Container) bool { return c.Workload == subject && c.Unfinished() })
-		}
-		if told[subject] {
-			witnesses = nil
+		var witnesses []watch.Container
+		if !told[subject] {
+			witnesses, told[subject] = t.pods.Suspects(subject), true
 		}
 		var logs []string
-		witnesses, told[subject] = distinct(witnesses), true
 		for _, c := range witnesses {
 			if c.Crashes > 0 {
 				f.Message += fmt.Sprintf("; container %s: %s", c.Name, c.Failure)
@@ -162,7 +147,7 @@ func (t *trial) fixForPull(f finding.Finding) string {
 func (t *trial) eventsOfPush(ctx context.Context, selector string) (events []v1alpha1.RunEvent) {
 	found, _ := t.objects.List(ctx, live.Core("events", t.namespace), metav1.ListOptions{FieldSelector: selector})
 	for _, o := range found {
-		if event := eventOf(as[corev1.Event](o)); !event.Last.Before(t.began) {
+		if event := eventOf(live.As[corev1.Event](o)); !event.Last.Before(t.began) {
 			events = append(events, event)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/health"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // goal is what one wait is for: some objects or, with whole set, all that has been applied.
@@ -137,7 +137,7 @@ func isPartitioned(g *target) bool {
 
 // failingCronJobs returns an obstacle for each CronJob whose last attempt has failed. A check waits for none of its Jobs.
 func (t *trial) failingCronJobs() (obstacles []finding.Finding) {
-	for _, c := range distinct(t.pods.Containers(func(c watch.Container) bool {
+	for _, c := range watch.Distinct(t.pods.Containers(func(c watch.Container) bool {
 		return c.OfCronJob() && !c.Sidecar &&
 			(c.Ready || c.Crashes > 0)
 	})) {
@@ -185,13 +185,13 @@ func (t *trial) lookAtEnd(ctx context.Context, g *target) ([]finding.Finding, er
 // outcome says whether a Job or a Pod has ended, and why it has failed if it has.
 func outcome(o *object) (ended bool, failure string) {
 	if o.GetKind() == "Pod" {
-		status := as[corev1.Pod](o).Status
+		status := live.As[corev1.Pod](o).Status
 		if status.Phase == corev1.PodFailed {
 			return true, strings.TrimRight("it failed: "+status.Reason+": "+status.Message, ": ")
 		}
 		return status.Phase == corev1.PodSucceeded, ""
 	}
-	status := &as[batchv1.Job](o).Status
+	status := &live.As[batchv1.Job](o).Status
 	if ended, failure = health.JobOutcome(status); ended && failure == "" && status.Succeeded == 0 {
 		failure = "it is complete, and no pod of it has succeeded"
 	}

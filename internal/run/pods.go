@@ -21,7 +21,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/manifest"
 	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/run/apply"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // pods shows a Watch the pods of this push, and none that an earlier one left or that someone made by hand.
@@ -117,7 +117,7 @@ func (p *pods) refresh(ctx context.Context) error {
 		workload, earlier := p.workloadOf(o), p.earlier[o.GetUID()]
 		g := p.plan.byKey[workload]
 		if g == nil && workload != "Pod/"+o.GetName() || g != nil && (!earlier || p.sent[g] && !p.remade[workload]) {
-			current = append(current, watch.Pod{Pod: as[corev1.Pod](o), Workload: workload, Earlier: earlier})
+			current = append(current, watch.Pod{Pod: live.As[corev1.Pod](o), Workload: workload, Earlier: earlier})
 		}
 	}
 	p.mu.Unlock()
@@ -170,7 +170,7 @@ func (p *pods) earlierOf(g *target) (earlier []*corev1.Pod, remade bool) {
 	defer p.mu.Unlock()
 	for _, o := range p.listed {
 		if p.earlier[o.GetUID()] && p.workloadOf(o) == g.key() {
-			earlier = append(earlier, as[corev1.Pod](o))
+			earlier = append(earlier, live.As[corev1.Pod](o))
 		}
 	}
 	return earlier, p.remade[g.key()]

@@ -9,8 +9,8 @@ import (
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/live"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
 	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // settle waits until all is ready, and has stayed so without a restart for long enough.

@@ -15,7 +15,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/krm-harness/krm-harness/fn"
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -29,13 +28,6 @@ import (
 
 // copiedAnnotation is on a copied Secret, and on the pods that read it, which a new version of its original therefore restarts.
 const copiedAnnotation = v1alpha1.Group + "/copied-from"
-
-// as returns the typed form of an object that the API server has validated.
-func as[T any](o *object) *T {
-	typed := new(T)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
-	return typed
-}
 
 // supply reads the Secrets of spec.secrets, and refuses the run if a pod needs what nothing will supply.
 func (t *trial) supply(
@@ -96,7 +88,7 @@ func (t *trial) prepared(ctx context.Context, need v1alpha1.Need, seen sighting)
 func unsupplied(need v1alpha1.Need, source *object) (_ finding.Finding, unmet bool) {
 	place, name, missing := finding.Place{Resource: &need.UsedBy}, need.Kind+" "+need.Name, need.Keys
 	if source != nil {
-		held := as[corev1.ConfigMap](source)
+		held := live.As[corev1.ConfigMap](source)
 		missing = slices.DeleteFunc(slices.Clone(missing), func(key string) bool {
 			_, plain := held.Data[key]
 			_, binary := held.BinaryData[key]
@@ -128,8 +120,8 @@ func (t *trial) copyOf(original *object) *manifest.Object {
 	o.Get("metadata", "labels", t.label).SetString(t.id)
 	o.Get("metadata", "annotations", copiedAnnotation).SetString(
 		original.GetNamespace() + "/" + original.GetName() + "@" + original.GetResourceVersion())
-	o.Get("type").SetString(string(as[corev1.Secret](original).Type))
-	encoded := as[corev1.ConfigMap](original).Data
+	o.Get("type").SetString(string(live.As[corev1.Secret](original).Type))
+	encoded := live.As[corev1.ConfigMap](original).Data
 	for _, key := range slices.Sorted(maps.Keys(encoded)) {
 		o.Get("data", key).SetString(encoded[key])
 	}
@@ -166,7 +158,7 @@ func (t *trial) readSecretKeys(ctx context.Context, namespace, name string) ([]s
 	if found == nil {
 		return nil, cmp.Or(err, errors.New("it does not exist"))
 	}
-	return slices.Sorted(maps.Keys(as[corev1.ConfigMap](found).Data)), nil
+	return slices.Sorted(maps.Keys(live.As[corev1.ConfigMap](found).Data)), nil
 }
 
 // readService returns nil if there is no such Service.
@@ -175,7 +167,7 @@ func (t *trial) readService(ctx context.Context, namespace, name string) (*corev
 	if found == nil {
 		return nil, err
 	}
-	return as[corev1.Service](found), nil
+	return live.As[corev1.Service](found), nil
 }
 
 // readAPIServer returns the API server's endpoints and its Service's address, since a network plugin may see either.
@@ -192,7 +184,7 @@ func (t *trial) readAPIServer(ctx context.Context) (addresses []string, _ error)
 		}
 	}
 	for _, o := range found {
-		slice := as[discoveryv1.EndpointSlice](o)
+		slice := live.As[discoveryv1.EndpointSlice](o)
 		for _, port := range slices.DeleteFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return p.Port == nil }) {
 			for _, endpoint := range slice.Endpoints {
 				add(endpoint.Addresses, *port.Port)

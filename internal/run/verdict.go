@@ -5,8 +5,8 @@ import (
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/finding"
-	"github.com/krm-harness/krm-harness/internal/run/watch"
 	"github.com/krm-harness/krm-harness/internal/text"
+	"github.com/krm-harness/krm-harness/internal/watch"
 )
 
 // conclude returns the report as it stands. The verdict is pass only if a last check passed and nothing else went wrong.

@@ -61,6 +61,8 @@ type State struct {
 	Unread  Unread
 	// Log, if set, returns the last lines of the log of a container's last instance to have ended. Only a live state has any.
 	Log func(namespace, pod string, container corev1.ContainerStatus) string
+	// Attempts, if set, returns what kept a Job from finishing in the pods that it has deleted.
+	Attempts func(job *manifest.Object) []Attempt
 	// Discoveries are what servers said of themselves. They are no objects of the cluster.
 	Discoveries []*manifest.Object
 
@@ -72,6 +74,16 @@ type State struct {
 	listings map[Kind]map[[2]string]bool
 	byKey    map[key]*manifest.Object
 	byKind   map[Kind]map[string][]*manifest.Object
+}
+
+// Attempt is what was seen of a container of a Job.
+type Attempt struct {
+	Pod       *corev1.Pod
+	Container string
+	// Crash words its last crash, and is empty if it had none.
+	Crash string
+	// Log returns the last lines of that crash, or else of all that it wrote.
+	Log func() string
 }
 
 // Add enters an object. If one has its identity already, that one stays and is returned.

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"cmd/krm-harness"},
 	{"internal/run"},
 	{"fn", "internal/live", "internal/gitops", "internal/registry", "internal/credential", "internal/report"},
-	{"internal/baseline", "internal/plan", "internal/verify", "internal/scaffold"},
+	{"internal/baseline", "internal/plan", "internal/verify", "internal/scaffold", "internal/watch"},
 	engines,
 	{"internal/snapshot"},
 	{"internal/admission"},

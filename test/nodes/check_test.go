@@ -3,8 +3,10 @@
 package nodes
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -94,4 +96,54 @@ func TestALiveCheckShowsWhyEachContainerFailed(t *testing.T) {
 		!strings.Contains(report, "1 of 2 failed") {
 		t.Errorf("want only the log that knows no lost key:\n%s", report)
 	}
+}
+
+func TestACheckThatWaitsKeepsWhatAJobDeletes(t *testing.T) {
+	const counts = `echo >>/state/n; n=$(wc -l </state/n); echo "try $n with $TOKEN"; `
+	fails := func(limit, script, message, log string) func(*site, string) {
+		return func(s *site, id string) {
+			namespace := "waited-" + id
+			s.CreateNamespace(namespace)
+			defer s.Kubectl("delete", "namespace", namespace, "--wait=false")
+			s.Kubectl("create", "secret", "generic", "api", "--namespace="+namespace, "--from-literal=TOKEN=planted-token")
+			job := fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: work, namespace: %s}, spec: {%s, template: {spec: {
+  restartPolicy: OnFailure, terminationGracePeriodSeconds: 1, volumes: [{name: state, emptyDir: {}}], containers: [%s]}}}}`,
+				namespace, limit,
+				shellContainer("app", counts+script, "envFrom: [{secretRef: {name: api}}], volumeMounts: [{name: state, mountPath: /state}],"))
+			output := s.checkWhile(func() { s.Create(job) }, "--expect", s.write(job))
+			var report v1alpha1.Report
+			if err := json.Unmarshal([]byte(output), &report); err != nil {
+				s.t.Fatal(err)
+			}
+			if strings.Contains(output, "planted-token") || !slices.ContainsFunc(report.Findings, func(f v1alpha1.Finding) bool {
+				return f.Rule == "job-failed" && strings.Contains(f.Message, message) && strings.Contains(f.Log, log)
+			}) {
+				s.t.Errorf("want a failed Job with %q and the log %q:\n%s", message, log, output)
+			}
+		}
+	}
+	eachTrial(t, map[string]func(*site, string){
+		"no-retry": fails("backoffLimit: 0", "sleep 3; echo gave up; exit 2", "app: Error, exit code 2", "try 1 with <redacted>\ngave up"),
+		"deadline": fails("activeDeadlineSeconds: 45", "exec sleep 999", "had not finished", "try 1 with <redacted>"),
+		// The instance that the Job's failure stops is not the one to blame.
+		"stopped": fails("backoffLimit: 1", "[ $n = 1 ] || exec sleep 999; sleep 3; exit 4", "exit code 4", "try 1 with <redacted>"),
+	})
+}
+
+// checkWhile calls start once a live check says that it waits, and returns the check's report.
+func (s *site) checkWhile(start func(), args ...string) string {
+	var report strings.Builder
+	check := s.program().Command(append([]string{"check", "--live", "--wait=3m", "--format=json"}, args...)...)
+	check.Stdout = &report
+	progress, _ := check.StderrPipe() // it has not been started
+	if err := check.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	if line, _ := bufio.NewReader(progress).ReadString('\n'); !strings.HasPrefix(line, "waiting:") {
+		s.t.Errorf("the check said %q", line)
+	}
+	start()
+	_, _ = io.Copy(io.Discard, progress)
+	_ = check.Wait() // the report has the verdict
+	return report.String()
 }

@@ -49,21 +49,36 @@ func outcome(job *graph.Workload) (finished bool, failure string) {
 	return JobOutcome(&status)
 }
 
-// failJob reports a Job's failure with that of its newest pod to fail, if that is still there.
+// failJob reports a Job's failure with that of its newest pod to fail. A Job that fails deletes the pods that have not ended.
 func (t *trial) failJob(job *graph.Workload, failure string) {
 	var newest *graph.Pod
 	for _, pod := range job.Pods {
-		if pod.Status.Phase == corev1.PodFailed && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		failed := pod.Status.Phase == corev1.PodFailed || pod.Terminating() && len(crashed(pod)) > 0
+		if failed && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			newest = pod
 		}
 	}
-	if newest == nil {
-		t.fail(finding.JobFailed, "%s", failure)
-		return
+	var attempts []snapshot.Attempt
+	if t.Attempts != nil && (newest == nil || newest.Terminating()) {
+		attempts = t.Attempts(job.Object)
 	}
-	for _, fault := range endings(newest) {
-		fault.rule, fault.message = finding.JobFailed, failure+"; "+fault.message
-		t.blame(fault)
+	switch {
+	case attempts != nil:
+		for _, a := range attempts {
+			if a.Crash != "" {
+				t.fail(finding.JobFailed, "%s; %s", failure, failedIn(a.Pod.Name, a.Container, a.Crash))
+			} else {
+				t.fail(finding.JobFailed, "%s; container %s of pod %s had not finished", failure, a.Container, a.Pod.Name)
+			}
+			t.addLog(a.Pod, a.Container, a.Log)
+		}
+	case newest != nil:
+		for _, fault := range endings(newest) {
+			fault.rule, fault.message = finding.JobFailed, failure+"; "+fault.message
+			t.blame(fault)
+		}
+	default:
+		t.fail(finding.JobFailed, "%s", failure)
 	}
 }
 

@@ -74,32 +74,37 @@ func (t *trial) blame(faults ...fault) {
 	}
 }
 
-// cite ties the last finding to a fault's pod, and gives it the container's log. Replicas fail alike, so one log does for all.
+// cite ties the last finding to a fault's pod, and gives it the container's log.
 func (t *trial) cite(fault fault) {
-	t.blamed[len(t.result.Findings)-1] = fault.pod
-	if fault.ran == nil || t.Log == nil || slices.Contains(t.logged, fault.ran.Name) {
-		return
-	}
-	f, log := t.last(), t.Withheld(fault.pod.Namespace, &fault.pod.Pod)
-	if log == "" {
-		log = t.Log(fault.pod.Namespace, fault.pod.Name, *fault.ran)
-		if log = Tail(t.secrets.HideInLog(log)); log != "" && f.Severity == v1alpha1.SeverityError {
-			f.Fix = MendLog
-		}
-	}
-	if f.Log = log; log != "" {
-		t.logged = append(t.logged, fault.ran.Name)
+	pod := fault.pod
+	if t.blamed[len(t.result.Findings)-1] = pod; fault.ran != nil && t.Log != nil {
+		t.addLog(&pod.Pod, fault.ran.Name, func() string { return t.Log(pod.Namespace, pod.Name, *fault.ran) })
 	}
 }
 
-// MendLog is the fix of a finding that has a log.
-const MendLog = "correct what its log shows"
+// addLog gives the last finding a container's log. Replicas fail alike, so one log does for all.
+func (t *trial) addLog(pod *corev1.Pod, container string, read func() string) {
+	if slices.Contains(t.logged, container) {
+		return
+	}
+	f, log := t.last(), t.Withheld(pod.Namespace, pod)
+	if log == "" {
+		if log = Tail(t.secrets.HideInLog(read())); log != "" && f.Severity == v1alpha1.SeverityError {
+			f.Fix = "correct what its log shows"
+		}
+	}
+	if f.Log = log; log != "" {
+		t.logged = append(t.logged, container)
+	}
+}
 
 // Tail returns as much of the end of a log as a report holds. Hide the secrets first, since it may cut one.
 func Tail(log string) string {
 	const longest = 16 << 10
-	log = strings.TrimRight(log, "\n")
-	return strings.ToValidUTF8(log[max(0, len(log)-longest):], "\uFFFD")
+	if log = strings.TrimRight(log, "\n"); len(log) > longest {
+		log = "(cut to its last 16 KiB) " + log[len(log)-longest:]
+	}
+	return strings.ToValidUTF8(log, "\uFFFD")
 }
 
 // faultsOf returns what keeps an unfinished pod from running.
@@ -196,17 +201,32 @@ func withDetail(reason, message string) string {
 func endings(pod *graph.Pod) (faults []fault) {
 	whole := fault{rule: finding.PodFailed, pod: pod,
 		message: withDetail("pod "+pod.Name+" failed", withDetail(pod.Status.Reason, pod.Status.Message))}
-	for _, c := range slices.DeleteFunc(Answerable(&pod.Pod), func(c corev1.ContainerStatus) bool { return !failed(c) }) {
+	for _, c := range crashed(pod) {
 		if whole.ran = &c; pod.Status.Reason != "" {
 			break
 		}
-		how := Exit(podenv.Container(&pod.Pod, c.Name), c.State.Terminated)
-		faults = append(faults, fault{whole.rule, fmt.Sprintf("pod %s failed in container %s: %s", pod.Name, c.Name, how), false, pod, &c})
+		how := Exit(podenv.Container(&pod.Pod, c.Name), lastEnd(c))
+		faults = append(faults, fault{whole.rule, failedIn(pod.Name, c.Name, how), false, pod, &c})
 	}
 	if faults == nil {
 		return []fault{whole}
 	}
 	return faults
+}
+
+func failedIn(pod, container, how string) string {
+	return fmt.Sprintf("pod %s failed in container %s: %s", pod, container, how)
+}
+
+// crashed returns the containers whose last end was a failure.
+func crashed(pod *graph.Pod) []corev1.ContainerStatus {
+	return slices.DeleteFunc(Answerable(&pod.Pod), func(c corev1.ContainerStatus) bool {
+		return lastEnd(c) == nil || lastEnd(c).ExitCode == 0
+	})
+}
+
+func lastEnd(c corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	return cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 }
 
 func unscheduled(pod *graph.Pod) *corev1.PodCondition {

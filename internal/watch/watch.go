@@ -1,5 +1,5 @@
-// Package watch follows the containers of a run from one list of its pods to the next. It counts their crashes, keeps their
-// logs, and says when waiting for them is hopeless.
+// Package watch follows containers from one list of their pods to the next. It counts their crashes, keeps their logs, and says
+// when waiting for them is hopeless.
 package watch
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/krm-harness/krm-harness/internal/check/health"
 )
 
-// Pod is a pod of the build under trial.
+// Pod is a pod to follow.
 type Pod struct {
 	*corev1.Pod
 	// Workload is the Kind/name of what made it, or its own.
@@ -163,6 +163,26 @@ func (w *Watch) Containers(match func(Container) bool) (found []Container) {
 		}
 	}
 	return found
+}
+
+// Suspects returns a workload's containers that have crashed and not recovered or, if there is none, that have not finished.
+func (w *Watch) Suspects(workload string) []Container {
+	found := w.Containers(func(c Container) bool { return c.Workload == workload && c.Crashes > 0 && !c.Ready })
+	if len(found) == 0 {
+		found = w.Containers(func(c Container) bool { return c.Workload == workload && c.Unfinished() })
+	}
+	return Distinct(found)
+}
+
+// Distinct keeps the last of the containers that have one name in one workload.
+func Distinct(containers []Container) (kept []Container) {
+	seen := map[[2]string]bool{}
+	for _, c := range slices.Backward(containers) {
+		if key := [2]string{c.Workload, c.Name}; !seen[key] {
+			seen[key], kept = true, append(kept, c)
+		}
+	}
+	return kept
 }
 
 // Ran reports whether the container was ever seen to have started.
