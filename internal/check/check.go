@@ -15,7 +15,6 @@ import (
 	"github.com/krm-harness/krm-harness/internal/finding"
 	"github.com/krm-harness/krm-harness/internal/kinds"
 	"github.com/krm-harness/krm-harness/internal/manifest"
-	"github.com/krm-harness/krm-harness/internal/redact"
 	"github.com/krm-harness/krm-harness/internal/snapshot"
 )
 
@@ -44,7 +43,6 @@ type checker struct {
 	judged []*manifest.Object
 	// lacking has the kinds for want of which a claim was unknown.
 	lacking  []snapshot.Kind
-	secret   *redact.Secrets
 	findings []finding.Finding
 }
 
@@ -60,11 +58,10 @@ var steps = []func(*checker){
 
 // Check judges a state. The notes are findings from reading it.
 func (p *Plan) Check(state *snapshot.State, notes []finding.Finding) *v1alpha1.Report {
-	state.Complete, state.EarlierKnown = p.complete, p.hidden != nil
+	state.Complete, state.EarlierKnown = p.complete, p.earlierKnown
 	all := state.All()
 	table, problems := manifest.LearnKinds(p.known, all, state.Discoveries)
 	c := &checker{Plan: p, state: state, table: table, graph: graph.New(state), findings: slices.Concat(p.notes, notes, problems)}
-	c.secret = cmp.Or(p.hidden, &redact.Secrets{})
 	c.health, c.index = health.New(c.graph, c.secret), newIndex(c.graph, all)
 	c.survey(all)
 	for _, step := range steps {

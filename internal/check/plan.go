@@ -54,8 +54,10 @@ type Plan struct {
 	// named holds the kind and name of each expected object.
 	named map[identity]bool
 	// notes are findings about the request that do not prevent a check.
-	notes  []finding.Finding
-	hidden *redact.Secrets
+	notes []finding.Finding
+	// secret has the values that each check so far has seen, and with earlierKnown those of the request.
+	secret       *redact.Secrets
+	earlierKnown bool
 }
 
 type identity struct {
@@ -91,7 +93,8 @@ func NewPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Repo
 }
 
 func newPlan(expected snapshot.Expected, request Request) (*Plan, *v1alpha1.Report) {
-	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}, known: expected.Kinds, hidden: request.Secrets}
+	p := &Plan{claims: claims{rules: finding.Overrides{}}, named: map[identity]bool{}, known: expected.Kinds}
+	p.secret, p.earlierKnown = cmp.Or(request.Secrets, &redact.Secrets{}), request.Secrets != nil
 	if expected.Model != nil {
 		p.claims, p.notes = readModel(expected.Model, request.Modes, request.Namespace)
 	}

@@ -42,7 +42,7 @@ func (c *Connection) Check(ctx context.Context, options CheckOptions) (*v1alpha1
 	if plan == nil {
 		return invalid, err
 	}
-	jobs := &awaitedJobs{conn: c, namespaces: map[string]*jobPods{}}
+	jobs := newAwaitedJobs()
 	once := func(ctx context.Context) (look, error) { return c.checkOnce(ctx, plan, options.Env, jobs) }
 	if options.Wait == 0 {
 		seen, err := once(ctx)
@@ -83,6 +83,8 @@ func (c *Connection) checkOnce(ctx context.Context, plan *check.Plan, env []stri
 		return look{}, err
 	}
 	if jobs != nil {
+		jobs.objects = e.Objects
+		jobs.restore(ctx, state)
 		state.Attempts = func(job *manifest.Object) []snapshot.Attempt { return jobs.attempts(ctx, job) }
 		state.Log = func(namespace, pod string, container corev1.ContainerStatus) string {
 			return e.endedLog(ctx, namespace, pod, container)

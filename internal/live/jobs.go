@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	backoff "k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/krm-harness/krm-harness/fn/v1alpha1"
@@ -27,9 +29,19 @@ const (
 
 // awaitedJobs follows the pods of the Jobs that a check waits for, since a Job that fails may delete them.
 type awaitedJobs struct {
-	conn       *Connection
+	// objects is the client of the last look.
 	objects    *Objects
 	namespaces map[string]*jobPods
+	// fleeting has, by namespace and name, the Jobs that are deleted once they finish, as they were last seen.
+	fleeting map[[2]string]*manifest.Object
+	done     donePods
+}
+
+func newAwaitedJobs() *awaitedJobs {
+	return &awaitedJobs{
+		namespaces: map[string]*jobPods{}, fleeting: map[[2]string]*manifest.Object{},
+		done: donePods{byJob: map[types.UID]sets.Set[types.UID]{}},
+	}
 }
 
 // jobPods are those of one namespace. The watch knows each Job by its UID.
@@ -37,6 +49,7 @@ type jobPods struct {
 	watch.Watch
 	objects *Objects
 	in      Collection
+	done    *donePods
 
 	mu sync.Mutex
 	// awaited has the Kind/name of Jobs and CronJobs, and followed the pods by name.
@@ -44,54 +57,34 @@ type jobPods struct {
 	followed map[string]*corev1.Pod
 }
 
-// follow goes on with the Jobs that a report has findings about, until the next report or the end of the context.
-// What it sees only explains, so a failure to see it changes nothing.
+// follow starts on the Jobs that a report waits for. It goes on until they have completed, or the context ends.
 func (a *awaitedJobs) follow(ctx context.Context, report *v1alpha1.Report) {
-	if report.CheckResult == nil {
-		return // the cluster could not be read
-	}
-	awaited := map[string]map[string]bool{}
 	for _, f := range report.Findings {
 		r := f.Resource
 		if r == nil || r.Kind != "Job" && r.Kind != "CronJob" || f.Severity == v1alpha1.SeverityInfo || f.Severity == v1alpha1.SeverityWarning {
 			continue
 		}
-		if awaited[r.Namespace] == nil {
-			awaited[r.Namespace] = map[string]bool{}
-			a.start(ctx, r.Namespace)
+		p := a.namespaces[r.Namespace]
+		if p == nil {
+			p = &jobPods{
+				objects: a.objects, in: Core("pods", r.Namespace), done: &a.done, awaited: map[string]bool{}, followed: map[string]*corev1.Pod{},
+			}
+			p.Logs = func(pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
+				return p.objects.Log(ctx, r.Namespace, pod, options)
+			}
+			a.namespaces[r.Namespace] = p
+			go backoff.UntilWithContext(ctx, p.refresh, jobPause)
 		}
-		awaited[r.Namespace][r.Kind+"/"+r.Name] = true
-	}
-	for namespace, p := range a.namespaces {
 		p.mu.Lock()
-		p.awaited = awaited[namespace]
+		p.awaited[r.Kind+"/"+r.Name] = true
 		p.mu.Unlock()
 	}
-}
-
-func (a *awaitedJobs) start(ctx context.Context, namespace string) {
-	if a.namespaces[namespace] != nil {
-		return
-	}
-	if a.objects == nil {
-		objects, err := a.conn.Objects(ctx)
-		if err != nil {
-			return
-		}
-		a.objects = objects
-	}
-	p := &jobPods{objects: a.objects, in: Core("pods", namespace), followed: map[string]*corev1.Pod{}}
-	p.Logs = func(pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
-		return p.objects.Log(ctx, namespace, pod, options)
-	}
-	a.namespaces[namespace] = p
-	go backoff.UntilWithContext(ctx, p.refresh, jobPause)
 }
 
 func (p *jobPods) refresh(ctx context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.awaited == nil {
+	if len(p.awaited) == 0 {
 		return
 	}
 	// With this version the server answers from its cache.
@@ -111,6 +104,7 @@ func (p *jobPods) refresh(ctx context.Context) {
 			continue
 		}
 		pod := watch.Pod{Pod: As[corev1.Pod](o), Workload: string(job.UID)}
+		p.done.note(pod.Pod)
 		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 		if !ended {
 			atWork[pod.Workload]++

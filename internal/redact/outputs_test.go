@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
+	"github.com/krm-harness/krm-harness/fn/v1alpha1"
 	"github.com/krm-harness/krm-harness/internal/check"
 	"github.com/krm-harness/krm-harness/internal/load"
 	"github.com/krm-harness/krm-harness/internal/report"
@@ -54,4 +55,22 @@ func TestNoReportHoldsWhatALogOrAnEventRepeatsOfASecret(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARepeatedCheckHidesAValueThatHasGoneSinceItsFirstLook(t *testing.T) {
+	plan, _, err := check.NewPlan(snapshot.Expected{}, check.Request{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, held := range []string{"the-first-value", "the-second-value"} {
+		export := fmt.Sprintf(repeaters, jsonString(held), jsonString(""), jsonString(""))
+		state, _, err := snapshot.Read(t.Context(), []load.Source{{Path: "state.json", Reader: strings.NewReader(export)}}, plan)
+		if err != nil {
+			t.Fatal(err)
+		}
+		state.Log = func(_, _ string, _ corev1.ContainerStatus) string { return "thelog the-first-value" }
+		if !slices.ContainsFunc(plan.Check(state, nil).Findings, func(f v1alpha1.Finding) bool { return f.Log == "thelog <redacted>" }) {
+			t.Errorf("the log is not hidden while the Secret holds %s", held)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"io"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +38,7 @@ func reads(options corev1.PodLogOptions) func(*podlog.Tail, podlog.Source) error
 
 // keepLog reads the log of each crash. It also follows a container that runs once, whose pod a Job may delete at any moment.
 func (w *Watch) keepLog(c *Container, status corev1.ContainerStatus) {
-	if c.Once && c.running && !c.Sidecar {
+	if c.Once && c.running && (!c.Sidecar || !c.Ready) {
 		w.open(c, logKey{c.instance, false}, reads(corev1.PodLogOptions{Container: c.Name, Follow: true}))
 	}
 	if c.ends > 0 && !c.Gone && (c.Crashes > 0 || !c.Ready) {
@@ -94,10 +95,25 @@ func (r *reading) await(limit time.Duration) (string, error) {
 	}
 }
 
-// Log returns the last lines of a container's last crash or, if it has had none, of what it has written so far. Secrets are not hidden.
+// Log returns the last lines of a container's last crash or, if it has had none, of what it has written so far. A retry that has not
+// finished either may hang, so its lines follow. Secrets are not hidden.
 func (w *Watch) Log(of Container) (string, error) {
 	w.mu.Lock()
 	c := w.index[[2]string{string(of.uid), of.Name}]
+	var retry *reading
+	if c.Once && c.ends > 0 && c.instance > c.failed && c.amiss() {
+		retry = c.logs[logKey{c.instance, false}]
+	}
+	w.mu.Unlock()
+	log, err := w.lastLog(c)
+	if retry != nil && retry.Text() != "" && retry.Text() != log {
+		return strings.TrimPrefix(log+"\n(the attempt after the crash)\n"+retry.Text(), "\n"), nil
+	}
+	return log, err
+}
+
+func (w *Watch) lastLog(c *Container) (string, error) {
+	w.mu.Lock()
 	crash, limit := logKey{c.failed, true}, 10*time.Second
 	meant, followed, before := c.logs[crash], c.logs[logKey{c.failed, false}], c.logs[crashBefore(c)]
 	switch {

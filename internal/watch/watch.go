@@ -44,6 +44,8 @@ type Container struct {
 	spec corev1.Container
 	// awaited is false while it stands behind an init container, and once its pod has ended.
 	awaited, running, ran bool
+	// served is whether it was ready when last seen before it was told to stop.
+	served bool
 	// cutShort is set if its pod was deleted or killed while it was at work. It may well exit with 0 then.
 	cutShort bool
 	// instance numbers its starts, ends counts those that have crashed in all, and failed is the last of them.
@@ -151,6 +153,9 @@ func (c *Container) see(now time.Time, pod *corev1.Pod, status corev1.ContainerS
 	} else if c.readySince.IsZero() {
 		c.readySince = now
 	}
+	if !stopped {
+		c.served = c.Ready
+	}
 }
 
 // Containers returns copies of those that match, in the order in which they were first seen.
@@ -165,13 +170,27 @@ func (w *Watch) Containers(match func(Container) bool) (found []Container) {
 	return found
 }
 
-// Suspects returns a workload's containers that have crashed and not recovered or, if there is none, that have not finished.
+// Suspects returns the containers that may have held a workload up. They are those that crashed and did not recover, or else
+// those that did not finish, or else the sidecars that were not ready.
 func (w *Watch) Suspects(workload string) []Container {
-	found := w.Containers(func(c Container) bool { return c.Workload == workload && c.Crashes > 0 && !c.Ready })
-	if len(found) == 0 {
-		found = w.Containers(func(c Container) bool { return c.Workload == workload && c.Unfinished() })
+	for _, suspect := range []func(Container) bool{
+		func(c Container) bool { return c.Crashes > 0 },
+		Container.Unfinished,
+		Container.Ran,
+	} {
+		found := w.Containers(func(c Container) bool { return c.Workload == workload && c.amiss() && suspect(c) })
+		if found != nil {
+			return Distinct(found)
+		}
 	}
-	return Distinct(found)
+	return nil
+}
+
+func (c Container) amiss() bool {
+	if c.Sidecar {
+		return !c.Ready && !c.served
+	}
+	return !c.Ready || c.cutShort
 }
 
 // Distinct keeps the last of the containers that have one name in one workload.

@@ -228,3 +228,41 @@ func TestTheCrashBeforeStandsInOnlyForALogThatIsLost(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatHeldUpAJobThatWasStopped(t *testing.T) {
+	runs := func(name string, ready bool, crashes int32) corev1.ContainerStatus {
+		status := corev1.ContainerStatus{Name: name, Ready: ready, RestartCount: crashes}
+		if status.State.Running = (&corev1.ContainerStateRunning{}); crashes > 0 {
+			status.LastTerminationState = ended(name, 5).State
+		}
+		return status
+	}
+	const follows, crash = "previous false, follow true", "previous true, follow false"
+	for name, c := range map[string]struct {
+		sidecar, app corev1.ContainerStatus
+		want         string
+	}{
+		"a sidecar that recovered": {runs("proxy", true, 1), runs("app", true, 0), "app: " + follows},
+		"a sidecar that is stuck":  {runs("proxy", false, 0), corev1.ContainerStatus{Name: "app"}, "proxy: " + follows},
+		"a retry that hangs": {runs("proxy", true, 0), runs("app", true, 1),
+			"app: " + crash + "\n(the attempt after the crash)\n" + follows},
+	} {
+		w, pod := newWatch(), podOf("job", corev1.RestartPolicyOnFailure, c.app)
+		pod.Spec.InitContainers = []corev1.Container{{Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}}
+		pod.Status.InitContainerStatuses = []corev1.ContainerStatus{c.sidecar}
+		w.See(time.Now(), []Pod{pod})
+		pod.DeletionTimestamp, pod.Status.InitContainerStatuses[0].Ready = &pod.CreationTimestamp, false
+		w.See(time.Now(), []Pod{pod})
+		var got []string
+		for _, suspect := range w.Suspects("job") {
+			for _, r := range suspect.logs {
+				<-r.done
+			}
+			log, _ := w.Log(suspect)
+			got = append(got, suspect.Name+": "+log)
+		}
+		if !slices.Equal(got, []string{c.want}) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -115,8 +115,8 @@ func (w *Workload) Clone() *Workload {
 func (w *Workload) Finishes() bool { return w.Kind == Job || w.Kind == CronJob }
 
 // CleansUp reports whether a Job's pods are deleted once they have finished.
-func (w *Workload) CleansUp() bool {
-	return w.Object.Get("spec", "ttlSecondsAfterFinished").Exists() || order.DeletedOnSuccess(w.Object)
+func CleansUp(job *manifest.Object) bool {
+	return job.Get("spec", "ttlSecondsAfterFinished").Exists() || order.DeletedOnSuccess(job)
 }
 
 // Controls reports whether a pod of the inventory is the workload's by its owner. A Rollout often has the name of the

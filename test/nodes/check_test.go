@@ -99,34 +99,43 @@ func TestALiveCheckShowsWhyEachContainerFailed(t *testing.T) {
 }
 
 func TestACheckThatWaitsKeepsWhatAJobDeletes(t *testing.T) {
-	const counts = `echo >>/state/n; n=$(wc -l </state/n); echo "try $n with $TOKEN"; `
-	fails := func(limit, script, message, log string) func(*site, string) {
+	const (
+		counts = `echo >>/state/n; n=$(wc -l </state/n); echo "try $n with $TOKEN"; `
+		first  = "try 1 with <redacted>"
+	)
+	// With no message, the check must pass.
+	ends := func(limit, script, message, log string) func(*site, string) {
 		return func(s *site, id string) {
 			namespace := "waited-" + id
 			s.CreateNamespace(namespace)
 			defer s.Kubectl("delete", "namespace", namespace, "--wait=false")
 			s.Kubectl("create", "secret", "generic", "api", "--namespace="+namespace, "--from-literal=TOKEN=planted-token")
 			job := fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: work, namespace: %s}, spec: {%s, template: {spec: {
-  restartPolicy: OnFailure, terminationGracePeriodSeconds: 1, volumes: [{name: state, emptyDir: {}}], containers: [%s]}}}}`,
-				namespace, limit,
-				shellContainer("app", counts+script, "envFrom: [{secretRef: {name: api}}], volumeMounts: [{name: state, mountPath: /state}],"))
-			output := s.checkWhile(func() { s.Create(job) }, "--expect", s.write(job))
+  restartPolicy: OnFailure, terminationGracePeriodSeconds: 1, volumes: [{name: state, emptyDir: {}}],
+  containers: [%s]}}}}`, namespace, limit,
+				shellContainer("app", counts+script, "envFrom: [{secretRef: {name: api}}, {configMapRef: {name: go}}], "+
+					"volumeMounts: [{name: state, mountPath: /state}],"))
+			s.Create(job)
+			output := s.checkWhile(func() { s.Kubectl("create", "configmap", "go", "--namespace="+namespace) }, "--namespace="+namespace)
 			var report v1alpha1.Report
 			if err := json.Unmarshal([]byte(output), &report); err != nil {
 				s.t.Fatal(err)
 			}
-			if strings.Contains(output, "planted-token") || !slices.ContainsFunc(report.Findings, func(f v1alpha1.Finding) bool {
-				return f.Rule == "job-failed" && strings.Contains(f.Message, message) && strings.Contains(f.Log, log)
-			}) {
-				s.t.Errorf("want a failed Job with %q and the log %q:\n%s", message, log, output)
+			if strings.Contains(output, "planted-token") || report.OK != (message == "") ||
+				!report.OK && !slices.ContainsFunc(report.Findings, func(f v1alpha1.Finding) bool {
+					return f.Rule == "job-failed" && strings.Contains(f.Message, message) && strings.Contains(f.Log, log)
+				}) {
+				s.t.Errorf("want a Job that fails with %q and the log %q:\n%s", message, log, output)
 			}
 		}
 	}
 	eachTrial(t, map[string]func(*site, string){
-		"no-retry": fails("backoffLimit: 0", "sleep 3; echo gave up; exit 2", "app: Error, exit code 2", "try 1 with <redacted>\ngave up"),
-		"deadline": fails("activeDeadlineSeconds: 45", "exec sleep 999", "had not finished", "try 1 with <redacted>"),
+		"no-retry": ends("backoffLimit: 0", "sleep 3; echo gave up; exit 2", "app: Error, exit code 2", first+"\ngave up"),
+		"deadline": ends("activeDeadlineSeconds: 60", `trap "exit 0" TERM; sleep 999 & wait`, "had not finished", first),
 		// The instance that the Job's failure stops is not the one to blame.
-		"stopped": fails("backoffLimit: 1", "[ $n = 1 ] || exec sleep 999; sleep 3; exit 4", "exit code 4", "try 1 with <redacted>"),
+		"stopped":    ends("backoffLimit: 1", "[ $n = 1 ] || exec sleep 999; sleep 3; exit 4", "exit code 4", first),
+		"ttl-fails":  ends("backoffLimit: 0, ttlSecondsAfterFinished: 0", "sleep 3; exit 5", "exit code 5", first),
+		"ttl-passes": ends("ttlSecondsAfterFinished: 0", "sleep 3; [ $n = 2 ]", "", ""),
 	})
 }
 

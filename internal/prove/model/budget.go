@@ -89,7 +89,7 @@ func (m *Model) addBudget(budget v1alpha1.InventoryBudget, workloads []*Workload
 	b, spec, selector := &Budget{Name: budget.Name}, budget.Spec, Selector(budget.Spec.Selector)
 	spare := 0
 	for _, w := range workloads {
-		if w.Finishes() && w.Replicas > 0 && !w.Suspended && selector.Matches(w.Current.Labels) && !w.CleansUp() {
+		if w.Finishes() && w.Replicas > 0 && !w.Suspended && selector.Matches(w.Current.Labels) && !workload.CleansUp(w.Object) {
 			b.unscaled = w.Kind + "/" + w.Name
 		}
 		for _, r := range w.Revisions {
