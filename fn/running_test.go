@@ -128,6 +128,7 @@ const (
 func TestDrainOfAWholeCluster(t *testing.T) {
 	three, two := zonal("4", "", "a1", "b1", "c1"), zonal("2", "", "a1", "b1")
 	apart := provetest.Affinity("podAntiAffinity", provetest.Hostname, "web", "")
+	preempts := two + deployed("web", "1", "priority: 9", "a1") + provetest.Resident("low", "b1", "2", "namespace: default", "")
 	runOutageCases(t, v1alpha1.ScenarioDrain, []outageCase{
 		{name: "a budget lets two pods of a node leave one after the other", want: whole,
 			exports: three + deployed("web", "1", "", "a1", "a1") + guard("pdb", "web", "maxUnavailable: 1")},
@@ -172,6 +173,17 @@ func TestDrainOfAWholeCluster(t *testing.T) {
 		{name: "a pod that would preempt is unknown, and so is its victim", want: unsure,
 			problems: []string{"proof-unknown low", "proof-unknown web"},
 			exports:  two + zonal("1", "", "c1") + deployed("web", "2", "priority: 9", "a1") + deployed("low", "1", "", "b1")},
+		{name: "and so is a pod that fits in what the victim leaves", want: unsure,
+			problems: []string{"bare-pod low", "proof-unknown small", "proof-unknown web"}, exports: preempts + deployed("small", "1", "", "a1")},
+		{name: "and a budget that waits for such a pod", want: unsure,
+			problems: []string{"bare-pod low", "proof-unknown pdb", "proof-unknown web"},
+			exports:  preempts + deployed("small", "1", "", "a1", "") + guard("pdb", "small", "minAvailable: 1")},
+		{name: "but not a pod that cannot use the victim's node", want: broken,
+			problems: []string{"bare-pod low", "proof-unknown web", "workload-down small"},
+			exports:  preempts + deployed("small", "1", onlyA1, "a1")},
+		{name: "nor a budget that would allow nothing even so", want: broken,
+			problems: []string{"bare-pod low", "drain-blocked pdb", "proof-unknown web"},
+			exports:  preempts + deployed("small", "1", "", "a1", "") + guard("pdb", "small", "minAvailable: 2")},
 		{name: "a pod that requests nothing is no victim", want: whole, problems: []string{"workload-short web"},
 			exports: two + deployed("web", "1", "priority: 9", "a1", "a1", "b1") +
 				deployed("low", "0", "", "b1")},

@@ -24,7 +24,7 @@ var (
 		"let it run on another node, and do not tolerate the cordon")
 	NodeSilent = define(MayFail, "node-silent", "it is not Ready, so the pods that are evicted from it may never finish terminating",
 		"repair the node, or delete it instead of draining it")
-	MayBePreempted = define(MayFail, "may-be-preempted",
+	MayBePreempted = define(MayDiffer, "may-be-preempted",
 		"{workload} may find no room, and would then preempt pods of lower priority, which is not modelled",
 		"make room, or use a PriorityClass with preemptionPolicy: Never")
 	QuotaSpent = define(MayFail, "quota-spent",

@@ -81,7 +81,8 @@ func (e *event) lacksOnlyRoom(b *batch, n int32) bool {
 	return !b.Nodes.Has(n) || e.view.LacksOnlyRoom(n)
 }
 
-// doubtPreemption leaves unknown what a preemption could change: the preemptor's own lot, and that of the pods below it.
+// doubtPreemption leaves unknown what a preemption could change: the lot of the preemptor, of the pods below it, and of those that
+// could take what its victims leave.
 func (e *event) doubtPreemption(threats []threat, sc scope) {
 	threats = slices.DeleteFunc(threats, func(t threat) bool { return t.safe })
 	e.questions = slices.DeleteFunc(e.questions, func(q *question) bool { return q.harm == waits })
@@ -95,21 +96,26 @@ func (e *event) doubtPreemption(threats []threat, sc scope) {
 	exposed := func(g *group, n int32) bool {
 		return slices.ContainsFunc(threats, func(t threat) bool { return t.prey[n] && e.obstructs(g, t.batch, n) })
 	}
+	// Each preemption clears one node, unless its victims preempt in their turn.
+	spreads := slices.ContainsFunc(e.groups, func(g *group) bool {
+		return g.priority > e.lowest && slices.ContainsFunc(g.revision().Running, func(p model.Pod) bool { return exposed(g, p.Node) })
+	})
+	if spreads {
+		pods = len(e.out)
+	}
+	cleared := func(n int32) bool {
+		return spreads || slices.ContainsFunc(threats, func(t threat) bool { return t.prey[n] })
+	}
 	for _, q := range e.questions {
 		preempts := slices.ContainsFunc(threats, func(t threat) bool { return slices.Contains(q.movers, t.movers[0]) })
 		switch {
-		case q.doomed && q.outright:
-		case preempts && !q.safe:
+		case preempts && !q.safe && (!q.doomed || !q.outright):
 			q.doubt = note.Preemption.About(q.service.Object)
+		case q.doomed && e.mayGain(q, cleared):
+			q.doubt, q.outright = note.MayBePreempted.About(q.service.Object, first), false
 		case q.safe && e.restsOnPrey(q, exposed):
 			q.doubt = note.MayBePreempted.About(q.service.Object, first)
 		}
-	}
-	// Each preemption clears one node, unless its victims preempt in their turn.
-	if slices.ContainsFunc(e.groups, func(g *group) bool {
-		return g.priority > e.lowest && slices.ContainsFunc(g.revision().Running, func(p model.Pod) bool { return exposed(g, p.Node) })
-	}) {
-		pods = len(e.out)
 	}
 	for _, c := range e.Controllers {
 		if s := e.services[c]; sc.judges(s) && !s.Bare() && !s.Finishes() && e.mayBePreempted(s, pods, exposed) {
@@ -117,6 +123,38 @@ func (e *event) doubtPreemption(threats []threat, sc scope) {
 				&question{harm: down, service: s, doubt: note.MayBePreempted.About(s.Object, first), waiting: groupsOf(threats)})
 		}
 	}
+}
+
+// mayGain reports whether a question that is doomed could end well, once preemptions have made room on some nodes.
+func (e *event) mayGain(q *question, cleared func(int32) bool) bool {
+	services, candidates, arriving := []*service{q.service}, slices.Clone(q.movers), 0
+	if q.harm == held {
+		services = q.budget.services
+	}
+	if q.outright {
+		candidates = nil // they stay where they are, or are not replaced
+	}
+	for _, s := range services {
+		for _, g := range s.groups {
+			if g.Source != nil && g.Source.Elsewhere > 0 {
+				candidates, arriving = append(candidates, &mover{batch: &batch{group: g}, phase: pending}), arriving+g.Source.Elsewhere
+			}
+		}
+	}
+	if b := q.budget; q.outright && (q.harm != held || q.overlap != nil ||
+		!all(q.movers, func(m *mover) bool { return b.admits(m.ready, b.healthy+b.unborn+arriving) })) {
+		return false
+	}
+	return slices.ContainsFunc(candidates, func(m *mover) bool {
+		view, stateless := e.look(m), len(m.revision().ClaimsOf(m.pod.Ordinal)) == 0
+		for i, reason := range m.Selection.Reasons {
+			// A victim may also be what a rule about other pods keeps it from, on any node.
+			if n := int32(i); reason == filter.None && !e.out[n] && (cleared(n) || len(m.Related()) > 0) && (stateless || view.Volumes(n) != nil) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func groupsOf(threats []threat) (groups []*group) {
