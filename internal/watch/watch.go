@@ -17,7 +17,7 @@ import (
 // Pod is a pod to follow.
 type Pod struct {
 	*corev1.Pod
-	// Workload is the Kind/name of what made it, or its own.
+	// Workload stands for what made it, or for itself. A run gives a Kind/name, and a check the UID of a Job.
 	Workload string
 	// Earlier is set if it is older than the watch. The crashes that it has had by then do not count.
 	Earlier bool
